@@ -1,0 +1,63 @@
+// Package isa is the interface between the pipeline and an instruction set.
+// Nothing outside the packages below it knows which machine a file is for.
+package isa
+
+import "github.com/gobolt/gobolt/internal/addr"
+
+// Flow is an instruction's effect on control flow.
+type Flow uint8
+
+// The flows. Control goes on to the next instruction unless Ends says otherwise.
+const (
+	Invalid      Flow = iota // the bytes are no instruction, or are cut short
+	Plain                    // no effect on control flow; system calls included
+	Nop                      // a form that assemblers and linkers use as padding
+	LandingMark              // must stay first at the target of an indirect branch: endbr64
+	Breakpoint               // int3: padding, but a debugger or handler may resume behind it
+	Call                     // direct call
+	IndirectCall             // call through a register or memory
+	Branch                   // conditional jump that can be inverted and widened
+	FixedBranch              // conditional jump that cannot: loop, jrcxz, xbegin
+	Jump                     // direct jump
+	IndirectJump             // jump through a register or memory
+	Return                   // ret, iret, sysret and their kin
+	Trap                     // ud2 and its kin
+	Halt                     // hlt: faults in user space, and goes on in a kernel
+)
+
+// Ends reports whether control never reaches the next instruction in user space.
+func (f Flow) Ends() bool { return f >= Jump }
+
+// Cond is the condition of a Branch, in the instruction set's own encoding.
+type Cond uint32
+
+// Field says how some bytes hold an address.
+type Field uint8
+
+// The fields that hold an address, or a distance, as a little-endian integer.
+const (
+	NoField Field = iota
+	Rel8          // signed, from the field's own place
+	Rel32
+	Rel64
+	Abs32  // zero-extended
+	Abs32S // signed: an address, or its distance from something that never moves
+	Abs64
+)
+
+// Inst is all that the pipeline knows about one instruction.
+type Inst struct {
+	Target addr.In // what the PC-relative field names, if there is one
+	Cond   Cond
+	Len    uint8
+	Flow   Flow
+
+	Field        Field // the PC-relative field, or NoField
+	FieldOffset  uint8
+	TakesAddress bool // Target is computed (lea), not accessed or branched to
+
+	// Where a relocation may put an absolute address. A size is 0 if the
+	// instruction has no such operand, or if it is the PC-relative field.
+	DispOffset, DispSize uint8
+	ImmOffset, ImmSize   uint8
+}

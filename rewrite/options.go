@@ -1,0 +1,74 @@
+package rewrite
+
+// Options says what Optimize does. The zero value of each tuning field is the
+// best known setting, so most callers set Input, Output and Profiles only.
+type Options struct {
+	// Input is the ELF file to read. Output is written atomically, with the
+	// input's mode, and may name the input.
+	Input, Output string
+
+	// Profiles are files of execution counts, which are summed.
+	Profiles []string
+
+	// Shuffle moves all that can move into a random order that depends on Seed
+	// alone, and fills the code left behind with traps. It needs no profile.
+	Shuffle bool
+	Seed    uint64
+
+	// SkipFuncs are regular expressions. A function with a name that one of
+	// them matches as a whole is left where it is.
+	SkipFuncs []string
+
+	BlockOrder    BlockOrder
+	FunctionOrder FunctionOrder
+	Splitting     Splitting
+
+	// KeepLandingPads leaves exception landing pads in a function's hot part.
+	KeepLandingPads bool
+	// MoveAll also moves the functions that the profile does not mention. With
+	// it, Optimize needs no profile.
+	MoveAll bool
+
+	// Threads is how many functions are worked on at once; 0 means one for each
+	// processor. The output does not depend on it.
+	Threads int
+	// Progress, if set, is called as each step begins, from one goroutine.
+	Progress func(Progress)
+}
+
+// BlockOrder is a way to order the blocks of a function.
+type BlockOrder int
+
+// The block orders.
+const (
+	BlocksByProfile BlockOrder = iota // ext-TSP
+	BlocksAsInput
+	BlocksReversed // all but the entry; for testing
+)
+
+// FunctionOrder is a way to order the functions that move.
+type FunctionOrder int
+
+// The function orders.
+const (
+	FunctionsByCalls FunctionOrder = iota // cache-directed, from the call graph
+	FunctionsAsInput
+	FunctionsByCount
+	FunctionsAtRandom // depends on Options.Seed
+)
+
+// Splitting says which blocks leave a function for its cold part.
+type Splitting int
+
+// The ways to split.
+const (
+	SplitAllCold  Splitting = iota // every block that never ran
+	SplitColdTail                  // those of them that the block order puts last
+	SplitNothing
+)
+
+// Progress says how far a rewrite has come.
+type Progress struct {
+	Step        string // what is being done now, such as "reading the profile"
+	Done, Total int    // in steps
+}

@@ -1,0 +1,50 @@
+package rewrite
+
+// Result describes a finished rewrite. Its JSON form is what --stats writes.
+type Result struct {
+	Functions Tally `json:"functions"`
+	Bytes     Tally `json:"bytes"`
+	// Reasons counts the functions that are not free, by why.
+	Reasons []Reason `json:"reasons"`
+	// Profile is nil if none was given.
+	Profile  *ProfileResult `json:"profile,omitempty"`
+	Warnings []string       `json:"warnings"`
+}
+
+// Tally counts functions, or their bytes, by treatment. Free, Rigid and Pinned
+// add up to Total.
+type Tally struct {
+	Total  uint64 `json:"total"`
+	Free   uint64 `json:"free"`   // blocks may be reordered
+	Rigid  uint64 `json:"rigid"`  // may move only as a whole
+	Pinned uint64 `json:"pinned"` // stays where it is
+	Moved  uint64 `json:"moved"`
+}
+
+// Reason is one cause for functions being rigid or pinned.
+type Reason struct {
+	Treatment string `json:"treatment"`
+	Reason    string `json:"reason"`
+	Functions uint64 `json:"functions"`
+	Bytes     uint64 `json:"bytes"`
+	// Example is the name of the largest such function.
+	Example string `json:"example"`
+}
+
+// ProfileResult says how well the profile fit, and what it predicts.
+type ProfileResult struct {
+	// Matched is the share of the profile's counts, from 0 to 1, that fit the input.
+	Matched float64 `json:"matched"`
+	// HotBytes is the size of the 64-byte cache lines that hold code which ran.
+	HotBytes Change `json:"hot_bytes"`
+	// HotPages is the number of 4 KiB pages that hold such code.
+	HotPages Change `json:"hot_pages"`
+	// TakenBranches is how often a direct jump is taken.
+	TakenBranches Change `json:"taken_branches"`
+}
+
+// Change is a figure in the input's layout and in the output's.
+type Change struct {
+	Before uint64 `json:"before"`
+	After  uint64 `json:"after"`
+}
