@@ -1,0 +1,187 @@
+package profile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// fdata is llvm-bolt's text format, one record a line:
+//
+//	header   = "no_lbr" {event} | "boltedcollection"
+//	branch   = location location mispredicted count     without no_lbr
+//	sample   = location count                           after no_lbr
+//	memory   = location location count
+//	location = kind name offset
+//
+// Offsets are hexadecimal and counts decimal. Kind 0 is outside every symbol,
+// 1 a symbol and 2 a local symbol; 3, 4 and 5 are the same in a memory record.
+
+// MaxLineLength is the most bytes that a line of fdata may have, with its line
+// ending. It leaves room for two of the longest C++ names.
+const MaxLineLength = 1 << 20
+
+const (
+	kindUnknown     = 0
+	kindFirstMemory = 3
+	kindLastMemory  = 5
+
+	byteOrderMark = "\xef\xbb\xbf"
+)
+
+// fdataReader adds the lines of one file to a profile.
+type fdataReader struct {
+	fields
+	profile *Profile
+
+	sampled     bool // a no_lbr header was seen
+	hasBranches bool
+
+	size, bytesRead, records int64
+
+	// Nearly every name repeats the one before it, which saves both scanning and
+	// hashing it. lastName is spelled as in the file.
+	lastName  []byte
+	lastID    NameID
+	unescaped []byte
+}
+
+func (p *Profile) readFdata(in io.Reader, name string, size int64) error {
+	r := fdataReader{profile: p, size: size}
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 64<<10), MaxLineLength)
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := lines.Bytes()
+		if number == 1 {
+			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+		}
+		r.bytesRead += int64(len(line)) + 1
+		r.fields = fields{line: line}
+		if r.readLine(); r.err != nil {
+			return fmt.Errorf("%s:%d: %w", name, number, r.err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, MaxLineLength)
+	}
+	return lines.Err()
+}
+
+func (r *fdataReader) readLine() {
+	if r.atEnd() {
+		return
+	}
+	switch first := r.line[r.pos]; {
+	case first < '0' || first > '9':
+		r.readHeader()
+	case first >= '0'+kindFirstMemory && first <= '0'+kindLastMemory:
+		r.skipMemoryRecord()
+	case r.sampled:
+		r.readSample()
+	default:
+		r.readBranch()
+	}
+}
+
+func (r *fdataReader) readHeader() {
+	switch word := r.word("header"); string(word) {
+	case "no_lbr":
+		// The rest of the line names the sampled events.
+		if r.hasBranches {
+			r.fail("no_lbr follows branch records; keep branches and samples in separate files")
+		}
+		r.sampled = true
+	case "boltedcollection":
+		// The offsets are already those of the original binary.
+		r.end("boltedcollection")
+	default:
+		r.fail("%s starts neither an fdata record nor a header", quote(word))
+	}
+}
+
+func (r *fdataReader) readBranch() {
+	var b Branch
+	b.From = r.location()
+	if r.err == nil && r.oneFieldLeft() {
+		r.fail("the branch record is cut short, or is a sample without a no_lbr line before it")
+	}
+	b.To = r.location()
+	b.Mispredicted = r.decimal("misprediction count")
+	b.Count = r.decimal("count")
+	r.end("the count")
+	r.hasBranches = true
+	r.profile.Branches = appendRecord(r, r.profile.Branches, b)
+}
+
+func (r *fdataReader) readSample() {
+	s := Sample{At: r.location(), Count: r.decimal("count")}
+	r.end("a sample's count (the file says no_lbr)")
+	r.profile.Samples = appendRecord(r, r.profile.Samples, s)
+}
+
+// skipMemoryRecord checks a record of data accesses, which layout has no use for.
+func (r *fdataReader) skipMemoryRecord() {
+	for range 2 {
+		r.kind(kindFirstMemory, kindLastMemory)
+		r.word("name")
+		r.hex("offset")
+	}
+	r.decimal("count")
+	r.end("a memory record's count")
+}
+
+func (r *fdataReader) kind(lowest, highest uint64) uint64 {
+	kind := r.decimal("location kind")
+	if kind < lowest || kind > highest {
+		r.fail("location kind %d is not between %d and %d", kind, lowest, highest)
+	}
+	return kind
+}
+
+func (r *fdataReader) location() Location {
+	if r.kind(kindUnknown, kindFirstMemory-1) == kindUnknown {
+		r.word("name")
+		r.hex("offset")
+		return Location{Name: Unknown}
+	}
+	name := r.name()
+	offset := r.hex("offset")
+	if offset > math.MaxUint32 {
+		r.fail("offset %x lies more than 4 GiB into its function", offset)
+	}
+	return Location{Name: name, Offset: uint32(offset)}
+}
+
+func (r *fdataReader) name() NameID {
+	if r.skipWord(r.lastName) {
+		return r.lastID
+	}
+	name := r.word("name")
+	if r.err != nil {
+		return Unknown
+	}
+	r.lastName = append(r.lastName[:0], name...)
+	if bytes.IndexByte(name, '\\') >= 0 {
+		r.unescaped = appendUnescaped(r.unescaped[:0], name)
+		name = r.unescaped
+	}
+	r.lastID = r.profile.internBytes(name)
+	return r.lastID
+}
+
+// appendRecord is append that sizes the list from the part of the file still
+// unread, so that a large profile is not copied over and over. Growth stays in
+// proportion to what was really read, whatever size the file claims.
+func appendRecord[T Branch | Sample](r *fdataReader, list []T, record T) []T {
+	r.records++
+	if len(list) == cap(list) {
+		expected := max(r.size-r.bytesRead, 0) / max(r.bytesRead/r.records, 1)
+		list = slices.Grow(list, int(min(expected+expected/8, 32*r.records)))
+	}
+	return append(list, record)
+}

@@ -1,0 +1,68 @@
+// Package profile reads execution counts. It knows nothing of the program that
+// they describe: a place is a symbol's name and an offset from that symbol.
+package profile
+
+// NameID is an index into Profile.Names. IDs are given in order of first
+// appearance, so no result may depend on how they compare.
+type NameID uint32
+
+// Unknown names every place that lies in no symbol, such as another library.
+// Its offset is always 0 when the profile marks it as such.
+const Unknown NameID = 0
+
+// Location is a place in the profiled program.
+type Location struct {
+	Name   NameID
+	Offset uint32 // from the start of the symbol
+}
+
+// Branch counts the transfers from one instruction to another: a jump, a
+// fall-through, a call or a return.
+type Branch struct {
+	From, To            Location
+	Count, Mispredicted uint64
+}
+
+// Sample counts how often the program was found at one instruction.
+type Sample struct {
+	At    Location
+	Count uint64
+}
+
+// Profile is the records of any number of files. Records for the same place
+// are not merged; their counts add up.
+type Profile struct {
+	// Names are spelled as llvm-bolt does, without escapes: "main", "f/1" or
+	// "f/file.c/1" for a local symbol, "puts@PLT" for a stub.
+	Names    []string
+	Branches []Branch
+	Samples  []Sample
+
+	ids map[string]NameID
+}
+
+// New returns a profile without records.
+func New() *Profile {
+	p := &Profile{ids: map[string]NameID{}}
+	p.Intern("[unknown]")
+	return p
+}
+
+// Intern returns the ID of name, which it adds to p.Names if it is new.
+func (p *Profile) Intern(name string) NameID {
+	id, ok := p.ids[name]
+	if !ok {
+		id = NameID(len(p.Names))
+		p.Names = append(p.Names, name)
+		p.ids[name] = id
+	}
+	return id
+}
+
+// internBytes is Intern without an allocation for a name that is known.
+func (p *Profile) internBytes(name []byte) NameID {
+	if id, ok := p.ids[string(name)]; ok {
+		return id
+	}
+	return p.Intern(string(name))
+}
