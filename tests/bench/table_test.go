@@ -1,0 +1,21 @@
+package main
+
+import "testing"
+
+func TestMarkdownAddsRatiosAndGeometricMeans(t *testing.T) {
+	got := table{title: "Time", format: "%.0f", columns: []string{"old", "new"}, rows: []row{
+		{"a", []cell{{value: 2}, {value: 1}}},
+		{"b", []cell{{value: 32, low: 30, high: 33}, {value: 4}}},
+	}}.markdown()
+	const want = `### Time
+
+| Program | old | new | new / old |
+|---|--:|--:|--:|
+| a | 2 | 1 | 0.500 |
+| b | 32 (30–33) | 4 | 0.125 |
+| **Geometric mean** | 8 | 2 | 0.250 |
+`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
