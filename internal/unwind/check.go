@@ -1,0 +1,65 @@
+package unwind
+
+import "fmt"
+
+// Check reports why f's rules cannot be carried to another address, or nil if
+// they can. If it passes, so does Rows. It allocates nothing unless it fails.
+func (f *FDE) Check() error {
+	switch {
+	case f.CIE.unreadable != nil:
+		return f.wrap(f.CIE.unreadable)
+	case f.CIE.immovable != nil:
+		return f.wrap(f.CIE.immovable)
+	case f.hadSetLoc:
+		return fmt.Errorf("FDE for %v: %s", f.Start, setLocProblem)
+	}
+	return f.wrap(f.CIE.check(f.Program))
+}
+
+const (
+	setLocProblem       = "DW_CFA_set_loc names a fixed address"
+	restoreStateProblem = "DW_CFA_restore_state with no state remembered"
+)
+
+func (f *FDE) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("FDE for %v: %w", f.Start, err)
+}
+
+func (c *CIE) check(program []byte) error {
+	remembered := 0
+	d := c.decoder(program)
+	for d.More() {
+		switch d.next(); d.op {
+		case opSetLoc:
+			d.Failf(setLocProblem)
+		case opRememberState:
+			remembered++
+		case opRestoreState:
+			if remembered--; remembered < 0 {
+				d.Failf(restoreStateProblem)
+			}
+		case opDefCFAExpression, opExpression, opValExpression:
+			if err := c.checkExpression(d.expr); err != nil {
+				d.Failf("%w", err)
+			}
+		}
+	}
+	return d.Err()
+}
+
+// HasExpression reports whether a rule of f or its CIE is a DWARF expression.
+func (f *FDE) HasExpression() bool {
+	return f.CIE.hasExpression || f.CIE.usesExpression(f.Program)
+}
+
+func (c *CIE) usesExpression(program []byte) bool {
+	for d := c.decoder(program); d.More(); {
+		if d.next(); d.op.takesExpression() {
+			return true
+		}
+	}
+	return false
+}
