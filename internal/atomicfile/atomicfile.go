@@ -152,3 +152,20 @@ func writeError(path string, err error) error {
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
+
+// Overwrites reports whether a file committed at destination would land on the
+// regular file that path names. That file need not exist yet.
+func Overwrites(destination, path string) bool {
+	if info, err := os.Stat(path); err == nil {
+		return info.Mode().IsRegular() && sameFile(destination, path)
+	}
+	a, _ := renameTarget(destination)
+	b, _ := renameTarget(path)
+	return a != "" && b != "" && filepath.Base(a) == filepath.Base(b) && sameFile(filepath.Dir(a), filepath.Dir(b))
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

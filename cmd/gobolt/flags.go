@@ -1,0 +1,198 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+// settings is a parsed command line.
+type settings struct {
+	operands      []string
+	help, version bool
+
+	// options lacks what rewriteOptions derives from the other fields.
+	options rewrite.Options
+	stats   string
+
+	splitFunctions, splitAllCold, splitEH, lite bool
+}
+
+// flagGroup is a set of flags that commands take together. Groups are bits.
+type flagGroup uint
+
+const (
+	rewriteFlags flagGroup = 1 << iota
+	shuffleFlags
+	tuningFlags
+	// Every command takes the common flags.
+	commonFlags
+)
+
+// flag is one row of flagTable.
+type flag struct {
+	name, alias string
+	value       string // what help calls the value; empty for a boolean
+	group       flagGroup
+	help        string
+	set         func(value string) error
+}
+
+// flagTable lists every flag of every command, bound to s.
+func flagTable(s *settings) []flag {
+	o := &s.options
+	blockOrders := []choice[rewrite.BlockOrder]{
+		{"none", rewrite.BlocksAsInput},
+		{"reverse", rewrite.BlocksReversed},
+		{"ext-tsp", rewrite.BlocksByProfile},
+		{"cache+", rewrite.BlocksByProfile},
+	}
+	// One call-graph order stands in for all of llvm-bolt's.
+	functionOrders := []choice[rewrite.FunctionOrder]{
+		{"none", rewrite.FunctionsAsInput},
+		{"exec-count", rewrite.FunctionsByCount},
+		{"hfsort", rewrite.FunctionsByCalls},
+		{"hfsort+", rewrite.FunctionsByCalls},
+		{"cdsort", rewrite.FunctionsByCalls},
+		{"pettis-hansen", rewrite.FunctionsByCalls},
+		{"random", rewrite.FunctionsAtRandom},
+	}
+	return []flag{
+		{"o", "output", "OUT", rewriteFlags, "the file to write; may name the input", setPath(&o.Output)},
+		{"data", "b", "PROFILE", rewriteFlags, "an fdata profile; several are summed", addPath(&o.Profiles)},
+		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
+		{"stats", "", "FILE", rewriteFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
+		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
+		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
+
+		{"reorder-blocks", "", "ORDER", tuningFlags, choiceNames(blockOrders), setChoice(&o.BlockOrder, blockOrders)},
+		{"reorder-functions", "", "ORDER", tuningFlags, choiceNames(functionOrders), setChoice(&o.FunctionOrder, functionOrders)},
+		{"split-functions", "", "", tuningFlags, "move cold blocks out of their functions", setSplit(&s.splitFunctions)},
+		{"split-all-cold", "", "", tuningFlags, "when splitting, move every cold block", setBool(&s.splitAllCold)},
+		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
+		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
+
+		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
+		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
+	}
+}
+
+// dashed is the usual spelling of a flag's name.
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+var errEmptyPath = errors.New("the file name is empty")
+
+func setPath(path *string) func(string) error {
+	return func(value string) error {
+		switch {
+		case value == "":
+			return errEmptyPath
+		case *path != "" && *path != value:
+			return fmt.Errorf("the flag already names %s", *path)
+		}
+		*path = value
+		return nil
+	}
+}
+
+func addPath(paths *[]string) func(string) error {
+	return func(value string) error {
+		if value == "" {
+			return errEmptyPath
+		}
+		*paths = append(*paths, value)
+		return nil
+	}
+}
+
+func setShuffle(o *rewrite.Options) func(string) error {
+	return func(value string) error {
+		seed, err := strconv.ParseUint(value, 10, 64)
+		if err != nil {
+			return errors.New("the seed is an unsigned 64-bit number, such as 1")
+		}
+		o.Shuffle, o.Seed = true, seed
+		return nil
+	}
+}
+
+func setThreads(threads *int) func(string) error {
+	return func(value string) error {
+		const limit = 4096
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 0 || n > limit {
+			return fmt.Errorf("give a number from 0 to %d", limit)
+		}
+		*threads = n
+		return nil
+	}
+}
+
+func addPatterns(patterns *[]string) func(string) error {
+	// A comma ends a pattern, except within a count such as {1,3} or a set such as [,.].
+	pattern := regexp.MustCompile(`(?s)(?:\\.|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
+	return func(value string) error {
+		for _, p := range pattern.FindAllString(value, -1) {
+			p = strings.TrimSpace(p)
+			if _, err := regexp.Compile(p); err != nil {
+				return err
+			}
+			*patterns = append(*patterns, p)
+		}
+		return nil
+	}
+}
+
+func setBool(on *bool) func(string) error {
+	return func(value string) (err error) {
+		if *on, err = strconv.ParseBool(value); err != nil {
+			return errors.New("choose from 0, 1, false, true")
+		}
+		return nil
+	}
+}
+
+// setSplit also takes the levels that old versions of llvm-bolt had.
+func setSplit(on *bool) func(string) error {
+	return func(value string) error {
+		if value == "2" || value == "3" {
+			value = "true"
+		}
+		return setBool(on)(value)
+	}
+}
+
+// choice is one of the values that a flag may have.
+type choice[T ~int] struct {
+	name  string
+	value T
+}
+
+func choiceNames[T ~int](choices []choice[T]) string {
+	var names []string
+	for _, c := range choices {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func setChoice[T ~int](chosen *T, choices []choice[T]) func(string) error {
+	return func(value string) error {
+		for _, c := range choices {
+			if c.name == value {
+				*chosen = c.value
+				return nil
+			}
+		}
+		return errors.New("choose from " + choiceNames(choices))
+	}
+}

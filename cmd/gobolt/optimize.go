@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+// poorMatch is the share of a profile below which it is probably of another build.
+const poorMatch = 0.5
+
+func optimizeCommand() command {
+	return command{
+		name:    "optimize",
+		summary: "lay out a program's code by a profile",
+		usage:   "gobolt optimize IN -o OUT --data PROFILE [flags]",
+		about: `Rewrites the program or shared library IN, linked with -Wl,--emit-relocs, so that
+the code which runs lies together. No tuning flag is needed: the defaults are
+ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
+		examples: `  # Record a profile, then optimize.
+  llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata -o app.inst
+  ./app.inst typical-input
+  gobolt optimize app -o app.opt --data app.fdata
+
+  # Sum two profiles, leave some functions alone, and keep the figures.
+  gobolt optimize app -o app.opt --data a.fdata --data b.fdata \
+      --skip-funcs 'sha256_.*,main' --stats stats.json
+
+  # Check that app survives having all its code moved.
+  gobolt optimize app -o app.shuffled --shuffle 1`,
+		flags:    rewriteFlags | shuffleFlags | tuningFlags,
+		defaults: settings{splitFunctions: true, splitAllCold: true, splitEH: true, lite: true},
+		run:      runOptimize,
+	}
+}
+
+func runOptimize(ctx context.Context, out console, s settings) error {
+	opts, err := s.rewriteOptions()
+	if err != nil {
+		return err
+	}
+	if len(opts.Profiles) == 0 && !opts.Shuffle {
+		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
+			"to get a profile, run the output of 'llvm-bolt IN -instrument -instrumentation-file=PROFILE -o OUT'")
+	}
+	return rewriteAndReport(ctx, out, opts, s.stats)
+}
+
+// rewriteOptions checks and completes the options that the flags have set.
+func (s settings) rewriteOptions() (rewrite.Options, error) {
+	opts := s.options
+	if err := checkOneInput(s.operands); err != nil {
+		return opts, err
+	}
+	opts.Input = s.operands[0]
+	switch {
+	case !s.splitFunctions:
+		opts.Splitting = rewrite.SplitNothing
+	case !s.splitAllCold:
+		opts.Splitting = rewrite.SplitColdTail
+	}
+	opts.KeepLandingPads = !s.splitEH
+	opts.MoveAll = !s.lite
+	return opts, checkDestinations(opts, s.stats)
+}
+
+func checkOneInput(operands []string) error {
+	if len(operands) == 0 {
+		return usagef("no input file given; see 'gobolt help'")
+	}
+	if len(operands) == 1 {
+		return nil
+	}
+	hint := ""
+	for _, operand := range operands {
+		if _, err := strconv.ParseBool(operand); err == nil {
+			hint = "; a boolean flag takes its value after =, as in --lite=0"
+		}
+	}
+	return usagef("one input file is allowed, but got %q and %q%s", operands[0], operands[1], hint)
+}
+
+// checkDestinations refuses to write over a file that the command line needs.
+func checkDestinations(opts rewrite.Options, stats string) error {
+	switch opts.Output {
+	case "":
+		return usagef("no output file given; add -o OUT")
+	case standardOutput:
+		return usagef("-o needs a file name; for standard output use -o /dev/stdout")
+	}
+	statsOverwrite := func(path string) bool {
+		return stats != standardOutput && atomicfile.Overwrites(stats, path)
+	}
+	if statsOverwrite(opts.Input) {
+		return usagef("--stats %s would overwrite the input", stats)
+	}
+	if statsOverwrite(opts.Output) {
+		return usagef("--stats %s would overwrite the output", stats)
+	}
+	for _, profile := range opts.Profiles {
+		if statsOverwrite(profile) {
+			return usagef("--stats %s would overwrite a profile", stats)
+		}
+		if atomicfile.Overwrites(opts.Output, profile) {
+			return usagef("-o %s would overwrite a profile", opts.Output)
+		}
+	}
+	return nil
+}
+
+func rewriteAndReport(ctx context.Context, out console, opts rewrite.Options, statsPath string) error {
+	// Created first, so that a bad path fails before the work is done.
+	var statsFile *atomicfile.File
+	if statsPath != "" && statsPath != standardOutput {
+		var err error
+		if statsFile, err = atomicfile.Create(statsPath, 0o644); err != nil {
+			return err
+		}
+		defer statsFile.Discard()
+	}
+
+	bar := startProgress(out.stderr)
+	opts.Progress = bar.update
+	result, err := rewrite.Optimize(ctx, opts)
+	bar.stop()
+	if err != nil {
+		return err
+	}
+
+	warnOfPoorMatch(result)
+	for _, warning := range result.Warnings {
+		out.warn(warning)
+	}
+	io.WriteString(out.stderr, summary(opts.Output, result))
+
+	switch statsPath {
+	case "":
+		return nil
+	case standardOutput:
+		return writeStats(out.stdout, *result)
+	}
+	if err := writeStats(statsFile, *result); err != nil {
+		return err
+	}
+	return statsFile.Commit()
+}
+
+func warnOfPoorMatch(result *rewrite.Result) {
+	if p := result.Profile; p != nil && p.Matched < poorMatch {
+		result.Warnings = append(result.Warnings, fmt.Sprintf(
+			"only %s of the profile matches the input; record it again from this very build", percent(p.Matched)))
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+const (
+	reasonsShown = 3
+	// exampleLength keeps a C++ name from filling the screen.
+	exampleLength = 40
+)
+
+// summary describes a finished rewrite in a few lines.
+func summary(output string, r *rewrite.Result) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "gobolt: wrote %s\n", printable(output))
+	writeTallies(&b, r.Functions, r.Bytes)
+	writeReasons(&b, r.Reasons)
+	if p := r.Profile; p != nil {
+		fmt.Fprintf(&b, "  profile matched  %s\n", percent(p.Matched))
+		fmt.Fprintf(&b, "  hot bytes        %s\n", change(p.HotBytes))
+		fmt.Fprintf(&b, "  hot pages        %s\n", change(p.HotPages))
+		fmt.Fprintf(&b, "  taken branches   %s\n", change(p.TakenBranches))
+	}
+	return b.String()
+}
+
+func writeTallies(b *strings.Builder, functions, bytes rewrite.Tally) {
+	const row = "  %-9s %12s %12s %12s %12s %12s\n"
+	fmt.Fprintf(b, row, "", "total", "free", "rigid", "pinned", "moved")
+	write := func(label string, t rewrite.Tally, format func(uint64) string) {
+		fmt.Fprintf(b, row, label, format(t.Total), format(t.Free), format(t.Rigid), format(t.Pinned), format(t.Moved))
+	}
+	write("functions", functions, grouped)
+	write("bytes", bytes, grouped)
+	if bytes.Total > 0 {
+		write("of bytes", bytes, func(n uint64) string { return percent(float64(n) / float64(bytes.Total)) })
+	}
+}
+
+// writeReasons lists the commonest causes of functions not being free.
+func writeReasons(b *strings.Builder, reasons []rewrite.Reason) {
+	reasons = slices.Clone(reasons)
+	slices.SortStableFunc(reasons, func(x, y rewrite.Reason) int {
+		return cmp.Or(cmp.Compare(y.Functions, x.Functions), cmp.Compare(y.Bytes, x.Bytes))
+	})
+	for _, r := range reasons[:min(len(reasons), reasonsShown)] {
+		fmt.Fprintf(b, "  %s %s: %s", grouped(r.Functions), r.Treatment, printable(r.Reason))
+		if example := r.Example; example != "" {
+			if len(example) > exampleLength {
+				example = strings.ToValidUTF8(example[:exampleLength], "") + "..."
+			}
+			if r.Functions > 1 {
+				example += ", ..."
+			}
+			fmt.Fprintf(b, " (%s)", printable(example))
+		}
+		b.WriteByte('\n')
+	}
+	if len(reasons) > reasonsShown {
+		fmt.Fprintf(b, "  --stats lists all %d reasons\n", len(reasons))
+	}
+}
+
+// percent rounds down, so that 100% means all.
+func percent(share float64) string {
+	const roundingError = 1e-9
+	return fmt.Sprintf("%.1f%%", math.Floor(share*1000+roundingError)/10)
+}
+
+func change(c rewrite.Change) string {
+	text := grouped(c.Before) + " -> " + grouped(c.After)
+	if c.Before == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s (%+.1f%%)", text, 100*(float64(c.After)/float64(c.Before)-1))
+}
+
+// grouped writes n with commas between thousands.
+func grouped(n uint64) string {
+	digits := strconv.FormatUint(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
