@@ -9,7 +9,8 @@ package layout
 // may be joined end to end, or one may be cut in two and the three pieces
 // rearranged (splice.go). Cutting lets a later merge undo an earlier one, which
 // is how loops get rotated and the arms of a branch find their places. The
-// chains that remain are laid out densest first, after the entry's.
+// chains that remain are laid out densest first, after the entry's. Last, a
+// local search repairs choices that greed got wrong (polish.go).
 
 // maxChainRuns bounds the cost of a merge. A longer chain would be far longer
 // than any jump's reach.
@@ -52,7 +53,9 @@ func OrderBlocks(blocks []Node, jumps []Jump) []int {
 func orderRuns(g *runGraph) []int32 {
 	s := newBlockSorter(g)
 	s.run(s)
-	return s.concatenate()
+	order := s.concatenate()
+	polish(g, order)
+	return order
 }
 
 type placedRun struct {

@@ -142,6 +142,10 @@ func program(r *rand.Rand, n, edges int) ([]Node, []Call) {
 		count := 1 + uint64(float64(functions[from].Count)*math.Pow(r.Float64(), 3))
 		calls[i] = Call{from, to, count, r.Uint64N(functions[from].Size)}
 	}
+	for _, c := range calls {
+		functions[c.From].Count += c.Count
+		functions[c.To].Count += c.Count
+	}
 	return functions, calls
 }
 

@@ -10,7 +10,7 @@ import "math/bits"
 // Pricing every link of a chain after each of its merges would be quadratic
 // around a hub. But a chain that grows mostly becomes harder to get close to,
 // so an old gain is a fair upper bound: a link is priced again only when it
-// reaches the top of the queue, or when it takes in the edges of another link.
+// reaches the top of the queue, or when it is handed to another chain.
 // A few sweeps at the end pick up links that have become worth merging.
 //
 // The chain with fewer links hands them to the other, and a hash table finds
@@ -28,9 +28,10 @@ type model interface {
 const (
 	minGain = 1e-8
 	sweeps  = 4
-	// effortPerEdge is the number of steps that pricing may take, averaged over
-	// the edges. Graphs of real programs need a small part of it.
-	effortPerEdge = 1000
+	// Pricing may take baseEffort steps and effortPerEdge more for each edge.
+	// After that it cuts corners. A step is about one edge looked at.
+	baseEffort    = 1 << 20
+	effortPerEdge = 400
 )
 
 type link struct {
@@ -54,7 +55,7 @@ type merger struct {
 	buckets  []int32
 	queue    queue
 	clock    int32 // number of merges so far
-	effort   int   // steps left; models subtract from it
+	effort   int64 // steps left; models subtract from it
 }
 
 // newMerger links the nodes by edges, none of which may join a node to itself.
@@ -64,7 +65,7 @@ func newMerger(nodes, edges int, ends func(edge int) (from, to int32)) merger {
 		chains:   make([]chainLinks, nodes),
 		nextEdge: filled[int32](edges, none),
 		buckets:  filled[int32](1<<bits.Len(uint(edges)), none),
-		effort:   effortPerEdge * edges,
+		effort:   baseEffort + effortPerEdge*int64(edges),
 	}
 	for i := range m.chains {
 		m.chains[i].firstEnd = none
@@ -145,16 +146,17 @@ func (m *merger) contract(model model, l int32) {
 			continue
 		}
 		m.unindex(moved)
-		twin := m.find(kept, other)
-		if twin == none {
+		heir := m.find(kept, other)
+		if heir == none {
+			heir = moved
 			m.attach(end, kept)
 			m.index(moved)
-			continue
+		} else {
+			m.addEdges(heir, k.first, k.last)
+			m.drop(moved)
 		}
-		m.addEdges(twin, k.first, k.last)
-		m.drop(moved)
 		if m.effort > 0 {
-			m.reprice(model, twin)
+			m.reprice(model, heir)
 		}
 	}
 }

@@ -5,8 +5,12 @@ import (
 	"slices"
 )
 
-// maxDegree bounds the arcs of one run. Few more can lie within reach of it.
-const maxDegree = 64
+const (
+	// maxDegree bounds the arcs of one run. Few more could lie within reach of it.
+	maxDegree = 256
+	// A run with hubDegree arcs takes no more to other such runs.
+	hubDegree = 24
+)
 
 // A run is a sequence of blocks that is never cut, because each is the only
 // way out of the one before it and has no other way in.
@@ -101,23 +105,30 @@ func distinctArcs(blocks []Node, jumps []Jump) []arc {
 // forcedPairs returns the block that must follow each block, or none, and
 // whether each block follows another.
 func forcedPairs(blocks int, arcs []arc) (next []int32, follows []bool) {
-	degree := make([]struct{ in, out int32 }, blocks)
+	traffic := make([]struct {
+		in, out                 int32
+		heaviestIn, heaviestOut float64
+	}, blocks)
 	for _, a := range arcs {
-		degree[a.from].out++
-		degree[a.to].in++
+		from, to := &traffic[a.from], &traffic[a.to]
+		from.out, from.heaviestOut = from.out+1, max(from.heaviestOut, a.fall)
+		to.in, to.heaviestIn = to.in+1, max(to.heaviestIn, a.fall)
 	}
 	next, follows = filled[int32](blocks, none), make([]bool, blocks)
 	for _, a := range arcs {
-		if degree[a.from].out == 1 && degree[a.to].in == 1 && a.to != 0 && a.fall > a.near {
+		from, to := &traffic[a.from], &traffic[a.to]
+		// An arc that is lighter than those around it may be the place to open a loop.
+		weakest := a.fall < min(from.heaviestIn, to.heaviestOut)
+		if from.out == 1 && to.in == 1 && a.to != 0 && a.fall > a.near && !weakest {
 			next[a.from], follows[a.to] = a.to, true
 		}
 	}
 	return next, follows
 }
 
-// thinHubs drops the lightest arcs of runs that have more than maxDegree.
+// thinHubs drops the lightest arcs of runs that have too many.
 func (g *runGraph) thinHubs() {
-	if len(g.arcs) <= maxDegree {
+	if len(g.arcs) <= hubDegree {
 		return
 	}
 	degree := make([]int32, len(g.runs))
@@ -125,7 +136,7 @@ func (g *runGraph) thinHubs() {
 		degree[a.from]++
 		degree[a.to]++
 	}
-	if slices.Max(degree) <= maxDegree {
+	if slices.Max(degree) <= hubDegree {
 		return
 	}
 	slices.SortFunc(g.arcs, func(a, b arc) int {
@@ -137,7 +148,7 @@ func (g *runGraph) thinHubs() {
 	clear(degree)
 	kept := g.arcs[:0]
 	for _, a := range g.arcs {
-		if degree[a.from] < maxDegree && degree[a.to] < maxDegree {
+		if from, to := degree[a.from], degree[a.to]; max(from, to) < maxDegree && min(from, to) < hubDegree {
 			degree[a.from]++
 			degree[a.to]++
 			kept = append(kept, a)

@@ -34,8 +34,9 @@ type bridge struct {
 
 const (
 	// maxScanRuns is the longest host in which every cut is considered. In a
-	// longer one, only cuts beside a bridge are.
+	// longer one, only those beside a bridge or within scanRadius of the heaviest are.
 	maxScanRuns = 128
+	scanRadius  = 8
 	// effortPerHost ends the search for cuts when chains have very many bridges.
 	effortPerHost = 4096
 )
@@ -49,7 +50,7 @@ type search struct {
 	host        int32
 	x, y        *runChain // host and guest
 	wrap        float64   // the bond of the host's end with its start
-	effortFloor int
+	effortFloor int64
 }
 
 func (s *blockSorter) price(link, a, b int32) float64 {
@@ -97,8 +98,12 @@ func (q *search) tryHost(host, guest int32) {
 
 	// A cut beside a bridge can turn it into a fall-through.
 	var near float64
+	heaviest := q.between[0]
 	for _, br := range q.between {
 		near += br.near
+		if br.near > heaviest.near {
+			heaviest = br
+		}
 		cut := br.hostRun
 		if br.fromHost {
 			cut = q.place[cut].next
@@ -107,13 +112,32 @@ func (q *search) tryHost(host, guest int32) {
 			q.tryCut(cut)
 		}
 	}
-	// Any other can only bring the bridges nearer, and close a loop.
-	if q.x.length > maxScanRuns || near+q.wrap <= q.gain {
-		return
+	q.scanCuts(heaviest.hostRun, near+q.wrap)
+}
+
+// scanCuts works outward from a run. A cut that is beside no bridge can only
+// bring the bridges nearer and close a loop, which earns at most limit.
+func (q *search) scanCuts(center int32, limit float64) {
+	radius := maxScanRuns
+	if q.x.length > maxScanRuns {
+		radius = scanRadius
 	}
-	for cut := q.place[q.x.first].next; cut != none && q.effort > q.effortFloor; cut = q.place[cut].next {
-		if near+q.wrap-q.place[cut].bond > q.gain {
-			q.tryCut(cut)
+	left, right := center, q.place[center].next
+	for range radius {
+		if limit <= q.gain || q.effort <= q.effortFloor || left == q.x.first && right == none {
+			return
+		}
+		if left != q.x.first {
+			if limit-q.place[left].bond > q.gain {
+				q.tryCut(left)
+			}
+			left = q.place[left].prev
+		}
+		if right != none {
+			if limit-q.place[right].bond > q.gain {
+				q.tryCut(right)
+			}
+			right = q.place[right].next
 		}
 	}
 }
@@ -124,7 +148,7 @@ func (q *search) tryCut(cut int32) {
 	tail := q.x.size - head
 	if q.y.first != 0 {
 		if score := q.bridgeScore(head, head, q.y.size); score-broken > q.gain {
-			q.consider(score+q.changeAcross(cut, q.y.size), cut, guestInside)
+			q.consider(score+q.changeAcross(cut, q.y.size, q.gain-score), cut, guestInside)
 		}
 	}
 	if q.x.first == 0 {
@@ -134,16 +158,14 @@ func (q *search) tryCut(cut int32) {
 	if q.y.first != 0 {
 		last = q.bridgeScore(head, head, -q.x.size)
 	}
-	if max(first, last)+q.wrap*wrapSlack-broken > q.gain {
-		change := q.changeAcross(cut, -q.x.size)
+	if max(first, last)+q.wrap-broken > q.gain {
+		change := q.changeAcross(cut, -q.x.size, 0)
 		q.consider(first+change, cut, guestFirst)
 		if q.y.first != 0 {
 			q.consider(last+change, cut, guestLast)
 		}
 	}
 }
-
-const wrapSlack = 1
 
 func (q *search) consider(gain float64, cut int32, shape shape) {
 	if gain > q.gain {
@@ -154,7 +176,7 @@ func (q *search) consider(gain float64, cut int32, shape shape) {
 // bridgeScore scores the bridges when the host's first head bytes stay where
 // they are, the guest starts at guestStart and the tail moves by tailShift.
 func (q *search) bridgeScore(head, guestStart, tailShift int64) float64 {
-	q.effort -= len(q.between)
+	q.effort -= int64(len(q.between))
 	var score float64
 	for i := range q.between {
 		br := &q.between[i]
@@ -172,7 +194,8 @@ func (q *search) bridgeScore(head, guestStart, tailShift int64) float64 {
 
 // changeAcross returns how the score of the host's own arcs changes when its
 // tail moves by tailShift. It walks the shorter piece, away from the cut.
-func (q *search) changeAcross(cut int32, tailShift int64) float64 {
+// Moving the pieces apart only loses, so then it stops once down to hopeless.
+func (q *search) changeAcross(cut int32, tailShift int64, hopeless float64) float64 {
 	head := q.place[cut].start
 	inTail := q.x.size-head < head
 	r, length := cut, q.x.size-head
@@ -182,7 +205,7 @@ func (q *search) changeAcross(cut int32, tailShift int64) float64 {
 	var change float64
 	for walked := int64(0); r != none; {
 		p, size := &q.place[r], q.runs[r].size
-		if walked >= forwardReach && tailShift > 0 {
+		if tailShift > 0 && (walked >= forwardReach || change <= hopeless) {
 			break
 		}
 		// When the pieces swap places, their far ends meet.
@@ -201,7 +224,7 @@ func (q *search) changeAcross(cut int32, tailShift int64) float64 {
 // changeAt is the part of changeAcross that comes from the arcs of one run.
 func (q *search) changeAt(r int32, head, tailShift int64) float64 {
 	arcs := q.arcsOf(r)
-	q.effort -= len(arcs)
+	q.effort -= int64(len(arcs))
 	var change float64
 	for _, i := range arcs {
 		a := &q.arcs[i]
