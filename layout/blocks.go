@@ -76,6 +76,7 @@ type blockSorter struct {
 	chain   []runChain
 	splices []splice // the best for each link
 	between []bridge // scratch: the arcs of the link being priced
+	trifle  float64  // a gain too small to search for
 }
 
 func newBlockSorter(g *runGraph) *blockSorter {
@@ -89,6 +90,10 @@ func newBlockSorter(g *runGraph) *blockSorter {
 		}),
 	}
 	s.splices = make([]splice, len(s.links))
+	for _, a := range g.arcs {
+		s.trifle += a.fall
+	}
+	s.trifle *= trifleShare
 	for r := range int32(len(g.runs)) {
 		s.place[r] = placedRun{chain: r, prev: none, next: none}
 		s.chain[r] = runChain{g.runs[r].mass, r, r, 1}

@@ -55,7 +55,7 @@ func taken(nodes []Node, from, to int, count uint64) bool {
 	return count > 0 && uint(from) < uint(len(nodes)) && uint(to) < uint(len(nodes))
 }
 
-// weights returns each node's count, raised to the flow into it or out of it
+// weights returns each node's count, raised to the flow from or to other nodes
 // where that is greater. It is zero only for nodes that never ran.
 func weights(nodes []Node, edges int, edge func(i int) (from, to int, count uint64)) []float64 {
 	flow := make([]float64, 2*len(nodes))

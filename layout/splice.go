@@ -37,6 +37,8 @@ const (
 	// longer one, only those beside a bridge or within scanRadius of the heaviest are.
 	maxScanRuns = 128
 	scanRadius  = 8
+	// Cuts are not scanned for a gain below this share of what all arcs could earn.
+	trifleShare = 1e-5
 	// effortPerHost ends the search for cuts when chains have very many bridges.
 	effortPerHost = 4096
 )
@@ -112,11 +114,11 @@ func (q *search) tryHost(host, guest int32) {
 			q.tryCut(cut)
 		}
 	}
-	q.scanCuts(heaviest.hostRun, near+q.wrap)
+	q.scanCuts(heaviest.hostRun, near+q.wrap-q.trifle)
 }
 
 // scanCuts works outward from a run. A cut that is beside no bridge can only
-// bring the bridges nearer and close a loop, which earns at most limit.
+// bring the bridges nearer and close a loop; limit is what that is worth.
 func (q *search) scanCuts(center int32, limit float64) {
 	radius := maxScanRuns
 	if q.x.length > maxScanRuns {
