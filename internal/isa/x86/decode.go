@@ -31,26 +31,27 @@ func (Arch) Decode(code []byte, at addr.In, inst *isa.Inst) {
 	}
 }
 
-// decodeWindow handles nine in ten instructions itself: an optional REX, an
-// optional 0F and a regular opcode. Which of these parts are present is too
-// erratic for the branch predictor, so it counts with arithmetic instead.
+// decodeWindow handles most instructions itself: an optional REX, an optional
+// 0F and a regular opcode. Whether REX, ModRM and the fields are present is too
+// erratic for the branch predictor, so they are counted with arithmetic.
 func decodeWindow(w *window, at addr.In, inst *isa.Inst) {
-	head := binary.LittleEndian.Uint64(w[:])
-	rexLen := oneIf(head&0xf0 == 0x40)
-	wide := oneIf(head&0xf8 == 0x40|rexWide)
-	head >>= rexLen * 8 & 63
-	escapeLen := oneIf(byte(head) == 0x0f)
-	head >>= escapeLen * 8 & 63
-	pos := rexLen + escapeLen + 1
-	modRM := byte(head >> 8)
-	form := opcodeForms[(escapeLen*escaped+uint(byte(head)))%(2*escaped)][modRM>>3&7]
-	operand := modRMForms[modRM][head>>16&7]
-	if form.flow == isa.Invalid || form.traits&(irregular|immAddress) != 0 ||
-		oneIf(form.traits&memoryOnly != 0)&oneIf(namesRegister(modRM))|wide&oneIf(form.traits&immWidens != 0) != 0 {
-		decodeGeneral(w, at, inst)
-		return
+	pos := oneIf(w[0]&0xf0 == 0x40) + 1
+	op := uint(w[pos-1])
+	if op == 0x0f {
+		op = escaped | uint(w[pos])
+		pos++
 	}
-	placeFields(w, at, inst, form, uint8(pos), modRM, operand)
+	modRM := w[pos]
+	form := &opcodeForms[op][modRM>>3&7]
+	if form.traits&(irregular|immAddress|memoryOnly|immWidens) != 0 || form.flow == isa.Invalid {
+		if form.flow == isa.Invalid || form.traits&(irregular|immAddress) != 0 ||
+			form.traits&memoryOnly != 0 && namesRegister(modRM) ||
+			form.traits&immWidens != 0 && w[0]&0xf8 == 0x40|rexWide {
+			decodeGeneral(w, at, inst)
+			return
+		}
+	}
+	placeFields(w, at, inst, form, uint8(pos), modRM, &modRMForms[modRM][w[pos+1]&7])
 }
 
 func oneIf(b bool) uint {
@@ -62,7 +63,7 @@ func oneIf(b bool) uint {
 
 // placeFields fills inst, given the offset pos of the byte behind the opcode.
 // It ignores modRM and operand if the form has no ModRM byte.
-func placeFields(w *window, at addr.In, inst *isa.Inst, form opcodeForm, pos uint8, modRM byte, operand modRMForm) {
+func placeFields(w *window, at addr.In, inst *isa.Inst, form *opcodeForm, pos uint8, modRM byte, operand *modRMForm) {
 	present := -uint8(form.traits & hasModRM)
 	immOffset := pos + operand.size&present
 	dispSize := operand.dispSize & present
@@ -107,7 +108,7 @@ func decodeGeneral(w *window, at addr.In, inst *isa.Inst) {
 	form := d.readOpcode()
 	form.immSize = d.immSize(form)
 	modRM := w[d.pos]
-	placeFields(w, at, inst, form, d.pos, modRM, modRMForms[modRM][w[d.pos+1]&7])
+	placeFields(w, at, inst, &form, d.pos, modRM, &modRMForms[modRM][w[d.pos+1]&7])
 	if form.traits&immAddress != 0 {
 		inst.DispOffset, inst.DispSize = inst.ImmOffset, inst.ImmSize
 		inst.ImmOffset, inst.ImmSize = 0, 0

@@ -161,9 +161,12 @@ func (t *tracer) entryLoads(s *step, operand x86asm.Arg) (loads []*step) {
 		} else if maker.op != x86asm.MOVSXD || !isReg64(maker.dst) {
 			return nil
 		}
-		if !isReg32(narrow) {
+		if _, fromMemory := narrow.(x86asm.Mem); fromMemory {
 			loads = append(loads, maker)
 			continue
+		}
+		if !isReg32(narrow) {
+			return nil
 		}
 		moves := t.onlyMakers(maker, narrow.(x86asm.Reg)-x86asm.EAX+x86asm.RAX)
 		if !allSteps(moves, isLoad32) {

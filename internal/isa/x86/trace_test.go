@@ -242,3 +242,14 @@ func BenchmarkTraceIndirect(b *testing.B) {
 		Arch{}.TraceIndirect(body, body.sites)
 	}
 }
+
+func FuzzTraceIndirect(f *testing.F) {
+	f.Add(hexBytes(f, "48 8d 1d 00100000 48 89 5c 24 08 74 f2 48 63 04 bb 48 03 44 24 08 ff e0"))
+	f.Add(hexBytes(f, "66 48 63 c0 48 98 48 01 d8 ff d0 ff 24 c5 00100000"))
+	f.Fuzz(func(t *testing.T, code []byte) {
+		body := newTracedBody(code, 0x1000)
+		if got := (Arch{}).TraceIndirect(body, body.sites); len(got) != len(body.sites) {
+			t.Errorf("got %d sources for %d sites", len(got), len(body.sites))
+		}
+	})
+}
