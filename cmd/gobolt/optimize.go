@@ -18,8 +18,8 @@ func optimizeCommand() command {
 		name:    "optimize",
 		summary: "lay out a program's code by a profile",
 		usage:   "gobolt optimize IN -o OUT --data PROFILE [flags]",
-		about: `Rewrites the program or shared library IN, linked with -Wl,--emit-relocs, so that
-the code which runs lies together. No tuning flag is needed: the defaults are
+		about: `Rewrites the program or shared library IN, linked with -Wl,--emit-relocs, so
+that the code which runs lies together. No tuning flag is needed: the defaults are
 ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
 		examples: `  # Record a profile, then optimize.
   llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata -o app.inst

@@ -47,7 +47,7 @@ func (b *progressBar) draw(w io.Writer) {
 	screen := mpb.New(mpb.WithOutput(w), mpb.WithWidth(30))
 	defer screen.Wait()
 	step := decor.Any(func(decor.Statistics) string { return " " + printable(b.latest.Load().Step) })
-	bar := screen.AddBar(0, mpb.PrependDecorators(decor.Name("gobolt: ")), mpb.AppendDecorators(step))
+	bar := screen.AddBar(0, mpb.PrependDecorators(decor.Name("gobolt:")), mpb.AppendDecorators(step))
 	defer bar.Abort(true)
 	for {
 		p := b.latest.Load()

@@ -181,7 +181,7 @@ func appendRecord[T Branch | Sample](r *fdataReader, list []T, record T) []T {
 	r.records++
 	if len(list) == cap(list) {
 		expected := max(r.size-r.bytesRead, 0) / max(r.bytesRead/r.records, 1)
-		list = slices.Grow(list, int(min(expected+expected/8, 32*r.records)))
+		list = slices.Grow(list, int(min(expected+expected/8, 256*r.records)))
 	}
 	return append(list, record)
 }

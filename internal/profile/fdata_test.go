@@ -62,6 +62,7 @@ func TestErrors(t *testing.T) {
 		{"---\nheader:", "p: a YAML file"},
 		{"\x1f\x8b\x08", "p: a compressed file"},
 		{"\xff\xfe1\x00", "p: UTF-16"},
+		{"no_lbr\r1 f 6 91\r", "p: lines end with a carriage return alone"},
 		{"ab\x00", "p: a binary file"},
 		{good + "\n\x1b[0m x", `p:3: "\x1b[0m" starts neither`},
 		{good + "1 f 0 1 g 0 0", "p:2: the line ends before the count"},

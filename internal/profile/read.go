@@ -64,6 +64,8 @@ func checkFormat(head []byte) error {
 		return errors.New("UTF-16 text, not an fdata profile; save it as UTF-8")
 	case bytes.IndexByte(head, 0) >= 0:
 		return errors.New("a binary file, not an fdata profile")
+	case bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0:
+		return errors.New("lines end with a carriage return alone; save the file with LF or CRLF")
 	}
 	return nil
 }
