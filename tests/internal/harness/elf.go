@@ -1,0 +1,78 @@
+package harness
+
+import (
+	"bytes"
+	"debug/elf"
+	"testing"
+)
+
+// ELF is a parsed file.
+type ELF struct {
+	*elf.File
+	// Symtab is the static symbol table, without its null entry.
+	Symtab []elf.Symbol
+}
+
+// ReadELF parses a file that has a symbol table.
+func ReadELF(t testing.TB, path string) ELF {
+	t.Helper()
+	file, err := elf.NewFile(bytes.NewReader(ReadFile(t, path)))
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	symbols, err := file.Symbols()
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return ELF{file, symbols}
+}
+
+// Lookup returns the first defined symbol of that name.
+func (f ELF) Lookup(name string) (elf.Symbol, bool) {
+	for _, symbol := range f.Symtab {
+		if symbol.Name == name && symbol.Section != elf.SHN_UNDEF {
+			return symbol, true
+		}
+	}
+	return elf.Symbol{}, false
+}
+
+// Symbol returns a symbol that has to be defined.
+func (f ELF) Symbol(t testing.TB, name string) elf.Symbol {
+	t.Helper()
+	symbol, found := f.Lookup(name)
+	if !found {
+		t.Fatalf("no symbol %s", name)
+	}
+	return symbol
+}
+
+// Contents returns the bytes of a section that has to exist.
+func (f ELF) Contents(t testing.TB, name string) []byte {
+	t.Helper()
+	section := f.Section(name)
+	if section == nil {
+		t.Fatalf("no section %s", name)
+	}
+	data, err := section.Data()
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return data
+}
+
+// At returns the bytes that are loaded at an address.
+func (f ELF) At(t testing.TB, address, size uint64) []byte {
+	t.Helper()
+	for _, segment := range f.Progs {
+		if segment.Type == elf.PT_LOAD && address >= segment.Vaddr && address+size <= segment.Vaddr+segment.Filesz {
+			data := make([]byte, size)
+			if _, err := segment.ReadAt(data, int64(address-segment.Vaddr)); err != nil {
+				t.Fatal(err)
+			}
+			return data
+		}
+	}
+	t.Fatalf("no segment holds %d bytes at %#x", size, address)
+	return nil
+}

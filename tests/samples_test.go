@@ -1,0 +1,123 @@
+package tests
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/gobolt/gobolt/tests/internal/harness"
+)
+
+var seeds = flag.Int("seeds", 4, "how many times each variant of a sample is shuffled")
+
+// A mode is one thing that gobolt does to every sample.
+type mode struct {
+	name      string
+	linkFlags []string
+	check     func(*testing.T, harness.Sample, harness.Program)
+}
+
+func TestSamples(t *testing.T) {
+	t.Parallel()
+	toolchains := []harness.Toolchain{harness.Native()}
+	modes := []mode{{"shuffle", []string{harness.KeepRelocations}, checkShuffles}}
+	for _, toolchain := range toolchains {
+		for _, sample := range harness.ReadSamples(t, "samples") {
+			if toolchain.PortableOnly && !sample.Portable {
+				continue
+			}
+			for _, mode := range modes {
+				for _, variant := range sample.Variants {
+					name := fmt.Sprintf("%s/%v/%s/%s", filepath.Base(sample.Path), variant, mode.name, toolchain.Name)
+					t.Run(name, func(t *testing.T) {
+						t.Parallel()
+						mode.check(t, sample, toolchain.Build(t, sample, variant, mode.linkFlags...))
+					})
+				}
+			}
+		}
+	}
+}
+
+// checkShuffles shuffles the program with several seeds. Each result must behave
+// like the original: as it is, stripped, and shuffled once more.
+func checkShuffles(t *testing.T, sample harness.Sample, original harness.Program) {
+	want := original.Output(t)
+	for _, name := range sample.Sections {
+		if harness.ReadELF(t, original.Main()).Section(name) == nil {
+			t.Fatalf("the original has no section %s", name)
+		}
+	}
+	before := addresses(t, original, slices.Concat(sample.Moves, sample.Stays, sample.Free))
+	strippers := strippers(original.Toolchain)
+	for seed := 1; seed <= *seeds; seed++ {
+		when := fmt.Sprint("seed ", seed)
+		once := shuffled(t, original, seed)
+		once.Expect(t, want, when)
+		checkStripped(t, strippers[seed%len(strippers)], original, once, want)
+		twice := shuffled(t, once, seed+100)
+		twice.Expect(t, want, fmt.Sprint(when, " and then ", seed+100))
+		if seed == 1 {
+			checkReadelf(t, original, once, twice)
+			checkMoves(t, sample, before, once)
+		}
+	}
+	checkFree(t, sample, original, want)
+}
+
+// addresses finds the named symbols in whichever of the program's files has them.
+func addresses(t *testing.T, program harness.Program, names []string) map[string]uint64 {
+	t.Helper()
+	found := map[string]uint64{}
+	for _, file := range program.Files {
+		parsed := harness.ReadELF(t, program.Path(file))
+		for _, name := range names {
+			if symbol, defined := parsed.Lookup(name); defined {
+				found[name] = symbol.Value
+			}
+		}
+	}
+	for _, name := range names {
+		if _, defined := found[name]; !defined {
+			t.Fatalf("no symbol %s", name)
+		}
+	}
+	return found
+}
+
+func checkMoves(t *testing.T, sample harness.Sample, before map[string]uint64, rewritten harness.Program) {
+	t.Helper()
+	for name, address := range addresses(t, rewritten, sample.Moves) {
+		if address == before[name] {
+			t.Errorf("%s did not move", name)
+		}
+	}
+	for name, address := range addresses(t, rewritten, sample.Stays) {
+		if address != before[name] {
+			t.Errorf("%s moved from %#x to %#x", name, before[name], address)
+		}
+	}
+}
+
+// checkFree tells that a function is free by skipping it, which must lower the
+// count of free bytes. That also mixes moved code with code that stays.
+func checkFree(t *testing.T, sample harness.Sample, original harness.Program, want string) {
+	t.Helper()
+	if len(sample.Free) == 0 {
+		return
+	}
+	freeBytes := func(flags ...string) (total uint64) {
+		original.Derive(t, func(in, out string) {
+			total += gobolt.Shuffle(t, in, out, 1, flags...).Bytes.Free
+		}).Expect(t, want, fmt.Sprint("seed 1 with ", flags))
+		return total
+	}
+	all := freeBytes()
+	for _, name := range sample.Free {
+		if freeBytes("--skip-funcs", name) >= all {
+			t.Errorf("%s is not free", name)
+		}
+	}
+}
