@@ -1,5 +1,8 @@
 // Package x86 is the x86-64 instruction set.
 package x86
 
-// Arch is the x86-64 instruction set.
+// Arch implements isa.Arch.
 type Arch struct{}
+
+// PageSize implements isa.Arch.
+func (Arch) PageSize() uint64 { return 4096 }

@@ -1,0 +1,200 @@
+package emit
+
+import (
+	"bufio"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+)
+
+// WriteFile writes the image as an ELF file. The input's loaded bytes keep
+// their offsets, and are followed by the added segments, the sections that are
+// not loaded, and the section headers.
+func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
+	trimSegments(img)
+	sections, err := numberSections(img)
+	if err != nil {
+		return err
+	}
+	for _, finish := range img.Numbered {
+		finish()
+	}
+	names := img.Of(img.File.SectionNames)
+	nameOffsets := nameSections(img, sections, names)
+	end := placeLoaded(img, room, sections)
+
+	w := &writer{out: out}
+	for _, s := range sections[1:] {
+		if !s.Loaded() {
+			s.Offset = addr.AlignUp(end, min(s.Align, maxFileAlign))
+			if err := w.section(s); err != nil {
+				return err
+			}
+			end = s.Offset + addr.Offset(len(s.Data))
+			if s.Stream != nil {
+				end = s.Offset + addr.Offset(s.Size)
+			}
+		}
+	}
+	header := img.File.Header
+	header.Entry, header.Shoff = uint64(img.Entry), uint64(addr.AlignUp(end, 8))
+	header.Shnum, header.Shstrndx = uint16(len(sections)), uint16(names.Index)
+	w.put(addr.Offset(header.Shoff), encode(sectionHeaders(sections, nameOffsets)))
+	w.loaded(img, room, header)
+	return w.err
+}
+
+// maxFileAlign bounds the padding before a section that is not loaded.
+const maxFileAlign = 4096
+
+// numberSections puts the sections that stay in their order: as in the input,
+// with those in added segments behind the last loaded one.
+func numberSections(img *image.Image) ([]*image.Section, error) {
+	var added []*image.Section
+	for _, segment := range img.Added {
+		added = append(added, segment.Sections...)
+	}
+	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *image.Section) bool { return s.Dropped || slices.Contains(added, s) })
+	// The one other new loaded section lies below all the rest.
+	slices.SortStableFunc(sections[1:], func(a, b *image.Section) int { return cmp.Compare(placeRank(a), placeRank(b)) })
+	lastLoaded := 0
+	for i, s := range sections {
+		if s.Loaded() {
+			lastLoaded = i
+		}
+	}
+	sections = slices.Insert(sections, lastLoaded+1, added...)
+	if len(sections) >= int(elf.SHN_LORESERVE) {
+		return nil, fmt.Errorf("the output would have %d sections; the limit is %d", len(sections), elf.SHN_LORESERVE-1)
+	}
+	for i, s := range sections {
+		s.Index = elffile.SectionIndex(i)
+	}
+	return sections, nil
+}
+
+func placeRank(s *image.Section) int {
+	if s.Input == nil && s.Loaded() {
+		return 0
+	}
+	return 1
+}
+
+// nameSections fills the table of section names, which may be that of the symbols too.
+func nameSections(img *image.Image, sections []*image.Section, names *image.Section) []uint32 {
+	text := []byte{0}
+	if names.Input == img.File.Symbols.Strings {
+		text = slices.Clip(names.Data)
+	}
+	offsets := make([]uint32, len(sections))
+	for i, s := range sections[1:] {
+		offsets[i+1] = uint32(len(text))
+		text = append(append(text, s.Name...), 0)
+	}
+	names.Data = text
+	return offsets
+}
+
+// placeLoaded gives the loaded sections their offsets, and returns the end of the last.
+func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) addr.Offset {
+	for _, s := range sections {
+		if s.Loaded() {
+			s.Offset += addr.Offset(room.lowered)
+		}
+	}
+	end := addr.Offset(uint64(len(img.Draft)) + room.lowered)
+	for _, segment := range img.Added {
+		start := addr.AlignUp(end, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
+		if first := firstLoad(img); slices.Contains(segment.Sections, room.far) {
+			// Linux before 5.18 takes the table's offset for its distance from the base.
+			start = max(start, addr.Offset(segment.Start-first.Addr.Unmoved())+first.Offset)
+		}
+		for _, s := range segment.Sections {
+			s.Offset = start + addr.Offset(s.Addr-segment.Start)
+		}
+		end = start + addr.Offset(segment.Size())
+	}
+	return end
+}
+
+func sectionHeaders(sections []*image.Section, nameOffsets []uint32) []elf.Section64 {
+	headers := make([]elf.Section64, len(sections))
+	for i, s := range sections[1:] {
+		h := elf.Section64{Name: nameOffsets[i+1], Type: uint32(s.Type), Flags: uint64(s.Flags), Addr: uint64(s.Addr), Off: uint64(s.Offset),
+			Size: s.Size, Info: s.Info, Addralign: s.Align, Entsize: s.EntrySize}
+		if s.Link != nil {
+			h.Link = uint32(s.Link.Index)
+		}
+		if s.Target != nil {
+			h.Info = uint32(s.Target.Index)
+		}
+		headers[i+1] = h
+	}
+	return headers
+}
+
+func encode[Header elf.Header64 | []elf.Prog64 | []elf.Section64](header Header) []byte {
+	bytes, _ := binary.Append(nil, binary.LittleEndian, header) // fails only for other types
+	return bytes
+}
+
+// writer keeps the first error of many writes.
+type writer struct {
+	out io.WriterAt
+	err error
+}
+
+func (w *writer) put(at addr.Offset, data []byte) {
+	if w.err == nil {
+		_, w.err = w.out.WriteAt(data, int64(at))
+	}
+}
+
+// section writes a section that is not loaded, and settles its size.
+func (w *writer) section(s *image.Section) error {
+	if s.Stream == nil {
+		if w.put(s.Offset, s.Data); s.Type != elf.SHT_NOBITS {
+			s.Size = uint64(len(s.Data))
+		}
+		return w.err
+	}
+	target := io.NewOffsetWriter(w.out, int64(s.Offset))
+	buffered := bufio.NewWriterSize(target, 1<<18)
+	if err := s.Stream(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	size, err := target.Seek(0, io.SeekCurrent)
+	s.Size = uint64(size)
+	return err
+}
+
+// loaded writes all that is loaded. The headers come last, as they overwrite sections that moved.
+func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) {
+	for _, segment := range img.Added {
+		for _, s := range segment.Sections {
+			if w.put(s.Offset, s.Data); s.Input != nil {
+				clear(s.Data)
+			}
+		}
+	}
+	table, at := room.programHeaders(img)
+	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
+	if room.oldHeader != nil {
+		old := header
+		old.Phoff -= room.lowered
+		copy(room.oldHeader.Data, encode(old))
+	}
+	w.put(addr.Offset(room.lowered), img.Draft)
+	w.put(0, encode(header))
+	w.put(at, encode(table))
+}

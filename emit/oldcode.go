@@ -1,0 +1,82 @@
+package emit
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// The old copy of a function that moves is either gone or kept. A kept copy
+// stays whole and correct, with its unwind rules, so whatever still reaches it
+// merely runs slower. Where there is room, its entry jumps to the new copy.
+
+// planOldCode records in the map which old code is gone, and where kept code forwards.
+func planOldCode(p *program.Program, m *addrmap.Map) {
+	kept := keptFunctions(p)
+	for _, part := range p.Parts {
+		if part.KeepsAddress && part.Func.Moves {
+			m.Identities[part.Start] = true
+		}
+		switch n := len(m.Vacated) - 1; {
+		case !part.Func.Moves:
+		case kept[part.Func]:
+			if r, fits := forwarder(p.Arch, part); fits {
+				m.Forwarders = append(m.Forwarders, r)
+			}
+		case n >= 0 && m.Vacated[n].End == part.Start && part.Section.Contains(part.Start-1):
+			m.Vacated[n].End = part.Limit
+		default:
+			m.Vacated = append(m.Vacated, part.Room())
+		}
+	}
+}
+
+// keptFunctions returns the moved functions whose old copy must stay: those that
+// something may still name, and those that code which stays reaches by a short
+// jump or by falling.
+func keptFunctions(p *program.Program) map[*program.Function]bool {
+	kept := map[*program.Function]bool{}
+	var work []*program.Part
+	keep := func(part *program.Part) {
+		if part != nil && part.Func.Moves && !kept[part.Func] {
+			kept[part.Func] = true
+			work = append(work, part.Func.Parts...)
+		}
+	}
+	for _, part := range p.Parts {
+		if !part.Func.Moves {
+			work = append(work, part)
+		} else if part.KeepsBody || part.KeepsAddress {
+			keep(part)
+		}
+	}
+	for len(work) > 0 {
+		part := work[len(work)-1]
+		work = work[:len(work)-1]
+		for _, ref := range part.Refs {
+			if ref.Field.Short() {
+				keep(p.PartAt(ref.Target))
+			}
+		}
+		if part.Falls || part.Glued {
+			keep(p.After(part))
+		}
+		if part.Index > 0 && p.Parts[part.Index-1].Glued {
+			keep(p.Parts[part.Index-1])
+		}
+	}
+	return kept
+}
+
+// forwarder returns the bytes of a kept entry that may become a jump: behind
+// any landing mark, and before anything else that control can arrive at.
+func forwarder(arch isa.Arch, part *program.Part) (addr.Range, bool) {
+	start := part.Start
+	var first isa.Inst
+	if arch.Decode(part.Bytes(start), start, &first); first.Flow == isa.LandingMark {
+		start += addr.In(first.Len)
+	}
+	r := addr.Range{Start: start, End: start + addr.In(arch.JumpSize(isa.Always, isa.Far))}
+	return r, part.Func.Treatment == program.Free && part == part.Func.Parts[0] && r.End <= part.FirstTarget
+}

@@ -1,0 +1,172 @@
+// Package counts attaches a profile to a program: it finds the places that the
+// profile names, and gives counts to the blocks and edges of the functions that ran.
+package counts
+
+import (
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Attached is what a profile says beyond the counts in the functions.
+type Attached struct {
+	// Calls are the transfers between functions.
+	Calls []program.Call
+	// Matched and Total are the counts that fit the program, and all counts.
+	Matched, Total float64
+}
+
+// evidence is what the profile says about one function.
+type evidence struct {
+	f *program.Function
+	// transfers start or end in it. From or To is 0 for a place outside the file.
+	transfers []program.Call
+	samples   []sample
+	// fit and misfit are the counts of its records that lie on instructions, and that do not.
+	fit, misfit float64
+	calls       []program.Call // found by weighing
+}
+
+type sample struct {
+	at    addr.In
+	count uint64
+}
+
+// maxCount bounds a record's count, so that sums and products of counts cannot overflow.
+const maxCount = 1 << 48
+
+// Attach gives blocks and counts to the free functions that ran.
+func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *profile.Profile) (*Attached, error) {
+	g := gatherer{p: p, lifter: lifter, names: prof.Names, addresses: resolveNames(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
+	for _, b := range prof.Branches {
+		g.addBranch(b)
+	}
+	for _, s := range prof.Samples {
+		g.addSample(s)
+	}
+	err := parallel.EachWith(pool, len(g.all), func(builder *lift.Builder, i int) error {
+		g.all[i].weigh(p, builder)
+		return nil
+	})
+	for _, e := range g.all {
+		g.Calls = append(g.Calls, e.calls...)
+	}
+	return &g.Attached, err
+}
+
+// gatherer sorts the profile's records by function.
+type gatherer struct {
+	Attached
+	p          *program.Program
+	lifter     *lift.Lifter
+	names      []string
+	addresses  []addr.In // by name
+	byFunction map[*program.Function]*evidence
+	all        []*evidence
+}
+
+// place is a location of the profile, found in the program.
+type place struct {
+	at       addr.In
+	evidence *evidence // nil outside the file's functions
+	fits     bool
+}
+
+func (g *gatherer) locate(l profile.Location) place {
+	start := g.addresses[l.Name]
+	part := g.p.PartAt(start)
+	if start == 0 || part == nil {
+		return place{fits: l.Name == profile.Unknown || strings.HasSuffix(g.names[l.Name], "@PLT")}
+	}
+	e := g.byFunction[part.Func]
+	if e == nil {
+		e = &evidence{f: part.Func}
+		g.byFunction[part.Func], g.all = e, append(g.all, e)
+	}
+	at := start + addr.In(l.Offset)
+	return place{at, e, part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
+}
+
+func (pl place) tally(count uint64) {
+	switch {
+	case pl.evidence == nil:
+	case pl.fits:
+		pl.evidence.fit += float64(count)
+	default:
+		pl.evidence.misfit += float64(count)
+	}
+}
+
+func (g *gatherer) addBranch(b profile.Branch) {
+	count := min(b.Count, maxCount)
+	if count == 0 {
+		return
+	}
+	from, to := g.locate(b.From), g.locate(b.To)
+	from.tally(count)
+	to.tally(count)
+	if g.Total += float64(count); from.fits && to.fits && (from.evidence != nil || to.evidence != nil) {
+		g.Matched += float64(count)
+	}
+	transfer := program.Call{Count: count}
+	if from.fits {
+		transfer.From = from.at
+	}
+	if to.fits {
+		transfer.To = to.at
+	}
+	if from.evidence != nil && from.fits {
+		from.evidence.transfers = append(from.evidence.transfers, transfer)
+	}
+	if to.evidence != nil && to.fits && (to.evidence != from.evidence || !from.fits) {
+		to.evidence.transfers = append(to.evidence.transfers, transfer)
+		if transfer.From != 0 && g.p.PartAt(to.at).Start == to.at {
+			g.Calls = append(g.Calls, transfer)
+		}
+	}
+}
+
+func (g *gatherer) addSample(s profile.Sample) {
+	count := min(s.Count, maxCount/sampleWeight)
+	if count == 0 || s.At.Name == profile.Unknown {
+		return
+	}
+	at := g.locate(s.At)
+	at.tally(count)
+	if g.Total += float64(count); at.fits {
+		g.Matched += float64(count)
+	}
+	if at.fits && at.evidence != nil {
+		at.evidence.samples = append(at.evidence.samples, sample{at.at, count})
+	}
+}
+
+// maxMisfit is the share of a function's counts that may miss its instructions
+// before the profile is taken to be of other code.
+const maxMisfit = 0.1
+
+// bytesPerTransfer guesses how much code runs between two records.
+const bytesPerTransfer = 16
+
+// weigh gives the function its counts.
+func (e *evidence) weigh(p *program.Program, builder *lift.Builder) {
+	f := e.f
+	f.Ran = true
+	if f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) {
+		f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount)) * bytesPerTransfer
+		if len(e.samples) > 0 {
+			f.Parts[0].Count = min(f.Parts[0].Count, maxCount/sampleWeight) * sampleWeight
+		}
+		return
+	}
+	builder.Blocks(p, f)
+	if f.Weighted = true; len(e.transfers) > 0 {
+		weighByTransfers(f, e.transfers)
+	} else {
+		e.calls = weighBySamples(f, e.samples)
+	}
+}

@@ -1,0 +1,80 @@
+package counts
+
+import (
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// weighByTransfers sets the counts from records of branches and calls. Whoever
+// wrote them may have cut the code into other blocks, so a record that lies
+// within one of ours only shows that the block ran, and an edge that was no
+// edge to them gets what flows into it.
+func weighByTransfers(f *program.Function, transfers []program.Call) {
+	inflow := make([]uint64, len(f.Blocks))
+	var site program.Call // the latest call site, with the sum over its targets
+	for _, t := range transfers {
+		from, to := f.BlockAt(t.From), f.BlockAt(t.To)
+		enters := to != program.Outside && f.Blocks[to].Start == t.To
+		if from == program.Outside {
+			if enters {
+				inflow[to] += t.Count
+			} else if to != program.Outside {
+				f.Blocks[to].Count = max(f.Blocks[to].Count, t.Count)
+			}
+			continue
+		}
+		b := &f.Blocks[from]
+		switch isJump := b.JumpSize > 0 && t.From == b.Body().End; {
+		case t.From >= b.Code().End && b.JumpSize > 0:
+			// Padding behind a branch, which the branch's own record covers.
+		case isJump && b.Exit == program.Branch && (t.To == b.Taken.Target || t.To == 0 && b.Taken.To == program.Outside):
+			b.Taken.Count += t.Count
+		case isJump:
+			b.Next.Count += t.Count
+		case b.Last == isa.IndirectJump && enters && to != 0:
+			f.Indirect = append(f.Indirect, program.IndirectEdge{From: from, To: to, Count: t.Count})
+		case b.Exit == program.Goto && b.JumpSize == 0 && enters && to == b.Next.To:
+			b.Next.Count += t.Count
+		default:
+			if site.From != t.From {
+				site = program.Call{From: t.From}
+			}
+			site.Count += t.Count
+			if b.Count = max(b.Count, site.Count); enters {
+				inflow[to] += t.Count
+			}
+		}
+	}
+	balance(f, inflow)
+}
+
+// balance makes each block's count the larger of what flows in and out.
+func balance(f *program.Function, inflow []uint64) {
+	outflow := make([]uint64, len(f.Blocks))
+	add := func(from, to program.BlockID, count uint64) {
+		if outflow[from] += count; to != program.Outside {
+			inflow[to] += count
+		}
+	}
+	for id := range f.Blocks {
+		for e := range f.Blocks[id].Edges {
+			add(program.BlockID(id), e.To, e.Count)
+		}
+	}
+	for _, e := range f.Indirect {
+		add(e.From, e.To, e.Count)
+	}
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		b.Count = max(b.Count, inflow[id], outflow[id])
+		// Behind a call, no record may well mean that it never came back.
+		mayStop := b.Last == isa.Call || b.Last == isa.IndirectCall || b.Last >= isa.Trap
+		if b.Exit == program.Goto && b.Next.Count == 0 && !mayStop {
+			b.Next.Count = b.Count
+			add(program.BlockID(id), b.Next.To, b.Count)
+		}
+	}
+	for id := range f.Blocks {
+		f.Blocks[id].Count = max(f.Blocks[id].Count, inflow[id])
+	}
+}

@@ -1,0 +1,56 @@
+package elffile
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+)
+
+// Note is an entry of a note section.
+type Note struct {
+	Owner      string
+	Type       uint32
+	Desc       []byte
+	DescOffset uint64 // in the section
+}
+
+// Notes returns the entries of a note section.
+func (f *File) Notes(s *Section) ([]Note, error) {
+	align := uint64(4)
+	if s.Align == 8 {
+		align = 8
+	}
+	var notes []Note
+	c := f.Cursor(s)
+	skipPadding := func() { c.Skip(min(addr.AlignUp(c.Offset(), align)-c.Offset(), c.Remaining())) }
+	for c.More() {
+		ownerSize, descSize, kind := c.U32(), c.U32(), c.U32()
+		n := Note{Owner: strings.TrimRight(string(c.Bytes(uint64(ownerSize))), "\x00"), Type: kind}
+		skipPadding()
+		n.DescOffset = c.Offset()
+		n.Desc = c.Bytes(uint64(descSize))
+		skipPadding()
+		if c.Err() == nil {
+			notes = append(notes, n)
+		}
+	}
+	return notes, c.Err()
+}
+
+// BuildID returns the GNU build-id's note and section, or a nil section if there is none.
+func (f *File) BuildID() (Note, *Section) {
+	const typeBuildID = 3
+	for _, s := range f.Sections {
+		if s.Type != elf.SHT_NOTE {
+			continue
+		}
+		notes, _ := f.Notes(s) // another owner's damaged note does not matter here
+		for _, n := range notes {
+			if n.Owner == "GNU" && n.Type == typeBuildID {
+				return n, s
+			}
+		}
+	}
+	return Note{}, nil
+}

@@ -1,0 +1,98 @@
+package isa
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+)
+
+// Arch is an instruction set. Its methods are safe for concurrent use.
+type Arch interface {
+	Reader
+	Writer
+	// Reloc says what a relocation type means.
+	Reloc(t elffile.RelocType) RelocKind
+	// PageSize is the largest page that a file for this machine may be loaded with.
+	PageSize() uint64
+}
+
+// Reader looks at instructions.
+type Reader interface {
+	// Decode overwrites inst with the instruction at the start of code.
+	Decode(code []byte, at addr.In, inst *Inst)
+	// Format returns that instruction as text.
+	Format(code []byte, at addr.In) string
+	// TraceIndirect finds where the indirect jumps and calls at sites get their targets.
+	TraceIndirect(body Body, sites []addr.In) []Source
+	// FollowAddress says what the instructions at the start of code do with the
+	// address that the first of them names.
+	FollowAddress(code []byte) AddressUse
+}
+
+// Writer makes and changes instructions.
+type Writer interface {
+	// Patch rewrites the field at the start of b, which held the input's bytes,
+	// and reports whether the new target is in reach.
+	Patch(field Field, b []byte, place, target Move) bool
+
+	// JumpSize is the size of the shortest jump, with or without a condition,
+	// whose target lies that far from its start. Far gives the longest.
+	JumpSize(cond Cond, distance int64) int
+	// PutJump fills b, whose length came from JumpSize, with a jump, and
+	// reports whether the target is in reach.
+	PutJump(b []byte, cond Cond, at, target addr.Out) bool
+	// Invert returns the opposite condition.
+	Invert(cond Cond) Cond
+
+	// TrapSize is the size of the shortest trap.
+	TrapSize() int
+	FillTraps(b []byte)
+	FillNops(b []byte)
+}
+
+// Always is the condition of a jump that has none.
+const Always = ^Cond(0)
+
+// Far is a distance that only the longest jump may cover.
+const Far = int64(1) << 40
+
+// Move is where something was, and where it is now.
+type Move struct {
+	From addr.In
+	To   addr.Out
+}
+
+// Shift is how far it moved.
+func (m Move) Shift() int64 { return int64(m.To) - int64(m.From) }
+
+// AddressUse is what code does with an address, as far as can be seen near by.
+type AddressUse uint8
+
+// The uses of an address.
+const (
+	Passed AddressUse = iota // stored, compared, called or handed on
+	Offset                   // added to or subtracted from something
+	Read                     // the bytes there are loaded or stored
+)
+
+// RelocKind is the meaning of a relocation type.
+type RelocKind struct {
+	Class RelocClass
+	Field Field
+}
+
+// RelocClass says what a relocation puts in its field.
+type RelocClass uint8
+
+// The classes. S is the symbol, A the addend and P the place.
+const (
+	UnknownReloc RelocClass = iota
+	NoAddress               // nothing, a size, a TLS offset, or an offset in the GOT
+	Direct                  // S+A, less P if the field is relative
+	GOTSlot                 // the slot that holds S, unless the linker relaxed it to S itself
+	TLSCall                 // starts a sequence whose call the linker may have removed
+	FromGOT                 // S+A less the GOT's address
+	ToGOT                   // the GOT's address +A-P
+	LoadBase                // dynamic: the load address +A
+	Resolver                // dynamic: the result of calling the load address +A
+	Import                  // dynamic: S, in a GOT slot
+)

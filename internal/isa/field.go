@@ -1,0 +1,58 @@
+package isa
+
+import "encoding/binary"
+
+// Size is the number of bytes that the field takes.
+func (f Field) Size() int {
+	switch f {
+	case NoField:
+		return 0
+	case Rel8:
+		return 1
+	case Rel64, Abs64:
+		return 8
+	}
+	return 4
+}
+
+// Relative reports whether the field's value depends on its own place.
+func (f Field) Relative() bool { return f == Rel8 || f == Rel32 || f == Rel64 }
+
+// Short reports whether the field reaches only its own neighbourhood.
+func (f Field) Short() bool { return f == Rel8 }
+
+// Get returns the integer at the start of b.
+func (f Field) Get(b []byte) int64 {
+	switch f {
+	case Rel8:
+		return int64(int8(b[0]))
+	case Rel64, Abs64:
+		return int64(binary.LittleEndian.Uint64(b))
+	case Abs32:
+		return int64(binary.LittleEndian.Uint32(b))
+	}
+	return int64(int32(binary.LittleEndian.Uint32(b)))
+}
+
+// Put stores an integer at the start of b, and reports whether it fits.
+func (f Field) Put(b []byte, value int64) bool {
+	switch f.Size() {
+	case 1:
+		b[0] = byte(value)
+	case 4:
+		binary.LittleEndian.PutUint32(b, uint32(value))
+	case 8:
+		binary.LittleEndian.PutUint64(b, uint64(value))
+	}
+	return f.Get(b) == value
+}
+
+// Shift changes the integer at the start of b by as much as its target moved,
+// less its own move if it is relative, and reports whether it still fits.
+func (f Field) Shift(b []byte, place, target Move) bool {
+	value := f.Get(b) + target.Shift()
+	if f.Relative() {
+		value -= place.Shift()
+	}
+	return f.Put(b, value)
+}

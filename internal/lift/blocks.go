@@ -1,0 +1,196 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Builder makes control-flow graphs, reusing its buffers. The zero value is ready.
+type Builder struct {
+	p      *program.Program
+	insts  []instruction
+	leader bitmap
+	blocks []program.Block
+}
+
+// instruction is what block building needs of one.
+type instruction struct {
+	at, target addr.In
+	cond       isa.Cond
+	size       uint8
+	flow       isa.Flow
+}
+
+func (i *instruction) end() addr.In { return i.at + addr.In(i.size) }
+
+// paddingAlign is the least alignment that nops are taken to be padding for.
+const paddingAlign = 8
+
+// Blocks gives a free function its blocks, in the input's order.
+//
+// Calls and traps do not end a block, and control is taken to go on behind
+// them: a wrong guess that it does not would break the program, while a
+// needless jump in cold code costs nothing.
+func (b *Builder) Blocks(p *program.Program, f *program.Function) {
+	b.p, b.blocks = p, b.blocks[:0]
+	for i, part := range f.Parts {
+		b.decode(part)
+		b.cut(part, uint32(i))
+	}
+	f.Blocks = slices.Clone(b.blocks)
+	for id := range blockCount(f) {
+		block := &f.Blocks[id]
+		for e := range block.Edges {
+			if next := id + 1; next < blockCount(f) && !f.Blocks[next].Added && f.Blocks[next].Start == e.Target {
+				e.To = next
+			} else {
+				e.To = f.BlockAt(e.Target)
+			}
+		}
+		if block.Exit == program.Branch && block.Next.Target == 0 {
+			block.Next.To = blockCount(f)
+			f.Blocks = append(f.Blocks, program.Block{Start: block.Body().End, Part: block.Part, Exit: program.Trap, Added: true})
+		}
+	}
+	order := make([]program.BlockID, len(f.Blocks))
+	for i := range order {
+		order[i] = program.BlockID(i)
+	}
+	f.Layout = [][]program.BlockID{order}
+}
+
+func blockCount(f *program.Function) program.BlockID { return program.BlockID(len(f.Blocks)) }
+
+// decode lists a part's instructions, and marks those that must start a block.
+func (b *Builder) decode(part *program.Part) {
+	b.insts = b.insts[:0]
+	b.leader = append(b.leader[:0], make(bitmap, part.Size()/64+1)...)
+	var inst isa.Inst
+	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+		b.p.Arch.Decode(part.Bytes(at), at, &inst)
+		b.insts = append(b.insts, instruction{at, inst.Target, inst.Cond, inst.Len, inst.Flow})
+		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && part.Contains(inst.Target) {
+			b.leader.set(inst.Target - part.Start)
+		}
+	}
+	for _, label := range part.Labels {
+		if label.At < part.End && label.Ways != program.AsSite {
+			b.leader.set(label.At - part.Start)
+		}
+	}
+}
+
+// cut turns a part's instructions into blocks.
+func (b *Builder) cut(part *program.Part, index uint32) {
+	labels := labelCursor{part, part.Labels}
+	for insts := b.insts; len(insts) > 0; {
+		block := program.Block{Start: insts[0].at, Part: index, Exit: program.Goto, Ways: labels.waysAt(insts[0].at)}
+		// n instructions make the block, of which the first kept are no padding.
+		n, kept := 0, 0
+		for n < len(insts) && (n == 0 || !b.leader.has(insts[n].at-part.Start)) {
+			inst := &insts[n]
+			// Nops at an entry may be there to be patched.
+			atEntry := n == kept && (block.Start == part.Start || block.Ways&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
+			if n++; inst.flow != isa.Nop || atEntry || labels.waysAt(inst.at)&program.AsSite != 0 {
+				kept, block.Last = n, inst.flow
+			}
+			if endsBlock(inst.flow) {
+				break
+			}
+		}
+		ended := endsBlock(block.Last)
+		if ended {
+			n, kept = b.takePadding(part, insts, n, &labels)
+		}
+		end := insts[n-1].end()
+		if end%paddingAlign != 0 && end != part.End && (!ended || block.Last == isa.Branch) {
+			if ended {
+				n, end = kept, insts[kept-1].end()
+			} else {
+				kept, block.Last = n, insts[n-1].flow
+			}
+		}
+		b.finish(part, &block, insts[:kept], end)
+		// A pointer to a return address may be compared with it.
+		block.Sticky = end < part.End && labels.waysAt(end)&program.ByPointer != 0 && block.PadSize == 0 && block.JumpSize == 0 &&
+			(block.Last == isa.IndirectCall || block.Last == isa.Call && !b.p.NeverReturns(insts[kept-1].target))
+		b.blocks = append(b.blocks, block)
+		insts = insts[n:]
+	}
+}
+
+func endsBlock(f isa.Flow) bool {
+	return f == isa.Jump || f == isa.Branch || f == isa.Return || f == isa.IndirectJump
+}
+
+// takePadding extends a block of n instructions that ends in a jump or return over the padding behind it.
+func (b *Builder) takePadding(part *program.Part, insts []instruction, n int, labels *labelCursor) (all, kept int) {
+	last := insts[n-1].flow
+	kept = n
+	for ; n < len(insts) && !b.leader.has(insts[n].at-part.Start) && labels.waysAt(insts[n].at) == 0; n++ {
+		isTrap := insts[n].flow == isa.Breakpoint && last != isa.Branch
+		if insts[n].flow != isa.Nop && !isTrap {
+			break
+		}
+		// A trap directly behind a return stops straight-line speculation.
+		if isTrap && insts[n-1].flow == last && last != isa.Jump {
+			kept++
+		}
+	}
+	return n, kept
+}
+
+// finish gives a block its sizes and its exit. insts are its instructions without the padding.
+func (b *Builder) finish(part *program.Part, block *program.Block, insts []instruction, end addr.In) {
+	codeEnd := block.Start
+	var last instruction
+	if len(insts) > 0 {
+		last = insts[len(insts)-1]
+		codeEnd = last.end()
+	}
+	block.BodySize, block.PadSize = uint32(codeEnd-block.Start), uint32(end-codeEnd)
+	if block.Next.Target = end; end == part.End {
+		block.Next.Target = part.FallsTo
+	}
+	switch block.Last {
+	case isa.Return, isa.IndirectJump:
+		block.Exit = program.Stop
+	case isa.Jump, isa.Branch:
+		block.JumpSize = uint32(last.size)
+		block.BodySize -= block.JumpSize
+		if block.Last == isa.Jump {
+			block.Next.Target = last.target
+		} else {
+			block.Exit, block.Cond, block.Taken.Target = program.Branch, last.cond, last.target
+		}
+	default:
+		if end == part.End && !part.Falls {
+			block.Exit = program.Trap
+		}
+	}
+}
+
+// labelCursor reads a part's labels at addresses that mostly ascend.
+type labelCursor struct {
+	part *program.Part
+	rest []program.Label
+}
+
+func (c *labelCursor) waysAt(a addr.In) program.Way {
+	if a == c.part.Start {
+		return c.part.Ways
+	}
+	for passed := len(c.part.Labels) - len(c.rest); passed > 0 && c.part.Labels[passed-1].At >= a; passed-- {
+		c.rest = c.part.Labels[passed-1:]
+	}
+	for len(c.rest) > 0 && c.rest[0].At < a {
+		c.rest = c.rest[1:]
+	}
+	if len(c.rest) > 0 && c.rest[0].At == a {
+		return c.rest[0].Ways
+	}
+	return 0
+}

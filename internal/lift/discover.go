@@ -1,0 +1,162 @@
+// Package lift turns an ELF file into the program model. Discover cuts the
+// code into parts; Scan decodes them; the tables then state their needs; and
+// Classify joins the parts into functions and gives each its treatment. Blocks
+// builds the control-flow graph of a function that is going to change.
+package lift
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// MaxCodeSize is the largest section of code that is taken. No relative call reaches further.
+const MaxCodeSize = 1 << 31
+
+// claim is a symbol's or an unwind entry's word that a range is code.
+type claim struct {
+	addr.Range // empty if a symbol has no size
+	symbol     elffile.SymbolIndex
+	rank       uint8 // among claims of one address, the lowest gives the name
+}
+
+const frameRank = 3
+
+// Discover cuts the file's code into parts, going by its function symbols and
+// by frames, the ranges of its unwind entries.
+func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range) (*program.Program, error) {
+	claims := collectClaims(f, frames)
+	var parts []*program.Part
+	for _, s := range f.LoadedSections() {
+		if !s.IsCode() || isStubSection(s) {
+			continue
+		}
+		if s.Size() > MaxCodeSize {
+			return nil, fmt.Errorf("section %q has %d bytes of code; the limit is %d", s.Name, s.Size(), MaxCodeSize)
+		}
+		first, _ := slices.BinarySearchFunc(claims, s.Start, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
+		end, _ := slices.BinarySearchFunc(claims, s.End, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
+		parts = append(parts, cutSection(f, arch, s, claims[first:end])...)
+	}
+	p, err := program.New(f, arch, parts)
+	if err != nil {
+		return nil, err
+	}
+	noteSymbols(p)
+	return p, nameStubs(p)
+}
+
+func collectClaims(f *elffile.File, frames []addr.Range) []claim {
+	claims := make([]claim, 0, 2*len(frames))
+	for i := range f.Symbols.All {
+		s, index := &f.Symbols.All[i], elffile.SymbolIndex(i)
+		if !s.IsFunc() || !f.Symbols.InCode(index) {
+			continue
+		}
+		end := s.Value + addr.In(min(s.Size, uint64(f.Symbols.Home(index).End-s.Value)))
+		c := claim{Range: addr.Range{Start: s.Value, End: end}, symbol: index}
+		if s.IsLocal() {
+			c.rank = 2
+		} else if elf.ST_BIND(s.Info) == elf.STB_WEAK {
+			c.rank = 1
+		}
+		claims = append(claims, c)
+	}
+	for _, r := range frames {
+		if r.End > r.Start {
+			claims = append(claims, claim{Range: r, rank: frameRank})
+		}
+	}
+	slices.SortFunc(claims, func(a, b claim) int {
+		if a.Start != b.Start {
+			return cmp.Compare(a.Start, b.Start)
+		}
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.symbol, b.symbol))
+	})
+	return claims
+}
+
+// cutSection makes a part of each claim that does not start inside a sized
+// symbol, and of each gap between them that is more than padding.
+func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []claim) []*program.Part {
+	var parts []*program.Part
+	var last *program.Part
+	var symbolEnd addr.In // how far the symbols of the last part reach
+	closeAt := func(limit addr.In) {
+		gap := addr.Range{Start: s.Start, End: limit}
+		if last != nil {
+			if last.End == last.Start {
+				last.End = limit
+			}
+			last.End, last.Limit = min(last.End, limit), limit
+			gap.Start = last.End
+		}
+		if gap.Size() > 0 && !isPadding(arch, s.From(gap.Start)[:gap.Size()]) {
+			if last != nil {
+				last.Limit = gap.Start
+			}
+			parts = append(parts, &program.Part{Range: gap, Limit: limit, Section: s, Unexplained: true})
+		}
+	}
+	for _, c := range claims {
+		if last == nil || c.Start != last.Start && c.Start >= symbolEnd {
+			closeAt(c.Start)
+			last = &program.Part{Range: c.Range, Section: s}
+			parts = append(parts, last)
+		}
+		last.End = max(last.End, c.End)
+		switch {
+		case c.rank == frameRank:
+			last.Framed = true
+			continue
+		case c.Start != last.Start:
+			last.Enter(c.Start, program.BySymbol)
+		case last.Name == "":
+			last.Name = f.Symbols.Name(&f.Symbols.All[c.symbol])
+		}
+		symbolEnd = max(symbolEnd, c.End)
+	}
+	closeAt(s.End)
+	for _, part := range parts {
+		if part.Name == "" {
+			part.Name = fmt.Sprintf("sub_%x", uint64(part.Start))
+		}
+		if why, fixed := sectionKeepsCode(s); fixed {
+			part.Restrict(program.Pinned, why)
+		}
+	}
+	return parts
+}
+
+func isPadding(arch isa.Arch, code []byte) bool {
+	var inst isa.Inst
+	for len(code) > 0 {
+		if code[0] == 0 && !slices.ContainsFunc(code, func(b byte) bool { return b != 0 }) {
+			return true
+		}
+		if arch.Decode(code, 0, &inst); inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
+			return false
+		}
+		code = code[inst.Len:]
+	}
+	return true
+}
+
+func isStubSection(s *elffile.Section) bool {
+	return s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
+}
+
+// sectionKeepsCode tells the sections whose code must stay in them.
+func sectionKeepsCode(s *elffile.Section) (program.Reason, bool) {
+	if s.Flags&elf.SHF_WRITE != 0 {
+		return reasonWritable, true
+	}
+	return reasonSection, s.Name != ".text" && s.Name != ".ltext" && !strings.HasPrefix(s.Name, ".text.")
+}

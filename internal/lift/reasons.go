@@ -1,0 +1,34 @@
+package lift
+
+import "github.com/gobolt/gobolt/internal/program"
+
+// Why a function is rigid.
+const (
+	reasonData         program.Reason = "it has data, or bytes that nothing explains, in or beside it"
+	reasonOverlap      program.Reason = "a jump or label lies inside one of its instructions"
+	reasonInnerCall    program.Reason = "it calls into its own middle"
+	reasonFixedBranch  program.Reason = "it has a branch that cannot be widened"
+	reasonLabelAddress program.Reason = "code computes with the address of a label in it"
+	reasonInnerPointer program.Reason = "data points into its middle"
+	reasonGOTDistance  program.Reason = "it holds its own distance from the GOT"
+	reasonSplitStack   program.Reason = "it grows its stack through __morestack"
+	reasonFalls        program.Reason = "it falls into its neighbour, or the neighbour into it"
+	reasonShortJump    program.Reason = "a short jump ties it to a neighbour that is not free"
+)
+
+// Why a function is pinned.
+const (
+	reasonSection      program.Reason = "it lies in a section of its own"
+	reasonWritable     program.Reason = "it lies in a writable section"
+	reasonMarked       program.Reason = "it lies between a start and an end symbol"
+	reasonUndecodable  program.Reason = "it does not decode"
+	reasonDoubtful     program.Reason = "it has bytes that may be either data or references"
+	reasonRelocation   program.Reason = "it has, or is named by, a relocation that is not understood"
+	reasonRead         program.Reason = "its instructions are read as data"
+	reasonArithmetic   program.Reason = "code computes with its address"
+	reasonPadding      program.Reason = "something names the padding beside it"
+	reasonOffsets      program.Reason = "a table of offsets that is not understood may name it"
+	reasonNeighbour    program.Reason = "it is tied to a function that is pinned"
+	reasonSharedPads   program.Reason = "it shares landing pads with another function"
+	reasonUnknownNames program.Reason = "it is not free, and not all that names it can be rewritten"
+)

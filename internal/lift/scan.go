@@ -1,0 +1,304 @@
+package lift
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Lifter holds what decoding found out about a program until it is classified.
+type Lifter struct {
+	p     *program.Program
+	pool  parallel.Pool
+	got   addr.In
+	facts []facts // by part
+	links []link
+}
+
+// facts is what decoding found out about one part.
+type facts struct {
+	starts bitmap // where its instructions start
+	// orphans are the places behind a jump or return, from there to the end of
+	// any padding inclusive, where code starts that none of its own jumps reach.
+	orphans []addr.Range
+	// notes are findings that concern other parts, and so must wait.
+	notes []note
+	// lastCall is the callee, if its last instruction is a direct call.
+	lastCall addr.In
+
+	undecodable   bool
+	overlapping   bool
+	callsItself   bool // in the middle
+	jumpsIndirect bool
+	returns       bool
+	namesGOT      bool
+	descended     bool // it was decoded again along its control flow
+}
+
+// note is a finding about the code at target.
+type note struct {
+	target addr.In
+	use    isa.AddressUse // what is done with the address, if why is empty
+	why    program.Reason // why to pin it
+	reloc  *elffile.Reloc
+}
+
+type bitmap []uint64
+
+func (b bitmap) set(i addr.In)      { b[i/64] |= 1 << (i % 64) }
+func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
+
+// Scan decodes every part once, in a straight line, and collects its references.
+func Scan(pool parallel.Pool, p *program.Program) (*Lifter, error) {
+	l := &Lifter{p: p, pool: pool, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
+	words := func(part *program.Part) int { return int(part.Room().Size()+63) / 64 }
+	total := 0
+	for _, part := range p.Parts {
+		total += words(part)
+	}
+	bits := make(bitmap, total)
+	for i, part := range p.Parts {
+		l.facts[i].starts, bits = bits[:words(part)], bits[words(part):]
+	}
+	err := parallel.EachWith(pool, len(p.Parts), func(s *scanner, i int) error {
+		s.scan(l, p.Parts[i], nil)
+		return nil
+	})
+	for _, s := range p.File.LoadedSections() {
+		if s.IsCode() && s.Relocs != nil {
+			p.File.Release(s.Relocs.Offset, s.Relocs.Size())
+		}
+	}
+	return l, err
+}
+
+func gotAddress(f *elffile.File) addr.In {
+	if s := f.Symbols.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
+		return s.Value
+	}
+	if entry := f.DynamicEntry(elf.DT_PLTGOT); entry != nil {
+		return addr.In(entry.Value)
+	}
+	return 0
+}
+
+// IsInstruction reports whether decoding found an instruction that starts at a.
+func (l *Lifter) IsInstruction(a addr.In) bool {
+	part := l.p.PartAt(a)
+	return part != nil && l.isInstruction(part, a)
+}
+
+func (l *Lifter) isInstruction(part *program.Part, a addr.In) bool {
+	return l.facts[part.Index].starts.has(a - part.Start)
+}
+
+// scanner decodes one part after another, reusing its buffers.
+type scanner struct {
+	*Lifter
+	part  *program.Part
+	found *facts
+	inst  isa.Inst
+	at    addr.In
+	// sure says that the bytes at hand are known to be an instruction.
+	sure bool
+
+	relocs  []elffile.Reloc // those not yet reached
+	lastTLS addr.In         // the last relocation of class TLSCall
+	refs    []program.Ref
+	targets []addr.In // of the part's jumps within itself
+	orphans []addr.Range
+	arena   []program.Ref
+}
+
+// scan decodes a part. If sure is not nil, only the instructions that it lists,
+// in order, are trusted, and what lies between them may be data.
+func (s *scanner) scan(l *Lifter, part *program.Part, sure []addr.In) {
+	s.Lifter, s.part, s.found = l, part, &l.facts[part.Index]
+	clear(s.found.starts)
+	*s.found = facts{starts: s.found.starts, descended: sure != nil}
+	s.relocs, s.lastTLS = elffile.RelocsIn(l.p.Relocs(part.Section), part.Range), 0
+	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
+	if sure == nil {
+		s.sweep()
+	} else {
+		s.sweepAround(sure)
+	}
+	s.checkTargets()
+	if len(s.arena) < len(s.refs) {
+		s.arena = make([]program.Ref, max(len(s.refs), 4096))
+	}
+	n := copy(s.arena, s.refs)
+	part.Refs, s.arena = s.arena[:n:n], s.arena[n:]
+}
+
+// sweep takes every byte of the part for code.
+func (s *scanner) sweep() {
+	part, inst, arch := s.part, &s.inst, s.p.Arch
+	code, starts := part.Bytes(part.Start), s.found.starts
+	var deadSince addr.In // behind the last instruction that ends the flow, while only padding follows
+	var last isa.Flow     // padding aside
+	s.sure = true
+	for offset := addr.In(0); int(offset) < len(code); offset += addr.In(inst.Len) {
+		s.at = part.Start + offset
+		arch.Decode(code[offset:], s.at, inst)
+		starts.set(offset)
+		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && deadSince != 0 {
+			continue
+		}
+		if deadSince != 0 && inst.Flow != isa.Trap {
+			s.orphans = append(s.orphans, addr.Range{Start: deadSince, End: s.at})
+		}
+		deadSince, last = 0, inst.Flow
+		if inst.Flow != isa.Plain || inst.Field != isa.NoField || s.hasReloc() {
+			if s.visit(); inst.Flow.Ends() {
+				deadSince = s.at + addr.In(inst.Len)
+			}
+		}
+	}
+	s.strayRelocs(part.End)
+	if last != isa.Call {
+		s.found.lastCall = 0
+	}
+	part.FallsTo = s.fallTarget()
+	jumpsToEnd := slices.ContainsFunc(s.targets, func(t addr.In) bool { return t >= deadSince })
+	part.Falls = part.FallsTo != 0 && inst.Flow != isa.Breakpoint && (deadSince == 0 || jumpsToEnd)
+}
+
+// sweepAround decodes the sure instructions, and guesses at the bytes between them.
+func (s *scanner) sweepAround(sure []addr.In) {
+	part := s.part
+	at := part.Start
+	guessUntil := func(end addr.In) {
+		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
+			s.at = at
+			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.inst.Flow != isa.Invalid {
+				s.visit()
+			}
+		}
+	}
+	for _, start := range sure {
+		guessUntil(start)
+		s.at, s.sure = start, true
+		s.p.Arch.Decode(part.Bytes(start), start, &s.inst)
+		s.found.starts.set(start - part.Start)
+		s.visit()
+		at = max(at, start+addr.In(s.inst.Len))
+	}
+	guessUntil(part.End)
+	s.strayRelocs(part.End)
+	// Instructions that overlap may share a field.
+	slices.SortStableFunc(s.refs, func(a, b program.Ref) int { return int(a.Offset) - int(b.Offset) })
+	s.refs = slices.CompactFunc(s.refs, func(a, b program.Ref) bool { return a.Offset == b.Offset })
+	s.found.lastCall, s.found.returns = 0, true
+}
+
+// fallTarget returns the start of the next part, if only nops lead there.
+func (s *scanner) fallTarget() addr.In {
+	var inst isa.Inst
+	for at := s.part.End; at < s.part.Limit; at += addr.In(inst.Len) {
+		if s.p.Arch.Decode(s.part.Section.From(at), at, &inst); inst.Flow != isa.Nop {
+			return 0
+		}
+	}
+	if next := s.p.After(s.part); next != nil {
+		return next.Start
+	}
+	return 0
+}
+
+// visit takes note of the instruction at hand.
+func (s *scanner) visit() {
+	inst, part := &s.inst, s.part
+	use := program.Accesses
+	switch inst.Flow {
+	case isa.Invalid:
+		s.found.undecodable = true
+		return
+	case isa.Return:
+		s.found.returns = true
+	case isa.IndirectJump:
+		s.found.jumpsIndirect = true
+	case isa.Call:
+		use, s.found.lastCall = program.Calls, inst.Target
+		s.found.callsItself = s.found.callsItself || inst.Target != part.Start && part.Contains(inst.Target)
+	case isa.FixedBranch:
+		part.Restrict(program.Rigid, reasonFixedBranch)
+		fallthrough
+	case isa.Branch, isa.Jump:
+		use = program.Jumps
+	}
+	if inst.TakesAddress {
+		use = program.TakesAddress
+	}
+	var reloc *elffile.Reloc
+	if s.hasReloc() {
+		reloc = s.matchRelocs()
+	}
+	switch {
+	case inst.Field == isa.NoField:
+	case use == program.Jumps && part.Contains(inst.Target):
+		s.targets = append(s.targets, inst.Target)
+	default:
+		s.addRef(s.at+addr.In(inst.FieldOffset), inst.Target, inst.Field, use, reloc)
+	}
+}
+
+// addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
+func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *elffile.Reloc) {
+	ref := program.Ref{Target: target, Offset: uint32(place - s.part.Start), Field: field, Use: use, Doubtful: !s.sure && reloc == nil}
+	if ref.Doubtful && (s.part.Contains(target) || !s.isLoaded(target)) {
+		return
+	}
+	// An immediate follows the relative field of its instruction, but is found first.
+	i := len(s.refs)
+	for i > 0 && s.sure && s.refs[i-1].Offset > ref.Offset {
+		i--
+	}
+	s.refs = slices.Insert(s.refs, i, ref)
+	if use.Transfers() || ref.Doubtful {
+		return
+	}
+	if reloc != nil {
+		s.checkSymbol(reloc, target)
+	}
+	isOffsetFromGOT := reloc != nil && s.p.Arch.Reloc(reloc.Type()).Class == isa.FromGOT
+	if use == program.TakesAddress && !isOffsetFromGOT && s.p.PartAt(target) != nil {
+		if how := s.p.Arch.FollowAddress(s.part.Bytes(s.at)); how != isa.Passed {
+			s.found.notes = append(s.found.notes, note{target: target, use: how})
+		}
+	}
+}
+
+func (s *scanner) isLoaded(a addr.In) bool {
+	return slices.ContainsFunc(s.p.File.Segments, func(seg elffile.Segment) bool {
+		return seg.Type == elf.PT_LOAD && uint64(a-seg.Addr) <= seg.MemSize
+	})
+}
+
+// checkTargets makes sure that the part's own jumps land on instructions, and keeps the orphans that none reaches.
+func (s *scanner) checkTargets() {
+	part := s.part
+	part.FirstTarget = part.Limit
+	for _, target := range s.targets {
+		if !s.isInstruction(part, target) {
+			s.found.overlapping = true
+		}
+		if target != part.Start {
+			part.FirstTarget = min(part.FirstTarget, target)
+		}
+	}
+	if len(s.orphans) == 0 {
+		return
+	}
+	slices.Sort(s.targets)
+	for _, orphan := range s.orphans {
+		if i, _ := slices.BinarySearch(s.targets, orphan.Start); i == len(s.targets) || s.targets[i] > orphan.End {
+			s.found.orphans = append(s.found.orphans, orphan)
+		}
+	}
+}

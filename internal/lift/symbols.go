@@ -1,0 +1,104 @@
+package lift
+
+import (
+	"debug/elf"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// noteSymbols acts on the symbols in code that are not functions: data, and
+// pairs such as module_text_start and module_text_end. Code between such a pair
+// may be hashed, copied or told by its address, so it is frozen.
+func noteSymbols(p *program.Program) {
+	symbols := &p.File.Symbols
+	starts, ends := map[string]addr.In{}, map[string]addr.In{}
+	for i := range symbols.All {
+		s := &symbols.All[i]
+		if s.IsSection() || !symbols.InCode(elffile.SymbolIndex(i)) || s.IsFunc() && s.Size > maxMarkerSize {
+			continue
+		}
+		if s.Type() == elf.STT_OBJECT && s.Size > 0 {
+			p.Enter(s.Value, program.AsData)
+		}
+		name := strings.ToLower(symbols.Name(s))
+		if s.IsFunc() && !strings.Contains(name, "text") {
+			continue
+		}
+		for _, word := range []string{"start", "begin"} {
+			if stem, ok := withoutWord(name, word); ok {
+				starts[stem] = s.Value
+			}
+		}
+		for _, word := range []string{"end", "stop"} {
+			if stem, ok := withoutWord(name, word); ok {
+				ends[stem] = s.Value
+			}
+		}
+	}
+	for stem, start := range starts {
+		r := addr.Range{Start: start, End: ends[stem]}
+		if parts := p.PartsIn(r); len(parts) > 0 && parts[0].Start >= r.Start && !isWholeSection(parts[0].Section, r) {
+			p.Freeze(r, reasonMarked)
+			p.Pin(r.End, reasonMarked)
+		}
+	}
+}
+
+// maxMarkerSize is the largest function that is taken for a marker, as FIPS_text_start is one.
+const maxMarkerSize = 16
+
+// isWholeSection tells the linker's __start_X and __stop_X, which need only that the code stays in X.
+func isWholeSection(s *elffile.Section, r addr.Range) bool {
+	_, stays := sectionKeepsCode(s)
+	return stays && s.Range == r
+}
+
+// withoutWord removes a word from either end of a name.
+func withoutWord(name, word string) (string, bool) {
+	name = strings.Trim(name, "_")
+	stem, ok := strings.CutSuffix(name, word)
+	if !ok {
+		stem, ok = strings.CutPrefix(name, word)
+	}
+	return strings.Trim(stem, "_"), ok
+}
+
+// nameStubs finds the PLT entries by the GOT slots that they jump through.
+func nameStubs(p *program.Program) error {
+	f := p.File
+	imports := map[addr.In]string{}
+	for _, s := range f.DynamicRelocSections() {
+		relocs, err := f.ReadRelocs(s)
+		if err != nil {
+			return err
+		}
+		symbols := f.SymbolsOf(s)
+		for i := range relocs {
+			if r := &relocs[i]; r.Symbol() != 0 && p.Arch.Reloc(r.Type()).Class == isa.Import {
+				imports[r.At] = symbols.Name(&symbols.All[r.Symbol()])
+			}
+		}
+	}
+	p.Stubs = map[addr.In]string{}
+	for _, s := range f.LoadedSections() {
+		if !s.IsCode() || !isStubSection(s) {
+			continue
+		}
+		var inst isa.Inst
+		entry := s.Start
+		for at := s.Start; at < s.End; at += addr.In(inst.Len) {
+			p.Arch.Decode(s.From(at), at, &inst)
+			if name := imports[inst.Target]; name != "" && inst.Flow == isa.IndirectJump {
+				p.Stubs[entry] = name
+			}
+			if inst.Flow.Ends() || inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint {
+				entry = at + addr.In(inst.Len)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+// Package load makes the program model of a file: it refuses what cannot be
+// rewritten, picks the tables, and runs the steps of lifting in their order.
+package load
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/isa/machines"
+	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/user"
+)
+
+// Loaded is a program whose functions have their treatments.
+type Loaded struct {
+	Program *program.Program
+	Lifter  *lift.Lifter
+	Tables  []table.Table
+}
+
+// Program lifts a file. restrict may pin parts, as the tables do.
+func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program)) (*Loaded, error) {
+	arch, err := admit(f)
+	if err != nil {
+		return nil, err
+	}
+	frames, err := user.ReadFrames(f)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loaded{Tables: user.Tables(frames)}
+	if l.Program, err = lift.Discover(f, arch, frames.Ranges()); err != nil {
+		return nil, err
+	}
+	if l.Lifter, err = lift.Scan(pool, l.Program); err != nil {
+		return nil, err
+	}
+	restrict(l.Program)
+	in := &table.Input{Program: l.Program, Lifter: l.Lifter, Pool: pool}
+	for _, t := range l.Tables {
+		if err := t.Read(in); err != nil {
+			return nil, err
+		}
+	}
+	return l, l.Lifter.Classify()
+}
+
+// admit returns the file's instruction set, or why the file cannot be rewritten.
+func admit(f *elffile.File) (isa.Arch, error) {
+	switch f.Type {
+	case elf.ET_EXEC, elf.ET_DYN:
+	case elf.ET_REL:
+		return nil, errors.New("is an object file; link it first")
+	default:
+		return nil, fmt.Errorf("is of type %s, not a program or shared library", f.Type)
+	}
+	arch, err := machines.For(f)
+	if err != nil {
+		return nil, err
+	}
+	if len(f.Sections) == 0 {
+		return nil, errors.New("has no section headers; use the file as it was before they were removed")
+	}
+	if f.Section(".gopclntab") != nil || f.Section(".go.buildinfo") != nil || f.Section(".note.go.buildid") != nil || f.Symbols.Lookup("runtime.pclntab") != nil {
+		return nil, errors.New("is a Go binary, whose runtime has tables of code addresses that cannot be rewritten; use go build -pgo instead")
+	}
+	text := f.Section(".text")
+	if text == nil || !text.IsCode() {
+		return nil, errors.New("has no code in a section .text")
+	}
+	if err := f.CheckLoadable(); err != nil {
+		return nil, err
+	}
+	if f.Section(".bolt.org.text") != nil {
+		return nil, errors.New("was rewritten by llvm-bolt, which leaves stale relocations; use the file that it started from")
+	}
+	if !hasCodeRelocs(f) || len(f.Symbols.All) == 0 {
+		return nil, errors.New("has no static relocations or no symbols; link it with -Wl,--emit-relocs, and do not strip it")
+	}
+	return arch, nil
+}
+
+func hasCodeRelocs(f *elffile.File) bool {
+	for _, s := range f.Sections {
+		if s.IsStaticRelocs() && s.Type != elf.SHT_REL && f.SectionByIndex(elffile.SectionIndex(s.Info)) != nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+// Package metrics says what a profile predicts for a layout.
+package metrics
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+const (
+	lineSize = 64
+	pageSize = 4096
+)
+
+// Footprint is what the code that ran costs in one layout.
+type Footprint struct {
+	// HotBytes is the size of the cache lines that hold it, and HotPages the number of pages.
+	HotBytes, HotPages uint64
+	TakenBranches      uint64
+}
+
+// Before measures the input's layout. No pass may have run yet.
+func Before(p *program.Program) Footprint {
+	taken := func(f *program.Function) (count uint64) {
+		for i := range f.Blocks {
+			if b := &f.Blocks[i]; b.Exit == program.Branch {
+				count += b.Taken.Count
+			} else if b.JumpSize > 0 {
+				count += b.Next.Count
+			}
+		}
+		return count
+	}
+	return measure(p, addrmap.New(nil), taken)
+}
+
+// After measures the output's layout.
+func After(p *program.Program, m *addrmap.Map) Footprint { return measure(p, m, takenInLayout) }
+
+func takenInLayout(f *program.Function) (count uint64) {
+	for _, piece := range f.Layout {
+		for i, id := range piece {
+			next := program.Outside
+			if i+1 < len(piece) {
+				next = piece[i+1]
+			}
+			conditional, _, always := f.Blocks[id].Jumps(next)
+			for _, e := range []*program.Edge{conditional, always} {
+				if e != nil {
+					count += e.Count
+				}
+			}
+		}
+	}
+	return count
+}
+
+func measure(p *program.Program, m *addrmap.Map, taken func(*program.Function) uint64) Footprint {
+	var result Footprint
+	var lines []addr.Out
+	touch := func(r addr.Range) {
+		if r.Size() == 0 {
+			return
+		}
+		last := m.Exact(r.End - 1)
+		if s := m.SpanAt(r.End - 1); s != nil && s.Kind != addrmap.Copied {
+			last = s.OutRange().End - 1
+		}
+		for line := m.Exact(r.Start) / lineSize; line <= last/lineSize; line++ {
+			if len(lines) == 0 || lines[len(lines)-1] != line {
+				lines = append(lines, line)
+			}
+		}
+	}
+	for _, f := range p.Functions {
+		if f.Weighted {
+			result.TakenBranches += taken(f)
+			for i := range f.Blocks {
+				if f.Blocks[i].Count > 0 {
+					touch(f.Blocks[i].Code())
+				}
+			}
+		} else if f.Ran {
+			start := m.Entry(f.Entry())
+			for line := start / lineSize; line <= (start+addr.Out(f.Parts[0].Size())-1)/lineSize; line++ {
+				lines = append(lines, line)
+			}
+		}
+	}
+	slices.Sort(lines)
+	lines = slices.Compact(lines)
+	result.HotBytes = uint64(len(lines)) * lineSize
+	result.HotPages = uint64(len(slices.CompactFunc(lines, func(a, b addr.Out) bool { return a/(pageSize/lineSize) == b/(pageSize/lineSize) })))
+	return result
+}

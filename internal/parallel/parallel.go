@@ -1,0 +1,97 @@
+// Package parallel runs independent jobs on several cores.
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Pool says how many jobs run at once, and when to give up.
+type Pool struct {
+	ctx     context.Context
+	threads int
+}
+
+// NewPool returns a pool of that many threads; 0 means one for each processor.
+func NewPool(ctx context.Context, threads int) Pool {
+	if threads <= 0 {
+		threads = runtime.GOMAXPROCS(0)
+	}
+	return Pool{ctx, threads}
+}
+
+// Each calls job for every item. See EachWith.
+func Each[T any](p Pool, items []T, job func(item T) error) error {
+	return EachWith(p, len(items), func(_ *struct{}, i int) error { return job(items[i]) })
+}
+
+// EachWith calls job for 0 to n-1, giving it scratch space that no other job
+// uses at the same time. If jobs fail, it returns the error of the lowest,
+// so that the message does not depend on scheduling.
+func EachWith[Scratch any](p Pool, n int, job func(s *Scratch, i int) error) error {
+	threads := max(1, min(p.threads, n))
+	batch := max(1, min(64, n/(threads*64)))
+	failures := make([]failure, threads)
+	var next atomic.Int64
+	var failed atomic.Bool
+	var group errgroup.Group
+	for t := range threads {
+		group.Go(func() error {
+			var scratch Scratch
+			for !failed.Load() && p.ctx.Err() == nil {
+				first := int(next.Add(int64(batch))) - batch
+				if first >= n {
+					break
+				}
+				if failures[t] = runBatch(first, min(first+batch, n), &scratch, job); failures[t].err != nil {
+					failed.Store(true)
+				}
+			}
+			return p.ctx.Err()
+		})
+	}
+	lowest := failure{n, group.Wait()}
+	for _, f := range failures {
+		if f.err != nil && f.job < lowest.job {
+			lowest = f
+		}
+	}
+	return lowest.err
+}
+
+type failure struct {
+	job int
+	err error
+}
+
+func runBatch[Scratch any](first, end int, scratch *Scratch, job func(*Scratch, int) error) (f failure) {
+	defer Recover(&f.err)
+	for f.job = first; f.job < end; f.job++ {
+		if f.err = job(scratch, f.job); f.err != nil {
+			break
+		}
+	}
+	return f
+}
+
+// Recover, when deferred, turns a panic into an error that says where it came from.
+func Recover(err *error) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	callers := make([]uintptr, 1)
+	place := "an unknown place"
+	for skip := 3; runtime.Callers(skip, callers) == 1; skip++ {
+		frame, _ := runtime.CallersFrames(callers).Next()
+		if place = fmt.Sprintf("%s, line %d", frame.Function, frame.Line); !strings.HasPrefix(frame.Function, "runtime.") {
+			break
+		}
+	}
+	*err = fmt.Errorf("internal error in %s: %v; please report it", place, cause)
+}

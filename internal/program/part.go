@@ -1,0 +1,116 @@
+package program
+
+import (
+	"sort"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
+// Part is a stretch of a code section: a function, a piece that the compiler
+// split from one, or bytes that no symbol explains.
+type Part struct {
+	addr.Range
+	Limit   addr.In // the end of the padding behind it
+	Index   int     // in Program.Parts
+	Name    string
+	Section *elffile.Section
+	Func    *Function
+
+	// Refs are its fields that name something, by offset. Jumps within the part are not among them.
+	Refs []Ref
+	// Ways is how its first byte is reached, and Labels how later ones are.
+	Ways   Way
+	Labels []Label
+	// FallsTo is where control would go from its end, through padding; 0 if into a trap.
+	FallsTo addr.In
+	// FirstTarget is the first byte after Start that a jump or label names, or else Limit.
+	FirstTarget addr.In
+	// Count is how much it ran, in bytes executed, if its function has no blocks.
+	Count uint64
+
+	Verdict
+	Unexplained  bool // no symbol or unwind entry says that it is code
+	Framed       bool // it has an unwind entry
+	Falls        bool // control may really go on to FallsTo
+	NeverReturns bool
+	Glued        bool // it keeps its distance to the next part
+	Frozen       bool // not one of its bytes may change
+	KeepsAddress bool // not all that holds its address is known, so pointers to it stay as they are
+	KeepsBody    bool // the old copy may still run after a move
+}
+
+// Bytes returns the part's code from an address in it on.
+func (part *Part) Bytes(from addr.In) []byte { return part.Section.From(from)[:part.End-from] }
+
+// Room is the part's range with its padding.
+func (part *Part) Room() addr.Range { return addr.Range{Start: part.Start, End: part.Limit} }
+
+// RefsIn returns the references whose fields start in r.
+func (part *Part) RefsIn(r addr.Range) []Ref {
+	refs := part.Refs
+	refs = refs[sort.Search(len(refs), func(i int) bool { return part.PlaceOf(refs[i]) >= r.Start }):]
+	n := 0
+	for n < len(refs) && part.PlaceOf(refs[n]) < r.End {
+		n++
+	}
+	return refs[:n]
+}
+
+// PlaceOf returns the address of a reference's field.
+func (part *Part) PlaceOf(r Ref) addr.In { return part.Start + addr.In(r.Offset) }
+
+// Ref is a field in code that names something.
+type Ref struct {
+	Target addr.In
+	Offset uint32 // of the field in its part
+	Field  isa.Field
+	Use    Use
+	// Doubtful marks bytes that decode as a reference but may be data. They are
+	// never changed, so their target must stay valid.
+	Doubtful bool
+}
+
+// Use is what an instruction does with the address in its field.
+type Use uint8
+
+// The uses.
+const (
+	Jumps Use = iota
+	Calls
+	TakesAddress
+	Accesses
+)
+
+// Transfers reports whether control goes to the address.
+func (u Use) Transfers() bool { return u <= Calls }
+
+// Label is a place inside a part that something other than its own jumps names.
+type Label struct {
+	At   addr.In
+	Ways Way
+}
+
+// Way is a set of ways in which a place in code is named.
+type Way uint16
+
+// The ways.
+const (
+	ByCall     Way = 1 << iota
+	ByJump         // from another function
+	ByOwnJump      // from another part of its function
+	ByTable        // an entry of a relative jump table
+	ByPointer      // an address in data
+	ByExport       // a symbol that other files can see, or the loader itself
+	ByAddress      // an address that code computes
+	ByUnwinder     // a landing pad
+	BySymbol       // a function symbol inside another function
+	AsSite         // a table names the instruction, which must survive; control does not arrive by it
+	AsData         // it is read or written, or is a data symbol
+
+	// ByControl are the ways that surely lead to an instruction.
+	ByControl = ByCall | ByJump | ByOwnJump | ByTable | ByUnwinder | BySymbol
+	// FromOutside are the ways by which control may arrive from another function.
+	FromOutside = ByCall | ByJump | ByExport | ByUnwinder | BySymbol
+)

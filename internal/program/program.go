@@ -1,0 +1,124 @@
+// Package program is the model that every step of a rewrite works on: the
+// input's code cut into parts, the functions made of them, and all that is
+// known to name them.
+package program
+
+import (
+	"debug/elf"
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
+// Program is the code of one file.
+type Program struct {
+	File *elffile.File
+	Arch isa.Arch
+
+	// Parts cover the sections of code, by address. Linker stubs have none.
+	Parts []*Part
+	// Functions are in the order of their first parts. Lifting makes them last.
+	Functions []*Function
+	// Pointers are the fields outside code that name code.
+	Pointers []Pointer
+	// Stubs names the imported function that each PLT entry leads to.
+	Stubs map[addr.In]string
+
+	index  addr.Index
+	relocs map[*elffile.Section][]elffile.Reloc
+	named  []bool // by section index
+}
+
+// Pointer is a field in data that names code, and is rewritten when that moves.
+type Pointer struct {
+	At, Target addr.In
+	Field      isa.Field
+	Way        Way
+}
+
+// New returns a program made of the parts, which are in address order.
+func New(f *elffile.File, arch isa.Arch, parts []*Part) (*Program, error) {
+	p := &Program{File: f, Arch: arch, Parts: parts, relocs: map[*elffile.Section][]elffile.Reloc{}, named: make([]bool, len(f.Sections))}
+	starts := make([]addr.In, len(parts))
+	for i, part := range parts {
+		part.Index, starts[i] = i, part.Start
+	}
+	p.index = addr.NewIndex(starts)
+	for _, s := range f.Sections {
+		if s.Relocs == nil || !s.Loaded() {
+			continue
+		}
+		var err error
+		if p.relocs[s], err = f.StaticRelocs(s); err != nil {
+			return nil, err
+		}
+		f.Release(s.Relocs.Offset, s.Relocs.Size())
+	}
+	return p, nil
+}
+
+// Relocs returns the static relocations of a loaded section, by address.
+func (p *Program) Relocs(s *elffile.Section) []elffile.Reloc { return p.relocs[s] }
+
+// PartAt returns the part that holds a, or whose padding does, or nil.
+func (p *Program) PartAt(a addr.In) *Part {
+	if i := p.index.Rank(a); i >= 0 && a < p.Parts[i].Limit {
+		return p.Parts[i]
+	}
+	return nil
+}
+
+// PartsIn returns the parts that overlap r with their bytes or their padding.
+func (p *Program) PartsIn(r addr.Range) []*Part {
+	if r.End <= r.Start {
+		return nil
+	}
+	first := max(0, p.index.Rank(r.Start))
+	if first < len(p.Parts) && p.Parts[first].Limit <= r.Start {
+		first++
+	}
+	return p.Parts[first:max(first, p.index.Rank(r.End-1)+1)]
+}
+
+// After returns the part that directly follows part's padding, or nil.
+func (p *Program) After(part *Part) *Part {
+	if i := part.Index + 1; i < len(p.Parts) && p.Parts[i].Start == part.Limit {
+		return p.Parts[i]
+	}
+	return nil
+}
+
+// NeverReturns reports whether a call to target is known not to come back.
+func (p *Program) NeverReturns(target addr.In) bool {
+	if part := p.PartAt(target); part != nil {
+		return part.Start == target && part.NeverReturns
+	}
+	return neverReturnsByName(p.Stubs[target])
+}
+
+// NameData records that something holds the address of data, so that its section must stay in place.
+func (p *Program) NameData(a addr.In) {
+	if s := p.File.SectionAt(a); s != nil {
+		p.named[s.Index] = true
+	}
+}
+
+// IsNamed reports whether code or data is known to hold an address in the section.
+func (p *Program) IsNamed(s *elffile.Section) bool { return p.named[s.Index] }
+
+// PositionIndependent reports whether the file may be loaded at any address.
+func (p *Program) PositionIndependent() bool { return p.File.Type == elf.ET_DYN }
+
+// Describe names a place for a message: "main+0x1c".
+func (p *Program) Describe(a addr.In) string {
+	switch part := p.PartAt(a); {
+	case part == nil:
+		return a.String()
+	case a == part.Start:
+		return part.Name
+	default:
+		return fmt.Sprintf("%s+%#x", part.Name, uint64(a-part.Start))
+	}
+}

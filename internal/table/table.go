@@ -1,0 +1,57 @@
+// Package table is the one interface behind which stands everything, other
+// than code, that mentions code.
+package table
+
+import (
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Table is one kind of thing that mentions code.
+type Table interface {
+	// Read states what the table needs of the code, before functions get their treatments.
+	Read(in *Input) error
+	// Write brings the table up to date, once all code has its place.
+	Write(out *Output) error
+}
+
+// Input is what a table reads from, and states its needs to.
+type Input struct {
+	*program.Program
+	Lifter  *lift.Lifter
+	Pool    parallel.Pool
+	claimed map[*elffile.Section]bool
+}
+
+// Claim says that the table takes care of all that a section says about code.
+func (in *Input) Claim(s *elffile.Section) {
+	if in.claimed == nil {
+		in.claimed = map[*elffile.Section]bool{}
+	}
+	in.claimed[s] = true
+}
+
+// IsClaimed reports whether an earlier table claimed a section.
+func (in *Input) IsClaimed(s *elffile.Section) bool { return in.claimed[s] }
+
+// Output is what a table writes itself through, and to.
+type Output struct {
+	*image.Image
+	Program *program.Program
+	Map     *addrmap.Map
+	Pool    parallel.Pool
+}
+
+// ReadOnly is a table that needs no writing of its own, because all that it
+// holds are program.Pointers, or addresses of code that it pins.
+type ReadOnly func(in *Input) error
+
+// Read implements Table.
+func (read ReadOnly) Read(in *Input) error { return read(in) }
+
+// Write implements Table.
+func (ReadOnly) Write(*Output) error { return nil }

@@ -1,0 +1,34 @@
+package user
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// buildID gives the output an id of its own, of the same length. The old id
+// stands for all that did not move, so only the rest is hashed.
+type buildID struct{}
+
+func (buildID) Read(*table.Input) error { return nil }
+
+func (buildID) Write(out *table.Output) error {
+	note, section := out.File.BuildID()
+	if section == nil {
+		return nil
+	}
+	hash := sha256.New()
+	hash.Write(note.Desc)
+	for i := range out.Map.Fragments {
+		f := &out.Map.Fragments[i]
+		hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(f.Start)))
+		hash.Write(out.Bytes(f.OutRange))
+	}
+	s := out.Of(section)
+	if !s.Loaded() {
+		s.Data = append([]byte(nil), s.Data...)
+	}
+	copy(s.Data[note.DescOffset:][:len(note.Desc)], hash.Sum(nil))
+	return nil
+}

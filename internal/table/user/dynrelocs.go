@@ -1,0 +1,68 @@
+package user
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+const reasonTextReloc program.Reason = "the loader relocates its bytes"
+
+// readDynamicRelocs finds the pointers that the loader sets. Only addends
+// change: no relocation moves, since lazy PLT entries find theirs by index.
+func readDynamicRelocs(in *table.Input) error {
+	for _, s := range in.File.DynamicRelocSections() {
+		in.Claim(s)
+		relocs, err := in.File.ReadRelocs(s)
+		if err != nil {
+			return err
+		}
+		for i := range relocs {
+			const addendOffset = 16
+			readDynamicReloc(in, in.File.SymbolsOf(s), &relocs[i], s.Start+addr.In(i*elffile.RelocSize+addendOffset))
+		}
+	}
+	for _, s := range in.File.LoadedSections() {
+		if s.Type != elffile.TypeRELR {
+			continue
+		}
+		places, err := in.File.PackedRelocs(s)
+		if err != nil {
+			return err
+		}
+		for _, at := range places {
+			in.Pin(at, reasonTextReloc)
+			if word, ok := in.File.WordAt(at); ok {
+				addDataPointer(in, at, addr.In(word), isa.Abs64)
+			}
+		}
+	}
+	return nil
+}
+
+func readDynamicReloc(in *table.Input, symbols *elffile.SymbolTable, r *elffile.Reloc, addendAt addr.In) {
+	if r.Type() == 0 {
+		return
+	}
+	in.Pin(r.At, reasonTextReloc)
+	switch class := in.Arch.Reloc(r.Type()).Class; {
+	case class == isa.LoadBase || class == isa.Resolver:
+		target := addr.In(r.Addend)
+		in.AddPointer(addendAt, target, isa.Abs64, program.ByPointer)
+		if word, _ := in.File.WordAt(r.At); addr.In(word) == target {
+			addDataPointer(in, r.At, target, isa.Abs64)
+		} else {
+			pinIfUnknownHolder(in, r.At, target)
+		}
+	case r.Symbol() != 0 && symbols.InCode(r.Symbol()):
+		value := symbols.All[r.Symbol()].Value
+		in.Enter(value, program.ByPointer)
+		pinIfUnknownHolder(in, r.At, value)
+		if r.Addend != 0 || class == isa.UnknownReloc {
+			in.Pin(value, program.NamedByOffset)
+			in.Pin(value+addr.In(r.Addend), program.NamedByOffset)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package user
+
+import (
+	"encoding/binary"
+
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// dynamicSymbols is .dynsym, which is changed in place.
+type dynamicSymbols struct{}
+
+func (dynamicSymbols) Read(in *table.Input) error {
+	symbols := &in.File.Dynsyms
+	for i := range symbols.All {
+		switch s := &symbols.All[i]; {
+		case !s.IsDefined() || s.IsSection() || s.IsThreadLocal():
+		case s.IsFunc() && symbols.InCode(elffile.SymbolIndex(i)):
+			in.Enter(s.Value, program.ByExport)
+		default:
+			in.Enter(s.Value, program.ByExport)
+			in.Pin(s.Value, program.NamedAsData)
+		}
+	}
+	return nil
+}
+
+func (dynamicSymbols) Write(out *table.Output) error {
+	symbols := &out.File.Dynsyms
+	if symbols.Section == nil || !symbols.Section.Loaded() {
+		return nil
+	}
+	out.Numbered = append(out.Numbered, func() {
+		data := out.Of(symbols.Section).Data
+		for i := range symbols.All {
+			s := moveSymbol(out, symbols, elffile.SymbolIndex(i), out.Map.Pointer)
+			s.encode(data[i*elffile.SymbolSize:])
+		}
+	})
+	return nil
+}
+
+// outSymbol is a symbol of the output.
+type outSymbol struct {
+	elffile.Symbol
+	home *image.Section // nil keeps the section index
+}
+
+func (s *outSymbol) encode(b []byte) {
+	index := s.Shndx
+	if s.home != nil {
+		index = uint16(s.home.Index)
+	}
+	binary.LittleEndian.PutUint32(b, s.NameOffset)
+	b[4], b[5] = s.Info, s.Other
+	binary.LittleEndian.PutUint16(b[6:], index)
+	binary.LittleEndian.PutUint64(b[8:], uint64(s.Value))
+	binary.LittleEndian.PutUint64(b[16:], s.Size)
+}

@@ -1,0 +1,148 @@
+package user
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/unwind"
+)
+
+const (
+	reasonBadRules    program.Reason = "its unwind rules cannot be carried to another address"
+	reasonBadLSDA     program.Reason = "its exception table cannot be read"
+	reasonOverlapping program.Reason = "its unwind entries overlap"
+	reasonSharedFrame program.Reason = "it shares an unwind entry with a neighbour"
+	reasonSignalFrame program.Reason = "it returns from signal handlers"
+	reasonAbsoluteEH  program.Reason = "the loader relocates its exception table"
+)
+
+// Frames is .eh_frame, its search table and the exception tables that it names.
+type Frames struct {
+	file    *elffile.File
+	section *elffile.Section
+	// fdes are those that cover code; index finds them by address.
+	fdes  []unwind.FDE
+	index addr.Index
+	// ownBase tells the FDEs whose landing pads are not relative to their start.
+	ownBase []bool
+}
+
+// ReadFrames parses .eh_frame, which is needed before there is a program, to find its functions.
+func ReadFrames(f *elffile.File) (*Frames, error) {
+	t := &Frames{file: f, section: f.Section(".eh_frame")}
+	if t.section == nil || !t.section.Loaded() || t.section.Data == nil {
+		if t.section = nil; f.Segment(elf.PT_GNU_EH_FRAME) != nil && f.Section(".eh_frame_hdr") == nil {
+			return nil, errors.New("has unwind tables but no section .eh_frame; the file is damaged")
+		}
+		return t, nil
+	}
+	frames, err := unwind.Parse(t.unwindSection(t.section))
+	if err != nil {
+		return nil, err
+	}
+	t.fdes = frames.FDEs[:0]
+	starts := make([]addr.In, 0, len(frames.FDEs))
+	for _, fde := range frames.FDEs {
+		if s := f.SectionAt(fde.Start); fde.End > fde.Start && s != nil && s.IsCode() {
+			t.fdes, starts = append(t.fdes, fde), append(starts, fde.Start)
+		}
+	}
+	t.index = addr.NewIndex(starts)
+	return t, nil
+}
+
+func (t *Frames) unwindSection(s *elffile.Section) unwind.Section {
+	return unwind.Section{Name: s.Name, Addr: s.Start, Data: s.Data, Order: t.file.Order, PointerSize: t.file.PointerSize()}
+}
+
+// Ranges returns the code that each entry covers.
+func (t *Frames) Ranges() []addr.Range {
+	ranges := make([]addr.Range, len(t.fdes))
+	for i := range t.fdes {
+		ranges[i] = t.fdes[i].Range
+	}
+	return ranges
+}
+
+// lsda returns the exception table of an FDE, or nil if it has none.
+func (t *Frames) lsda(fde *unwind.FDE) (*unwind.LSDA, error) {
+	if fde.LSDA == 0 {
+		return nil, nil
+	}
+	s := t.file.SectionAt(fde.LSDA)
+	if s == nil {
+		return nil, fmt.Errorf(".eh_frame: the exception table at %s lies in no section", fde.LSDA)
+	}
+	return unwind.ParseLSDA(t.unwindSection(s), fde.LSDA, fde.Range)
+}
+
+// Read implements table.Table.
+func (t *Frames) Read(in *table.Input) error {
+	if t.section == nil {
+		return nil
+	}
+	for _, s := range in.File.LoadedSections() {
+		if s == t.section || s.Name == ".gcc_except_table" {
+			in.Claim(s)
+		}
+	}
+	problems, lsdas := make([]program.Reason, len(t.fdes)), make([]*unwind.LSDA, len(t.fdes))
+	err := parallel.EachWith(in.Pool, len(t.fdes), func(_ *struct{}, i int) (err error) {
+		if lsdas[i], err = t.lsda(&t.fdes[i]); err != nil {
+			problems[i] = reasonBadLSDA
+		} else if t.fdes[i].Check() != nil {
+			problems[i] = reasonBadRules
+		}
+		return nil
+	})
+	t.ownBase = make([]bool, len(t.fdes))
+	var covered addr.Range
+	var lastCIE *unwind.CIE
+	for rank := range t.index.Len() {
+		i := t.index.Item(rank)
+		fde := &t.fdes[i]
+		if fde.CIE != lastCIE {
+			lastCIE = fde.CIE
+			in.Enter(fde.CIE.Personality, program.ByExport|program.ByCall)
+		}
+		if fde.Overlaps(covered) && fde.Range != covered {
+			in.PinRange(addr.Range{Start: covered.Start, End: max(covered.End, fde.End)}, reasonOverlapping)
+		}
+		if fde.End > covered.End {
+			covered = fde.Range
+		}
+		if problems[i] != "" {
+			in.PinRange(fde.Range, problems[i])
+		}
+		t.ownBase[i] = lsdas[i] != nil && lsdas[i].ExplicitBase
+		constrain(in, fde, lsdas[i])
+	}
+	return err
+}
+
+func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
+	if part := in.PartAt(fde.Start); part != nil && fde.End > part.Limit {
+		in.KeepTogether(fde.Range, reasonSharedFrame)
+	}
+	// Unwinders and debuggers know a signal frame by its very bytes.
+	if fde.CIE.Signal {
+		in.KeepTogether(fde.Range, reasonSignalFrame)
+	}
+	if lsda == nil {
+		return
+	}
+	if lsda.Actions.Absolute() && in.PositionIndependent() {
+		in.PinRange(fde.Range, reasonAbsoluteEH)
+	}
+	for _, site := range lsda.Sites {
+		if site.Pad != 0 {
+			in.Lifter.AddLandingPad(site.Start, site.Pad)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package user
+
+import (
+	"debug/elf"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// symbolTable is .symtab. A function's symbol follows its entry. A piece split
+// from it gets the local symbol NAME.cold, and an old copy that is kept NAME.org.
+type symbolTable struct {
+	symbols []outSymbol
+	names   []byte
+	// newIndex maps an input index to an output index, or to 0 if the symbol is gone.
+	newIndex []elffile.SymbolIndex
+	// ofSection has the section symbol of each section of code.
+	ofSection map[*image.Section]elffile.SymbolIndex
+}
+
+func (*symbolTable) Read(*table.Input) error { return nil }
+
+func (t *symbolTable) Write(out *table.Output) error {
+	in := &out.File.Symbols
+	if len(in.All) == 0 {
+		return nil
+	}
+	t.symbols = make([]outSymbol, 1, len(in.All)+len(out.Map.Fragments))
+	t.names = slices.Clip(in.Strings.Data)
+	t.newIndex = make([]elffile.SymbolIndex, len(in.All))
+	t.ofSection = map[*image.Section]elffile.SymbolIndex{}
+	t.carry(out, true)
+	t.addLocals(out)
+	section := out.Of(in.Section)
+	section.Info = uint32(len(t.symbols))
+	t.carry(out, false)
+	out.Of(in.Strings).Data = t.names
+	section.Stream = func(w io.Writer) error {
+		var entry [elffile.SymbolSize]byte
+		for i := range t.symbols {
+			t.symbols[i].encode(entry[:])
+			if _, err := w.Write(entry[:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for _, s := range out.Sections {
+		// Other tables of symbol indexes would be stale, and only linkers read them.
+		if s.Link == section && !s.Loaded() && !s.Input.IsStaticRelocs() {
+			out.Drop(s.Input)
+		}
+	}
+	return nil
+}
+
+// carry copies the local symbols, or the others.
+func (t *symbolTable) carry(out *table.Output, local bool) {
+	in := &out.File.Symbols
+	for i := elffile.SymbolIndex(1); int(i) < len(in.All); i++ {
+		old := &in.All[i]
+		if old.IsLocal() != local {
+			continue
+		}
+		s := moveSymbol(out, in, i, out.Map.Entry)
+		if s.home != nil && s.home.Dropped || local && old.IsFunc() && isDissolved(out, old.Value) {
+			continue
+		}
+		t.newIndex[i] = elffile.SymbolIndex(len(t.symbols))
+		if t.symbols = append(t.symbols, s); old.IsSection() {
+			t.ofSection[s.home] = t.newIndex[i]
+		}
+	}
+}
+
+// isDissolved tells the start of a piece of a function whose blocks were laid out anew.
+func isDissolved(out *table.Output, a addr.In) bool {
+	part := out.Program.PartAt(a)
+	return part != nil && part.Start == a && part.Func.Moves && part.Func.Blocks != nil && part != part.Func.Parts[0]
+}
+
+func (t *symbolTable) addLocals(out *table.Output) {
+	for _, s := range out.Sections {
+		if _, has := t.ofSection[s]; s.IsCode() && !has {
+			t.ofSection[s] = elffile.SymbolIndex(len(t.symbols))
+			t.symbols = append(t.symbols, outSymbol{elffile.Symbol{Info: uint8(elf.STT_SECTION), Value: addr.In(s.Addr)}, s})
+		}
+	}
+	for i := range out.Map.Fragments {
+		switch f := &out.Map.Fragments[i]; {
+		case f.Piece == 1:
+			t.addFunction(out, out.Program.PartAt(f.Owner).Name, ".cold", f.OutRange)
+		case f.Piece > 1:
+			t.addFunction(out, out.Program.PartAt(f.Owner).Name, fmt.Sprintf(".cold.%d", f.Piece), f.OutRange)
+		}
+	}
+	for _, part := range out.Program.Parts {
+		if part.Func.Moves && !part.Unexplained && !out.Map.IsVacated(part.Start) {
+			t.addFunction(out, part.Name, ".org", part.Unmoved())
+		}
+	}
+}
+
+func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr.OutRange) {
+	s := elffile.Symbol{NameOffset: uint32(len(t.names)), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
+	t.symbols = append(t.symbols, outSymbol{s, out.SectionAt(r.Start)})
+	t.names = append(append(append(t.names, name...), suffix...), 0)
+}
+
+// moveSymbol returns a symbol as it is in the output. where maps an address in code.
+func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
+	home := in.Home(i)
+	s := outSymbol{in.All[i], out.Of(home)}
+	if home == nil {
+		return s
+	}
+	if !in.InCode(i) || s.IsSection() {
+		s.Value += addr.In(s.home.Addr) - home.Start
+		return s
+	}
+	old, now := s.Value, where(s.Value)
+	fragment := out.Map.FragmentAt(now)
+	if fragment == nil || old == home.End || out.Map.SpanAt(old) == nil {
+		return s
+	}
+	s.Value, s.home = addr.In(now), out.SectionAt(now)
+	switch {
+	case fragment.Whole:
+	case old == fragment.Owner && s.IsFunc():
+		s.Size = fragment.Size()
+	default:
+		s.Size = 0
+	}
+	return s
+}

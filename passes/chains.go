@@ -1,0 +1,41 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// chain is blocks that must stay in a row. Nearly all are of one block.
+type chain []program.BlockID
+
+// chainsOf cuts a function that is not yet split into chains, in its present order.
+func chainsOf(f *program.Function) []chain {
+	order := f.Layout[0]
+	chains := make([]chain, 0, len(order))
+	start := 0
+	for i, id := range order {
+		if !f.Blocks[id].Sticky {
+			chains, start = append(chains, order[start:i+1]), i+1
+		}
+	}
+	return chains
+}
+
+// join makes one piece of a layout from chains.
+func join(chains []chain) []program.BlockID { return slices.Concat(chains...) }
+
+// size estimates a chain's bytes in the output.
+func (c chain) size(f *program.Function) (size uint64) {
+	for _, id := range c {
+		size += f.Blocks[id].Code().Size()
+	}
+	return size
+}
+
+func (c chain) count(f *program.Function) (count uint64) {
+	for _, id := range c {
+		count = max(count, f.Blocks[id].Count)
+	}
+	return count
+}

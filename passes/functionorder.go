@@ -1,0 +1,127 @@
+package passes
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/layout"
+)
+
+// FunctionOrder is a way to order the code that moves.
+type FunctionOrder int
+
+// The function orders.
+const (
+	ByCalls FunctionOrder = iota
+	AsInput
+	ByCount
+	AtRandom
+)
+
+// orderPieces returns all code that moves: first the pieces that hold entries,
+// in the chosen order, and then those split from them, in the same order.
+func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.Piece {
+	pieces, pieceOf := entryPieces(p)
+	nodes := make([]layout.Node, len(pieces))
+	for i := range pieces {
+		nodes[i] = nodeFor(&pieces[i])
+	}
+	order := make([]int, len(pieces))
+	for i := range order {
+		order[i] = i
+	}
+	switch {
+	case c.Shuffle || c.FunctionOrder == AtRandom:
+		rand.New(rand.NewPCG(c.Seed, 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	case c.FunctionOrder == ByCount:
+		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(nodes[j].Count, nodes[i].Count) })
+	case c.FunctionOrder == ByCalls:
+		order = layout.OrderFunctions(nodes, callGraph(p, pieces, pieceOf, calls))
+	}
+	ordered := make([]program.Piece, 0, 2*len(pieces))
+	for _, i := range order {
+		ordered = append(ordered, pieces[i])
+	}
+	for _, i := range order {
+		if f := pieces[i].Func; f != nil {
+			for index := 1; index < len(f.Layout); index++ {
+				ordered = append(ordered, program.Piece{Func: f, Index: index, Cold: index == len(f.Layout)-1})
+			}
+		}
+	}
+	for i := range ordered {
+		ordered[i].Align = alignmentOf(&ordered[i])
+	}
+	return ordered
+}
+
+// entryPieces returns the first piece of each free function that moves and each
+// run of other parts that does, and for each part the position of its piece, or -1.
+func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
+	pieceOf = slices.Repeat([]int{-1}, len(p.Parts))
+	for i := 0; i < len(p.Parts); i++ {
+		switch f := p.Parts[i].Func; {
+		case !f.Moves:
+		case f.Treatment != program.Free:
+			first := i
+			for pieceOf[i] = len(pieces); p.Parts[i].Glued; pieceOf[i] = len(pieces) {
+				i++
+			}
+			pieces = append(pieces, program.Piece{Parts: p.Parts[first : i+1]})
+		case f.Parts[0] == p.Parts[i]:
+			for _, part := range f.Parts {
+				pieceOf[part.Index] = len(pieces)
+			}
+			pieces = append(pieces, program.Piece{Func: f})
+		}
+	}
+	return pieces, pieceOf
+}
+
+// nodeFor weighs a piece by the bytes that ran in it.
+func nodeFor(piece *program.Piece) (node layout.Node) {
+	for _, part := range piece.Parts {
+		node.Size, node.Count = node.Size+part.Room().Size(), node.Count+part.Count
+	}
+	if f := piece.Func; f != nil {
+		node.Count = f.Parts[0].Count
+		for _, id := range f.Layout[0] {
+			size := f.Blocks[id].Code().Size()
+			node.Size, node.Count = node.Size+size, node.Count+min(size, 1<<10)*f.Blocks[id].Count
+		}
+	}
+	return node
+}
+
+func callGraph(p *program.Program, pieces []program.Piece, pieceOf []int, calls []program.Call) []layout.Call {
+	offsets := map[*program.Function][]uint64{} // of each block in its function's first piece
+	offsetOf := func(piece *program.Piece, site addr.In) uint64 {
+		f := piece.Func
+		if f == nil {
+			return uint64(site - piece.Parts[0].Start)
+		}
+		if offsets[f] == nil {
+			offsets[f] = make([]uint64, len(f.Blocks))
+			var offset uint64
+			for _, id := range f.Layout[0] {
+				offsets[f][id], offset = offset, offset+f.Blocks[id].Code().Size()
+			}
+		}
+		if id := f.BlockAt(site); id != program.Outside {
+			return offsets[f][id] + uint64(site-f.Blocks[id].Start)
+		}
+		return 0
+	}
+	graph := make([]layout.Call, 0, len(calls))
+	for _, call := range calls {
+		from, to := p.PartAt(call.From), p.PartAt(call.To)
+		if from != nil && to != nil && pieceOf[from.Index] >= 0 && pieceOf[to.Index] >= 0 {
+			caller := pieceOf[from.Index]
+			graph = append(graph, layout.Call{From: caller, To: pieceOf[to.Index], Count: call.Count, Offset: offsetOf(&pieces[caller], call.From)})
+		}
+	}
+	return graph
+}

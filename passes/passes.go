@@ -1,0 +1,98 @@
+// Package passes decides what moves, and in which order and shape. Its API is
+// for the rewrite package, and may change.
+package passes
+
+import (
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Config selects the passes.
+type Config struct {
+	// Shuffle replaces every choice with a random one that depends on Seed.
+	Shuffle bool
+	Seed    uint64
+	// MoveAll also moves the functions that did not run.
+	MoveAll bool
+
+	OrderBlocks, ReverseBlocks bool
+	Split, SplitAllCold        bool
+	KeepLandingPads            bool
+	FunctionOrder              FunctionOrder
+}
+
+// pass changes one free function that moves.
+type pass struct {
+	name    string
+	enabled func(*Config, *program.Function) bool
+	run     func(*Config, *program.Function)
+}
+
+// functionPasses run in this order. Jumps are threaded first, since that
+// changes the graph; alignment comes last, since it depends on the order.
+var functionPasses = [...]pass{
+	{"thread jumps", func(c *Config, f *program.Function) bool { return c.Shuffle || f.Weighted }, threadJumps},
+	{"order blocks", func(c *Config, f *program.Function) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
+	{"reverse blocks", func(c *Config, _ *program.Function) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
+	{"split", func(c *Config, f *program.Function) bool { return c.Split && f.Weighted && !c.Shuffle }, splitCold},
+	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
+	{"align loops", func(c *Config, f *program.Function) bool { return f.Weighted && !c.Shuffle }, alignLoops},
+}
+
+// Run changes the functions that move, and returns all pieces of code in their new order.
+func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config) ([]program.Piece, error) {
+	moving := selectFunctions(p, c)
+	err := parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
+		f := moving[i]
+		if f.Treatment != program.Free {
+			return nil
+		}
+		if f.Blocks == nil {
+			builder.Blocks(p, f)
+		}
+		last := "block building"
+		for _, pass := range functionPasses {
+			if pass.enabled(c, f) {
+				pass.run(c, f)
+				last = pass.name
+			}
+		}
+		if err := f.Check(); err != nil {
+			return fmt.Errorf("internal error in %s, after %s: %w; please report it", f.Name(), last, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return orderPieces(p, calls, c), nil
+}
+
+// selectFunctions marks and returns the functions that move. Those that are glued together move together.
+func selectFunctions(p *program.Program, c *Config) []*program.Function {
+	var moving []*program.Function
+	move := func(f *program.Function) {
+		if !f.Moves {
+			f.Moves, moving = true, append(moving, f)
+		}
+	}
+	for _, f := range p.Functions {
+		if f.Treatment != program.Pinned && (f.Ran || c.MoveAll || c.Shuffle) {
+			move(f)
+		}
+	}
+	for i := 0; i < len(moving); i++ {
+		for _, part := range moving[i].Parts {
+			if part.Glued {
+				move(p.Parts[part.Index+1].Func)
+			}
+			if part.Index > 0 && p.Parts[part.Index-1].Glued {
+				move(p.Parts[part.Index-1].Func)
+			}
+		}
+	}
+	return moving
+}

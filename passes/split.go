@@ -1,0 +1,45 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// farJumpCost is how many bytes a jump grows by when its target leaves the piece.
+const farJumpCost = 4
+
+// splitCold moves the blocks that never ran to a piece of their own, if that makes the hot piece smaller.
+func splitCold(c *Config, f *program.Function) {
+	isLandingPad := func(id program.BlockID) bool { return f.Blocks[id].Ways&program.ByUnwinder != 0 }
+	chains := chainsOf(f)
+	lastHot := 0
+	for i, ch := range chains {
+		if ch.count(f) > 0 {
+			lastHot = i
+		}
+	}
+	var hot, cold []chain
+	var coldSize, growth uint64
+	isCold := make([]bool, len(f.Blocks))
+	for i, ch := range chains {
+		if i == 0 || ch.count(f) > 0 || !c.SplitAllCold && i < lastHot || c.KeepLandingPads && slices.ContainsFunc(ch, isLandingPad) {
+			hot = append(hot, ch)
+			continue
+		}
+		cold, coldSize = append(cold, ch), coldSize+ch.size(f)
+		for _, id := range ch {
+			isCold[id] = true
+		}
+	}
+	for id := range f.Blocks {
+		for e := range f.Blocks[id].Edges {
+			if !isCold[id] && e.To != program.Outside && isCold[e.To] {
+				growth += farJumpCost
+			}
+		}
+	}
+	if coldSize > growth {
+		f.Layout = [][]program.BlockID{join(hot), join(cold)}
+	}
+}

@@ -1,0 +1,160 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/emit"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// job is the first and the last steps of a rewrite, which are the same whatever is done to the code between them.
+type job struct {
+	ctx   context.Context
+	pool  parallel.Pool
+	steps steps
+
+	input  string
+	file   *elffile.File
+	output *atomicfile.File
+
+	program *program.Program
+	lifter  *lift.Lifter
+	tables  []table.Table
+}
+
+// steps reports progress.
+type steps struct {
+	report      func(Progress)
+	done, total int
+}
+
+func (s *steps) next(step string) {
+	if s.report != nil {
+		s.report(Progress{Step: step, Done: s.done, Total: s.total})
+	}
+	s.done++
+}
+
+// begin opens both files, so that a bad path fails before any work is done. The output must be none of precious.
+func begin(ctx context.Context, input, output string, threads int, steps steps, precious []string) (*job, error) {
+	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input}
+	if input == "" || output == "" {
+		return nil, fmt.Errorf("both an input and an output must be named")
+	}
+	if slices.ContainsFunc(precious, func(path string) bool { return isSameFile(path, output) }) {
+		return nil, fmt.Errorf("%s: is both a profile and the output; name another output", output)
+	}
+	var err error
+	if j.file, err = elffile.Open(input); err != nil {
+		return nil, j.aboutInput(err)
+	}
+	if j.output, err = atomicfile.Create(output, j.file.Mode); err != nil {
+		j.file.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (j *job) close() {
+	j.output.Discard()
+	j.file.Close()
+}
+
+func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input, err) }
+
+// lift builds the program model.
+func (j *job) lift(skipFuncs []string) error {
+	skip, err := compileNames(skipFuncs)
+	if err != nil {
+		return err
+	}
+	j.steps.next("decoding")
+	loaded, err := load.Program(j.pool, j.file, func(p *program.Program) {
+		if skip != nil {
+			pinMatches(p, skip)
+		}
+	})
+	if err != nil {
+		return j.aboutInput(err)
+	}
+	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
+	return nil
+}
+
+// compileNames returns an expression for whole names that match any of the patterns, or nil if there are none.
+func compileNames(patterns []string) (*regexp.Regexp, error) {
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	for _, pattern := range patterns {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf("functions to skip: %w", err)
+		}
+	}
+	return regexp.Compile("^(?:(?:" + strings.Join(patterns, ")|(?:") + "))$")
+}
+
+func pinMatches(p *program.Program, skip *regexp.Regexp) {
+	for part, names := range counts.Aliases(p) {
+		if slices.ContainsFunc(names, skip.MatchString) {
+			part.Restrict(program.Pinned, "it was asked to be skipped")
+		}
+	}
+}
+
+// write places the pieces, brings the tables up to date, and puts the output in place.
+func (j *job) write(pieces []program.Piece) (*addrmap.Map, []string, error) {
+	img, err := image.New(j.file, j.program.Arch.PageSize())
+	if err != nil {
+		return nil, nil, j.aboutInput(err)
+	}
+	defer img.Close()
+
+	// From here on, no address of code changes.
+	j.steps.next("placing the code")
+	placement, err := emit.Place(j.pool, j.program, pieces, img)
+	if err == nil {
+		err = placement.WriteCode(j.pool, img)
+	}
+	if err != nil {
+		return nil, nil, j.aboutInput(err)
+	}
+	room := emit.MakeHeaderRoom(j.program, img)
+
+	j.steps.next("rewriting the tables")
+	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool}
+	for _, t := range j.tables {
+		if err := t.Write(out); err != nil {
+			return nil, nil, j.aboutInput(err)
+		}
+	}
+
+	j.steps.next("writing")
+	if err := emit.WriteFile(img, room, j.output); err != nil {
+		return nil, nil, err
+	}
+	if err := j.ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	return placement.Map, img.Warnings, j.output.Commit()
+}

@@ -1,0 +1,89 @@
+// Package rewrite optimizes linked ELF programs and shared libraries. It is the
+// Go API of the gobolt command.
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/metrics"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/passes"
+)
+
+// Optimize lays the code of opts.Input out anew and writes opts.Output. If it
+// fails or ctx is cancelled, the output is left as it was.
+func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
+	defer parallel.Recover(&err)
+	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll {
+		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
+	}
+	j, err := begin(ctx, opts.Input, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close()
+
+	// From here on, every function has its treatment.
+	if err := j.lift(opts.SkipFuncs); err != nil {
+		return nil, err
+	}
+
+	// From here on, the functions that ran have blocks and counts.
+	j.steps.next("reading the profile")
+	attached, err := j.attach(opts.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	before := metrics.Before(j.program)
+
+	// From here on, no function changes.
+	j.steps.next("ordering the code")
+	pieces, err := passes.Run(j.pool, j.program, attached.Calls, opts.passConfig())
+	if err != nil {
+		return nil, j.aboutInput(err)
+	}
+
+	m, warnings, err := j.write(pieces)
+	if err != nil {
+		return nil, err
+	}
+	result := newResult(j.program, warnings)
+	if len(opts.Profiles) > 0 {
+		result.Profile = newProfileResult(attached, before, metrics.After(j.program, m))
+	}
+	return result, nil
+}
+
+// attach reads the profiles and gives their counts to the program.
+func (j *job) attach(paths []string) (*counts.Attached, error) {
+	if len(paths) == 0 {
+		return &counts.Attached{}, nil
+	}
+	prof := profile.New()
+	for _, path := range paths {
+		if err := prof.ReadFile(path); err != nil {
+			return nil, err
+		}
+	}
+	attached, err := counts.Attach(j.pool, j.program, j.lifter, prof)
+	if err != nil {
+		return nil, j.aboutInput(err)
+	}
+	if attached.Matched == 0 {
+		return nil, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", paths[0], j.input)
+	}
+	return attached, nil
+}
+
+func (opts *Options) passConfig() *passes.Config {
+	return &passes.Config{
+		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll,
+		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
+		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
+		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
+	}
+}

@@ -1,0 +1,54 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/metrics"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+func (t *Tally) add(f *program.Function, n uint64) {
+	t.Total += n
+	*[...]*uint64{program.Free: &t.Free, program.Rigid: &t.Rigid, program.Pinned: &t.Pinned}[f.Treatment] += n
+	if f.Moves {
+		t.Moved += n
+	}
+}
+
+func newResult(p *program.Program, warnings []string) *Result {
+	result := &Result{Reasons: []Reason{}, Warnings: append([]string{}, warnings...)}
+	position := map[program.Verdict]int{}
+	var largest []uint64
+	for _, f := range p.Functions {
+		result.Functions.add(f, 1)
+		result.Bytes.add(f, f.Size())
+		if f.Treatment == program.Free {
+			continue
+		}
+		i, seen := position[f.Verdict]
+		if !seen {
+			i, position[f.Verdict] = len(largest), len(largest)
+			result.Reasons, largest = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Reason: string(f.Reason)}), append(largest, 0)
+		}
+		reason := &result.Reasons[i]
+		reason.Functions++
+		if reason.Bytes += f.Size(); f.Size() > largest[i] {
+			// The name lies in the input's mapping, which is about to go.
+			reason.Example, largest[i] = strings.Clone(f.Name()), f.Size()
+		}
+	}
+	slices.SortStableFunc(result.Reasons, func(a, b Reason) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return result
+}
+
+func newProfileResult(attached *counts.Attached, before, after metrics.Footprint) *ProfileResult {
+	return &ProfileResult{
+		Matched:       attached.Matched / attached.Total,
+		HotBytes:      Change{before.HotBytes, after.HotBytes},
+		HotPages:      Change{before.HotPages, after.HotPages},
+		TakenBranches: Change{before.TakenBranches, after.TakenBranches},
+	}
+}
