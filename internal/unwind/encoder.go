@@ -86,6 +86,11 @@ func (e *Encoder) worthRemembering(i, limit int) (until int, ok bool) {
 		lookahead = 24 // longer than an epilogue; keeps encoding linear
 		pairSize  = 2  // DW_CFA_remember_state and DW_CFA_restore_state
 	)
+	// The first epilogue returns to the entry state. Remembering that would
+	// rule out remembering the body's state, which costs more to rebuild.
+	if i == 0 {
+		return 0, false
+	}
 	state := e.steps[i].state
 	for j := i + 1; j < min(limit, i+lookahead); j++ {
 		if state.sameFrame(e.steps[j].state) {
