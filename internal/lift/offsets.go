@@ -1,6 +1,12 @@
 package lift
 
 import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+	"sort"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -28,36 +34,57 @@ const maxBaseDistance = 256
 // offsetEntry is a word in data that holds a distance to code.
 type offsetEntry struct {
 	reloc *elffile.Reloc
-	field isa.Field
 	value addr.In
 	// before is the number of offsets, to code or not, that directly precede it.
-	before int
+	before int32
+	field  isa.Field
+}
+
+// tableUse is a part's taking of an address that may be a jump table's.
+type tableUse struct {
+	table addr.In
+	part  *program.Part
+}
+
+// tableUses are in the order of their tables.
+type tableUses []tableUse
+
+// of returns the uses of one address.
+func (uses tableUses) of(table addr.In) tableUses {
+	first := sort.Search(len(uses), func(i int) bool { return uses[i].table >= table })
+	end := first
+	for end < len(uses) && uses[end].table == table {
+		end++
+	}
+	return uses[first:end]
+}
+
+// after returns the first address above a that has a use.
+func (uses tableUses) after(a addr.In) addr.In {
+	if i := sort.Search(len(uses), func(i int) bool { return uses[i].table > a }); i < len(uses) {
+		return uses[i].table
+	}
+	return math.MaxUint64
 }
 
 // FindOffsets resolves the offsets to code in the given sections of data.
 func (l *Lifter) FindOffsets(sections []*elffile.Section) {
-	var runs [][]offsetEntry
-	users := map[addr.In][]*program.Part{}
-	for _, s := range sections {
-		runs = l.appendOffsetRuns(runs, s)
-	}
-	for _, run := range runs {
-		for _, e := range run {
-			users[e.reloc.At] = nil
-		}
-	}
+	var uses tableUses
 	for i, part := range l.p.Parts {
 		if !l.facts[i].jumpsIndirect && !l.hasRelative(part) {
 			continue
 		}
 		for _, ref := range part.Refs {
-			if parts, isEntry := users[ref.Target]; ref.Use == program.TakesAddress && isEntry && (parts == nil || parts[len(parts)-1] != part) {
-				users[ref.Target] = append(parts, part)
+			if use := (tableUse{ref.Target, part}); ref.Use == program.TakesAddress && (uses == nil || uses[len(uses)-1] != use) {
+				uses = append(uses, use)
 			}
 		}
 	}
-	for _, run := range runs {
-		l.resolveRun(run, users)
+	slices.SortStableFunc(uses, func(a, b tableUse) int { return cmp.Compare(a.table, b.table) })
+	for _, s := range sections {
+		for run := range l.offsetRuns(s) {
+			l.resolveRun(run, uses)
+		}
 	}
 }
 
@@ -73,50 +100,56 @@ func (l *Lifter) hasRelative(part *program.Part) bool {
 	return false
 }
 
-// appendOffsetRuns finds the runs of adjacent offsets to code.
-func (l *Lifter) appendOffsetRuns(runs [][]offsetEntry, s *elffile.Section) [][]offsetEntry {
+// offsetRuns yields the runs of adjacent offsets to code. A run is valid until the next.
+func (l *Lifter) offsetRuns(s *elffile.Section) iter.Seq[[]offsetEntry] {
 	symbols := &l.p.File.Symbols
-	relocs := l.p.Relocs(s)
-	var next, runEnd addr.In
-	before := 0
-	for i := range relocs {
-		r := &relocs[i]
-		kind := l.p.Arch.Reloc(r.Type())
-		size := addr.In(kind.Field.Size())
-		if !kind.Field.Relative() || r.At < s.Start || r.At+size > s.End {
-			continue
+	return func(yield func([]offsetEntry) bool) {
+		relocs := l.p.Relocs(s)
+		var run []offsetEntry
+		var next, runEnd addr.In
+		before := 0
+		for i := range relocs {
+			r := &relocs[i]
+			kind := l.p.Arch.Reloc(r.Type())
+			size := addr.In(kind.Field.Size())
+			if !kind.Field.Relative() || !s.Contains(r.At) || size > s.End-r.At {
+				continue
+			}
+			if before++; r.At != next {
+				before = 0
+			}
+			next = r.At + size
+			value := addr.In(kind.Field.Get(s.From(r.At)))
+			if kind.Class != isa.Direct || !symbols.InCode(r.Symbol()) || value != symbols.All[r.Symbol()].Value+addr.In(r.Addend)-r.At {
+				continue
+			}
+			if r.At != runEnd {
+				if !yield(run) {
+					return
+				}
+				run = run[:0]
+			}
+			run, runEnd = append(run, offsetEntry{r, value, int32(before), kind.Field}), next
 		}
-		if before++; r.At != next {
-			before = 0
-		}
-		next = r.At + size
-		value := addr.In(kind.Field.Get(s.From(r.At)))
-		if kind.Class != isa.Direct || !symbols.InCode(r.Symbol()) || value != symbols.All[r.Symbol()].Value+addr.In(r.Addend)-r.At {
-			continue
-		}
-		if r.At != runEnd {
-			runs = append(runs, nil)
-		}
-		runEnd = next
-		runs[len(runs)-1] = append(runs[len(runs)-1], offsetEntry{r, kind.Field, value, before})
+		yield(run)
 	}
-	return runs
 }
 
-func (l *Lifter) resolveRun(run []offsetEntry, users map[addr.In][]*program.Part) {
+func (l *Lifter) resolveRun(run []offsetEntry, uses tableUses) {
 	for len(run) > 0 {
-		base, limit := run[0].reloc.At, 1
-		for limit < len(run) && users[run[limit].reloc.At] == nil {
-			limit++
-		}
+		base := run[0].reloc.At
+		users, nextBase := uses.of(base), uses.after(base)
+		limit := sort.Search(len(run), func(i int) bool { return run[i].reloc.At >= nextBase })
 		n := 0
 		for ; n < limit; n++ {
-			user := l.tableUser(users[base], base+run[n].value)
+			target := base + run[n].value
+			user := l.tableUser(users, target)
 			if user == nil {
 				break
 			}
-			l.addOffset(run[n], base+run[n].value, program.ByTable)
-			l.links = append(l.links, link{user, base + run[n].value, program.ByTable})
+			if l.addOffset(run[n], target, program.ByTable); !user.Contains(target) {
+				l.links = append(l.links, link{user, target, program.ByTable})
+			}
 		}
 		if n > 0 && n < limit && !l.p.File.Symbols.All[run[n].reloc.Symbol()].IsFunc() {
 			// The table may go on with a target that was not expected.
@@ -130,10 +163,11 @@ func (l *Lifter) resolveRun(run []offsetEntry, users map[addr.In][]*program.Part
 }
 
 // tableUser returns the one among the parts that take a table's address whose jump may go to target.
-func (l *Lifter) tableUser(users []*program.Part, target addr.In) *program.Part {
-	for _, user := range users {
-		if target == user.End {
-			return user // a case that cannot happen
+func (l *Lifter) tableUser(users tableUses, target addr.In) *program.Part {
+	for _, use := range users {
+		// A case that cannot happen goes to the end.
+		if user := use.part; target == user.End || user.Contains(target) && l.isInstruction(user, target) {
+			return user
 		}
 	}
 	holder := l.p.PartAt(target)
@@ -142,13 +176,13 @@ func (l *Lifter) tableUser(users []*program.Part, target addr.In) *program.Part 
 	} else if holder == nil || !l.isInstruction(holder, target) {
 		return nil
 	}
-	for _, user := range users {
-		if holder == user || isSplitName(holder.Name) || isSplitName(user.Name) || jumpsInto(user, holder) || jumpsInto(holder, user) {
+	for _, use := range users {
+		if user := use.part; isSplitName(holder.Name) || isSplitName(user.Name) || jumpsInto(user, holder) || jumpsInto(holder, user) {
 			return user
 		}
 	}
 	if len(users) > 0 && holder.Start == target {
-		return users[0]
+		return users[0].part
 	}
 	return nil
 }
@@ -187,7 +221,7 @@ func (l *Lifter) resolveFunctionOffsets(run []offsetEntry) {
 		l.addOffset(e, symbol.Value, program.ByPointer)
 		// An addend is the distance from the base, or else an offset into the function.
 		base := symbol.Value - e.value
-		if distance := e.reloc.At - base; distance%addr.In(e.field.Size()) != 0 || uint64(distance) > uint64(e.before*e.field.Size()) {
+		if distance := e.reloc.At - base; distance%addr.In(e.field.Size()) != 0 || uint64(distance) > uint64(int(e.before)*e.field.Size()) {
 			l.p.KeepTogether(addr.Range{Start: symbol.Value, End: symbol.Value + 1}, reasonInnerPointer)
 			if why, suspect := l.p.Suspect(e.reloc, symbol.Value+distance); suspect {
 				l.p.PinSuspect(e.reloc, symbol.Value+distance, why)
@@ -205,7 +239,7 @@ func (l *Lifter) resolveFunctionOffsets(run []offsetEntry) {
 	}
 	for _, e := range unnamed {
 		self := e.reloc.At + e.value
-		l.p.PinRange(addr.Range{Start: self - min(self, addr.In(e.before*e.field.Size())), End: self + 1}, reasonOffsets)
+		l.p.PinRange(addr.Range{Start: self - min(self, addr.In(int(e.before)*e.field.Size())), End: self + 1}, reasonOffsets)
 		l.p.Pin(self, reasonOffsets)
 	}
 }
@@ -225,7 +259,7 @@ func (l *Lifter) onlyBase(entries []offsetEntry) (func(offsetEntry) addr.In, boo
 	if len(entries) > 1 {
 		try(func(e offsetEntry) addr.In { return e.reloc.At })
 	}
-	for n := range min(first.before, maxBaseDistance) + 1 {
+	for n := range min(int(first.before), maxBaseDistance) + 1 {
 		try(func(offsetEntry) addr.In { return first.reloc.At - addr.In(n*first.field.Size()) })
 	}
 	if len(found) != 1 {

@@ -41,6 +41,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 	if l.Lifter, err = lift.Scan(pool, l.Program); err != nil {
 		return nil, err
 	}
+	l.Program.Pointers = make([]program.Pointer, 0, pointerBound(f))
 	restrict(l.Program)
 	in := &table.Input{Program: l.Program, Lifter: l.Lifter, Pool: pool}
 	for _, t := range l.Tables {
@@ -93,4 +94,18 @@ func hasCodeRelocs(f *elffile.File) bool {
 		}
 	}
 	return false
+}
+
+// pointerBound is about the most pointers to code that the file's data can
+// hold. Room that is not used takes no memory, while growing a list would.
+func pointerBound(f *elffile.File) int {
+	var size uint64
+	for _, s := range f.LoadedSections() {
+		if s.Type == elf.SHT_RELA {
+			size += 2 * s.Size()
+		} else if s.Relocs != nil && !s.IsCode() {
+			size += s.Relocs.Size()
+		}
+	}
+	return int(size / elffile.RelocSize)
 }

@@ -48,7 +48,7 @@ func (p *Program) Enter(a addr.In, way Way) {
 func (part *Part) Enter(a addr.In, way Way) {
 	if a == part.Start {
 		part.Ways |= way
-	} else {
+	} else if n := len(part.Labels); n == 0 || part.Labels[n-1] != (Label{a, way}) {
 		part.Labels = append(part.Labels, Label{a, way})
 	}
 }
