@@ -31,7 +31,7 @@ type Command struct {
 // Outcome is how a process ended.
 type Outcome struct {
 	Stdout, Stderr string
-	Exit           int    // -1 after a signal
+	Exit           int    // -1 after a signal, or if the kernel refuses the file
 	Status         string // such as "exit status 1" or "signal: aborted"
 	TimedOut       bool
 }
@@ -44,7 +44,7 @@ func (o Outcome) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s\n%.1500s", o.Status, o.Stderr))
 }
 
-// Run runs the command to its end. A command that cannot start fails the test.
+// Run runs the command to its end. A command that is missing fails the test.
 func (c Command) Run(t testing.TB) Outcome {
 	t.Helper()
 	if c.Limit == 0 {
@@ -57,7 +57,11 @@ func (c Command) Run(t testing.TB) Outcome {
 	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.WaitDelay = c.Limit
-	if err := cmd.Run(); cmd.ProcessState == nil && !errors.Is(err, context.DeadlineExceeded) {
+	err := cmd.Run()
+	if errors.Is(err, syscall.ENOEXEC) {
+		return Outcome{Exit: -1, Status: err.Error()}
+	}
+	if cmd.ProcessState == nil && !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("cannot run %s: %v", c.Args[0], err)
 	}
 	return Outcome{
