@@ -62,7 +62,7 @@ func numberSections(img *image.Image) ([]*image.Section, error) {
 		added = append(added, segment.Sections...)
 	}
 	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *image.Section) bool { return s.Dropped || slices.Contains(added, s) })
-	// The one other new loaded section lies below all the rest.
+	// Any other new loaded section lies below all the rest.
 	slices.SortStableFunc(sections[1:], func(a, b *image.Section) int { return cmp.Compare(placeRank(a), placeRank(b)) })
 	lastLoaded := 0
 	for i, s := range sections {
@@ -189,12 +189,13 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 	}
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
-	if room.oldHeader != nil {
+	w.put(addr.Offset(room.lowered), img.Draft)
+	if note := room.oldHeader; note != nil {
 		old := header
 		old.Phoff -= room.lowered
-		copy(room.oldHeader.Data, encode(old))
+		copy(note.Data[len(note.Data)-fileHeaderSize:], encode(old))
+		w.put(note.Offset, note.Data)
 	}
-	w.put(addr.Offset(room.lowered), img.Draft)
 	w.put(0, encode(header))
 	w.put(at, encode(table))
 }

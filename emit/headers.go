@@ -134,13 +134,16 @@ func growDownwards(img *image.Image, tableSize uint64) (HeaderRoom, bool) {
 	var room HeaderRoom
 	for _, h := range img.Headers {
 		if h.Type == elf.PT_LOAD {
-			room.lowered = max(room.lowered, addr.AlignUp(fileHeaderSize+tableSize, h.Align))
+			room.lowered = max(room.lowered, addr.AlignUp(2*fileHeaderSize+tableSize, h.Align))
 		}
 	}
 	base := firstLoad(img).Addr
-	// Code finds the ELF header by __ehdr_start, so a copy stays in the old place.
-	room.oldHeader = &image.Section{Name: img.FreshName(".gobolt.ehdr"), Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC,
-		Addr: base.Unmoved(), Size: fileHeaderSize, Align: 8, Data: img.Draft[:fileHeaderSize]}
+	// Code finds the ELF header by __ehdr_start, so a copy stays in the old place. It
+	// is wrapped in a note, as objcopy --only-keep-debug lets no other section precede one.
+	note := image.AppendNote(nil, image.NoteOldHeader, make([]byte, fileHeaderSize))
+	before := uint64(len(note) - fileHeaderSize)
+	room.oldHeader = &image.Section{Name: img.FreshName(".note.gobolt.ehdr"), Type: elf.SHT_NOTE, Flags: elf.SHF_ALLOC,
+		Addr: base.Unmoved() - addr.Out(before), Offset: -addr.Offset(before), Size: uint64(len(note)), Align: 4, Data: note}
 	return room, uint64(base) >= lowestAddress+room.lowered
 }
 

@@ -100,10 +100,24 @@ func (u *unit) measure(arch isa.Arch) {
 		u.End = 0
 		u.blocks(arch, func(b placedBlock) {
 			b.at = addr.AlignUp(u.End, uint64(b.Align))
+			// In an exception table, a landing pad at offset 0 would read as none.
+			if b.at == 0 && u.Index > 0 && u.startsWithLandingPad() {
+				b.at = addr.AlignUp(addr.Out(arch.TrapSize()), uint64(b.Align))
+			}
 			b.padding = uint8(b.at - u.End)
 			u.End = b.jumpsAt() + addr.Out(b.tailSize())
 		})
 	}
+}
+
+// startsWithLandingPad looks at the first block, and those behind it that may share its address.
+func (u *unit) startsWithLandingPad() bool {
+	for _, id := range u.Func.Layout[u.Index] {
+		if b := &u.Func.Blocks[id]; b.Ways&program.ByUnwinder != 0 || b.BodySize > 0 {
+			return b.Ways&program.ByUnwinder != 0
+		}
+	}
+	return false
 }
 
 // settle gives the unit's blocks their final addresses, and describes the unit for the address map.

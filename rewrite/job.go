@@ -3,7 +3,6 @@ package rewrite
 import (
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,7 +54,7 @@ func begin(ctx context.Context, input, output string, threads int, steps steps, 
 	if input == "" || output == "" {
 		return nil, fmt.Errorf("both an input and an output must be named")
 	}
-	if slices.ContainsFunc(precious, func(path string) bool { return isSameFile(path, output) }) {
+	if slices.ContainsFunc(precious, func(path string) bool { return atomicfile.Overwrites(output, path) }) {
 		return nil, fmt.Errorf("%s: is both a profile and the output; name another output", output)
 	}
 	var err error
@@ -67,12 +66,6 @@ func begin(ctx context.Context, input, output string, threads int, steps steps, 
 		return nil, err
 	}
 	return j, nil
-}
-
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (j *job) close() {

@@ -92,7 +92,7 @@ func (l *Lifter) claimPadding() {
 			if label.At >= part.End && (label.Ways&program.ByControl != 0 || isCase) {
 				claimed = true
 			} else if label.At >= part.End {
-				l.p.Pin(label.At, reasonPadding)
+				l.p.Pin(label.At, program.NamedPadding)
 			}
 		}
 		if claimed {

@@ -93,7 +93,7 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 		gap := addr.Range{Start: s.Start, End: limit}
 		if last != nil {
 			if last.End == last.Start {
-				last.End = limit
+				last.End = last.Start + addr.In(sizeWithoutPadding(arch, s.From(last.Start)[:limit-last.Start]))
 			}
 			last.End, last.Limit = min(last.End, limit), limit
 			gap.Start = last.End
@@ -135,11 +135,24 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 	return parts
 }
 
+// sizeWithoutPadding finds the end of a function whose symbol has no size.
+func sizeWithoutPadding(arch isa.Arch, code []byte) int {
+	var inst isa.Inst
+	for size := 0; size < len(code); {
+		arch.Decode(code[size:], 0, &inst)
+		if size += int(inst.Len); inst.Flow.Ends() && isPadding(arch, code[size:]) {
+			return size
+		}
+	}
+	return len(code)
+}
+
 func isPadding(arch isa.Arch, code []byte) bool {
 	var inst isa.Inst
 	for len(code) > 0 {
-		if code[0] == 0 && !slices.ContainsFunc(code, func(b byte) bool { return b != 0 }) {
-			return true
+		if code[0] == 0 {
+			code = code[1:]
+			continue
 		}
 		if arch.Decode(code, 0, &inst); inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
 			return false

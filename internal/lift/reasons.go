@@ -26,7 +26,6 @@ const (
 	reasonRelocation   program.Reason = "it has, or is named by, a relocation that is not understood"
 	reasonRead         program.Reason = "its instructions are read as data"
 	reasonArithmetic   program.Reason = "code computes with its address"
-	reasonPadding      program.Reason = "something names the padding beside it"
 	reasonOffsets      program.Reason = "a table of offsets that is not understood may name it"
 	reasonNeighbour    program.Reason = "it is tied to a function that is pinned"
 	reasonSharedPads   program.Reason = "it shares landing pads with another function"

@@ -67,12 +67,11 @@ func (p *Program) AddPointer(at, target addr.In, field isa.Field, way Way) {
 // Pin keeps the code at a in place. Padding belongs to both of its neighbours.
 func (p *Program) Pin(a addr.In, why Reason) {
 	part := p.PartAt(a)
-	if part == nil {
-		return
+	if part != nil {
+		part.Restrict(Pinned, why)
 	}
-	part.Restrict(Pinned, why)
-	if next := p.After(part); next != nil && a >= part.End {
-		next.Restrict(Pinned, why)
+	if next := p.index.Rank(a) + 1; (part == nil || a >= part.End) && next < len(p.Parts) && p.Parts[next].Section.Contains(a) {
+		p.Parts[next].Restrict(Pinned, why)
 	}
 }
 
@@ -103,6 +102,7 @@ func (p *Program) KeepTogether(r addr.Range, why Reason) {
 // Reasons that both lifting and the tables give.
 const (
 	NamedAsData   Reason = "its address is also that of data, or of a boundary"
+	NamedPadding  Reason = "something names the padding beside it"
 	NamedByOffset Reason = "it is named by its distance from another function"
 )
 

@@ -101,7 +101,9 @@ func (p *Program) NeverReturns(target addr.In) bool {
 // NameData records that something holds the address of data, so that its section must stay in place.
 func (p *Program) NameData(a addr.In) {
 	if s := p.File.SectionAt(a); s != nil {
-		p.named[s.Index] = true
+		if p.named[s.Index] = true; s.IsCode() {
+			p.Pin(a, NamedPadding)
+		}
 	}
 }
 

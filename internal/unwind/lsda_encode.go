@@ -1,9 +1,11 @@
 package unwind
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
@@ -26,17 +28,31 @@ func AppendLSDA(buf []byte, bufAddr addr.Out, fn addr.OutRange, sites []OutCallS
 	if err := checkSites(fn, sites, a); err != nil {
 		return nil, fmt.Errorf("LSDA for %v: %w", fn.Start, err)
 	}
-	// A pad at offset 0 would read as no pad, so the base lies below them all.
-	padBase := fn.Start
-	for _, site := range sites {
-		if site.Pad != 0 {
-			padBase = min(padBase, site.Pad-1)
+	// Offsets are signed if a pad lies below the function. An LPStart would do
+	// too, but Rust's personality routine long misread a PC-relative one. So it
+	// is written only for a pad at offset 0, which would read as no pad.
+	padBase, siteEncoding := fn.Start, cursor.ULEB128
+	if slices.ContainsFunc(sites, func(s OutCallSite) bool { return s.Pad == fn.Start }) {
+		for _, site := range sites {
+			if site.Pad != 0 {
+				padBase = min(padBase, site.Pad-1)
+			}
 		}
+	} else if slices.ContainsFunc(sites, func(s OutCallSite) bool { return s.Pad != 0 && s.Pad < fn.Start }) {
+		siteEncoding = cursor.SData4
 	}
-	var sitesSize uint64
-	for field := range siteFields(sites, fn.Start, padBase) {
-		sitesSize += ulebSize(field)
+	var siteTable []byte
+	for fields := range siteFields(sites, fn.Start, padBase) {
+		for _, field := range fields[:3] {
+			if siteEncoding == cursor.ULEB128 {
+				siteTable = cursor.AppendULEB(siteTable, field)
+			} else if siteTable = binary.LittleEndian.AppendUint32(siteTable, uint32(field)); uint64(int32(field)) != field {
+				return nil, fmt.Errorf("LSDA for %v: a landing pad is out of reach", fn.Start)
+			}
+		}
+		siteTable = cursor.AppendULEB(siteTable, fields[3])
 	}
+	sitesSize := uint64(len(siteTable))
 
 	w := writer{buf: buf, addr: bufAddr}
 	if padBase == fn.Start {
@@ -49,11 +65,9 @@ func AppendLSDA(buf []byte, bufAddr addr.Out, fn addr.OutRange, sites []OutCallS
 		tablesSize := len(a.records) + len(a.types)*a.encoding.Size(outPointerSize)
 		w.uleb(1 + ulebSize(sitesSize) + sitesSize + uint64(tablesSize))
 	}
-	w.encoding(cursor.ULEB128)
+	w.encoding(siteEncoding)
 	w.uleb(sitesSize)
-	for field := range siteFields(sites, fn.Start, padBase) {
-		w.uleb(field)
-	}
+	w.buf = append(w.buf, siteTable...)
 	if w.actions(a); w.err != nil {
 		return nil, fmt.Errorf("LSDA for %v: %w", fn.Start, w.err)
 	}
@@ -76,8 +90,8 @@ func checkSites(fn addr.OutRange, sites []OutCallSite, a *Actions) error {
 
 // siteFields yields the numbers of the call-site table. It joins touching
 // sites that do the same, and leaves out empty ones.
-func siteFields(sites []OutCallSite, start, padBase addr.Out) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
+func siteFields(sites []OutCallSite, start, padBase addr.Out) iter.Seq[[4]uint64] {
+	return func(yield func([4]uint64) bool) {
 		for i := 0; i < len(sites); {
 			site := sites[i]
 			for i++; i < len(sites) && site.continuesWith(sites[i]); i++ {
@@ -90,10 +104,8 @@ func siteFields(sites []OutCallSite, start, padBase addr.Out) iter.Seq[uint64] {
 			if site.Pad != 0 {
 				pad = uint64(site.Pad - padBase)
 			}
-			for _, field := range [...]uint64{uint64(site.Range.Start - start), site.Range.Size(), pad, site.Action} {
-				if !yield(field) {
-					return
-				}
+			if !yield([...]uint64{uint64(site.Range.Start - start), site.Range.Size(), pad, site.Action}) {
+				return
 			}
 		}
 	}

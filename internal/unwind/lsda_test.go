@@ -39,7 +39,7 @@ func TestExplicitBase(t *testing.T) {
 	if types := lsda.Actions.types; len(types) != 2 || types[0].value != 0x3000 || types[1].value != 0x4000 {
 		t.Errorf("got types %+v", types)
 	}
-	for pad, explicit := range map[addr.In]bool{0x1001: false, 0x1000: true, 0x800: true} {
+	for pad, explicit := range map[addr.In]bool{0x1001: false, 0x1000: true, 0x800: false} {
 		lsda.Sites[0].Pad = pad
 		buf := must(AppendLSDA(nil, 0x7654321, lsdaRange().Unmoved(), outSites(lsda.Sites), lsda.Actions))
 		if checkLSDARoundTrip(t, lsdaRange(), lsda, buf); (buf[0] != 0xff) != explicit {

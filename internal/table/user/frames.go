@@ -137,7 +137,8 @@ func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
 	if lsda == nil {
 		return
 	}
-	if lsda.Actions.Absolute() && in.PositionIndependent() {
+	relocatable := in.File.SectionAt(fde.LSDA).Flags&elf.SHF_WRITE != 0 || in.File.DynamicEntry(elf.DT_TEXTREL) != nil
+	if lsda.Actions.Absolute() && in.PositionIndependent() || lsda.Actions != nil && relocatable {
 		in.PinRange(fde.Range, reasonAbsoluteEH)
 	}
 	for _, site := range lsda.Sites {

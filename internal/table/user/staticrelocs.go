@@ -3,6 +3,7 @@ package user
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -22,19 +23,21 @@ type staticRelocs struct{ symbols *symbolTable }
 func (staticRelocs) Read(*table.Input) error { return nil }
 
 func (t staticRelocs) Write(out *table.Output) error {
-	hasCodeRelocs := false
-	for _, in := range out.File.Sections {
-		if in.Relocs != nil && !out.Of(in.Relocs).Dropped {
-			t.describe(out, out.Of(in.Relocs), out.Of(in))
-			hasCodeRelocs = hasCodeRelocs || in.IsCode()
-		}
-	}
 	for _, s := range out.Sections {
-		if hasCodeRelocs && s.Input == nil && s.IsCode() {
-			relocs := &image.Section{Flags: elf.SHF_INFO_LINK}
-			t.describe(out, relocs, s)
+		var relocs *image.Section
+		switch {
+		case s.Input == nil && s.IsCode():
+			relocs = &image.Section{Flags: elf.SHF_INFO_LINK}
 			out.Add(relocs)
+		case s.Input != nil && s.Input.Relocs != nil && !out.Of(s.Input.Relocs).Dropped:
+			relocs = out.Of(s.Input.Relocs)
+		default:
+			continue
 		}
+		t.describe(out, relocs, s)
+		// eu-strip refuses a file with an empty section of relocations.
+		probe := relocWriter{Output: out, symbols: t.symbols, target: s}
+		relocs.Dropped = probe.writeAll() == nil
 	}
 	return nil
 }
@@ -56,10 +59,12 @@ type relocWriter struct {
 	*table.Output
 	symbols *symbolTable
 	target  *image.Section
-	w       io.Writer
+	w       io.Writer // if nil, writing stops at the first relocation, with errNotEmpty
 	buffer  []byte
 	err     error
 }
+
+var errNotEmpty = errors.New("there are relocations")
 
 func (rw *relocWriter) writeAll() error {
 	var fragments []addrmap.Fragment
@@ -74,7 +79,7 @@ func (rw *relocWriter) writeAll() error {
 			}
 		}
 		gone, forwarders := rangeCursor(rw.Map.Vacated), rangeCursor(rw.Map.Forwarders)
-		for i := range relocs {
+		for i := 0; i < len(relocs) && rw.err == nil; i++ {
 			r := &relocs[i]
 			for ; len(fragments) > 0 && fragments[0].Start <= r.At.Unmoved(); fragments = fragments[1:] {
 				rw.writeFragment(&fragments[0])
@@ -86,7 +91,7 @@ func (rw *relocWriter) writeAll() error {
 		}
 		rw.File.Release(in.Relocs.Offset, in.Relocs.Size())
 	}
-	for i := range fragments {
+	for i := 0; i < len(fragments) && rw.err == nil; i++ {
 		rw.writeFragment(&fragments[i])
 	}
 	rw.flush()
@@ -149,7 +154,9 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(place))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, elffile.RelocInfo(symbol, r.Type()))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(addend))
-	if len(rw.buffer) >= 1<<18 {
+	if rw.w == nil {
+		rw.err = errNotEmpty
+	} else if len(rw.buffer) >= 1<<18 {
 		rw.flush()
 	}
 }
@@ -176,7 +183,7 @@ func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.
 }
 
 func (rw *relocWriter) flush() {
-	if rw.err == nil {
+	if rw.err == nil && len(rw.buffer) > 0 {
 		_, rw.err = rw.w.Write(rw.buffer)
 	}
 	rw.buffer = rw.buffer[:0]

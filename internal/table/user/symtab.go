@@ -52,7 +52,7 @@ func (t *symbolTable) Write(out *table.Output) error {
 	}
 	for _, s := range out.Sections {
 		// Other tables of symbol indexes would be stale, and only linkers read them.
-		if s.Link == section && !s.Loaded() && !s.Input.IsStaticRelocs() {
+		if s.Link == section && !s.Loaded() && s.Input != nil && !s.Input.IsStaticRelocs() {
 			out.Drop(s.Input)
 		}
 	}
