@@ -72,7 +72,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 			continue
 		}
 		t.newIndex[i] = elffile.SymbolIndex(len(t.symbols))
-		if t.symbols = append(t.symbols, s); old.IsSection() {
+		if t.symbols = append(t.symbols, s); old.IsSection() && s.home != nil {
 			t.ofSection[s.home] = t.newIndex[i]
 		}
 	}
