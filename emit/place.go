@@ -79,7 +79,7 @@ func (pl *Placement) loadSection(img *image.Image, cold bool) {
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range units {
-		u.moveTo(u.firstFit(next))
+		u.moveTo(u.bestStart(u.firstFit(next)))
 		next = u.End
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)

@@ -99,10 +99,10 @@ func (u *unit) measure(arch isa.Arch) {
 		})
 		u.End = 0
 		u.blocks(arch, func(b placedBlock) {
-			b.at = addr.AlignUp(u.End, uint64(b.Align))
+			b.at = u.End
 			// In an exception table, a landing pad at offset 0 would read as none.
 			if b.at == 0 && u.Index > 0 && u.startsWithLandingPad() {
-				b.at = addr.AlignUp(addr.Out(arch.TrapSize()), uint64(b.Align))
+				b.at = addr.Out(arch.TrapSize())
 			}
 			b.padding = uint8(b.at - u.End)
 			u.End = b.jumpsAt() + addr.Out(b.tailSize())

@@ -28,7 +28,9 @@ func join(chains []chain) []program.BlockID { return slices.Concat(chains...) }
 // size estimates a chain's bytes in the output.
 func (c chain) size(f *program.Function) (size uint64) {
 	for _, id := range c {
-		size += f.Blocks[id].Code().Size()
+		if b := &f.Blocks[id]; b.Exit != program.Stop || b.BodySize > 0 {
+			size += b.Code().Size()
+		}
 	}
 	return size
 }

@@ -53,7 +53,7 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 		}
 	}
 	for i := range ordered {
-		ordered[i].Align = alignmentOf(&ordered[i])
+		align(&ordered[i])
 	}
 	return ordered
 }
@@ -81,20 +81,23 @@ func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
 	return pieces, pieceOf
 }
 
-// nodeFor weighs a piece by the bytes that ran in it.
+// nodeFor weighs a piece by the bytes that the cache must deliver for it: its
+// size for each call. A loop runs from the cache, so its rounds do not count.
 func nodeFor(piece *program.Piece) (node layout.Node) {
 	for _, part := range piece.Parts {
 		node.Size, node.Count = node.Size+part.Room().Size(), node.Count+part.Count
 	}
 	if f := piece.Func; f != nil {
-		node.Count = f.Parts[0].Count
-		for _, id := range f.Layout[0] {
-			size := f.Blocks[id].Code().Size()
-			node.Size, node.Count = node.Size+size, node.Count+min(size, 1<<10)*f.Blocks[id].Count
+		node.Size, node.Count = chain(f.Layout[0]).size(f), f.Parts[0].Count
+		if f.Weighted {
+			node.Count = f.Blocks[0].Count * min(node.Size, maxWeighedSize)
 		}
 	}
 	return node
 }
+
+// maxWeighedSize keeps the product of a size and a count in range.
+const maxWeighedSize = 1 << 15
 
 func callGraph(p *program.Program, pieces []program.Piece, pieceOf []int, calls []program.Call) []layout.Call {
 	offsets := map[*program.Function][]uint64{} // of each block in its function's first piece

@@ -31,15 +31,13 @@ type pass struct {
 	run     func(*Config, *program.Function)
 }
 
-// functionPasses run in this order. Jumps are threaded first, since that
-// changes the graph; alignment comes last, since it depends on the order.
+// functionPasses run in this order. Jumps are threaded first, since that changes the graph.
 var functionPasses = [...]pass{
 	{"thread jumps", func(c *Config, f *program.Function) bool { return c.Shuffle || f.Weighted }, threadJumps},
 	{"order blocks", func(c *Config, f *program.Function) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 	{"reverse blocks", func(c *Config, _ *program.Function) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
 	{"split", func(c *Config, f *program.Function) bool { return c.Split && f.Weighted && !c.Shuffle }, splitCold},
 	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
-	{"align loops", func(c *Config, f *program.Function) bool { return f.Weighted && !c.Shuffle }, alignLoops},
 }
 
 // Run changes the functions that move, and returns all pieces of code in their new order.

@@ -6,8 +6,9 @@ import "github.com/gobolt/gobolt/internal/program"
 const maxThreadedJumps = 8
 
 // threadJumps lets each edge to a block that only jumps go straight to where
-// that leads. The block itself stays, for whatever else may name it.
-func threadJumps(_ *Config, f *program.Function) {
+// that leads. Such a block is emptied once nothing leads to it or names it.
+func threadJumps(c *Config, f *program.Function) {
+	bypassed := make([]bool, len(f.Blocks))
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		for e := range b.Edges {
@@ -16,9 +17,25 @@ func threadJumps(_ *Config, f *program.Function) {
 				if via.BodySize > 0 || via.Exit != program.Goto || via == b || via.Ways&program.AsSite != 0 {
 					break
 				}
+				bypassed[e.To] = true
 				via.Count -= min(via.Count, e.Count)
 				via.Next.Count -= min(via.Next.Count, e.Count)
 				e.To, e.Target = via.Next.To, via.Next.Target
+			}
+		}
+	}
+	reached := make([]bool, len(f.Blocks))
+	for id := range f.Blocks {
+		for e := range f.Blocks[id].Edges {
+			if e.To != program.Outside {
+				reached[e.To] = true
+			}
+		}
+	}
+	for id := 1; id < len(f.Blocks); id++ {
+		if b := &f.Blocks[id]; bypassed[id] && !reached[id] && b.Ways == 0 {
+			if b.Exit, b.Count = program.Stop, 0; c.Shuffle {
+				b.Exit = program.Trap
 			}
 		}
 	}

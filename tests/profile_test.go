@@ -3,6 +3,7 @@ package tests
 import (
 	"bytes"
 	"debug/elf"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +51,21 @@ func TestProfileImprovesTheLayout(t *testing.T) {
 			t.Errorf("hot_0 went from %d bytes to %d, want most of it split off", was, is)
 		}
 	})
+}
+
+// A profile that only has calls to a function says nothing of its blocks.
+func TestFunctionThatIsOnlyCalledStaysWhole(t *testing.T) {
+	t.Parallel()
+	program := build(t, "hot_and_cold.c", "gcc -O1 bfd pie")
+	profile := filepath.Join(t.TempDir(), "calls.fdata")
+	if err := os.WriteFile(profile, []byte("0 [unknown] 0 1 hot_0 0 0 1000\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	optimized := program.Derive(t, func(in, out string) { gobolt.Optimize(t, in, out, "--data", profile) })
+	optimized.Expect(t, program.Output(t), "optimized")
+	if split := slices.ContainsFunc(harness.ReadELF(t, optimized.Main()).Symtab, isColdPartOf("hot_0")); split || !moved(t, program, optimized, "hot_0") {
+		t.Errorf("want hot_0 moved whole; split is %v", split)
+	}
 }
 
 func TestOptimizedProgramsBehaveTheSame(t *testing.T) {

@@ -3,6 +3,7 @@
 package counts
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -79,8 +80,8 @@ type place struct {
 func (g *gatherer) locate(l profile.Location) place {
 	start := g.addresses[l.Name]
 	part := g.p.PartAt(start)
-	if start == 0 || part == nil {
-		return place{fits: l.Name == profile.Unknown || strings.HasSuffix(g.names[l.Name], "@PLT")}
+	if isStub := g.isStub(l); start == 0 || part == nil || isStub {
+		return place{fits: l.Name == profile.Unknown || isStub}
 	}
 	e := g.byFunction[part.Func]
 	if e == nil {
@@ -89,6 +90,10 @@ func (g *gatherer) locate(l profile.Location) place {
 	}
 	at := start + addr.In(l.Offset)
 	return place{at, e, part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
+}
+
+func (g *gatherer) isStub(l profile.Location) bool {
+	return strings.HasSuffix(g.names[l.Name], stubSuffix)
 }
 
 func (pl place) tally(count uint64) {
@@ -121,6 +126,9 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	}
 	if from.evidence != nil && from.fits {
 		from.evidence.transfers = append(from.evidence.transfers, transfer)
+		if callee := g.addresses[b.To.Name]; callee != 0 && g.isStub(b.To) {
+			g.Calls = append(g.Calls, program.Call{From: from.at, To: callee, Count: count})
+		}
 	}
 	if to.evidence != nil && to.fits && (to.evidence != from.evidence || !from.fits) {
 		to.evidence.transfers = append(to.evidence.transfers, transfer)
@@ -150,14 +158,14 @@ func (g *gatherer) addSample(s profile.Sample) {
 const maxMisfit = 0.1
 
 // bytesPerTransfer guesses how much code runs between two records.
-const bytesPerTransfer = 16
+const bytesPerTransfer = 128
 
 // weigh gives the function its counts.
 func (e *evidence) weigh(p *program.Program, builder *lift.Builder) {
 	f := e.f
 	f.Ran = true
-	if f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) {
-		f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount)) * bytesPerTransfer
+	if f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered(p) {
+		f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount)) * min(f.Size(), bytesPerTransfer)
 		if len(e.samples) > 0 {
 			f.Parts[0].Count = min(f.Parts[0].Count, maxCount/sampleWeight) * sampleWeight
 		}
@@ -169,4 +177,13 @@ func (e *evidence) weigh(p *program.Program, builder *lift.Builder) {
 	} else {
 		e.calls = weighBySamples(f, e.samples)
 	}
+}
+
+// onlyEntered tells a function that the profile did not look into. That no block
+// of it has a record does not mean that none ran.
+func (e *evidence) onlyEntered(p *program.Program) bool {
+	return len(e.samples) == 0 && !slices.ContainsFunc(e.transfers, func(t program.Call) bool {
+		from := p.PartAt(t.From)
+		return from != nil && from.Func == e.f
+	})
 }

@@ -45,17 +45,20 @@ func namesakes(f *elffile.File, wanted func(name string) bool) map[string][]name
 	return found
 }
 
-// resolveNames returns the address of each name, or 0.
+const stubSuffix = "@PLT"
+
+// resolveNames returns the address of each name, or 0. That of a PLT entry is
+// the file's own function of that name, to which the entry most likely leads.
 func resolveNames(p *program.Program, names []string) []addr.In {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
-		base, _, _ := strings.Cut(name, "/")
+		base, _, _ := strings.Cut(strings.TrimSuffix(name, stubSuffix), "/")
 		wanted[base] = true
 	}
 	symbols := namesakes(p.File, func(name string) bool { return wanted[name] })
 	addresses := make([]addr.In, len(names))
 	for i, name := range names {
-		base, qualifier, _ := strings.Cut(name, "/")
+		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, stubSuffix), "/")
 		if addresses[i] = pick(symbols[base], qualifier); addresses[i] == 0 {
 			addresses[i] = namelessAddress(p, base)
 		}

@@ -46,6 +46,30 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 		}
 	}
 	balance(f, inflow)
+	guessUnrecorded(f)
+}
+
+// guessUnrecorded deals with a branch that was reached often but has no record
+// for either way: the profile is blind there, as llvm-bolt's is in split
+// functions. Its count is halved onwards, through all blocks that have none.
+func guessUnrecorded(f *program.Function) {
+	var work []program.BlockID
+	for id := range f.Blocks {
+		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Count > 1 && b.Taken.Count+b.Next.Count == 0 {
+			work = append(work, program.BlockID(id))
+		}
+	}
+	for ; len(work) > 0; work = work[1:] {
+		b := &f.Blocks[work[0]]
+		for e := range b.Edges {
+			if e.Count = b.Count; b.Exit == program.Branch {
+				e.Count = (b.Count + 1) / 2
+			}
+			if e.To != program.Outside && f.Blocks[e.To].Count == 0 {
+				f.Blocks[e.To].Count, work = e.Count, append(work, e.To)
+			}
+		}
+	}
 }
 
 // balance makes each block's count the larger of what flows in and out.

@@ -68,8 +68,6 @@ type Block struct {
 	Ways Way // how Start is named
 	// Last is the flow of the last instruction before the padding.
 	Last isa.Flow
-	// Align is the alignment that Start should get, in bytes, or 0.
-	Align uint8
 	// Sticky says that Next must directly follow, with nothing between.
 	Sticky bool
 	// Added marks a block that the input lacks. Start is then the address whose unwind rules hold in it.
