@@ -58,11 +58,17 @@ func (pl *Placement) writeBlocks(u *unit, out []byte) (err error) {
 	at := func(a addr.Out, size uint32) []byte { return out[a-u.Start:][:size] }
 	u.blocks(arch, func(b placedBlock) {
 		arch.FillNops(at(b.at-addr.Out(b.padding), uint32(b.padding)))
-		if part := u.Func.Parts[b.Part]; b.BodySize > 0 && err == nil {
-			body := at(b.at, b.BodySize)
-			copy(body, part.Bytes(b.Start))
-			err = pl.patchRefs(part, part.RefsIn(b.Body()), body, isa.Move{From: b.Start, To: b.at})
-		}
+		u.bodyParts(b, func(to addr.Out, r addr.Range, e *program.Edit) {
+			switch part := u.Func.Parts[b.Part]; {
+			case err != nil:
+			case e != nil:
+				err = pl.writeEdit(e, at(to, uint32(len(e.Code.Bytes))), to)
+			default:
+				body := at(to, uint32(r.Size()))
+				copy(body, part.Bytes(r.Start))
+				err = pl.patchRefs(part, part.RefsIn(r), body, isa.Move{From: r.Start, To: to})
+			}
+		})
 		jump := func(from addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
 			if !arch.PutJump(at(from, uint32(size)), cond, from, pl.destination(u, e)) && err == nil {
 				err = pl.outOfReach(b.Body().End, e.Target)
@@ -78,6 +84,28 @@ func (pl *Placement) writeBlocks(u *unit, out []byte) (err error) {
 		}
 	})
 	return err
+}
+
+func (pl *Placement) writeEdit(e *program.Edit, out []byte, at addr.Out) error {
+	const counterSize = 8
+	copy(out, e.Code.Bytes)
+	for _, link := range e.Code.Links {
+		var target isa.Move
+		switch link.To {
+		case isa.ToInput:
+			target.To = pl.Map.Pointer(link.Input)
+		case isa.ToCounter:
+			target.To = pl.Counters + counterSize*addr.Out(e.Counter)
+		case isa.ToCounterNumber:
+			target.To = addr.Out(e.Counter)
+		case isa.ToTargetRoutine:
+			target.To = pl.TargetRoutine
+		}
+		if !pl.p.Arch.Patch(link.Field, out[link.Offset:], isa.Move{From: addr.In(link.Offset), To: at + addr.Out(link.Offset)}, target) {
+			return pl.outOfReach(e.At, addr.In(target.To))
+		}
+	}
+	return nil
 }
 
 func (pl *Placement) destination(u *unit, e *program.Edge) addr.Out {

@@ -32,7 +32,7 @@ func (u *unit) linesTouched(start addr.Out) float32 {
 	line := start / cacheLine
 	for _, id := range order[:min(len(order), maxPhasedBlocks)] {
 		b, s := &u.Func.Blocks[id], &u.slots[id]
-		size, count := addr.Out(b.BodySize)+addr.Out(s.conditional)+addr.Out(s.always), min(b.Count, calls)
+		size, count := addr.Out(s.body)+addr.Out(s.conditional)+addr.Out(s.always), min(b.Count, calls)
 		if size == 0 {
 			continue
 		}

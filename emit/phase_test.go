@@ -13,7 +13,7 @@ func TestBestStartPadsOnlyForLinesThatRun(t *testing.T) {
 		Blocks: []program.Block{{BodySize: 30, Count: 100}, {BodySize: 60, Count: 1}},
 		Layout: [][]program.BlockID{{0, 1}},
 	}
-	u := unit{Piece: program.Piece{Func: f, Align: 2}, slots: []slot{{at: 0}, {at: 30}}}
+	u := unit{Piece: program.Piece{Func: f, Align: 2}, slots: []slot{{at: 0, body: 30}, {at: 30, body: 60}}}
 	for first, want := range map[addr.Out]addr.Out{0: 0, 20: 20, 34: 34, 36: 64, 62: 64} {
 		if got := u.bestStart(first); got != want {
 			t.Errorf("from %d on: starts at %d, want %d", first, got, want)

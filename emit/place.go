@@ -15,6 +15,8 @@ import (
 // Placement is the address of all code that moves.
 type Placement struct {
 	Map *addrmap.Map
+	// Counters and TargetRoutine are what probes link to.
+	Counters, TargetRoutine addr.Out
 
 	p     *program.Program
 	units []unit
@@ -49,7 +51,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, img *
 		pl.loadSection(img, cold)
 	}
 	fragments := make([]addrmap.Fragment, len(pl.units))
-	err = parallel.EachWith(pool, len(pl.units), func(buffer *[]addrmap.Span, i int) error {
+	err = parallel.EachWith(pool, len(pl.units), func(buffer *spanList, i int) error {
 		fragments[i] = pl.units[i].settle(p.Arch, buffer)
 		return nil
 	})

@@ -1,10 +1,7 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -22,6 +19,7 @@ const maxRelaxRounds = 24
 type slot struct {
 	at    addr.Out // from the piece's start until the piece has an address
 	piece uint32
+	body  uint32 // the size of the body with its edits
 	// The sizes of the padding before the block, and of the jumps behind it.
 	padding, conditional, always uint8
 }
@@ -30,7 +28,11 @@ func newSlots(f *program.Function) []slot {
 	slots := make([]slot, len(f.Blocks))
 	for i, piece := range f.Layout {
 		for _, id := range piece {
-			slots[id].piece = uint32(i)
+			b := &f.Blocks[id]
+			slots[id].piece, slots[id].body = uint32(i), b.BodySize
+			for _, e := range f.EditsOf(b) {
+				slots[id].body += uint32(len(e.Code.Bytes)) - uint32(e.Replaces)
+			}
 		}
 	}
 	return slots
@@ -64,7 +66,27 @@ func (u *unit) blocks(arch isa.Arch, yield func(placedBlock)) {
 }
 
 // jumpsAt is the address of the first jump behind the block's body.
-func (b placedBlock) jumpsAt() addr.Out { return b.at + addr.Out(b.BodySize) }
+func (b placedBlock) jumpsAt() addr.Out { return b.at + addr.Out(b.body) }
+
+// bodyParts yields, in order and with their addresses, the edits of a block
+// and the ranges between them that are copied. The edit is nil for those.
+func (u *unit) bodyParts(b placedBlock, yield func(addr.Out, addr.Range, *program.Edit)) {
+	at, rest := b.at, b.Body()
+	edits := u.Func.EditsOf(b.Block)
+	for i := range edits {
+		e := &edits[i]
+		if copied := (addr.Range{Start: rest.Start, End: e.At}); copied.Size() > 0 {
+			yield(at, copied, nil)
+			at += addr.Out(copied.Size())
+		}
+		rest.Start = e.At + addr.In(e.Replaces)
+		yield(at, addr.Range{Start: e.At, End: rest.Start}, e)
+		at += addr.Out(len(e.Code.Bytes))
+	}
+	if rest.Size() > 0 {
+		yield(at, rest, nil)
+	}
+}
 
 // tailSize is the size of what follows the body: jumps, or a trap.
 func (b placedBlock) tailSize() uint32 { return uint32(b.conditional) + uint32(b.always) }
@@ -113,47 +135,9 @@ func (u *unit) measure(arch isa.Arch) {
 // startsWithLandingPad looks at the first block, and those behind it that may share its address.
 func (u *unit) startsWithLandingPad() bool {
 	for _, id := range u.Func.Layout[u.Index] {
-		if b := &u.Func.Blocks[id]; b.Ways&program.ByUnwinder != 0 || b.BodySize > 0 {
+		if b := &u.Func.Blocks[id]; b.Ways&program.ByUnwinder != 0 || u.slots[id].body > 0 {
 			return b.Ways&program.ByUnwinder != 0
 		}
 	}
 	return false
-}
-
-// settle gives the unit's blocks their final addresses, and describes the unit for the address map.
-func (u *unit) settle(arch isa.Arch, buffer *[]addrmap.Span) addrmap.Fragment {
-	if u.Func == nil {
-		size := uint32(u.Size())
-		whole := addrmap.Span{In: u.source().Start, Out: u.Start, InSize: size, OutSize: size}
-		return addrmap.Fragment{OutRange: u.OutRange, Spans: []addrmap.Span{whole}, Owner: whole.In, Whole: true}
-	}
-	spans := (*buffer)[:0]
-	add := func(s addrmap.Span) {
-		if s.InSize == 0 && s.OutSize == 0 {
-			return
-		}
-		if n := len(spans) - 1; n >= 0 && s.Kind == addrmap.Copied && spans[n].Kind == addrmap.Copied && spans[n].InRange().End == s.In {
-			spans[n].InSize, spans[n].OutSize = spans[n].InSize+s.InSize, spans[n].OutSize+s.OutSize
-			return
-		}
-		spans = append(spans, s)
-	}
-	u.blocks(arch, func(b placedBlock) {
-		b.at += u.Start
-		add(addrmap.Span{Kind: addrmap.Padding, In: b.Start, Out: b.at - addr.Out(b.padding), OutSize: uint32(b.padding)})
-		add(addrmap.Span{Kind: addrmap.Copied, In: b.Start, Out: b.at, InSize: b.BodySize, OutSize: b.BodySize})
-		tail := addrmap.Span{Kind: addrmap.Remade, In: b.Body().End, Out: b.jumpsAt(), InSize: b.JumpSize + b.PadSize}
-		if b.JumpSize == 0 {
-			add(tail)
-			tail.Kind, tail.InSize = addrmap.Added, 0
-			// Behind the last instruction of a part, or a call that does not return, no rules hold.
-			if b.BodySize > 0 && (b.Exit == program.Trap || tail.In == u.Func.Parts[b.Part].End) {
-				tail.In--
-			}
-		}
-		tail.OutSize = b.tailSize()
-		add(tail)
-	})
-	*buffer = spans
-	return addrmap.Fragment{OutRange: u.OutRange, Spans: slices.Clone(spans), Owner: u.Func.Entry(), Piece: u.Index}
 }

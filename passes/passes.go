@@ -21,7 +21,10 @@ type Config struct {
 	OrderBlocks, ReverseBlocks bool
 	Split, SplitAllCold        bool
 	KeepLandingPads            bool
+	BypassStubs                bool
 	FunctionOrder              FunctionOrder
+
+	program *program.Program
 }
 
 // pass changes one free function that moves.
@@ -34,6 +37,7 @@ type pass struct {
 // functionPasses run in this order. Jumps are threaded first, since that changes the graph.
 var functionPasses = [...]pass{
 	{"thread jumps", func(c *Config, f *program.Function) bool { return c.Shuffle || f.Weighted }, threadJumps},
+	{"bypass the PLT", func(c *Config, f *program.Function) bool { return c.BypassStubs && (c.Shuffle || f.Weighted) }, bypassStubs},
 	{"order blocks", func(c *Config, f *program.Function) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 	{"reverse blocks", func(c *Config, _ *program.Function) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
 	{"split", func(c *Config, f *program.Function) bool { return c.Split && f.Weighted && !c.Shuffle }, splitCold},
@@ -42,6 +46,7 @@ var functionPasses = [...]pass{
 
 // Run changes the functions that move, and returns all pieces of code in their new order.
 func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config) ([]program.Piece, error) {
+	c.program = p
 	moving := selectFunctions(p, c)
 	err := parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
 		f := moving[i]

@@ -25,6 +25,9 @@ type Options struct {
 
 	// KeepLandingPads leaves exception landing pads in a function's hot part.
 	KeepLandingPads bool
+	// KeepPLTCalls leaves calls to other files going through the PLT. Without
+	// it, those that ran go through the GOT directly.
+	KeepPLTCalls bool
 	// MoveAll also moves the functions that the profile does not mention. With
 	// it, Optimize needs no profile.
 	MoveAll bool

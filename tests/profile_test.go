@@ -68,6 +68,21 @@ func TestFunctionThatIsOnlyCalledStaysWhole(t *testing.T) {
 	}
 }
 
+func TestCallsThatRanSkipThePLT(t *testing.T) {
+	t.Parallel()
+	forVariants(t, "hot_and_cold.c", "gcc -O1 bfd|lld pie|nopie -Wl,-z,lazy", func(t *testing.T, program harness.Program) {
+		profile := boltProfile(t, program)
+		for calls, want := range map[string]bool{"hot": false, "none": true} {
+			optimized := program.Derive(t, func(in, out string) { gobolt.Optimize(t, in, out, "--data", profile, "--plt", calls) })
+			optimized.Expect(t, program.Output(t), calls)
+			code := harness.Must(t, "objdump", "--disassemble=main", optimized.Main())
+			if got := strings.Contains(code.Stdout, "printf@plt"); got != want {
+				t.Errorf("--plt %s: main calls the PLT is %v", calls, got)
+			}
+		}
+	})
+}
+
 func TestOptimizedProgramsBehaveTheSame(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, program harness.Program) {

@@ -74,6 +74,7 @@ func flagTable(s *settings) []flag {
 		{"split-functions", "", "", tuningFlags, "move cold blocks out of their functions", setSplit(&s.splitFunctions)},
 		{"split-all-cold", "", "", tuningFlags, "when splitting, move every cold block", setBool(&s.splitAllCold)},
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
+		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
@@ -168,6 +169,15 @@ func setSplit(on *bool) func(string) error {
 			value = "true"
 		}
 		return setBool(on)(value)
+	}
+}
+
+func setPLT(keep *bool) func(string) error {
+	return func(value string) error {
+		if *keep = value == "none"; !*keep && value != "hot" && value != "all" {
+			return errors.New("choose from none, hot, all")
+		}
+		return nil
 	}
 }
 

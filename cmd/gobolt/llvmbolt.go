@@ -18,7 +18,7 @@ on. With no profile, all functions move.`,
       -reorder-functions=cdsort -split-functions -split-all-cold -split-eh`,
 		flags: rewriteFlags | tuningFlags,
 		defaults: settings{
-			options: rewrite.Options{BlockOrder: rewrite.BlocksAsInput, FunctionOrder: rewrite.FunctionsAsInput},
+			options: rewrite.Options{BlockOrder: rewrite.BlocksAsInput, FunctionOrder: rewrite.FunctionsAsInput, KeepPLTCalls: true},
 			lite:    true,
 		},
 		run: runLLVMBolt,

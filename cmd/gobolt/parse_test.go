@@ -69,7 +69,7 @@ func TestLLVMBoltFlags(t *testing.T) {
 		want := options{
 			Input: "in", Output: "out", Profiles: []string{"p"},
 			BlockOrder: rewrite.BlocksAsInput, FunctionOrder: rewrite.FunctionsAsInput,
-			Splitting: rewrite.SplitNothing, KeepLandingPads: true,
+			Splitting: rewrite.SplitNothing, KeepLandingPads: true, KeepPLTCalls: true,
 		}
 		change(&want)
 		for _, line := range []string{"in -o out " + flags, flags + " -o out in"} {

@@ -20,6 +20,8 @@ type Span struct {
 	// Lead is the number of added bytes before Out that belong to it: control
 	// that went to In now goes there.
 	Lead uint16
+	// Depth is how much lower the stack pointer is in it than the input has it at In.
+	Depth uint16
 }
 
 // Kind is how a span's output relates to its input.
@@ -28,7 +30,7 @@ type Kind uint8
 // The kinds.
 const (
 	Copied  Kind = iota // byte for byte, but for fields that hold addresses
-	Remade              // a jump or padding, now of another size or gone
+	Remade              // a jump, a call or padding, now in another form or gone
 	Added               // has no input; In is the address whose machine state holds in it
 	Padding             // added for alignment
 )

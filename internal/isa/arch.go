@@ -43,6 +43,10 @@ type Writer interface {
 	// Invert returns the opposite condition.
 	Invert(cond Cond) Cond
 
+	// BypassStub returns what may replace the direct call inst to a PLT
+	// entry, given with its address, and does the entry's work too; or nil.
+	BypassStub(inst []byte, stub []byte, stubAt addr.In) *Snippet
+
 	// TrapSize is the size of the shortest trap.
 	TrapSize() int
 	FillTraps(b []byte)

@@ -159,8 +159,8 @@ func (b *Builder) finish(part *program.Part, block *program.Block, insts []instr
 	case isa.Return, isa.IndirectJump:
 		block.Exit = program.Stop
 	case isa.Jump, isa.Branch:
-		block.JumpSize = uint32(last.size)
-		block.BodySize -= block.JumpSize
+		block.JumpSize = last.size
+		block.BodySize -= uint32(last.size)
 		if block.Last == isa.Jump {
 			block.Next.Target = last.target
 		} else {

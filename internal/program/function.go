@@ -20,6 +20,7 @@ type Function struct {
 	// Layout is the new order of the blocks, cut into the pieces that are
 	// placed apart. The first piece starts with block 0.
 	Layout [][]BlockID
+	edits  []Edit
 
 	// Indirect are the edges that the profile saw its indirect jumps take.
 	Indirect []IndirectEdge
@@ -54,16 +55,18 @@ const Outside BlockID = -1
 // Block is a run of input bytes that is copied, and the jumps that follow it,
 // which are made anew.
 type Block struct {
-	Start    addr.In
-	BodySize uint32 // bytes that are copied
-	JumpSize uint32 // then the input's direct jump, if any
-	PadSize  uint32 // then padding, which is dropped
-	Part     uint32 // position in Function.Parts
-
-	Exit        Exit
-	Cond        isa.Cond
+	Start       addr.In
 	Taken, Next Edge
 	Count       uint64
+	Part        uint32 // position in Function.Parts
+	Cond        isa.Cond
+
+	firstEdit, editCount uint32 // in Function.edits
+
+	BodySize uint32 // bytes that are copied
+	PadSize  uint32 // padding at the very end, which is dropped
+	JumpSize uint8  // the input's direct jump between the two, if any
+	Exit     Exit
 
 	Ways Way // how Start is named
 	// Last is the flow of the last instruction before the padding.
@@ -105,7 +108,7 @@ func (b *Block) Body() addr.Range {
 
 // Code is the range of the body and the input's jump.
 func (b *Block) Code() addr.Range {
-	return addr.Range{Start: b.Start, End: b.Start + addr.In(b.BodySize+b.JumpSize)}
+	return addr.Range{Start: b.Start, End: b.Start + addr.In(b.BodySize) + addr.In(b.JumpSize)}
 }
 
 // End is the first input address behind the block and its padding.

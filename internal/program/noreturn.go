@@ -2,9 +2,9 @@ package program
 
 import "strings"
 
-// neverReturnsByName knows the functions of the C and C++ run-time libraries
+// NeverReturnsByName knows the functions of the C and C++ run-time libraries
 // that do not come back, where their code cannot show it.
-func neverReturnsByName(name string) bool {
+func NeverReturnsByName(name string) bool {
 	name, _, _ = strings.Cut(name, "@")
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "thrd_exit",
@@ -21,4 +21,4 @@ func neverReturnsByName(name string) bool {
 }
 
 // HasNoReturnName reports whether the part is one of those functions.
-func (part *Part) HasNoReturnName() bool { return neverReturnsByName(part.Name) }
+func (part *Part) HasNoReturnName() bool { return NeverReturnsByName(part.Name) }

@@ -95,7 +95,7 @@ func (p *Program) NeverReturns(target addr.In) bool {
 	if part := p.PartAt(target); part != nil {
 		return part.Start == target && part.NeverReturns
 	}
-	return neverReturnsByName(p.Stubs[target])
+	return NeverReturnsByName(p.Stubs[target])
 }
 
 // NameData records that something holds the address of data, so that its section must stay in place.

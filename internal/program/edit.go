@@ -1,0 +1,32 @@
+package program
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
+// Edit puts other code before, or in the place of, an instruction of a block's body.
+type Edit struct {
+	At   addr.In // may be the end of the body
+	Code *isa.Snippet
+	// Counter is the number of the counter that the code's links may name.
+	Counter uint32
+	// Replaces is the number of input bytes that it stands for.
+	Replaces uint8
+}
+
+// EditsOf returns the edits of one of the function's blocks, by address.
+func (f *Function) EditsOf(b *Block) []Edit { return f.edits[b.firstEdit:][:b.editCount] }
+
+// AddEdit adds an edit to a block, behind those that it has at the same address or before.
+func (f *Function) AddEdit(id BlockID, e Edit) {
+	b := &f.Blocks[id]
+	if own := f.EditsOf(b); int(b.firstEdit)+len(own) != len(f.edits) {
+		b.firstEdit, f.edits = uint32(len(f.edits)), append(f.edits, own...)
+	}
+	f.edits = append(f.edits, e)
+	b.editCount++
+	for own := f.EditsOf(b); len(own) > 1 && own[len(own)-2].At > e.At; own = own[:len(own)-1] {
+		own[len(own)-2], own[len(own)-1] = e, own[len(own)-2]
+	}
+}

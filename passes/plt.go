@@ -1,0 +1,46 @@
+package passes
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// bypassStubs lets the calls to PLT entries that ran go through the GOT
+// themselves, which saves a jump and the entry's cache line. Lazy binding still
+// works, since an unbound slot leads to the rest of the entry.
+func bypassStubs(c *Config, f *program.Function) {
+	p := c.program
+	var inst isa.Inst
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		part := f.Parts[b.Part]
+		if b.Count == 0 && !c.Shuffle || !callsStub(p, part.RefsIn(b.Body())) {
+			continue
+		}
+		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
+			code := part.Bytes(at)
+			if p.Arch.Decode(code, at, &inst); inst.Flow != isa.Call || !mayBypass(p.Stubs[inst.Target]) {
+				continue
+			}
+			if direct := p.Arch.BypassStub(code, p.File.SectionAt(inst.Target).From(inst.Target), inst.Target); direct != nil {
+				f.AddEdit(program.BlockID(id), program.Edit{At: at, Code: direct, Replaces: inst.Len})
+			}
+		}
+	}
+}
+
+func callsStub(p *program.Program, refs []program.Ref) bool {
+	for _, ref := range refs {
+		if ref.Use == program.Calls && p.PartAt(ref.Target) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBypass leaves out the calls that tracers patch or know by their length,
+// and those by whose names a second rewrite knows that control ends.
+func mayBypass(name string) bool {
+	return name != "" && name != "mcount" && name != "_mcount" && name != "__fentry__" && !program.NeverReturnsByName(name)
+}
