@@ -7,8 +7,18 @@ type Result struct {
 	// Reasons counts the functions that are not free, by why.
 	Reasons []Reason `json:"reasons"`
 	// Profile is nil if none was given.
-	Profile  *ProfileResult `json:"profile,omitempty"`
-	Warnings []string       `json:"warnings"`
+	Profile *ProfileResult `json:"profile,omitempty"`
+	// Instrumentation is set by Instrument only.
+	Instrumentation *InstrumentationResult `json:"instrumentation,omitempty"`
+	Warnings        []string               `json:"warnings"`
+}
+
+// InstrumentationResult says how an instrumented file counts.
+type InstrumentationResult struct {
+	// Hook is the start-up hook that was taken: "entry_point", "init" or "init_array".
+	Hook        string `json:"hook"`
+	ProfileFile string `json:"profile_file"`
+	Counters    uint64 `json:"counters"`
 }
 
 // Tally counts functions, or their bytes, by treatment. Free, Rigid and Pinned

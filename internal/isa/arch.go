@@ -9,6 +9,10 @@ import (
 type Arch interface {
 	Reader
 	Writer
+	// Name is the instruction set's usual name, such as "x86-64".
+	Name() string
+	// StackPointer is that register's number in unwind rules.
+	StackPointer() uint64
 	// Reloc says what a relocation type means.
 	Reloc(t elffile.RelocType) RelocKind
 	// PageSize is the largest page that a file for this machine may be loaded with.

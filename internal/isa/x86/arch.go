@@ -6,3 +6,9 @@ type Arch struct{}
 
 // PageSize implements isa.Arch.
 func (Arch) PageSize() uint64 { return 4096 }
+
+// Name implements isa.Arch.
+func (Arch) Name() string { return "x86-64" }
+
+// StackPointer implements isa.Arch.
+func (Arch) StackPointer() uint64 { return 7 }

@@ -1,0 +1,32 @@
+package rewrite
+
+// InstrumentOptions says what Instrument does.
+type InstrumentOptions struct {
+	// Input is the ELF file to read. Output is written atomically, with the
+	// input's mode, and may name the input.
+	Input, Output string
+
+	// ProfileFile is where the output will count into. A relative name is taken
+	// from the folder that it runs in. The default is the output's absolute
+	// name with ".profile" added.
+	ProfileFile string
+	// AppendPID gives each run a file of its own, by adding ".PID.fdata" to the name.
+	AppendPID bool
+	// Hook is the first choice of the place where counting is set up.
+	Hook Hook
+
+	// SkipFuncs, Threads and Progress are as in Options.
+	SkipFuncs []string
+	Threads   int
+	Progress  func(Progress)
+}
+
+// Hook is a place where a file's code runs at start-up. Where a file lacks one, the next is tried.
+type Hook int
+
+// The hooks.
+const (
+	HookEntryPoint Hook = iota
+	HookInit            // DT_INIT
+	HookInitArray       // slot 0 of DT_INIT_ARRAY
+)

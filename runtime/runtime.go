@@ -1,0 +1,61 @@
+// Package runtime makes the code that is injected into an instrumented file:
+// the probes, and the start-up hook that maps the profile file over the
+// counters. It needs no C library. Its API is for the rewrite package, and may change.
+package runtime
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/unwind"
+)
+
+// Machine makes the injected code for one instruction set. It is safe for concurrent use.
+type Machine interface {
+	// Count returns the probe that adds one to its counter, atomically. It keeps
+	// all registers and the red zone, and the flags if asked to.
+	Count(keepFlags bool) *isa.Snippet
+	// CountTarget returns the probe to put before the indirect call or jump at
+	// the start of code, which counts its target and changes nothing else. It
+	// is nil for a form that has none.
+	CountTarget(code []byte, at addr.In) *isa.Snippet
+	// Link returns the routines. Their size depends on no address or count in the plan.
+	Link(plan *Plan) (*Routines, error)
+}
+
+// Plan is all that the routines must know about the output. Its addresses are before any load bias.
+type Plan struct {
+	At addr.Out // where the routines go
+	// Resume is where the hook goes on to, with all registers as they were.
+	Resume addr.Out
+	// AtEntry says that the hook is the entry point, and so has no caller.
+	AtEntry bool
+	// Code starts at the description's Base. Targets outside it get no slot.
+	Code addr.OutRange
+	// Head is the loaded copy of what the profile file starts with.
+	Head addr.OutRange
+	// Counts is where the counts are, zero at first. PrivateSize writable zero bytes lie at Private.
+	Counts, Private addr.Out
+	Shape           countfile.Shape
+
+	// Path names the profile file. With AppendPID, ".PID.fdata" follows.
+	Path      string
+	AppendPID bool
+}
+
+// PrivateSize is the memory that the routines have for themselves.
+const PrivateSize = 64
+
+// Routines is the injected code that is no probe.
+type Routines struct {
+	Bytes               []byte
+	Hook, TargetRoutine addr.Out
+	Symbols             []Symbol
+	Frames              []unwind.OutFDE
+}
+
+// Symbol names one routine.
+type Symbol struct {
+	addr.OutRange
+	Name string
+}
