@@ -3,6 +3,7 @@
 package table
 
 import (
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
@@ -44,6 +45,22 @@ type Output struct {
 	Program *program.Program
 	Map     *addrmap.Map
 	Pool    parallel.Pool
+
+	redirects map[addr.In]addr.Out
+}
+
+// Redirect records that the pointer stored at a place now leads to code that the input lacks.
+func (out *Output) Redirect(place addr.In, to addr.Out) {
+	if out.redirects == nil {
+		out.redirects = map[addr.In]addr.Out{}
+	}
+	out.redirects[place] = to
+}
+
+// Redirected returns what Redirect recorded for a place.
+func (out *Output) Redirected(place addr.In) (to addr.Out, ok bool) {
+	to, ok = out.redirects[place]
+	return to, ok
 }
 
 // ReadOnly is a table that needs no writing of its own, because all that it

@@ -134,7 +134,10 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 	t, kind := rw.symbols, rw.Program.Arch.Reloc(r.Type())
 	old := &rw.File.Symbols.All[r.Symbol()]
 	symbol, addend := t.newIndex[r.Symbol()], r.Addend
-	if sum, direct := rw.newSum(r, kind, in, place); direct {
+	if to, ok := rw.Redirected(r.At); ok && in.Loaded() {
+		symbol = t.ofSection[rw.SectionAt(to)]
+		addend = int64(to) - int64(t.symbols[symbol].Value)
+	} else if sum, direct := rw.newSum(r, kind, in, place); direct {
 		// A section symbol should be that of the section which the code is in now.
 		if symbol == 0 || old.IsSection() && sum != addr.Out(old.Value)+addr.Out(addend) {
 			near := sum
