@@ -1,4 +1,4 @@
-// Package profile reads execution counts. It knows nothing of the program that
+// Package profile reads and writes execution counts. It knows nothing of the program that
 // they describe: a place is a symbol's name and an offset from that symbol.
 package profile
 
@@ -37,8 +37,11 @@ type Profile struct {
 	Names    []string
 	Branches []Branch
 	Samples  []Sample
+	// Warnings say what the files lack.
+	Warnings []string
 
-	ids map[string]NameID
+	ids    map[string]NameID
+	bolted bool // some records were collected from a rewritten binary
 }
 
 // New returns a profile without records.

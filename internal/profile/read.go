@@ -7,20 +7,23 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gobolt/gobolt/internal/countfile"
 )
 
 // headSize is how much of a file is looked at to tell its format.
 const headSize = 512
 
-// ReadFile adds the records of the fdata file at path to p. The file is
-// streamed, so it may be a pipe. After an error p has the records it had before.
+// ReadFile adds the records of the file at path to p: fdata, or what an
+// instrumented program counts into. It may be a pipe. After an error p has the
+// records it had before.
 func (p *Profile) ReadFile(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	info, err := f.Stat()
+	info, err := countfile.Await(f)
 	if err != nil {
 		return err
 	}
@@ -34,11 +37,14 @@ func (p *Profile) read(r io.Reader, name string, size int64) error {
 	if err != nil && err != io.EOF {
 		return err
 	}
-	if err := checkFormat(head); err != nil {
+	readRecords := p.readFdata
+	if bytes.HasPrefix(head, []byte(countfile.Magic)) {
+		readRecords = p.readCounted
+	} else if err := checkFormat(head); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	branches, samples := len(p.Branches), len(p.Samples)
-	if err := p.readFdata(in, name, size); err != nil {
+	if err := readRecords(in, name, size); err != nil {
 		p.Branches, p.Samples = p.Branches[:branches], p.Samples[:samples]
 		return err
 	}
