@@ -109,10 +109,13 @@ func (pl *Placement) writeEdit(e *program.Edit, out []byte, at addr.Out) error {
 }
 
 func (pl *Placement) destination(u *unit, e *program.Edge) addr.Out {
-	if e.To == program.Outside {
+	switch {
+	case e.To != program.Outside:
+		return u.slots[e.To].at
+	case u.Gate != program.NoGate:
 		return pl.Map.Entry(e.Target)
 	}
-	return u.slots[e.To].at
+	return pl.Map.Transfer(e.Target)
 }
 
 // patchRefs re-aims references of a part in out, which is a copy of the input from moved.From on.
@@ -124,7 +127,7 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 		}
 		target := isa.Move{From: ref.Target}
 		if ref.Use.Transfers() {
-			target.To = pl.Map.Entry(ref.Target)
+			target.To = pl.Map.Transfer(ref.Target)
 		} else {
 			target.To = pl.Map.Pointer(ref.Target)
 		}

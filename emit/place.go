@@ -59,6 +59,13 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, img *
 		return nil, err
 	}
 	pl.Map = addrmap.New(fragments)
+	for i := range pl.units {
+		if u := &pl.units[i]; u.Gate != program.NoGate {
+			if pl.Map.Gates[u.Func.Entry()] = u.Start; u.Gate == program.GateForAll {
+				pl.Map.PublicGates[u.Func.Entry()] = u.Start
+			}
+		}
+	}
 	planOldCode(p, pl.Map)
 	return pl, nil
 }

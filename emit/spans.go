@@ -78,5 +78,5 @@ func (u *unit) settle(arch isa.Arch, l *spanList) addrmap.Fragment {
 		tail.OutSize = b.tailSize()
 		l.add(tail)
 	})
-	return addrmap.Fragment{OutRange: u.OutRange, Spans: slices.Clone(l.spans), Owner: u.Func.Entry(), Piece: u.Index}
+	return addrmap.Fragment{OutRange: u.OutRange, Spans: slices.Clone(l.spans), Owner: u.Func.Entry(), Piece: u.Index, Gate: u.Gate != program.NoGate}
 }

@@ -13,8 +13,8 @@ const (
 	minRigidAlign = 64
 )
 
-// align gives a piece the alignment that it needs.
-func align(piece *program.Piece) {
+// Align gives a piece the alignment that it needs.
+func Align(piece *program.Piece) {
 	switch {
 	case piece.Func == nil:
 		piece.Align = max(piece.Parts[0].Section.Align, minRigidAlign)

@@ -53,7 +53,7 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 		}
 	}
 	for i := range ordered {
-		align(&ordered[i])
+		Align(&ordered[i])
 	}
 	return ordered
 }

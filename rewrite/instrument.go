@@ -2,10 +2,59 @@ package rewrite
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/hook"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/passes/probes"
+	"github.com/gobolt/gobolt/runtime"
 )
 
-// Instrument writes a copy of opts.Input that counts what runs.
-func Instrument(ctx context.Context, opts InstrumentOptions) (*Result, error) {
-	return nil, errors.ErrUnsupported
+// Instrument writes a copy of opts.Input that counts what runs, into a profile
+// file for Optimize. If it fails or ctx is cancelled, the output is left as it was.
+func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err error) {
+	defer parallel.Recover(&err)
+	c := &counting{appendPID: opts.AppendPID}
+	if c.path, err = opts.profilePath(); err != nil {
+		return nil, err
+	}
+	j, err := begin(ctx, opts.Input, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close()
+	if err := j.lift(opts.SkipFuncs); err != nil {
+		return nil, err
+	}
+	if c.hook, err = hook.Find(j.file, j.program.Arch, hook.Kind(opts.Hook)); err != nil {
+		return nil, j.aboutInput(err)
+	}
+	if c.machine, err = runtime.For(j.program.Arch); err != nil {
+		return nil, j.aboutInput(err)
+	}
+
+	j.steps.next("placing the probes")
+	if c.placed, err = probes.Place(j.pool, j.program, c.machine); err != nil {
+		return nil, j.aboutInput(err)
+	}
+
+	_, warnings, err := j.write(c.placed.Pieces, c)
+	if err != nil {
+		return nil, err
+	}
+	result := newResult(j.program, warnings)
+	result.Instrumentation = &InstrumentationResult{Hook: c.hook.Kind.String(), ProfileFile: c.path, Counters: uint64(c.placed.Counters)}
+	return result, nil
+}
+
+func (opts *InstrumentOptions) profilePath() (string, error) {
+	if opts.ProfileFile == "" {
+		return filepath.Abs(opts.Output + ".profile")
+	}
+	if !opts.AppendPID && (atomicfile.Overwrites(opts.ProfileFile, opts.Input) || atomicfile.Overwrites(opts.ProfileFile, opts.Output)) {
+		return "", fmt.Errorf("%s: is the input or the output; name another file for the counts", opts.ProfileFile)
+	}
+	return opts.ProfileFile, nil
 }

@@ -111,12 +111,21 @@ func pinMatches(p *program.Program, skip *regexp.Regexp) {
 	for part, names := range counts.Aliases(p) {
 		if slices.ContainsFunc(names, skip.MatchString) {
 			part.Restrict(program.Pinned, "it was asked to be skipped")
+			part.Skipped = true
 		}
 	}
 }
 
+// addition is what a rewrite puts in the output besides the input's code.
+type addition interface {
+	// load adds its sections, once the code has its place.
+	load(out *table.Output, placement *emit.Placement) error
+	// finish may overrule what the tables wrote.
+	finish(out *table.Output)
+}
+
 // write places the pieces, brings the tables up to date, and puts the output in place.
-func (j *job) write(pieces []program.Piece) (*addrmap.Map, []string, error) {
+func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map, []string, error) {
 	img, err := image.New(j.file, j.program.Arch.PageSize())
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
@@ -126,20 +135,28 @@ func (j *job) write(pieces []program.Piece) (*addrmap.Map, []string, error) {
 	// From here on, no address of code changes.
 	j.steps.next("placing the code")
 	placement, err := emit.Place(j.pool, j.program, pieces, img)
-	if err == nil {
-		err = placement.WriteCode(j.pool, img)
-	}
 	if err != nil {
+		return nil, nil, j.aboutInput(err)
+	}
+	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool}
+	for _, a := range additions {
+		if err := a.load(out, placement); err != nil {
+			return nil, nil, j.aboutInput(err)
+		}
+	}
+	if err := placement.WriteCode(j.pool, img); err != nil {
 		return nil, nil, j.aboutInput(err)
 	}
 	room := emit.MakeHeaderRoom(j.program, img)
 
 	j.steps.next("rewriting the tables")
-	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool}
 	for _, t := range j.tables {
 		if err := t.Write(out); err != nil {
 			return nil, nil, j.aboutInput(err)
 		}
+	}
+	for _, a := range additions {
+		a.finish(out)
 	}
 
 	j.steps.next("writing")

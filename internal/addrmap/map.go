@@ -53,6 +53,8 @@ type Fragment struct {
 	Piece int
 	// Whole says that it is one stretch of the input, moved as it was.
 	Whole bool
+	// Gate says that it is none of Owner's code, but runs before it.
+	Gate bool
 }
 
 // Map says where all code went. Addresses that it does not know stay as they are.
@@ -65,6 +67,8 @@ type Map struct {
 	Forwarders []addr.Range
 	// Identities are the moved places whose old address is still the one that pointers hold.
 	Identities map[addr.In]bool
+	// Gates are where direct calls and jumps to some functions go first. Those in PublicGates are also the function's address.
+	Gates, PublicGates map[addr.In]addr.Out
 
 	spans []*Span
 	index addr.Index
@@ -72,7 +76,7 @@ type Map struct {
 
 // New returns a map in which the fragments moved.
 func New(fragments []Fragment) *Map {
-	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}}
+	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}, Gates: map[addr.In]addr.Out{}, PublicGates: map[addr.In]addr.Out{}}
 	slices.SortFunc(m.Fragments, func(a, b Fragment) int { return cmp.Compare(a.Start, b.Start) })
 	count := 0
 	for i := range fragments {
@@ -128,6 +132,17 @@ func (m *Map) Entry(a addr.In) addr.Out {
 func (m *Map) Pointer(a addr.In) addr.Out {
 	if m.Identities[a] {
 		return a.Unmoved()
+	}
+	if gate, has := m.PublicGates[a]; has {
+		return gate
+	}
+	return m.Entry(a)
+}
+
+// Transfer returns where a direct call or jump to a goes now.
+func (m *Map) Transfer(a addr.In) addr.Out {
+	if gate, has := m.Gates[a]; has {
+		return gate
 	}
 	return m.Entry(a)
 }

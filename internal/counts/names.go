@@ -124,3 +124,26 @@ func Aliases(p *program.Program) map[*program.Part][]string {
 	}
 	return aliases
 }
+
+// Names returns the name by which a profile calls each part, in the order of the parts.
+func Names(p *program.Program) []string {
+	symbols := namesakes(p.File, func(name string) bool { return name != "" })
+	names := make([]string, len(p.Parts))
+	locals := map[string]int{} // those of each name that have been passed
+	for i, part := range p.Parts {
+		names[i] = part.Name
+		rest := symbols[part.Name]
+		for ; len(rest) > 0 && rest[0].at <= part.Start; rest = rest[1:] {
+			if rest[0].local {
+				locals[part.Name]++
+			}
+			if rest[0].at == part.Start && rest[0].local {
+				names[i] += "/" + strconv.Itoa(locals[part.Name])
+				rest = rest[1:]
+				break
+			}
+		}
+		symbols[part.Name] = rest
+	}
+	return names
+}

@@ -23,6 +23,8 @@ type Arch interface {
 type Reader interface {
 	// Decode overwrites inst with the instruction at the start of code.
 	Decode(code []byte, at addr.In, inst *Inst)
+	// Effects says what a probe beside that instruction must mind.
+	Effects(code []byte) Effects
 	// Format returns that instruction as text.
 	Format(code []byte, at addr.In) string
 	// TraceIndirect finds where the indirect jumps and calls at sites get their targets.

@@ -28,6 +28,16 @@ const (
 // Ends reports whether control never reaches the next instruction in user space.
 func (f Flow) Ends() bool { return f >= Jump }
 
+// Effects is a set of things that an instruction does.
+type Effects uint8
+
+// The effects. The flags are those that a probe changes unless it saves them.
+const (
+	ReadsFlags Effects = 1 << iota
+	SetsFlags          // all of them, whatever they were
+	SystemCall
+)
+
 // Cond is the condition of a Branch, in the instruction set's own encoding.
 type Cond uint32
 

@@ -44,6 +44,7 @@ func (l *Lifter) readDoubtfulParts() {
 				part.Restrict(program.Pinned, reasonUndecodable)
 			}
 			part.Restrict(program.Rigid, why)
+			part.HasData = why == reasonData
 			l.enterRefs(part)
 		}
 	}

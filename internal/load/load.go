@@ -17,6 +17,9 @@ import (
 	"github.com/gobolt/gobolt/internal/table/user"
 )
 
+// CountersSection is the section by which an instrumented file is known.
+const CountersSection = ".gobolt.counters"
+
 // Loaded is a program whose functions have their treatments.
 type Loaded struct {
 	Program *program.Program
@@ -80,6 +83,9 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	}
 	if f.Section(".bolt.org.text") != nil {
 		return nil, errors.New("was rewritten by llvm-bolt, which leaves stale relocations; use the file that it started from")
+	}
+	if f.Section(CountersSection) != nil {
+		return nil, errors.New("is instrumented; use the file that it was made from")
 	}
 	if !hasCodeRelocs(f) || len(f.Symbols.All) == 0 {
 		return nil, errors.New("has no static relocations or no symbols; link it with -Wl,--emit-relocs, and do not strip it")

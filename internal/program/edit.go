@@ -1,6 +1,8 @@
 package program
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -30,3 +32,6 @@ func (f *Function) AddEdit(id BlockID, e Edit) {
 		own[len(own)-2], own[len(own)-1] = e, own[len(own)-2]
 	}
 }
+
+// ReserveEdits makes room for that many more edits.
+func (f *Function) ReserveEdits(n int) { f.edits = slices.Grow(f.edits, n) }

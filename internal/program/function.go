@@ -169,7 +169,19 @@ type Piece struct {
 	Parts []*Part
 	Align uint64
 	Cold  bool
+	Gate  Gate
 }
+
+// Gate says that a piece is no function of the input, but runs before the one
+// that it has the parts of, and what is to lead there.
+type Gate uint8
+
+// The kinds of gate.
+const (
+	NoGate       Gate = iota
+	GateForCalls      // direct calls and jumps
+	GateForAll        // pointers too
+)
 
 // Call is how often one place transferred control to another function.
 type Call struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // Table is one kind of thing that mentions code.
@@ -46,7 +47,17 @@ type Output struct {
 	Map     *addrmap.Map
 	Pool    parallel.Pool
 
+	// Routines are the code that was added, and Frames its unwind entries.
+	Routines []Routine
+	Frames   []unwind.OutFDE
+
 	redirects map[addr.In]addr.Out
+}
+
+// Routine is a function that the input lacks.
+type Routine struct {
+	addr.OutRange
+	Name string
 }
 
 // Redirect records that the pointer stored at a place now leads to code that the input lacks.

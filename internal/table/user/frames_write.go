@@ -34,6 +34,7 @@ func (t *Frames) Write(out *table.Output) error {
 	if t.section == nil {
 		return nil
 	}
+	t.stackPointer = out.Program.Arch.StackPointer()
 	frames := make([][]newFrame, len(out.Map.Fragments))
 	err := parallel.EachWith(out.Pool, len(frames), func(_ *struct{}, i int) (err error) {
 		f := &out.Map.Fragments[i]
@@ -55,6 +56,7 @@ func (t *Frames) Write(out *table.Output) error {
 		return err
 	}
 	movePersonalities(out.Map, fdes)
+	fdes = append(fdes, out.Frames...)
 	t.retire(out)
 	return writeFrameSections(out, fdes)
 }
@@ -248,6 +250,7 @@ func (t *Frames) carriedFrames(m *addrmap.Map, spans []addrmap.Span) ([]newFrame
 		if open == nil {
 			open = newFrameBuilder(from, stretch.Start)
 		}
+		stretch.Value.state = stretch.Value.state.Lowered(t.stackPointer, int64(stretch.Span.Depth))
 		open.add(m, stretch)
 	}
 	finish()

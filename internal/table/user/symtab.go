@@ -93,11 +93,16 @@ func (t *symbolTable) addLocals(out *table.Output) {
 	}
 	for i := range out.Map.Fragments {
 		switch f := &out.Map.Fragments[i]; {
+		case f.Gate:
+			t.addFunction(out, out.Program.PartAt(f.Owner).Name, ".gate", f.OutRange)
 		case f.Piece == 1:
 			t.addFunction(out, out.Program.PartAt(f.Owner).Name, ".cold", f.OutRange)
 		case f.Piece > 1:
 			t.addFunction(out, out.Program.PartAt(f.Owner).Name, fmt.Sprintf(".cold.%d", f.Piece), f.OutRange)
 		}
+	}
+	for _, routine := range out.Routines {
+		t.addFunction(out, routine.Name, "", routine.OutRange)
 	}
 	for _, part := range out.Program.Parts {
 		if part.Func.Moves && !part.Unexplained && !out.Map.IsVacated(part.Start) {
@@ -125,7 +130,7 @@ func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolInde
 	}
 	old, now := s.Value, where(s.Value)
 	fragment := out.Map.FragmentAt(now)
-	if fragment == nil || old == home.End || out.Map.SpanAt(old) == nil {
+	if fragment == nil || old == home.End || now == old.Unmoved() && out.Map.SpanAt(old) == nil {
 		return s
 	}
 	s.Value, s.home = addr.In(now), out.SectionAt(now)

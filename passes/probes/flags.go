@@ -1,0 +1,96 @@
+package probes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Whether the flags are live is found by following the code until each path
+// reads or sets them, which is nearly always within a few instructions. The
+// ABI lets calls and returns change them; hand-written code that counts on more
+// shows it by reading them at a function's start, or behind a call.
+
+// doubt says how to answer when the search cannot tell.
+type doubt bool
+
+const (
+	sureOnly doubt = false
+	cautious doubt = true
+)
+
+// maxFlagSteps bounds the instructions that one search looks at.
+const maxFlagSteps = 96
+
+// flagsRead reports whether the code from an address on reads the flags before it sets them.
+func (s *survey) flagsRead(at addr.In, mode doubt) bool {
+	search := flagSearch{survey: s, mode: mode, steps: maxFlagSteps}
+	return search.from(at)
+}
+
+type flagSearch struct {
+	*survey
+	mode  doubt
+	steps int
+	seen  [16]addr.In // targets of jumps
+	jumps int
+}
+
+func (fs *flagSearch) from(at addr.In) bool {
+	part := fs.p.PartAt(at)
+	var inst isa.Inst
+	for ; part != nil; at += addr.In(inst.Len) {
+		if at >= part.End {
+			return part.Falls && fs.jump(part.FallsTo)
+		}
+		if fs.steps--; fs.steps < 0 {
+			return bool(fs.mode)
+		}
+		code := part.Bytes(at)
+		if effects := fs.p.Arch.Effects(code); effects&(isa.ReadsFlags|isa.SetsFlags) != 0 {
+			return effects&isa.ReadsFlags != 0
+		}
+		kept := fs.mode == cautious && fs.keepsFlags[part.Index]
+		switch fs.p.Arch.Decode(code, at, &inst); inst.Flow {
+		case isa.Invalid, isa.Breakpoint:
+			return bool(fs.mode)
+		case isa.Return, isa.Trap, isa.Halt:
+			return kept
+		case isa.IndirectCall:
+			return fs.mode == cautious && (kept || fs.flagsRead(at+addr.In(inst.Len), sureOnly))
+		case isa.Call:
+			callee := fs.p.PartAt(inst.Target)
+			return fs.mode == cautious && callee != nil && (fs.keepsFlags[callee.Index] || fs.flagsRead(inst.Target, sureOnly))
+		case isa.IndirectJump:
+			return kept || fs.mode == cautious && hasJumpTargets(part.Func)
+		case isa.Jump:
+			return fs.jump(inst.Target)
+		case isa.Branch, isa.FixedBranch:
+			if fs.jump(inst.Target) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (fs *flagSearch) jump(target addr.In) bool {
+	switch {
+	case slices.Contains(fs.seen[:fs.jumps], target):
+		return false
+	case fs.jumps == len(fs.seen):
+		return bool(fs.mode)
+	}
+	fs.seen[fs.jumps] = target
+	fs.jumps++
+	return fs.from(target)
+}
+
+// hasJumpTargets reports whether an indirect jump may stay within the function.
+func hasJumpTargets(f *program.Function) bool {
+	return len(f.Parts) > 1 || f.Treatment != program.Free || slices.ContainsFunc(f.Parts[0].Labels, func(l program.Label) bool {
+		return l.Ways&(program.ByTable|program.ByPointer) != 0
+	})
+}

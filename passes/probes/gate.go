@@ -1,0 +1,44 @@
+package probes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// gate counts the entries of a function that is not free, and stays as it is.
+// What led to it now leads to a probe elsewhere, which jumps on to it.
+func (pl *placer) gate(f *program.Function) probed {
+	entry := f.Parts[0]
+	kind := program.GateForCalls
+	if pl.mayHaveAnotherAddress(f) {
+		kind = program.GateForAll
+	} else if entry.Ways&(program.ByCall|program.ByJump) == 0 {
+		return probed{}
+	}
+	if entry.Unexplained || entry.Skipped {
+		return probed{}
+	}
+	gate := &program.Function{Parts: f.Parts[:1], Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
+		{Start: entry.Start, Exit: program.Goto, Next: program.Edge{Target: entry.Start, To: program.Outside}, Added: true},
+	}}
+	var first isa.Inst
+	if pl.p.Arch.Decode(entry.Bytes(entry.Start), entry.Start, &first); first.Flow == isa.LandingMark {
+		gate.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: entry.Bytes(entry.Start)[:first.Len]}})
+	}
+	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
+	pl.reset(2)
+	pl.Edges = append(pl.Edges, countfile.Edge{To: 1, Target: entry.Start}, countfile.Edge{From: 1, How: countfile.Counted})
+	return probed{f: gate, gate: kind, graph: pl.encode(), counters: 1}
+}
+
+// mayHaveAnotherAddress reports whether nothing is found by its distance from the function's address.
+func (pl *placer) mayHaveAnotherAddress(f *program.Function) bool {
+	entry := f.Parts[0]
+	namesItself := func(r program.Ref) bool { return !r.Use.Transfers() && entry.Room().Contains(r.Target) }
+	isNamed := func(l program.Label) bool { return l.Ways&^(program.ByOwnJump|program.ByTable|program.ByUnwinder) != 0 }
+	return f.Treatment == program.Rigid && !entry.HasData && !entry.Glued && (entry.Index == 0 || !pl.p.Parts[entry.Index-1].Glued) &&
+		!slices.ContainsFunc(entry.Refs, namesItself) && !slices.ContainsFunc(entry.Labels, isNamed)
+}

@@ -1,0 +1,214 @@
+package probes
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// The flow graph has a node for each block, and one for all that is outside.
+// Two kinds of edge can have no probe: those by which control enters, and those
+// by which it vanishes in a call that does not return. With the latter, counts
+// stay exact across exit, longjmp and exceptions. Blocks are cut so that no node
+// has two such edges; they then form a star, which fits in any spanning tree.
+
+// flowGraph is the graph of one function, with where each edge could be counted.
+type flowGraph struct {
+	countfile.Graph
+	sites []site // by edge
+	// By block:
+	entered      []bool
+	predecessors []int32
+}
+
+// site is where an edge's probe would go.
+type site struct {
+	block program.BlockID
+	kind  siteKind
+	// weight is how often the probe is expected to run.
+	weight float32
+	at     addr.In      // if kind is inBody
+	live   addr.In      // the flags matter as they do there
+	code   *isa.Snippet // if the edge is counted by targets
+}
+
+type siteKind uint8
+
+const (
+	nowhere siteKind = iota
+	inBody
+	onTaken
+	onNext
+)
+
+func (g *flowGraph) add(e countfile.Edge, s site) {
+	g.Edges, g.sites = append(g.Edges, e), append(g.sites, s)
+}
+
+func nodeOf(id program.BlockID) countfile.Node { return countfile.Node(id + 1) } // Outside maps to Outside
+
+func (pl *placer) buildGraph(f *program.Function) {
+	pl.reset(countfile.Node(len(f.Blocks) + 1))
+	pl.entered, pl.predecessors = zeroed(pl.entered, len(f.Blocks)), zeroed(pl.predecessors, len(f.Blocks))
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		for e := range b.Edges {
+			if e.To != program.Outside {
+				pl.predecessors[e.To]++
+			}
+		}
+		const entering = program.FromOutside | program.ByTable | program.ByPointer | program.ByAddress
+		if pl.entered[id] = id == 0 || b.Ways&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
+			pl.add(countfile.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}, site{})
+		}
+	}
+	frequency := pl.estimator.estimate(f, pl.entered)
+	for id := range f.Blocks {
+		w := blockWalk{placer: pl, f: f, id: program.BlockID(id), b: &f.Blocks[id], weight: frequency[id]}
+		w.walk()
+	}
+}
+
+func (g *flowGraph) reset(nodes countfile.Node) {
+	g.Nodes, g.Edges, g.Calls, g.sites = nodes, g.Edges[:0], g.Calls[:0], g.sites[:0]
+}
+
+func (pl *placer) isFallenInto(f *program.Function, b *program.Block) bool {
+	part := f.Parts[b.Part]
+	return b.Start == part.Start && part.Index > 0 && pl.p.Parts[part.Index-1].Falls && pl.p.Parts[part.Index-1].Func != f
+}
+
+func zeroed[T bool | int32 | uint8 | float32](s []T, n int) []T {
+	return append(s[:0], make([]T, n)...)
+}
+
+// blockWalk adds the nodes and edges of one block.
+type blockWalk struct {
+	*placer
+	f      *program.Function
+	id     program.BlockID
+	b      *program.Block
+	weight float32
+
+	node countfile.Node
+	// anchored says that the node has an edge without a site, and stopped that this is a way out.
+	anchored, stopped bool
+}
+
+func (w *blockWalk) walk() {
+	w.node, w.anchored = nodeOf(w.id), w.entered[w.id]
+	part, end := w.f.Parts[w.b.Part], w.b.Body().End
+	w.stickToLandingMark()
+	var inst isa.Inst
+	last := w.b.Start
+	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
+		code := part.Bytes(at)
+		w.p.Arch.Decode(code, at, &inst)
+		// No probe fits behind the last instruction of a sticky block.
+		sticks := w.b.Sticky && at+addr.In(inst.Len) == end
+		switch last = at; {
+		case inst.Flow == isa.Call:
+			stops := w.callMayStop(inst.Target)
+			w.cutIf(w.stopped || w.anchored && (stops || sticks), at)
+			w.Calls = append(w.Calls, countfile.Call{Node: w.node, Source: at, Target: inst.Target})
+			w.stopIf(stops && !sticks)
+		case inst.Flow == isa.IndirectCall:
+			w.Nodes++
+			w.indirect(code, at, w.Nodes-1)
+			w.node, w.anchored, w.stopped = w.Nodes-1, false, false
+			w.stopIf(!sticks)
+		case inst.Flow == isa.IndirectJump:
+			w.indirect(code, at, countfile.Outside)
+			return
+		case inst.Flow == isa.Return:
+			w.add(countfile.Edge{From: w.node}, w.before(at))
+			return
+		case w.stopsAt(code, &inst):
+			w.cutIf(w.anchored, at)
+			w.stopIf(true)
+		}
+	}
+	if w.b.JumpSize > 0 {
+		last = end
+	}
+	w.leave(last)
+}
+
+// stickToLandingMark keeps the mark behind a call that returns twice where it is.
+func (w *blockWalk) stickToLandingMark() {
+	b := w.b
+	if (b.Last == isa.Call || b.Last == isa.IndirectCall) && b.Exit == program.Goto && b.PadSize == 0 && b.Next.To == w.id+1 {
+		b.Sticky = b.Sticky || firstProbeAt(w.p.Arch, w.f, b.Next.To) != b.Next.Target && w.f.Blocks[b.Next.To].Ways == 0
+	}
+}
+
+func (w *blockWalk) before(at addr.In) site {
+	return site{block: w.id, kind: inBody, at: at, live: at, weight: w.weight}
+}
+
+// cutIf starts a new node at an instruction.
+func (w *blockWalk) cutIf(needed bool, at addr.In) {
+	if needed {
+		w.add(countfile.Edge{From: w.node, To: w.Nodes}, w.before(at))
+		w.node, w.anchored, w.stopped = w.Nodes, false, false
+		w.Nodes++
+	}
+}
+
+func (w *blockWalk) stopIf(mayStop bool) {
+	if mayStop {
+		w.add(countfile.Edge{From: w.node}, site{})
+		w.anchored, w.stopped = true, true
+	}
+}
+
+func (w *blockWalk) indirect(code []byte, at addr.In, to countfile.Node) {
+	e, s := countfile.Edge{From: w.node, To: to}, w.before(at)
+	if s.code = w.machine.CountTarget(code, at); s.code != nil {
+		e.Source, e.How = at, countfile.ByTargets
+	}
+	w.add(e, s)
+}
+
+// leave adds the edges from the block's end, whose last instruction is at source.
+func (w *blockWalk) leave(source addr.In) {
+	b := w.b
+	edge := func(e *program.Edge) countfile.Edge {
+		if e.Target == 0 {
+			return countfile.Edge{From: w.node, To: nodeOf(e.To)}
+		}
+		return countfile.Edge{From: w.node, To: nodeOf(e.To), Source: source, Target: e.Target}
+	}
+	switch {
+	case b.Exit == program.Branch:
+		share := w.estimator.takenShare(w.f, w.id)
+		w.add(edge(&b.Taken), site{block: w.id, kind: onTaken, live: b.Taken.Target, weight: w.weight * share * takenCost})
+		w.add(edge(&b.Next), site{block: w.id, kind: onNext, live: b.Next.Target, weight: w.weight * (1 - share)})
+	case b.Sticky:
+		w.add(edge(&b.Next), site{})
+	case b.Exit == program.Goto:
+		s := w.before(b.Body().End)
+		s.live = b.Next.Target
+		w.add(edge(&b.Next), s)
+	case !w.stopped:
+		w.add(countfile.Edge{From: w.node}, w.before(b.Body().End))
+	}
+}
+
+// takenCost makes a probe on a taken branch dearer, as it may need a jump of its own.
+const takenCost = 1.1
+
+// firstProbeAt returns the first place in a block where a probe may go: behind
+// a landing mark, and behind nops at an entry, which may be there to be patched.
+func firstProbeAt(arch isa.Arch, f *program.Function, id program.BlockID) addr.In {
+	b := &f.Blocks[id]
+	var inst isa.Inst
+	at := b.Start
+	for ; at < b.Body().End; at += addr.In(inst.Len) {
+		if arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) {
+			break
+		}
+	}
+	return at
+}

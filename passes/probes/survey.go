@@ -1,0 +1,171 @@
+package probes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// survey is what probing one function must know of the others.
+type survey struct {
+	p *program.Program
+	// By part:
+	mayStop    []bool // a call of it may not return, or return twice
+	keepsFlags []bool // a caller reads the flags after it returns
+}
+
+// findings are those of one part alone.
+type findings struct {
+	stops bool
+	// flagCallees are the calls after which flags are read; 0 stands for an indirect one.
+	flagCallees []addr.In
+}
+
+func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
+	s := &survey{p: p, mayStop: make([]bool, len(p.Parts)), keepsFlags: make([]bool, len(p.Parts))}
+	found := make([]findings, len(p.Parts))
+	err := parallel.EachWith(pool, len(p.Parts), func(_ *struct{}, i int) error {
+		found[i] = s.look(p.Parts[i])
+		return nil
+	})
+	s.spreadStops(found)
+	s.spreadFlags(found)
+	return s, err
+}
+
+func (s *survey) look(part *program.Part) (found findings) {
+	found.stops = part.Func.Treatment != program.Free || part.Falls
+	switches := slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.Ways&program.ByTable != 0 })
+	var inst isa.Inst
+	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+		code := part.Bytes(at)
+		switch s.p.Arch.Decode(code, at, &inst); inst.Flow {
+		case isa.Call, isa.IndirectCall:
+			callee := inst.Target
+			if inst.Flow == isa.IndirectCall {
+				callee, found.stops = 0, true
+			}
+			if next := at + addr.In(inst.Len); next < part.End && !s.p.NeverReturns(callee) && s.flagsRead(next, sureOnly) {
+				found.flagCallees = append(found.flagCallees, callee)
+			}
+		case isa.IndirectJump:
+			found.stops = found.stops || !switches || !s.onlySwitches(part.Func)
+		default:
+			found.stops = found.stops || s.stopsAt(code, &inst)
+		}
+	}
+	return found
+}
+
+// onlySwitches tells a function whose only indirect jump cannot be a tail call.
+func (s *survey) onlySwitches(f *program.Function) bool {
+	var inst isa.Inst
+	jumps := 0
+	for _, part := range f.Parts {
+		for at := part.Start; at < part.End && jumps < 2; at += addr.In(inst.Len) {
+			if s.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow == isa.IndirectJump {
+				jumps++
+			}
+		}
+	}
+	return jumps == 1
+}
+
+// stopsAt tells the instructions, other than calls, behind which control may not go on.
+func (s *survey) stopsAt(code []byte, inst *isa.Inst) bool {
+	const longestSystemCall = 4
+	return inst.Flow >= isa.Trap || inst.Flow == isa.Plain && inst.Len <= longestSystemCall && s.p.Arch.Effects(code)&isa.SystemCall != 0
+}
+
+// spreadStops marks all parts from which control can get to one that stops.
+func (s *survey) spreadStops(found []findings) {
+	callers := make([][]int32, len(s.p.Parts))
+	var work []int32
+	mark := func(i int32) {
+		if !s.mayStop[i] {
+			s.mayStop[i], work = true, append(work, i)
+		}
+	}
+	for i, part := range s.p.Parts {
+		stops := found[i].stops
+		if part != part.Func.Parts[0] { // a jump table may lead here
+			entry := part.Func.Parts[0].Index
+			callers[i], callers[entry] = append(callers[i], int32(entry)), append(callers[entry], int32(i))
+		}
+		for _, ref := range part.Refs {
+			if stops {
+				break
+			}
+			if !ref.Use.Transfers() {
+				continue
+			}
+			if to := s.p.PartAt(ref.Target); to != nil {
+				callers[to.Index] = append(callers[to.Index], int32(i))
+			} else {
+				stops = !alwaysReturns(s.p.Stubs[ref.Target])
+			}
+		}
+		if stops {
+			mark(int32(i))
+		}
+	}
+	for ; len(work) > 0; work = work[1:] {
+		for _, caller := range callers[work[0]] {
+			mark(caller)
+		}
+	}
+}
+
+// callMayStop reports whether a call may not return, or return twice.
+func (s *survey) callMayStop(target addr.In) bool {
+	if part := s.p.PartAt(target); part != nil {
+		return s.mayStop[part.Index]
+	}
+	return !alwaysReturns(s.p.Stubs[target])
+}
+
+// alwaysReturns knows the much-called functions of the C library that run no other code.
+func alwaysReturns(name string) bool {
+	switch name {
+	case "memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strcmp", "strncmp", "strchr", "strrchr", "strcpy",
+		"malloc", "calloc", "realloc", "free", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "__errno_location", "__tls_get_addr":
+		return true
+	}
+	return false
+}
+
+// spreadFlags marks the functions whose flags a caller reads, and those that they jump to or call.
+func (s *survey) spreadFlags(found []findings) {
+	var work []*program.Part
+	mark := func(part *program.Part) {
+		if part == nil || s.keepsFlags[part.Index] {
+			return
+		}
+		for _, own := range part.Func.Parts {
+			s.keepsFlags[own.Index], work = true, append(work, own)
+		}
+	}
+	indirect := false
+	for i := range found {
+		for _, callee := range found[i].flagCallees {
+			indirect = indirect || callee == 0
+			mark(s.p.PartAt(callee))
+		}
+	}
+	for _, part := range s.p.Parts {
+		// Only hand-written code returns flags to another file, and it seldom has unwind rules.
+		if indirect && part.Ways&(program.ByPointer|program.ByAddress) != 0 || !part.Framed {
+			mark(part)
+		}
+	}
+	for ; len(work) > 0; work = work[1:] {
+		for _, ref := range work[0].Refs {
+			if ref.Use == program.Jumps || ref.Use == program.Calls && work[0].Framed {
+				mark(s.p.PartAt(ref.Target))
+			}
+		}
+	}
+}

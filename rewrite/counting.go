@@ -1,0 +1,113 @@
+package rewrite
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"debug/elf"
+	"math/bits"
+	"slices"
+
+	"github.com/gobolt/gobolt/emit"
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/hook"
+	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/passes/probes"
+	"github.com/gobolt/gobolt/runtime"
+)
+
+// counting is what an instrumented file has besides its probes: the runtime,
+// the counters, and the description that starts its profile file.
+type counting struct {
+	placed    *probes.Placed
+	machine   runtime.Machine
+	hook      *hook.Hook
+	path      string
+	appendPID bool
+
+	routines *runtime.Routines
+}
+
+// minSlots leaves room for the few indirect branches that have very many targets.
+const minSlots = 1 << 13
+
+func (c *counting) load(out *table.Output, placement *emit.Placement) (err error) {
+	pageSize := out.Program.Arch.PageSize()
+	d := c.describe(out)
+	head, shape := d.Encode()
+	c.placed.Graphs = nil
+	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape, Path: c.path, AppendPID: c.appendPID}
+
+	// The routines are linked twice, as their size decides the addresses that they hold.
+	code := &image.Section{Name: ".text.gobolt.runtime", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
+	plan.At = out.Next(code.Flags, code.Align)
+	plan.Code = addr.OutRange{Start: d.Base, End: plan.At}
+	plan.Counts, plan.Private, plan.Head = plan.At, plan.At, addr.OutRange{Start: plan.At, End: plan.At + addr.Out(len(head))}
+	if c.routines, err = c.machine.Link(plan); err != nil {
+		return err
+	}
+	code.Data = c.routines.Bytes
+	out.Load(code)
+	counters := &image.Section{Name: load.CountersSection, Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: pageSize,
+		Data: make([]byte, shape.CountsSize+runtime.PrivateSize)}
+	out.Load(counters)
+	description := &image.Section{Name: ".gobolt.description", Type: elf.SHT_PROGBITS, Align: 8, Data: head}
+	out.Load(description)
+	plan.Counts, plan.Private, plan.Head = counters.Addr, counters.Addr+addr.Out(shape.CountsSize), description.Range()
+	if c.routines, err = c.machine.Link(plan); err != nil {
+		return err
+	}
+	copy(code.Data, c.routines.Bytes)
+
+	placement.Counters, placement.TargetRoutine = counters.Addr, c.routines.TargetRoutine
+	out.Frames = append(out.Frames, c.routines.Frames...)
+	for _, s := range c.routines.Symbols {
+		out.Routines = append(out.Routines, table.Routine(s))
+	}
+	return nil
+}
+
+func (c *counting) finish(out *table.Output) { c.hook.Install(out, c.routines.Hook) }
+
+func (c *counting) describe(out *table.Output) *countfile.Description {
+	p := out.Program
+	d := &countfile.Description{Graphs: c.placed.Graphs, Counters: c.placed.Counters, PageSize: p.Arch.PageSize(),
+		Slots: 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)}
+	hash := sha256.New()
+	for _, s := range p.File.LoadedSections() {
+		if s.IsCode() {
+			d.Base = cmp.Or(d.Base, s.Start.Unmoved())
+			hash.Write(s.Data)
+		}
+	}
+	hash.Sum(d.Code[:0])
+
+	move := func(a addr.In) {
+		if now := out.Map.Entry(a); now != a.Unmoved() {
+			d.Moves = append(d.Moves, countfile.Move{Out: now, In: a})
+		} else if gate, has := out.Map.PublicGates[a]; has {
+			d.Moves = append(d.Moves, countfile.Move{Out: gate, In: a})
+		}
+	}
+	for i, name := range counts.Names(p) {
+		part := p.Parts[i]
+		d.Symbols = append(d.Symbols, countfile.Symbol{Range: part.Room(), Name: name})
+		move(part.Start)
+		for _, label := range part.Labels {
+			if label.Ways&^(program.ByOwnJump|program.AsSite) != 0 {
+				move(label.At)
+			}
+		}
+	}
+	for at, name := range p.Stubs {
+		d.Symbols = append(d.Symbols, countfile.Symbol{Range: addr.Range{Start: at, End: at + 1}, Name: name + "@PLT"})
+	}
+	slices.SortFunc(d.Symbols, func(a, b countfile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(d.Moves, func(a, b countfile.Move) int { return cmp.Compare(a.Out, b.Out) })
+	d.Moves = slices.CompactFunc(d.Moves, func(a, b countfile.Move) bool { return a.Out == b.Out })
+	return d
+}
