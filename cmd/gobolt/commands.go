@@ -21,7 +21,7 @@ type command struct {
 
 // commands lists what the first argument may name.
 func commands() []command {
-	return []command{optimizeCommand(), helpCommand()}
+	return []command{optimizeCommand(), instrumentCommand(), profileCommand(), helpCommand()}
 }
 
 func findCommand(list []command, name string) (command, bool) {
@@ -38,7 +38,7 @@ func dispatch(ctx context.Context, args []string, out console) error {
 		args = args[1:]
 	}
 	if len(args) == 0 {
-		return usagef("no command given; try 'gobolt optimize IN -o OUT --data PROFILE', or see 'gobolt help'")
+		return usagef("no command given; try \"gobolt optimize IN -o OUT --train '{} ARGUMENTS'\", or see 'gobolt help'")
 	}
 	first := args[0]
 	cmd, named := findCommand(commands(), first)

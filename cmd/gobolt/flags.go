@@ -18,6 +18,11 @@ type settings struct {
 	// options lacks what rewriteOptions derives from the other fields.
 	options rewrite.Options
 	stats   string
+	train   string
+
+	// instrumentation lacks what instrumentOptions takes from options.
+	instrumentation rewrite.InstrumentOptions
+	instrument      bool
 
 	splitFunctions, splitAllCold, splitEH, lite bool
 }
@@ -27,8 +32,12 @@ type flagGroup uint
 
 const (
 	rewriteFlags flagGroup = 1 << iota
-	shuffleFlags
+	dataFlags
+	optimizeFlags
+	instrumentFlags
+	llvmBoltFlags
 	tuningFlags
+	profileFlags
 	// Every command takes the common flags.
 	commonFlags
 )
@@ -61,13 +70,24 @@ func flagTable(s *settings) []flag {
 		{"pettis-hansen", rewrite.FunctionsByCalls},
 		{"random", rewrite.FunctionsAtRandom},
 	}
+	hooks := []choice[rewrite.Hook]{
+		{"entry_point", rewrite.HookEntryPoint},
+		{"init", rewrite.HookInit},
+		{"init_array", rewrite.HookInitArray},
+	}
 	return []flag{
 		{"o", "output", "OUT", rewriteFlags, "the file to write; may name the input", setPath(&o.Output)},
-		{"data", "b", "PROFILE", rewriteFlags, "an fdata profile; several are summed", addPath(&o.Profiles)},
-		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
+		{"data", "b", "PROFILE", dataFlags, "a profile, gobolt's or fdata; several are summed", addPath(&o.Profiles)},
+		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, in which {} is an instrumented copy of the input", setCommand(&s.train)},
+		{"shuffle", "", "SEED", optimizeFlags, "move all code at random, to test gobolt", setShuffle(o)},
 		{"stats", "", "FILE", rewriteFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
 		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
+
+		{"instrument", "", "", llvmBoltFlags, "do as 'gobolt instrument' does", setBool(&s.instrument)},
+		{"instrumentation-file", "", "FILE", instrumentFlags, "where the counts go; the default is OUT.profile", setPath(&s.instrumentation.ProfileFile)},
+		{"instrumentation-file-append-pid", "", "", instrumentFlags, "count into FILE.PID.fdata", setBool(&s.instrumentation.AppendPID)},
+		{"runtime-lib-init-hook", "", "HOOK", instrumentFlags, "the first start-up hook to try: " + choiceNames(hooks), setChoice(&s.instrumentation.Hook, hooks)},
 
 		{"reorder-blocks", "", "ORDER", tuningFlags, choiceNames(blockOrders), setChoice(&o.BlockOrder, blockOrders)},
 		{"reorder-functions", "", "ORDER", tuningFlags, choiceNames(functionOrders), setChoice(&o.FunctionOrder, functionOrders)},
@@ -76,6 +96,8 @@ func flagTable(s *settings) []flag {
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
+
+		{"o", "output", "OUT", profileFlags, "where merge writes, in place of standard output", setPath(&o.Output)},
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
@@ -111,6 +133,19 @@ func addPath(paths *[]string) func(string) error {
 			return errEmptyPath
 		}
 		*paths = append(*paths, value)
+		return nil
+	}
+}
+
+func setCommand(command *string) func(string) error {
+	return func(value string) error {
+		switch {
+		case strings.TrimSpace(value) == "":
+			return errors.New("the command is empty")
+		case *command != "":
+			return errors.New("the flag is given twice; join the commands with &&")
+		}
+		*command = value
 		return nil
 	}
 }

@@ -44,6 +44,7 @@ Usage:
 Commands:
 ` + list.String() + `
 Examples:
+  gobolt optimize app -o app.opt --train '{} typical-input'
   gobolt optimize app -o app.opt --data app.fdata
   gobolt optimize app -o app.shuffled --shuffle 1
   gobolt help optimize
@@ -75,6 +76,9 @@ func flagHelp(f flag) string {
 	}
 	var text string
 	line := fmt.Sprintf("  %-*s", indent-2, names+" "+f.value)
+	if len(line) > indent {
+		text, line = strings.TrimRight(line, " ")+"\n", strings.Repeat(" ", indent)
+	}
 	for word := range strings.FieldsSeq(f.help) {
 		if len(line)+1+len(word) > width {
 			text += line + "\n"

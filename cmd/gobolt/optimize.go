@@ -17,14 +17,15 @@ func optimizeCommand() command {
 	return command{
 		name:    "optimize",
 		summary: "lay out a program's code by a profile",
-		usage:   "gobolt optimize IN -o OUT --data PROFILE [flags]",
+		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]",
 		about: `Rewrites the program or shared library IN, linked with -Wl,--emit-relocs, so
 that the code which runs lies together. No tuning flag is needed: the defaults are
 ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
-		examples: `  # Record a profile, then optimize.
-  llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata -o app.inst
-  ./app.inst typical-input
-  gobolt optimize app -o app.opt --data app.fdata
+		examples: `  # Record a profile and optimize. {} is an instrumented copy of app.
+  gobolt optimize app -o app.opt --train '{} typical-input'
+
+  # For a library, run any program that loads it.
+  gobolt optimize libfoo.so -o libfoo.opt.so --train './app typical-input'
 
   # Sum two profiles, leave some functions alone, and keep the figures.
   gobolt optimize app -o app.opt --data a.fdata --data b.fdata \
@@ -32,7 +33,7 @@ ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
 
   # Check that app survives having all its code moved.
   gobolt optimize app -o app.shuffled --shuffle 1`,
-		flags:    rewriteFlags | shuffleFlags | tuningFlags,
+		flags:    rewriteFlags | dataFlags | optimizeFlags | tuningFlags,
 		defaults: settings{splitFunctions: true, splitAllCold: true, splitEH: true, lite: true},
 		run:      runOptimize,
 	}
@@ -43,11 +44,23 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	if len(opts.Profiles) == 0 && !opts.Shuffle {
+	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
-			"to get a profile, run the output of 'llvm-bolt IN -instrument -instrumentation-file=PROFILE -o OUT'")
+			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
-	return rewriteAndReport(ctx, out, opts, s.stats)
+	return report(out, opts.Output, s.stats, func() (*rewrite.Result, error) {
+		if s.train != "" {
+			return trainAndOptimize(ctx, out, opts, s)
+		}
+		return optimize(ctx, out, opts)
+	})
+}
+
+func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.Result, error) {
+	bar := startProgress(out.stderr)
+	defer bar.stop()
+	opts.Progress = bar.update
+	return rewrite.Optimize(ctx, opts)
 }
 
 // rewriteOptions checks and completes the options that the flags have set.
@@ -112,7 +125,8 @@ func checkDestinations(opts rewrite.Options, stats string) error {
 	return nil
 }
 
-func rewriteAndReport(ctx context.Context, out console, opts rewrite.Options, statsPath string) error {
+// report does the work of writing output, and then gives its warnings, summary and statistics.
+func report(out console, output, statsPath string, work func() (*rewrite.Result, error)) error {
 	// Created first, so that a bad path fails before the work is done.
 	var statsFile *atomicfile.File
 	if statsPath != "" && statsPath != standardOutput {
@@ -123,10 +137,7 @@ func rewriteAndReport(ctx context.Context, out console, opts rewrite.Options, st
 		defer statsFile.Discard()
 	}
 
-	bar := startProgress(out.stderr)
-	opts.Progress = bar.update
-	result, err := rewrite.Optimize(ctx, opts)
-	bar.stop()
+	result, err := work()
 	if err != nil {
 		return err
 	}
@@ -135,7 +146,7 @@ func rewriteAndReport(ctx context.Context, out console, opts rewrite.Options, st
 	for _, warning := range result.Warnings {
 		out.warn(warning)
 	}
-	io.WriteString(out.stderr, summary(opts.Output, result))
+	io.WriteString(out.stderr, summary(output, result))
 
 	switch statsPath {
 	case "":

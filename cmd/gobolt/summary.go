@@ -29,6 +29,11 @@ func summary(output string, r *rewrite.Result) string {
 		fmt.Fprintf(&b, "  hot pages        %s\n", change(p.HotPages))
 		fmt.Fprintf(&b, "  taken branches   %s\n", change(p.TakenBranches))
 	}
+	if i := r.Instrumentation; i != nil {
+		fmt.Fprintf(&b, "  counters         %s\n", grouped(i.Counters))
+		fmt.Fprintf(&b, "  start-up hook    %s\n", i.Hook)
+		fmt.Fprintf(&b, "  counts go to     %s\n", printable(i.ProfileFile))
+	}
 	return b.String()
 }
 

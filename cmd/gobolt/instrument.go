@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+func instrumentCommand() command {
+	return command{
+		name:    "instrument",
+		summary: "make a copy of a program that records a profile",
+		usage:   "gobolt instrument IN -o OUT [flags]",
+		about: `Writes a copy of the program or shared library IN, linked with
+-Wl,--emit-relocs, that counts what runs. All its runs add up in one profile.`,
+		examples: `  gobolt instrument app -o app.inst
+  ./app.inst typical-input
+  gobolt optimize app -o app.opt --data app.inst.profile
+
+  # Give each run a profile of its own.
+  gobolt instrument libfoo.so -o inst/libfoo.so \
+      --instrumentation-file $PWD/foo --instrumentation-file-append-pid`,
+		flags: rewriteFlags | instrumentFlags,
+		run:   runInstrument,
+	}
+}
+
+func runInstrument(ctx context.Context, out console, s settings) error {
+	opts, err := s.instrumentOptions()
+	if err != nil {
+		return err
+	}
+	return report(out, opts.Output, s.stats, func() (*rewrite.Result, error) { return instrument(ctx, out, opts) })
+}
+
+// instrumentOptions checks and completes the options that the flags have set.
+func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
+	opts := s.instrumentation
+	shared, err := s.rewriteOptions()
+	if err != nil {
+		return opts, err
+	}
+	opts.Input, opts.Output, opts.SkipFuncs, opts.Threads = shared.Input, shared.Output, shared.SkipFuncs, shared.Threads
+	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
+	case atomicfile.Overwrites(profile, opts.Input):
+		return opts, usagef("the profile %s is the input; name another with --instrumentation-file", profile)
+	case atomicfile.Overwrites(profile, opts.Output):
+		return opts, usagef("the profile %s is the output; name another with --instrumentation-file", profile)
+	case s.stats != "" && s.stats != standardOutput && atomicfile.Overwrites(s.stats, profile):
+		return opts, usagef("--stats %s would overwrite a profile", s.stats)
+	}
+	return opts, nil
+}
+
+func instrument(ctx context.Context, out console, opts rewrite.InstrumentOptions) (*rewrite.Result, error) {
+	bar := startProgress(out.stderr)
+	defer bar.stop()
+	opts.Progress = bar.update
+	return rewrite.Instrument(ctx, opts)
+}

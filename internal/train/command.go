@@ -1,0 +1,100 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	placeholder  = "{}"
+	fileVariable = "GOBOLT_TRAIN_FILE"
+	// gracePeriod is how long an interrupted command has to end by itself.
+	gracePeriod = 2 * time.Second
+)
+
+// plainRune replaces a character that could mean something to a shell or to the loader.
+func plainRune(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("/._-+", r) {
+		return r
+	}
+	return '_'
+}
+
+func isPlain(path string) bool { return strings.Map(plainRune, path) == path }
+
+// expand replaces each placeholder without putting any odd character in the command.
+// Outside quotes, a path that has some comes from a variable. Text in quotes may be
+// parsed again, as by sh -c, so there it is always plainPath, which needs no quoting.
+func expand(command, path, plainPath string) string {
+	var out strings.Builder
+	var quote byte
+	for i := 0; i < len(command); i++ {
+		switch c := command[i]; {
+		case strings.HasPrefix(command[i:], placeholder):
+			if quote != 0 || path == plainPath {
+				out.WriteString(plainPath)
+			} else {
+				// This is one word even within quotes that the scan has missed, as in "$(cat "{}")".
+				out.WriteString(`${` + fileVariable + `+"$` + fileVariable + `"}`)
+			}
+			i++
+			continue
+		case c == '\\' && quote != '\'' && i+1 < len(command):
+			out.WriteByte(c)
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		}
+		out.WriteByte(command[i])
+	}
+	return out.String()
+}
+
+// Streams are the command's standard files.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+func runShell(ctx context.Context, script string, env []string, streams Streams) error {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "--", script)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
+	// A group of its own lets all of the command be stopped, but could not use the terminal.
+	ownGroup := !hasTerminal()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
+	cmd.WaitDelay = gracePeriod
+	cmd.Cancel = func() error {
+		if ownGroup {
+			return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
+		}
+		return cmd.Process.Signal(syscall.SIGTERM)
+	}
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		if ownGroup && cmd.Process != nil {
+			syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		}
+		return ctx.Err()
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil // it succeeded, and left something running
+	}
+	return err
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	if err == nil {
+		tty.Close()
+	}
+	return err == nil
+}
