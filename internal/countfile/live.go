@@ -42,6 +42,25 @@ func Await(f *os.File) (fs.FileInfo, error) {
 	}
 }
 
+// IsAt reports whether path names a regular file that starts like a profile file.
+func IsAt(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return hasMagic(f)
+}
+
+func hasMagic(f *os.File) bool {
+	var magic [len(Magic)]byte
+	_, err := f.ReadAt(magic[:], 0)
+	return err == nil && string(magic[:]) == Magic
+}
+
 // Reset zeroes the counts of the file at path, in place, so that programs which
 // have it mapped count on from there. The slots keep their keys, since a probe
 // may be between finding its slot and adding to it.
@@ -62,8 +81,7 @@ func reset(handle *os.File) error {
 	if err != nil {
 		return err
 	}
-	magic := make([]byte, len(Magic))
-	if handle.ReadAt(magic, 0); !info.Mode().IsRegular() || string(magic) != Magic {
+	if !info.Mode().IsRegular() || !hasMagic(handle) {
 		return errors.New("only the file that a program instrumented by gobolt counts into can be reset, not fdata or anything else")
 	}
 	f, err := Read(handle, info.Size())

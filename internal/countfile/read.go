@@ -175,7 +175,7 @@ func (g *Graph) read(c *cursor.Cursor) {
 }
 
 // maxNodes bounds the memory that a damaged graph can claim.
-const maxNodes = 1 << 24
+const maxNodes = 1 << 22
 
 // word returns the count at an offset within the counts.
 func (f *File) word(offset uint64) uint64 { return binary.LittleEndian.Uint64(f.counts[offset:]) }

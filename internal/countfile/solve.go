@@ -23,8 +23,8 @@ type nodeState struct {
 
 // solve completes s.flows, in which the edges to solve have 0.
 func (s *solver) solve(g *Graph) error {
-	if missing := int(g.Nodes) - len(s.nodes); missing > 0 {
-		s.nodes = append(s.nodes, make([]nodeState, missing)...)
+	if int(g.Nodes) > len(s.nodes) {
+		s.nodes = make([]nodeState, max(int(g.Nodes), 2*len(s.nodes)))
 	}
 	unknown := 0
 	for i, e := range g.Edges {
