@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile"
+)
+
+// profileAction is a subcommand of "gobolt profile". Its operands are the files.
+type profileAction struct {
+	command
+	manyFiles, hasOutput bool
+}
+
+func profileActions() []profileAction {
+	return []profileAction{
+		{command{name: "merge", usage: "FILE... [-o OUT]", summary: "sums profiles into fdata, which llvm-bolt reads too", run: runMerge}, true, true},
+		{command{name: "show", usage: "FILE", summary: "lists the hottest functions", run: runShow}, false, false},
+		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false, false},
+	}
+}
+
+func profileCommand() command {
+	var usages, summaries []string
+	for _, a := range profileActions() {
+		usages = append(usages, "gobolt profile "+a.name+" "+a.usage)
+		summaries = append(summaries, fmt.Sprintf("  %-8s%s", a.name, a.summary))
+	}
+	return command{
+		name:    "profile",
+		summary: "merge, show or reset profiles",
+		usage:   strings.Join(usages, "\n  "),
+		about:   "A FILE is what an instrumented program counts into, or fdata.\n\n" + strings.Join(summaries, "\n"),
+		examples: `  gobolt profile merge monday.profile tuesday.fdata -o all.fdata
+  gobolt profile show all.fdata
+
+  # Leave out a running server's warm-up.
+  gobolt profile reset server.profile`,
+		flags: profileFlags,
+		run:   runProfile,
+	}
+}
+
+func runProfile(ctx context.Context, out console, s settings) error {
+	actions := profileActions()
+	var commands []command
+	var names []string
+	for _, a := range actions {
+		commands, names = append(commands, a.command), append(names, a.name)
+	}
+	if len(s.operands) == 0 {
+		return usagef("profile needs one of %s; see 'gobolt help profile'", strings.Join(names, ", "))
+	}
+	i := slices.Index(names, s.operands[0])
+	if i < 0 {
+		return usagef("unknown profile command %q; %s", s.operands[0], suggestCommand(s.operands[0], commands))
+	}
+	a := actions[i]
+	switch s.operands = s.operands[1:]; {
+	case len(s.operands) == 0:
+		return usagef("no profile given; use 'gobolt profile %s %s'", a.name, a.usage)
+	case len(s.operands) > 1 && !a.manyFiles:
+		return usagef("profile %s takes one file, but got %q and %q", a.name, s.operands[0], s.operands[1])
+	case s.options.Output != "" && !a.hasOutput:
+		return usagef("profile %s takes no -o", a.name)
+	}
+	return a.run(ctx, out, s)
+}
+
+// readProfiles sums files that have the same kind of record.
+func readProfiles(ctx context.Context, out console, paths []string) (*profile.Profile, error) {
+	p := profile.New()
+	for _, path := range paths {
+		if err := p.ReadFile(path); err != nil {
+			return nil, err
+		}
+		if len(p.Branches) > 0 && len(p.Samples) > 0 {
+			return nil, fmt.Errorf("%s and %s: %w", paths[0], path, profile.ErrMixed)
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	for _, warning := range p.Warnings {
+		out.warn(warning)
+	}
+	return p, nil
+}
+
+func runMerge(ctx context.Context, out console, s settings) error {
+	path := s.options.Output
+	if path != standardOutput && countfile.IsAt(path) {
+		return errors.New("-o " + path + " would replace a file that an instrumented program counts into; choose another name")
+	}
+	p, err := readProfiles(ctx, out, s.operands)
+	if err != nil {
+		return err
+	}
+	if path == "" || path == standardOutput {
+		return p.WriteFdata(out.stdout)
+	}
+	file, err := atomicfile.Create(path, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	if err := p.WriteFdata(file); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+func runReset(_ context.Context, _ console, s settings) error { return countfile.Reset(s.operands[0]) }
