@@ -58,5 +58,9 @@ func instrument(ctx context.Context, out console, opts rewrite.InstrumentOptions
 	bar := startProgress(out.stderr)
 	defer bar.stop()
 	opts.Progress = bar.update
-	return rewrite.Instrument(ctx, opts)
+	result, err := rewrite.Instrument(ctx, opts)
+	if err == nil && opts.AppendPID {
+		result.Instrumentation.ProfileFile += ".PID.fdata"
+	}
+	return result, err
 }
