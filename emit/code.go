@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -16,12 +17,9 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
 	}
 	err := parallel.EachWith(pool, len(pl.units), func(_ *struct{}, i int) error {
-		u := &pl.units[i]
-		if u.Func == nil {
-			return pl.writeParts(u, img.Bytes(u.OutRange))
-		}
-		return pl.writeBlocks(u, img.Bytes(u.OutRange))
+		return pl.writeUnit(&pl.units[i], img.Bytes(pl.units[i].OutRange))
 	})
+	pl.units = nil
 	if err != nil {
 		return err
 	}
@@ -42,80 +40,63 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 	return pl.patchPointers(img)
 }
 
-func (pl *Placement) writeParts(u *unit, out []byte) error {
-	source := u.source()
-	copy(out, u.Parts[0].Section.From(source.Start))
-	for _, part := range u.Parts {
-		if err := pl.patchRefs(part, part.Refs, out, isa.Move{From: source.Start, To: u.Start}); err != nil {
-			return err
+func (pl *Placement) writeUnit(u *unit, out []byte) error {
+	made := u.made
+	var part *program.Part
+	for s := range u.Spans {
+		to := out[s.Out-u.Start:][:s.OutSize]
+		if s.Kind != addrmap.Copied {
+			made = made[copy(to, made):]
+			continue
+		}
+		if part == nil || !part.Contains(s.In) {
+			part = pl.p.PartAt(s.In)
+		}
+		copy(to, part.Section.From(s.In))
+		for ; ; part = pl.p.Parts[part.Index+1] {
+			if err := pl.patchRefs(part, part.RefsIn(s.InRange()), to, isa.Move{From: s.In, To: s.Out}); err != nil {
+				return err
+			}
+			if s.InRange().End <= part.Limit {
+				break
+			}
+		}
+	}
+	for _, j := range u.jumps {
+		if !pl.p.Arch.PutJump(out[j.offset:][:j.size], j.cond, u.Start+addr.Out(j.offset), pl.destination(u, j)) {
+			return pl.outOfReach(u.Owner, j.target)
+		}
+	}
+	for _, l := range u.links {
+		place := isa.Move{From: addr.In(l.inEdit), To: u.Start + addr.Out(l.offset)}
+		if target := pl.anchor(u, l); !pl.p.Arch.Patch(l.field, out[l.offset:], place, isa.Move{To: target}) {
+			return pl.outOfReach(u.Owner, addr.In(target))
 		}
 	}
 	return nil
 }
 
-func (pl *Placement) writeBlocks(u *unit, out []byte) (err error) {
-	arch := pl.p.Arch
-	at := func(a addr.Out, size uint32) []byte { return out[a-u.Start:][:size] }
-	u.blocks(arch, func(b placedBlock) {
-		arch.FillNops(at(b.at-addr.Out(b.padding), uint32(b.padding)))
-		u.bodyParts(b, func(to addr.Out, r addr.Range, e *program.Edit) {
-			switch part := u.Func.Parts[b.Part]; {
-			case err != nil:
-			case e != nil:
-				err = pl.writeEdit(e, at(to, uint32(len(e.Code.Bytes))), to)
-			default:
-				body := at(to, uint32(r.Size()))
-				copy(body, part.Bytes(r.Start))
-				err = pl.patchRefs(part, part.RefsIn(r), body, isa.Move{From: r.Start, To: to})
-			}
-		})
-		jump := func(from addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
-			if !arch.PutJump(at(from, uint32(size)), cond, from, pl.destination(u, e)) && err == nil {
-				err = pl.outOfReach(b.Body().End, e.Target)
-			}
-		}
-		if b.ifTaken != nil {
-			jump(b.jumpsAt(), b.conditional, b.cond, b.ifTaken)
-		}
-		if last := b.jumpsAt() + addr.Out(b.conditional); b.otherwise != nil {
-			jump(last, b.always, isa.Always, b.otherwise)
-		} else {
-			arch.FillTraps(at(last, uint32(b.always)))
-		}
-	})
-	return err
-}
-
-func (pl *Placement) writeEdit(e *program.Edit, out []byte, at addr.Out) error {
-	const counterSize = 8
-	copy(out, e.Code.Bytes)
-	for _, link := range e.Code.Links {
-		var target isa.Move
-		switch link.To {
-		case isa.ToInput:
-			target.To = pl.Map.Pointer(link.Input)
-		case isa.ToCounter:
-			target.To = pl.Counters + counterSize*addr.Out(e.Counter)
-		case isa.ToCounterNumber:
-			target.To = addr.Out(e.Counter)
-		case isa.ToTargetRoutine:
-			target.To = pl.TargetRoutine
-		}
-		if !pl.p.Arch.Patch(link.Field, out[link.Offset:], isa.Move{From: addr.In(link.Offset), To: at + addr.Out(link.Offset)}, target) {
-			return pl.outOfReach(e.At, addr.In(target.To))
-		}
-	}
-	return nil
-}
-
-func (pl *Placement) destination(u *unit, e *program.Edge) addr.Out {
+func (pl *Placement) destination(u *unit, j farJump) addr.Out {
 	switch {
-	case e.To != program.Outside:
-		return u.slots[e.To].at
-	case u.Gate != program.NoGate:
-		return pl.Map.Entry(e.Target)
+	case j.piece != nil:
+		return j.piece.Start + addr.Out(j.target)
+	case u.Piece.Gate != program.NoGate:
+		return pl.Map.Entry(j.target)
 	}
-	return pl.Map.Transfer(e.Target)
+	return pl.Map.Transfer(j.target)
+}
+
+func (pl *Placement) anchor(u *unit, l link) addr.Out {
+	const counterSize = 8
+	switch number := addr.Out(l.value) + addr.Out(u.FirstCounter); l.to {
+	case isa.ToCounter:
+		return pl.Counters + counterSize*number
+	case isa.ToCounterNumber:
+		return number
+	case isa.ToTargetRoutine:
+		return pl.TargetRoutine
+	}
+	return pl.Map.Pointer(l.value)
 }
 
 // patchRefs re-aims references of a part in out, which is a copy of the input from moved.From on.

@@ -11,28 +11,40 @@ const cacheLine = 64
 // maxPhasedBlocks bounds the work for a large function, in which gains and losses cancel out.
 const maxPhasedBlocks = 256
 
-// bestStart returns the best address for a unit that may start at first, or up to a cache line later.
-func (u *unit) bestStart(first addr.Out) addr.Out {
-	if u.Func == nil || u.Index > 0 || u.Func.Blocks[0].Count == 0 {
+// bestStart returns the best address for code that may start at first, or up to a cache line later.
+func (c *code) bestStart(first addr.Out, align uint64) addr.Out {
+	if c.lines == nil {
 		return first
 	}
-	best, least := first, u.linesTouched(first)
-	for start := first + addr.Out(u.Align); start <= addr.AlignUp(first, cacheLine); start += addr.Out(u.Align) {
-		if cost := u.linesTouched(start) + float32(start-first)/cacheLine; cost < least {
+	best, least := first, c.lines[first%cacheLine]
+	for start := first + addr.Out(align); start <= addr.AlignUp(first, cacheLine); start += addr.Out(align) {
+		if cost := c.lines[start%cacheLine] + float32(start-first)/cacheLine; cost < least {
 			best, least = start, cost
 		}
 	}
 	return best
 }
 
-// linesTouched estimates the lines that one call touches if the unit starts at the given address.
-func (u *unit) linesTouched(start addr.Out) float32 {
-	order, calls := u.Func.Layout[0], u.Func.Blocks[0].Count
+// linesByPhase returns linesTouched for each even start in a line, if the function was called.
+func (as *assembly) linesByPhase() *[cacheLine]float32 {
+	if as.f.Blocks[0].Count == 0 {
+		return nil
+	}
+	var lines [cacheLine]float32
+	for start := addr.Out(0); start < cacheLine; start += 2 {
+		lines[start] = as.linesTouched(start)
+	}
+	return &lines
+}
+
+// linesTouched estimates the lines that one call touches if the function starts at the given address.
+func (as *assembly) linesTouched(start addr.Out) float32 {
+	order, calls := as.f.Layout[0], as.f.Blocks[0].Count
 	var sum, inLine uint64
 	line := start / cacheLine
 	for _, id := range order[:min(len(order), maxPhasedBlocks)] {
-		b, s := &u.Func.Blocks[id], &u.slots[id]
-		size, count := addr.Out(s.body)+addr.Out(s.conditional)+addr.Out(s.always), min(b.Count, calls)
+		s := &as.slots[id]
+		size, count := addr.Out(s.body)+addr.Out(s.conditional)+addr.Out(s.always), min(as.f.Blocks[id].Count, calls)
 		if size == 0 {
 			continue
 		}

@@ -13,9 +13,10 @@ func TestBestStartPadsOnlyForLinesThatRun(t *testing.T) {
 		Blocks: []program.Block{{BodySize: 30, Count: 100}, {BodySize: 60, Count: 1}},
 		Layout: [][]program.BlockID{{0, 1}},
 	}
-	u := unit{Piece: program.Piece{Func: f, Align: 2}, slots: []slot{{at: 0, body: 30}, {at: 30, body: 60}}}
+	as := assembly{f: f, slots: []slot{{at: 0, body: 30}, {at: 30, body: 60}}}
+	c := code{lines: as.linesByPhase()}
 	for first, want := range map[addr.Out]addr.Out{0: 0, 20: 20, 34: 34, 36: 64, 62: 64} {
-		if got := u.bestStart(first); got != want {
+		if got := c.bestStart(first, 2); got != want {
 			t.Errorf("from %d on: starts at %d, want %d", first, got, want)
 		}
 	}

@@ -22,46 +22,45 @@ type Placement struct {
 	units []unit
 }
 
-// unit is a piece with its size and address.
+// unit is a piece with its code.
 type unit struct {
 	program.Piece
-	addr.OutRange
-	// slots is shared by the pieces of a function, and has one entry for each block.
-	slots []slot
+	*code
 }
 
-// Place puts the pieces into the image in the given order, and finishes the address map.
-func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, img *image.Image) (*Placement, error) {
-	pl := &Placement{p: p, units: make([]unit, len(pieces))}
-	slots := map[*program.Function][]slot{}
-	for i, piece := range pieces {
-		if f := piece.Func; f != nil && slots[f] == nil {
-			slots[f] = newSlots(f)
+// Place puts the pieces into the image in the given order, and finishes the
+// address map. It assembles the functions that asm has not seen.
+func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, img *image.Image) (*Placement, error) {
+	var rest []*program.Function
+	for _, piece := range pieces {
+		if piece.Func != nil && piece.Index == 0 && asm.pieces[piece.Func] == nil {
+			rest = append(rest, piece.Func)
 		}
-		pl.units[i] = unit{Piece: piece, slots: slots[piece.Func]}
 	}
-	err := parallel.EachWith(pool, len(pl.units), func(_ *struct{}, i int) error {
-		pl.units[i].measure(p.Arch)
-		return nil
-	})
-	if err != nil {
+	if err := parallel.Each(pool, rest, func(f *program.Function) error { asm.Assemble(f); return nil }); err != nil {
 		return nil, err
 	}
+	pl := &Placement{p: p, units: make([]unit, len(pieces))}
+	for i, piece := range pieces {
+		if piece.Func == nil {
+			pl.units[i] = unit{piece, wholeCode(piece.Parts)}
+		} else {
+			pl.units[i] = unit{piece, &asm.pieces[piece.Func][piece.Index]}
+		}
+	}
+	clear(asm.pieces)
 	for _, cold := range []bool{false, true} {
 		pl.loadSection(img, cold)
 	}
 	fragments := make([]addrmap.Fragment, len(pl.units))
-	err = parallel.EachWith(pool, len(pl.units), func(buffer *spanList, i int) error {
-		fragments[i] = pl.units[i].settle(p.Arch, buffer)
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	for i, u := range pl.units {
+		fragments[i] = u.Fragment
+		fragments[i].Gate = u.Piece.Gate != program.NoGate
 	}
 	pl.Map = addrmap.New(fragments)
 	for i := range pl.units {
-		if u := &pl.units[i]; u.Gate != program.NoGate {
-			if pl.Map.Gates[u.Func.Entry()] = u.Start; u.Gate == program.GateForAll {
+		if u := &pl.units[i]; u.Piece.Gate != program.NoGate {
+			if pl.Map.Gates[u.Func.Entry()] = u.Start; u.Piece.Gate == program.GateForAll {
 				pl.Map.PublicGates[u.Func.Entry()] = u.Start
 			}
 		}
@@ -88,7 +87,7 @@ func (pl *Placement) loadSection(img *image.Image, cold bool) {
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range units {
-		u.moveTo(u.bestStart(u.firstFit(next)))
+		u.moveTo(u.bestStart(u.firstFit(next), u.Align))
 		next = u.End
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)
@@ -110,7 +109,11 @@ func (u *unit) moveTo(start addr.Out) {
 	u.OutRange = addr.OutRange{Start: start, End: start + addr.Out(u.Size())}
 }
 
-// source is the input range of a unit that moves as it is.
-func (u *unit) source() addr.Range {
-	return addr.Range{Start: u.Parts[0].Start, End: u.Parts[len(u.Parts)-1].End}
+// wholeCode is the code of parts that move as they are.
+func wholeCode(parts []*program.Part) *code {
+	start := parts[0].Start
+	size := uint32(parts[len(parts)-1].End - start)
+	c := &code{Fragment: addrmap.Fragment{OutRange: addr.OutRange{End: addr.Out(size)}, Owner: start, Whole: true}}
+	c.SetSpans([]addrmap.Span{{In: start, InSize: size, OutSize: size}})
+	return c
 }

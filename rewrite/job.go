@@ -33,6 +33,8 @@ type job struct {
 	program *program.Program
 	lifter  *lift.Lifter
 	tables  []table.Table
+
+	assembler *emit.Assembler
 }
 
 // steps reports progress.
@@ -91,6 +93,7 @@ func (j *job) lift(skipFuncs []string) error {
 		return j.aboutInput(err)
 	}
 	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
+	j.assembler = emit.NewAssembler(j.program.Arch)
 	return nil
 }
 
@@ -134,7 +137,7 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 
 	// From here on, no address of code changes.
 	j.steps.next("placing the code")
-	placement, err := emit.Place(j.pool, j.program, pieces, img)
+	placement, err := emit.Place(j.pool, j.program, pieces, j.assembler, img)
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
 	}

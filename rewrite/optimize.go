@@ -51,7 +51,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	result := newResult(j.program, warnings)
+	result := newResult(j.program, append(attached.Warnings, warnings...))
 	if len(opts.Profiles) > 0 {
 		result.Profile = newProfileResult(attached, before, metrics.After(j.program, m))
 	}

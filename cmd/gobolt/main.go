@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 )
 
@@ -18,7 +19,11 @@ const (
 	exitUsage   = 2
 )
 
+// heapGrowth is the collector's target, in percent. Most of the heap holds no pointers, so collecting often is cheap.
+const heapGrowth = 30
+
 func main() {
+	debug.SetGCPercent(heapGrowth)
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)

@@ -10,17 +10,16 @@ import (
 type Stretch[Value any] struct {
 	addr.OutRange
 	Value Value
-	Span  *Span
+	Span  Span
 }
 
 // Carry takes a table that gives values to input ranges, such as unwind rules
 // or source lines, and yields the same values for the spans' output, in order.
 // valueAt returns the value at an address, and the first later address at which
 // it may be another.
-func Carry[Value any](spans []Span, valueAt func(addr.In) (Value, addr.In)) iter.Seq[Stretch[Value]] {
+func Carry[Value any](spans iter.Seq[Span], valueAt func(addr.In) (Value, addr.In)) iter.Seq[Stretch[Value]] {
 	return func(yield func(Stretch[Value]) bool) {
-		for i := range spans {
-			s := &spans[i]
+		for s := range spans {
 			rest := s.OutRange()
 			for at := s.In; rest.Size() > 0; {
 				value, until := valueAt(at)

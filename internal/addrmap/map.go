@@ -4,58 +4,12 @@ package addrmap
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 )
-
-// Span is a stretch of output code and the input that it stands for.
-type Span struct {
-	In      addr.In
-	Out     addr.Out
-	InSize  uint32
-	OutSize uint32
-	Kind    Kind
-	// Lead is the number of added bytes before Out that belong to it: control
-	// that went to In now goes there.
-	Lead uint16
-	// Depth is how much lower the stack pointer is in it than the input has it at In.
-	Depth uint16
-}
-
-// Kind is how a span's output relates to its input.
-type Kind uint8
-
-// The kinds.
-const (
-	Copied  Kind = iota // byte for byte, but for fields that hold addresses
-	Remade              // a jump, a call or padding, now in another form or gone
-	Added               // has no input; In is the address whose machine state holds in it
-	Padding             // added for alignment
-)
-
-// InRange is the input that the span covers.
-func (s *Span) InRange() addr.Range { return addr.Range{Start: s.In, End: s.In + addr.In(s.InSize)} }
-
-// OutRange is the output that the span covers.
-func (s *Span) OutRange() addr.OutRange {
-	return addr.OutRange{Start: s.Out, End: s.Out + addr.Out(s.OutSize)}
-}
-
-// Fragment is moved code that lies together in the output.
-type Fragment struct {
-	addr.OutRange
-	Spans []Span // in output order, with no gaps
-	// Owner is the input address of the function, or first part, that it came from.
-	Owner addr.In
-	// Piece is 0 for the fragment with the entry, and counts those split from it.
-	Piece int
-	// Whole says that it is one stretch of the input, moved as it was.
-	Whole bool
-	// Gate says that it is none of Owner's code, but runs before it.
-	Gate bool
-}
 
 // Map says where all code went. Addresses that it does not know stay as they are.
 type Map struct {
@@ -70,49 +24,83 @@ type Map struct {
 	// Gates are where direct calls and jumps to some functions go first. Those in PublicGates are also the function's address.
 	Gates, PublicGates map[addr.In]addr.Out
 
-	spans []*Span
+	runs  []run
 	index addr.Index
 }
+
+// run is adjacent spans of a fragment that cover a stretch of the input in
+// order. Its first span has input; some later ones may have none.
+type run struct{ fragment, first, end uint32 }
 
 // New returns a map in which the fragments moved.
 func New(fragments []Fragment) *Map {
 	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}, Gates: map[addr.In]addr.Out{}, PublicGates: map[addr.In]addr.Out{}}
 	slices.SortFunc(m.Fragments, func(a, b Fragment) int { return cmp.Compare(a.Start, b.Start) })
-	count := 0
+	var starts []addr.In
 	for i := range fragments {
-		count += len(fragments[i].Spans)
-	}
-	starts := make([]addr.In, 0, count)
-	m.spans = make([]*Span, 0, count)
-	for i := range fragments {
-		for j := range fragments[i].Spans {
-			if s := &fragments[i].Spans[j]; s.InSize > 0 {
-				m.spans, starts = append(m.spans, s), append(starts, s.In)
+		f := &fragments[i]
+		next := int64(math.MinInt64)
+		for j := range f.spans {
+			s := &f.spans[j]
+			if s.inSize == 0 {
+				continue
 			}
+			if int64(s.in) != next {
+				m.runs, starts = append(m.runs, run{uint32(i), uint32(j), 0}), append(starts, f.Owner+addr.In(s.in))
+			}
+			m.runs[len(m.runs)-1].end, next = uint32(j+1), int64(s.in)+int64(s.inSize)
 		}
 	}
 	m.index = addr.NewIndex(starts)
 	return m
 }
 
-// SpanAt returns the span that covers an input address, or nil if that did not move.
-func (m *Map) SpanAt(a addr.In) *Span {
-	if rank := m.index.Rank(a); rank >= 0 {
-		if s := m.spans[m.index.Item(rank)]; a-s.In < addr.In(s.InSize) {
-			return s
+// SpanAt returns the span that covers an input address, if that moved.
+func (m *Map) SpanAt(a addr.In) (Span, bool) {
+	rank := m.index.Rank(a)
+	if rank < 0 {
+		return Span{}, false
+	}
+	r := m.runs[m.index.Item(rank)]
+	f := &m.Fragments[r.fragment]
+	offset := int64(a - f.Owner)
+	covering := func(i uint32) uint32 {
+		for f.spans[i].inSize == 0 {
+			i--
+		}
+		return i
+	}
+	low, high := r.first, r.end
+	if first := &f.spans[low]; offset < int64(first.in)+int64(first.inSize) {
+		high = low + 1
+	}
+	for high-low > 1 {
+		if middle := (low + high) / 2; int64(f.spans[covering(middle)].in) <= offset {
+			low = middle
+		} else {
+			high = middle
 		}
 	}
-	return nil
+	s := f.Span(int(covering(low)))
+	return s, a-s.In < addr.In(s.InSize)
+}
+
+// Moved reports whether the code at a has a new copy.
+func (m *Map) Moved(a addr.In) bool {
+	_, moved := m.SpanAt(a)
+	return moved
 }
 
 // Exact returns where the byte at a is now.
-func (m *Map) Exact(a addr.In) addr.Out { return m.SpanAt(a).exact(a) }
+func (m *Map) Exact(a addr.In) addr.Out {
+	if s, moved := m.SpanAt(a); moved {
+		return s.exact(a)
+	}
+	return a.Unmoved()
+}
 
 func (s *Span) exact(a addr.In) addr.Out {
-	switch {
-	case s == nil:
-		return a.Unmoved()
-	case s.Kind == Copied:
+	if s.Kind == Copied {
 		return s.Out + addr.Out(a-s.In)
 	}
 	return s.Out
@@ -120,11 +108,14 @@ func (s *Span) exact(a addr.In) addr.Out {
 
 // Entry returns where control that went to a must go now.
 func (m *Map) Entry(a addr.In) addr.Out {
-	s := m.SpanAt(a)
-	if s != nil && a == s.In {
+	switch s, moved := m.SpanAt(a); {
+	case !moved:
+		return a.Unmoved()
+	case a == s.In:
 		return s.Out - addr.Out(s.Lead)
+	default:
+		return s.exact(a)
 	}
-	return s.exact(a)
 }
 
 // Pointer returns the new value of a pointer to a. A function has one address

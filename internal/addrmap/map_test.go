@@ -1,6 +1,7 @@
 package addrmap
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -10,12 +11,14 @@ import (
 // swapped is a function at 0x100 whose two blocks changed places. The first
 // ended in a jump that is gone, and the second now needs one.
 func swapped() *Map {
-	return New([]Fragment{{OutRange: addr.OutRange{Start: 0x900, End: 0x91a}, Spans: []Span{
+	f := Fragment{OutRange: addr.OutRange{Start: 0x900, End: 0x91a}, Owner: 0x100}
+	f.SetSpans([]Span{
 		{Kind: Copied, In: 0x112, InSize: 8, Out: 0x900, OutSize: 8},
 		{Kind: Added, In: 0x11a, Out: 0x908, OutSize: 2},
 		{Kind: Copied, In: 0x100, InSize: 0x10, Out: 0x90a, OutSize: 0x10},
 		{Kind: Remade, In: 0x110, InSize: 2, Out: 0x91a},
-	}}})
+	})
+	return New([]Fragment{f})
 }
 
 func TestEntryAndPointer(t *testing.T) {
@@ -40,5 +43,31 @@ func TestCarryCutsSpansWhereTheValueChanges(t *testing.T) {
 	want := [][3]uint64{{0x900, 0x906, 0x110}, {0x906, 0x908, 0x118}, {0x908, 0x90a, 0x118}, {0x90a, 0x912, 0x100}, {0x912, 0x91a, 0x108}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %x, want %x", got, want)
+	}
+}
+
+func TestLookUpPassesOverProbes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var spans []Span
+	in, out := addr.In(0x1000), addr.Out(0x9000)
+	for range 500 {
+		s := Span{In: in, Out: out, OutSize: 1 + random.Uint32N(4)}
+		if s.InSize = s.OutSize; random.IntN(2) == 0 {
+			s.Kind, s.In, s.InSize = Added, addr.In(0x1000+random.IntN(500)), 0
+		}
+		spans, in, out = append(spans, s), in+addr.In(s.InSize), out+addr.Out(s.OutSize)
+	}
+	f := Fragment{OutRange: addr.OutRange{Start: 0x9000, End: out}, Owner: 0x1000}
+	f.SetSpans(spans)
+	m := New([]Fragment{f})
+	for _, want := range spans {
+		for a := want.In; a < want.InRange().End; a++ {
+			if got, moved := m.SpanAt(a); !moved || got != want {
+				t.Fatalf("SpanAt(%s) = %+v, want %+v", a, got, want)
+			}
+		}
+	}
+	if m.Moved(0xfff) || m.Moved(in) {
+		t.Error("code beside the fragment moved")
 	}
 }

@@ -19,6 +19,7 @@ type Attached struct {
 	Calls []program.Call
 	// Matched and Total are the counts that fit the program, and all counts.
 	Matched, Total float64
+	Warnings       []string
 }
 
 // evidence is what the profile says about one function.
@@ -43,6 +44,7 @@ const maxCount = 1 << 48
 // Attach gives blocks and counts to the free functions that ran.
 func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *profile.Profile) (*Attached, error) {
 	g := gatherer{p: p, lifter: lifter, names: prof.Names, addresses: resolveNames(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
+	g.Warnings = prof.Warnings
 	for _, b := range prof.Branches {
 		g.addBranch(b)
 	}

@@ -35,12 +35,19 @@ const paddingAlign = 8
 // them: a wrong guess that it does not would break the program, while a
 // needless jump in cold code costs nothing.
 func (b *Builder) Blocks(p *program.Program, f *program.Function) {
+	b.LendBlocks(p, f)
+	f.Blocks = slices.Clone(f.Blocks)
+}
+
+// LendBlocks is Blocks for a caller that is done with them before the builder's next use.
+func (b *Builder) LendBlocks(p *program.Program, f *program.Function) {
 	b.p, b.blocks = p, b.blocks[:0]
 	for i, part := range f.Parts {
 		b.decode(part)
 		b.cut(part, uint32(i))
 	}
-	f.Blocks = slices.Clone(b.blocks)
+	b.blocks = slices.Grow(b.blocks, len(b.blocks)) // for those that get added
+	f.Blocks = b.blocks
 	for id := range blockCount(f) {
 		block := &f.Blocks[id]
 		for e := range block.Edges {

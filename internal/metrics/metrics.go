@@ -65,7 +65,7 @@ func measure(p *program.Program, m *addrmap.Map, taken func(*program.Function) u
 			return
 		}
 		last := m.Exact(r.End - 1)
-		if s := m.SpanAt(r.End - 1); s != nil && s.Kind != addrmap.Copied {
+		if s, moved := m.SpanAt(r.End - 1); moved && s.Kind != addrmap.Copied {
 			last = s.OutRange().End - 1
 		}
 		for line := m.Exact(r.Start) / lineSize; line <= last/lineSize; line++ {

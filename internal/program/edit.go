@@ -33,5 +33,8 @@ func (f *Function) AddEdit(id BlockID, e Edit) {
 	}
 }
 
+// DropBlocks forgets the control-flow graph.
+func (f *Function) DropBlocks() { f.Blocks, f.Layout, f.edits = nil, nil, nil }
+
 // ReserveEdits makes room for that many more edits.
 func (f *Function) ReserveEdits(n int) { f.edits = slices.Grow(f.edits, n) }

@@ -170,6 +170,8 @@ type Piece struct {
 	Align uint64
 	Cold  bool
 	Gate  Gate
+	// FirstCounter is added to the counter numbers of its edits.
+	FirstCounter uint32
 }
 
 // Gate says that a piece is no function of the input, but runs before the one

@@ -42,7 +42,8 @@ type placer struct {
 }
 
 // Place counts the edges of each free function, and the entries of the others where that is safe.
-func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine) (*Placed, error) {
+// It hands each function to assemble and then drops its blocks, as all of them would not fit in memory.
+func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, assemble func(*program.Function)) (*Placed, error) {
 	s, err := newSurvey(pool, p)
 	if err != nil {
 		return nil, err
@@ -55,9 +56,12 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine) (*Pl
 			all[i] = pl.gate(f)
 			return nil
 		}
-		if all[i] = pl.probe(f); f.Check() != nil {
-			return fmt.Errorf("internal error in %s, after placing probes: %w; please report it", f.Name(), f.Check())
+		all[i] = pl.probe(f)
+		if err := f.Check(); err != nil {
+			return fmt.Errorf("internal error in %s, after placing probes: %w; please report it", f.Name(), err)
 		}
+		assemble(f)
+		f.DropBlocks()
 		return nil
 	})
 	if err != nil {
@@ -68,18 +72,12 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine) (*Pl
 
 // gather numbers the counters through the whole program.
 func gather(all []probed) *Placed {
-	placed := &Placed{}
+	placed := &Placed{Pieces: make([]program.Piece, 0, len(all)), Graphs: make([][]byte, 0, len(all))}
 	for _, one := range all {
 		if one.f == nil {
 			continue
 		}
-		for id := range one.f.Blocks {
-			edits := one.f.EditsOf(&one.f.Blocks[id])
-			for i := range edits {
-				edits[i].Counter += placed.Counters
-			}
-		}
-		piece := program.Piece{Func: one.f, Gate: one.gate}
+		piece := program.Piece{Func: one.f, Gate: one.gate, FirstCounter: placed.Counters}
 		passes.Align(&piece)
 		placed.Pieces, placed.Graphs = append(placed.Pieces, piece), append(placed.Graphs, one.graph)
 		placed.Counters += one.counters

@@ -10,7 +10,7 @@ import (
 
 // probe gives a free function its blocks and its probes.
 func (pl *placer) probe(f *program.Function) probed {
-	pl.builder.Blocks(pl.p, f)
+	pl.builder.LendBlocks(pl.p, f)
 	f.Moves = true
 	pl.buildGraph(f)
 	pl.chooseCounted()
@@ -135,7 +135,4 @@ func layOut(f *program.Function, inputBlocks int) {
 		}
 	}
 	f.Layout[0] = append(order, last...)
-	if cap(f.Blocks) > len(f.Blocks)+len(f.Blocks)/8 {
-		f.Blocks = append(make([]program.Block, 0, len(f.Blocks)), f.Blocks...)
-	}
 }

@@ -3,7 +3,9 @@ package user
 import (
 	"debug/elf"
 	"fmt"
+	"iter"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -131,13 +133,13 @@ func writeFrameSections(out *table.Output, fdes []unwind.OutFDE) error {
 // framesFor returns the FDEs of a fragment.
 func (t *Frames) framesFor(m *addrmap.Map, f *addrmap.Fragment) ([]newFrame, error) {
 	if f.Whole {
-		return t.shiftedFrames(m, &f.Spans[0])
+		return t.shiftedFrames(m, f.Span(0))
 	}
 	return t.carriedFrames(m, f.Spans)
 }
 
 // shiftedFrames returns the FDEs of code that moved as it was.
-func (t *Frames) shiftedFrames(m *addrmap.Map, span *addrmap.Span) ([]newFrame, error) {
+func (t *Frames) shiftedFrames(m *addrmap.Map, span addrmap.Span) ([]newFrame, error) {
 	var frames []newFrame
 	for rank := t.index.Rank(span.In-1) + 1; rank < t.index.Len(); rank++ {
 		i := t.index.Item(rank)
@@ -151,7 +153,7 @@ func (t *Frames) shiftedFrames(m *addrmap.Map, span *addrmap.Span) ([]newFrame, 
 			frames = append(frames, newFrame{OutFDE: unwind.OutFDE{Range: own.OutRange(), CIE: fde.CIE, LSDA: fde.LSDA.Unmoved(), Program: fde.Program}})
 			continue
 		}
-		carried, err := t.carriedFrames(m, []addrmap.Span{own})
+		carried, err := t.carriedFrames(m, slices.Values([]addrmap.Span{own}))
 		if err != nil {
 			return nil, err
 		}
@@ -228,7 +230,7 @@ func (r *ruleFinder) load(i int) *source {
 }
 
 // carriedFrames builds the FDEs for the output of the spans.
-func (t *Frames) carriedFrames(m *addrmap.Map, spans []addrmap.Span) ([]newFrame, error) {
+func (t *Frames) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]newFrame, error) {
 	finder := &ruleFinder{Frames: t, sources: map[int]*source{}}
 	var frames []newFrame
 	var open *frameBuilder

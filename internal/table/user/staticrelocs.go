@@ -112,8 +112,7 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 	var near addr.Range
 	var in *elffile.Section
 	var relocs []elffile.Reloc
-	for i := range f.Spans {
-		span := &f.Spans[i]
+	for span := range f.Spans {
 		if span.Kind != addrmap.Copied {
 			continue
 		}

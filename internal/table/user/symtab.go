@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -81,7 +82,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 // isDissolved tells the start of a piece of a function whose blocks were laid out anew.
 func isDissolved(out *table.Output, a addr.In) bool {
 	part := out.Program.PartAt(a)
-	return part != nil && part.Start == a && part.Func.Moves && part.Func.Blocks != nil && part != part.Func.Parts[0]
+	return part != nil && part.Start == a && part.Func.Moves && part.Func.Treatment == program.Free && part != part.Func.Parts[0]
 }
 
 func (t *symbolTable) addLocals(out *table.Output) {
@@ -130,7 +131,7 @@ func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolInde
 	}
 	old, now := s.Value, where(s.Value)
 	fragment := out.Map.FragmentAt(now)
-	if fragment == nil || old == home.End || now == old.Unmoved() && out.Map.SpanAt(old) == nil {
+	if fragment == nil || old == home.End || now == old.Unmoved() && !out.Map.Moved(old) {
 		return s
 	}
 	s.Value, s.home = addr.In(now), out.SectionAt(now)

@@ -1,0 +1,169 @@
+package emit
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Assembler turns a function's blocks into code that lacks only an address.
+// That takes far less memory than the blocks, which may then be dropped. It is
+// safe for concurrent use.
+type Assembler struct {
+	arch    isa.Arch
+	scratch sync.Pool
+
+	mutex  sync.Mutex
+	pieces map[*program.Function][]code
+}
+
+// code is one piece of a function, at the address 0 until it is placed.
+type code struct {
+	addrmap.Fragment
+	// made are the bytes of the spans that are not copied, in order.
+	made  []byte
+	jumps []farJump
+	links []link
+	// lines is how many cache lines a call touches, by where in a line the code starts; nil if it never ran.
+	lines *[cacheLine]float32
+}
+
+// farJump is a jump that leaves its piece.
+type farJump struct {
+	target addr.In // or, if piece is set, an offset in that
+	piece  *code
+	offset uint32
+	cond   isa.Cond
+	size   uint8
+}
+
+// link is a field of an edit.
+type link struct {
+	value  addr.In // the input address, or the counter's number in its function
+	offset uint32
+	field  isa.Field
+	to     isa.Anchor
+	inEdit uint8 // the offset that its bytes are right for
+}
+
+// NewAssembler returns an assembler for an instruction set.
+func NewAssembler(arch isa.Arch) *Assembler {
+	return &Assembler{arch: arch, pieces: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
+}
+
+// Assemble assembles all pieces of a function, whose blocks must not change any more.
+func (a *Assembler) Assemble(f *program.Function) {
+	as := a.scratch.Get().(*assembly)
+	defer a.scratch.Put(as)
+	as.arch, as.f, as.pieces = a.arch, f, make([]code, len(f.Layout))
+	as.resetSlots()
+	for i := range as.pieces {
+		as.pieces[i].End = as.relax(i)
+	}
+	for i := range as.pieces {
+		as.write(i)
+	}
+	as.pieces[0].lines = as.linesByPhase()
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.pieces[f] = as.pieces
+}
+
+// assembly is the work on one function. Its buffers serve the next too.
+type assembly struct {
+	arch   isa.Arch
+	f      *program.Function
+	slots  []slot // by block
+	pieces []code
+
+	spanList
+	made  []byte
+	jumps []farJump
+	links []link
+}
+
+// write makes a piece's spans and bytes.
+func (as *assembly) write(piece int) {
+	as.spans, as.made, as.jumps, as.links = as.spans[:0], as.made[:0], as.jumps[:0], as.links[:0]
+	as.blocks(piece, func(b placedBlock) {
+		as.arch.FillNops(as.room(int(b.padding)))
+		as.add(addrmap.Span{Kind: addrmap.Padding, In: b.Start, Out: b.at - addr.Out(b.padding), OutSize: uint32(b.padding)})
+		as.blockAt, as.inLead = b.at, true
+		// Behind the last instruction of a part, or a call that does not return, no rules hold.
+		stateAtEnd := b.Body().End
+		if b.JumpSize == 0 && b.BodySize > 0 && (b.Exit == program.Trap || stateAtEnd == as.f.Parts[b.Part].End) {
+			stateAtEnd--
+		}
+		as.writeBody(b, stateAtEnd)
+		as.writeTail(piece, b, stateAtEnd)
+	})
+	c := &as.pieces[piece]
+	c.Owner, c.Piece = as.f.Entry(), piece
+	c.SetSpans(as.spans)
+	c.made, c.jumps, c.links = slices.Clone(as.made), clone(as.jumps), clone(as.links)
+}
+
+// clone is slices.Clone, but keeps no hold on the buffer when it is empty.
+func clone[T farJump | link](s []T) []T { return append([]T(nil), s...) }
+
+// room returns that many more bytes to fill.
+func (as *assembly) room(size int) []byte {
+	as.made = append(as.made, make([]byte, size)...)
+	return as.made[len(as.made)-size:]
+}
+
+func (as *assembly) writeBody(b placedBlock, stateAtEnd addr.In) {
+	at, from := b.at, b.Start
+	copyUntil := func(end addr.In) {
+		size := uint32(end - from)
+		as.add(addrmap.Span{Kind: addrmap.Copied, In: from, Out: at, InSize: size, OutSize: size})
+		at, from = at+addr.Out(size), end
+	}
+	for _, e := range as.f.EditsOf(b.Block) {
+		copyUntil(e.At)
+		if e.Replaces > 0 {
+			as.add(addrmap.Span{Kind: addrmap.Remade, In: e.At, Out: at, InSize: uint32(e.Replaces), OutSize: uint32(len(e.Code.Bytes))})
+		} else {
+			as.addInsertion(at, min(e.At, stateAtEnd), e.Code)
+		}
+		as.made = append(as.made, e.Code.Bytes...)
+		for _, l := range e.Code.Links {
+			if l.To != isa.ToInput {
+				l.Input = addr.In(e.Counter)
+			}
+			as.links = append(as.links, link{l.Input, uint32(at) + uint32(l.Offset), l.Field, l.To, l.Offset})
+		}
+		at, from = at+addr.Out(len(e.Code.Bytes)), from+addr.In(e.Replaces)
+	}
+	copyUntil(b.Body().End)
+}
+
+func (as *assembly) writeTail(piece int, b placedBlock, stateAtEnd addr.In) {
+	jump := func(at addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
+		bytes := as.room(int(size))
+		if e.To == program.Outside {
+			as.jumps = append(as.jumps, farJump{e.Target, nil, uint32(at), cond, size})
+		} else if to := &as.slots[e.To]; int(to.piece) != piece || !as.arch.PutJump(bytes, cond, at, to.at) {
+			as.jumps = append(as.jumps, farJump{addr.In(to.at), &as.pieces[to.piece], uint32(at), cond, size})
+		}
+	}
+	if b.ifTaken != nil {
+		jump(b.jumpsAt(), b.conditional, b.cond, b.ifTaken)
+	}
+	if b.otherwise != nil {
+		jump(b.jumpsAt()+addr.Out(b.conditional), b.always, isa.Always, b.otherwise)
+	} else {
+		as.arch.FillTraps(as.room(int(b.always)))
+	}
+	tail := addrmap.Span{Kind: addrmap.Remade, In: b.Body().End, Out: b.jumpsAt(), InSize: uint32(b.JumpSize) + b.PadSize}
+	if b.JumpSize == 0 {
+		as.add(tail)
+		tail.Kind, tail.In, tail.InSize = addrmap.Added, stateAtEnd, 0
+	}
+	tail.OutSize = b.tailSize()
+	as.add(tail)
+}

@@ -1,0 +1,88 @@
+package addrmap
+
+import "github.com/gobolt/gobolt/internal/addr"
+
+// Span is a stretch of output code and the input that it stands for.
+type Span struct {
+	In      addr.In
+	Out     addr.Out
+	InSize  uint32
+	OutSize uint32
+	Kind    Kind
+	// Lead is the number of added bytes before Out that belong to it: control
+	// that went to In now goes there.
+	Lead uint8
+	// Depth is how much lower the stack pointer is in it than the input has it at In.
+	Depth uint16
+}
+
+// Kind is how a span's output relates to its input.
+type Kind uint8
+
+// The kinds.
+const (
+	Copied  Kind = iota // byte for byte, but for fields that hold addresses
+	Remade              // a jump, a call or padding, now in another form or gone
+	Added               // has no input; In is the address whose machine state holds in it
+	Padding             // added for alignment
+)
+
+// InRange is the input that the span covers.
+func (s *Span) InRange() addr.Range { return addr.Range{Start: s.In, End: s.In + addr.In(s.InSize)} }
+
+// OutRange is the output that the span covers.
+func (s *Span) OutRange() addr.OutRange {
+	return addr.OutRange{Start: s.Out, End: s.Out + addr.Out(s.OutSize)}
+}
+
+// Fragment is moved code that lies together in the output. Its spans keep
+// their places in it when its range is moved.
+type Fragment struct {
+	addr.OutRange
+	// Owner is the input address of the function, or first part, that it came from.
+	Owner addr.In
+	// Piece is 0 for the fragment with the entry, and counts those split from it.
+	Piece int
+	// Whole says that it is one stretch of the input, moved as it was.
+	Whole bool
+	// Gate says that it is none of Owner's code, but runs before it.
+	Gate bool
+
+	spans []packedSpan
+}
+
+// packedSpan is a span in half the room, as a large program has many millions.
+// It ends where the next begins.
+type packedSpan struct {
+	in          int32 // from the owner
+	out, inSize uint32
+	kind        Kind
+	lead        uint8
+	depth       uint16
+}
+
+// SetSpans gives the fragment its spans, which cover it in order, without gaps.
+func (f *Fragment) SetSpans(spans []Span) {
+	f.spans = make([]packedSpan, len(spans))
+	for i, s := range spans {
+		f.spans[i] = packedSpan{int32(s.In - f.Owner), uint32(s.Out - f.Start), s.InSize, s.Kind, s.Lead, s.Depth}
+	}
+}
+
+// Span returns the span at a position.
+func (f *Fragment) Span(i int) Span {
+	s, end := &f.spans[i], uint32(f.Size())
+	if i+1 < len(f.spans) {
+		end = f.spans[i+1].out
+	}
+	return Span{f.Owner + addr.In(s.in), f.Start + addr.Out(s.out), s.inSize, end - s.out, s.kind, s.lead, s.depth}
+}
+
+// Spans yields the spans in output order.
+func (f *Fragment) Spans(yield func(Span) bool) {
+	for i := range f.spans {
+		if !yield(f.Span(i)) {
+			return
+		}
+	}
+}
