@@ -91,7 +91,11 @@ func (pl *Placement) loadSection(img *image.Image, cold bool) {
 		next = u.End
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)
-	pl.p.Arch.FillTraps(s.Data)
+	end := start
+	for _, u := range units {
+		pl.p.Arch.FillTraps(s.Data[end-start : u.Start-start])
+		end = u.End
+	}
 	img.Load(s)
 }
 

@@ -36,6 +36,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 	}
 
 	j.steps.next("placing the probes")
+	j.lifter = nil
 	if c.placed, err = probes.Place(j.pool, j.program, c.machine, j.assembler.Assemble); err != nil {
 		return nil, j.aboutInput(err)
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // heapGrowth is the collector's target, in percent. Most of the heap holds no pointers, so collecting often is cheap.
-const heapGrowth = 30
+const heapGrowth = 20
 
 func main() {
 	debug.SetGCPercent(heapGrowth)
