@@ -4,6 +4,8 @@
 package runtime
 
 import (
+	"fmt"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/countfile"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -21,6 +23,15 @@ type Machine interface {
 	CountTarget(code []byte, at addr.In) *isa.Snippet
 	// Link returns the routines. Their size depends on no address or count in the plan.
 	Link(plan *Plan) (*Routines, error)
+}
+
+// For returns the machine for an instruction set.
+func For(arch isa.Arch) (Machine, error) {
+	switch arch.Name() {
+	case "x86-64":
+		return newX86()
+	}
+	return nil, fmt.Errorf("code for %s cannot be instrumented", arch.Name())
 }
 
 // Plan is all that the routines must know about the output. Its addresses are before any load bias.

@@ -1,0 +1,174 @@
+package runtime
+
+import (
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/twitchyliquid64/golang-asm/obj"
+	"github.com/twitchyliquid64/golang-asm/obj/x86"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/unwind"
+)
+
+// x86Machine is the Machine for x86-64.
+type x86Machine struct {
+	count, countKeepingFlags *isa.Snippet
+	// The probe for a target is the push of the branch's operand between these two.
+	beforeOperand, afterOperand *isa.Snippet
+	cie                         *unwind.CIE
+}
+
+// x86Tables fills golang-asm's tables, which all its contexts share.
+var x86Tables = sync.OnceFunc(func() { x86.Linkamd64.Init(obj.Linknew(&x86.Linkamd64)) })
+
+// DWARF's register numbers.
+const (
+	x86StackColumn  = 7
+	x86ReturnColumn = 16
+)
+
+func newX86() (Machine, error) {
+	var m x86Machine
+	var errs [5]error
+	m.count, errs[0] = x86Snippet((*x86Code).count)
+	m.countKeepingFlags, errs[1] = x86Snippet((*x86Code).countKeepingFlags)
+	m.beforeOperand, errs[2] = x86Snippet((*x86Code).skipRedZone)
+	m.afterOperand, errs[3] = x86Snippet((*x86Code).callTargetRoutine)
+	m.cie, errs[4] = newCIE(x86ReturnColumn, cfaDefine, x86StackColumn, wordSize, cfaSavedAt|x86ReturnColumn, 1)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return &m, nil
+}
+
+// Link implements Machine.
+func (m *x86Machine) Link(plan *Plan) (*Routines, error) {
+	if err := plan.check(); err != nil {
+		return nil, err
+	}
+	c := newX86Code()
+	c.origin = plan.At
+	c.targetRoutine(plan)
+	targetRules, hookStart := c.rules, c.here()
+	c.rules = nil
+	c.hook(plan)
+	code, err := c.finish()
+	if err != nil {
+		return nil, err
+	}
+	target := addr.OutRange{Start: plan.At, End: plan.At + addr.Out(hookStart.Pc)}
+	hook := addr.OutRange{Start: target.End, End: plan.At + addr.Out(len(code))}
+	return &Routines{
+		Bytes:         append(code, c.texts...),
+		Hook:          hook.Start,
+		TargetRoutine: target.Start,
+		Symbols:       []Symbol{{target, "__gobolt_count_target"}, {hook, "__gobolt_start"}},
+		Frames: []unwind.OutFDE{
+			{Range: target, CIE: m.cie, Program: frameProgram(c.first, targetRules)},
+			{Range: hook, CIE: m.cie, Program: frameProgram(hookStart, c.rules)},
+		},
+	}, nil
+}
+
+// hook wraps the hook's body so that it changes nothing.
+func (c *x86Code) hook(plan *Plan) {
+	if plan.AtEntry {
+		c.rule(cfaUndefined, x86ReturnColumn)
+	}
+	for _, b := range []byte{0xf3, 0x0f, 0x1e, 0xfa} { // endbr64
+		c.emit(x86.ABYTE, immediate(int64(b)), obj.Addr{})
+	}
+	c.plain(x86.APUSHFQ)
+	c.lowered(wordSize)
+	var all []int16
+	for r := int16(x86.REG_AX); r <= x86.REG_R15; r++ {
+		if r != x86.REG_SP {
+			all = append(all, r)
+		}
+	}
+	c.saveRegisters(all...)
+	c.lowerStack(hookFrameSize(plan))
+	writeHook(x86CPU{c}, plan)
+	c.lowerStack(-hookFrameSize(plan))
+	c.restoreRegisters(all...)
+	c.plain(x86.APOPFQ)
+	c.lowered(-wordSize)
+	c.emit(obj.AJMP, obj.Addr{}, c.elsewhere(obj.TYPE_BRANCH))
+	c.aimAt(plan.Resume)
+}
+
+// targetRoutine counts a target. Above its return address lie the counter's number and the target.
+func (c *x86Code) targetRoutine(plan *Plan) {
+	const offset, key, base = x86.REG_CX, x86.REG_DX, x86.REG_SI
+	ax := register(x86.REG_AX)
+	hit, miss, own, leave := c.newLabel(), c.newLabel(), c.newLabel(), c.newLabel()
+	slot := obj.Addr{Type: obj.TYPE_MEM, Reg: base, Index: offset, Scale: 1}
+	slotCount := slot
+	slotCount.Offset = wordSize
+	wrap := func() { c.withPlanned(x86.AANDL, plan.slotMask(), offset) }
+
+	c.saveRegisters(x86.REG_AX, offset, key, base)
+	c.flagsToAX()
+	c.emit(x86.APUSHQ, ax, obj.Addr{})
+	c.lowered(wordSize)
+	number, target := memory(x86.REG_SP, c.depth+wordSize), memory(x86.REG_SP, c.depth+2*wordSize)
+
+	c.emit(x86.AMOVQ, target, register(key))
+	c.loadAddress(base, plan.Code.Start)
+	c.emit(x86.ASUBQ, register(base), register(key))
+	c.emit(x86.ACMPQ, register(key), immediate(math.MaxInt32))
+	c.fill(4, plan.slottedSize())
+	c.emitBranch(x86.AJCC, own)
+	c.emit(x86.AMOVL, number, ax)
+	c.emit(x86.AINCL, obj.Addr{}, ax)
+	c.emit(x86.ASHLQ, immediate(32), ax)
+	c.emit(x86.AORQ, ax, register(key))
+	c.loadConstant(offset, hashFactor)
+	c.emit(x86.AIMULQ, register(key), register(offset))
+	c.emit(x86.ASHRQ, immediate(63), register(offset))
+	c.fill(1, plan.hashShift())
+	wrap()
+	c.loadAddress(base, plan.inCounts(plan.Shape.TableOffset()))
+	c.emit(x86.ACMPQ, slot, register(key))
+	c.emitBranch(x86.AJNE, miss)
+	c.mark(hit)
+	c.locked(x86.AINCQ, obj.Addr{}, slotCount)
+
+	c.mark(leave)
+	c.rule(cfaRemember)
+	c.emit(x86.APOPQ, obj.Addr{}, ax)
+	c.lowered(-wordSize)
+	c.flagsFromAX()
+	c.restoreRegisters(x86.REG_AX, offset, key, base)
+	c.plain(obj.ARET)
+	c.rule(cfaRecall)
+
+	c.mark(miss)
+	probesLeft, taken := target, c.newLabel() // the key has the target now
+	c.emit(x86.AMOVL, immediate(maxProbes), probesLeft)
+	probe := c.here()
+	c.emit(x86.AMOVQ, slot, ax)
+	c.emit(x86.ATESTQ, ax, ax)
+	c.emitBranch(x86.AJNE, taken)
+	c.locked(x86.ACMPXCHGQ, register(key), slot)
+	c.emitBranch(x86.AJEQ, hit)
+	c.mark(taken)
+	c.emit(x86.ACMPQ, ax, register(key))
+	c.emitBranch(x86.AJEQ, hit)
+	c.emit(x86.AADDL, immediate(slotSize), register(offset))
+	wrap()
+	c.emit(x86.ADECL, obj.Addr{}, probesLeft)
+	c.emitBranch(x86.AJNE, probe)
+	c.locked(x86.AINCQ, obj.Addr{}, c.elsewhere(obj.TYPE_MEM))
+	c.aimAt(plan.inCounts(plan.Shape.OverflowOffset()))
+
+	c.mark(own)
+	c.emit(x86.AMOVL, number, register(offset))
+	c.loadAddress(base, plan.Counts)
+	c.locked(x86.AINCQ, obj.Addr{}, obj.Addr{Type: obj.TYPE_MEM, Reg: base, Index: offset, Scale: wordSize})
+	c.jump(leave)
+	c.depth = 0
+}
