@@ -47,10 +47,8 @@ func (h *hook) mapCounts() {
 	h.jumpIf(result, less, imm(0), failed)
 	h.jump(done)
 
-	// A fixed mapping that fails late leaves a hole, and probes must find memory there.
 	h.mark(failed)
-	h.rangeFrom(chunkEnd, total)
-	h.call(sysMmap, arg0, arg1, protReadWrite, mapPrivate|mapAnonymous|mapNoReplace, imm(-1), imm(0))
+	h.fillHole(chunkEnd, total)
 	h.call(sysMunmap, trial, total)
 	h.jump(h.failures[cannotMap])
 
@@ -73,6 +71,12 @@ func (h *hook) mapOver(start, end reg) {
 	h.call(sysMmap, arg0, arg1, protReadWrite, mapShared|mapFixed, saved(localFile), arg5)
 }
 
+// fillHole gives probes memory to count in, since a mapOver that fails late leaves none.
+func (h *hook) fillHole(start, end reg) {
+	h.rangeFrom(start, end)
+	h.call(sysMmap, arg0, arg1, protReadWrite, mapPrivate|mapAnonymous|mapNoReplace, imm(-1), imm(0))
+}
+
 // moveRest moves all that follows the last chunk, and leaves the result of mapping it.
 func (h *hook) moveRest() {
 	h.set(chunkEnd, merged)
@@ -86,7 +90,7 @@ func (h *hook) moveRest() {
 
 // moveChunks moves counts through the pipe until all are moved or a step fails.
 func (h *hook) moveChunks() {
-	stop := h.newLabel()
+	unmapped, unread, stop := h.newLabel(), h.newLabel(), h.newLabel()
 	chunk := h.here()
 	h.rangeFrom(merged, total)
 	h.atMost(arg1, chunkSize)
@@ -99,17 +103,22 @@ func (h *hook) moveChunks() {
 	h.set(chunkEnd, merged)
 	h.compute(chunkEnd, plus, result)
 	h.mapOver(merged, chunkEnd)
-	h.jumpIf(result, less, imm(0), stop)
+	h.jumpIf(result, less, imm(0), unmapped)
 
 	piece := h.here()
 	local(localBuffer).into(h, source)
 	h.call(sysRead, saved32(localPipe), source, imm(pieceSize))
-	h.jumpIf(result, unequal, imm(pieceSize), stop)
+	h.jumpIf(result, unequal, imm(pieceSize), unread)
 	h.set(mergeEnd, merged)
 	h.compute(mergeEnd, plus, result)
 	h.merge()
 	h.jumpIf(merged, below, chunkEnd, piece)
 	h.jumpIf(merged, below, total, chunk)
+	h.mark(unread)
+	h.set(merged, chunkEnd) // the chunk is the file's now, and must not be added to itself
+	h.jump(stop)
+	h.mark(unmapped)
+	h.fillHole(merged, chunkEnd)
 	h.mark(stop)
 }
 

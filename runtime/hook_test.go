@@ -2,13 +2,19 @@ package runtime
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // refuse makes a system call fail in the driver, or kill it if the error is 0.
@@ -146,5 +152,18 @@ func TestFailures(t *testing.T) {
 				t.Error("the file changed")
 			}
 		})
+	}
+}
+
+func TestEntryPointHasNoCaller(t *testing.T) {
+	r := newRig(t, func(p *Plan) { p.AtEntry = true })
+	frames, _, err := unwind.Encode(0, r.frames[1:])
+	check(err)
+	r.assemble(`.section .eh_frame,"a"; .byte ` + strings.ReplaceAll(strings.Trim(fmt.Sprint(frames), "[]"), " ", ","))
+	table := string(must(exec.Command("readelf", "--debug-dump=frames-interp", filepath.Join(r.dir, "code.o")).Output()))
+	_, table, _ = strings.Cut(table, " FDE ")
+	rows := regexp.MustCompile(`(?m)^[0-9a-f]{16} rsp\+.* (\S+) *$`).FindAllStringSubmatch(table, -1)
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return row[1] != "u" }) {
+		t.Errorf("the return address is not always undefined:\n%s", table)
 	}
 }
