@@ -55,9 +55,10 @@ func writeHook(c cpu, plan *Plan) {
 
 // blockSignals keeps handlers from counting while the counts move.
 func (h *hook) blockSignals() {
-	// A sandbox may answer a system call with SIGSYS, which kills if it is blocked.
-	const allButSIGSYS = ^imm(1 << 30)
-	h.save(localArgs, allButSIGSYS)
+	// A sandbox may answer a system call with SIGSYS, and the trap flag raises
+	// SIGTRAP. Either kills if it is blocked.
+	const sigtrap, sigsys imm = 1 << 4, 1 << 30
+	h.save(localArgs, ^(sigtrap | sigsys))
 	h.call(sysSigprocmask, signalsBlock, local(localArgs), imm(0), signalSetSize)
 }
 
