@@ -28,6 +28,7 @@ func TestCsmith(t *testing.T) {
 			t.Parallel()
 			sample, program := csmithProgram(t, i, variant)
 			checkShuffles(t, sample, program)
+			checkInstrumented(t, sample, program)
 		})
 	}
 }

@@ -3,6 +3,7 @@ package tests
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -22,7 +23,10 @@ type mode struct {
 func TestSamples(t *testing.T) {
 	t.Parallel()
 	toolchains := []harness.Toolchain{harness.Native()}
-	modes := []mode{{"shuffle", []string{harness.KeepRelocations}, checkShuffles}}
+	modes := []mode{
+		{"shuffle", []string{harness.KeepRelocations}, checkShuffles},
+		{"instrument", []string{harness.KeepRelocations}, checkInstrumented},
+	}
 	for _, toolchain := range toolchains {
 		for _, sample := range harness.ReadSamples(t, "samples") {
 			if toolchain.PortableOnly && !sample.Portable {
@@ -65,6 +69,30 @@ func checkShuffles(t *testing.T, sample harness.Sample, original harness.Program
 		}
 	}
 	checkFree(t, sample, original, want)
+}
+
+// checkInstrumented wants the program to behave like the original when it is
+// instrumented, then stripped, and when it is optimized from its own counts.
+func checkInstrumented(t *testing.T, _ harness.Sample, original harness.Program) {
+	want := original.Command().Run(t)
+	counting := gobolt.Instrumented(t, original)
+	if got := counting.Command().Run(t); got != want || got.Exit != 0 {
+		t.Fatalf("instrumented: %v\nprinted %.500q\nwant %v\nand %.500q", got, got.Stdout, want, want.Stdout)
+	}
+	if gobolt.Counts(t, harness.ProfileOf(counting.Main())).Entries("main") == 0 {
+		t.Error("main was not counted")
+	}
+
+	strippers := strippers(original.Toolchain)
+	strip := strippers[int(crc32.ChecksumIEEE([]byte(t.Name())))%len(strippers)]
+	checkStripped(t, strip, original, counting, want.Stdout)
+
+	original.Derive(t, func(in, out string) {
+		result := gobolt.Optimize(t, in, out, "--data", harness.ProfileOf(counting.Path(filepath.Base(in))))
+		if result.Functions.Moved == 0 || result.Profile.Matched < 0.99 {
+			t.Errorf("%s: %d functions moved, by %+v", filepath.Base(in), result.Functions.Moved, *result.Profile)
+		}
+	}).Expect(t, want.Stdout, "optimized from its counts")
 }
 
 // addresses finds the named symbols in whichever of the program's files has them.

@@ -1,5 +1,5 @@
 // Bench measures gobolt beside llvm-bolt on the corpus, from the same profiles,
-// and prints Markdown tables. It first checks that every output, and a shuffled
+// and prints Markdown tables. It checks that every output, and a shuffled
 // one, prints the same results as its input.
 //
 //	go run ./tests/bench [-dir WORKDIR] [-only lua,sqlite] [-measure rewrite,misses]
@@ -25,15 +25,20 @@ import (
 type measurement struct {
 	name    string
 	measure func(*bench) ([]table, error)
+	// fromProfiles is set if it needs the shared profiles, and the outputs made from them.
+	fromProfiles bool
 }
 
 func measurements() []measurement {
 	return []measurement{
-		{"rewrite", measureRewrite},
-		{"misses", measureMisses},
-		{"race", measureRace},
-		{"size", measureSize},
-		{"free", measureFree},
+		{"rewrite", measureRewrite, true},
+		{"misses", measureMisses, true},
+		{"race", measureRace, true},
+		{"size", measureSize, true},
+		{"free", measureFree, true},
+		{"instrument", measureInstrument, false},
+		{"probes", measureProbes, false},
+		{"train", measureTrain, false},
 	}
 }
 
@@ -60,13 +65,16 @@ func main() {
 		log.Fatal(err)
 	}
 	b := &bench{dir: work, names: *names, tools: *tools, runs: *runs, rounds: *rounds}
+	wanted := slices.DeleteFunc(measurements(), func(m measurement) bool { return !slices.Contains(*chosen, m.name) })
 	if err := b.prepare(); err != nil {
 		log.Fatal(err)
 	}
-	for _, m := range measurements() {
-		if !slices.Contains(*chosen, m.name) {
-			continue
+	if slices.ContainsFunc(wanted, func(m measurement) bool { return m.fromProfiles }) {
+		if err := b.optimizeAll(); err != nil {
+			log.Fatal(err)
 		}
+	}
+	for _, m := range wanted {
 		log.Printf("measuring: %s", m.name)
 		tables, err := m.measure(b)
 		if err != nil {

@@ -19,6 +19,7 @@ const (
 	peer     = "llvm-bolt"
 	gobolt   = "gobolt"
 	shuffled = "shuffled"
+	trained  = "trained"
 )
 
 // bench is one run of the benchmark.
@@ -57,7 +58,7 @@ func (b *bench) command(name, variant, out string) []string {
 	}
 }
 
-// prepare makes and checks every variant of every program.
+// prepare builds gobolt and links the programs.
 func (b *bench) prepare() error {
 	for _, folder := range []string{"profiles", "cache", "out"} {
 		if err := os.MkdirAll(b.path(folder), 0o777); err != nil {
@@ -75,18 +76,27 @@ func (b *bench) prepare() error {
 	if err := run(filepath.Join(root, "tests/install-packages"), filepath.Join(root, "tests/bench/packages.txt")); err != nil {
 		return err
 	}
-	rewrites := slices.Clone(b.tools)
 	if slices.Contains(b.tools, gobolt) {
-		rewrites = append(rewrites, shuffled)
 		if err := run("go", "build", "-C", root, "-o", b.path(gobolt), "./cmd/gobolt"); err != nil {
 			return err
 		}
 	}
 	for _, name := range b.names {
-		log.Printf("preparing %s", name)
 		if err := b.corpus.Link(name); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// optimizeAll makes and checks every variant of every program.
+func (b *bench) optimizeAll() error {
+	rewrites := slices.Clone(b.tools)
+	if slices.Contains(b.tools, gobolt) {
+		rewrites = append(rewrites, shuffled)
+	}
+	for _, name := range b.names {
+		log.Printf("optimizing %s", name)
 		if err := b.makeProfile(name); err != nil {
 			return err
 		}

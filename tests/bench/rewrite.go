@@ -8,17 +8,25 @@ import (
 	"time"
 )
 
-// measureRewrite takes each tool's wall time and peak memory. The tools take
-// turns, so that a slow spell of the machine meets them both.
+// measureRewrite takes each tool's wall time and peak memory to optimize.
 func measureRewrite(b *bench) ([]table, error) {
-	wall := table{title: fmt.Sprintf("Time to optimize (seconds, best of %d)", b.runs), format: "%.3f", columns: b.tools}
-	memory := table{title: "Peak memory to optimize (MiB resident)", format: "%.1f", columns: b.tools}
+	return b.timeTools("optimize", func(string) []string { return b.tools }, b.command)
+}
+
+// timeTools times a job on each program. The tools take turns, so that a slow
+// spell of the machine meets them both.
+func (b *bench) timeTools(job string, toolsFor func(name string) []string, command func(name, tool, out string) []string) ([]table, error) {
+	wall := table{title: fmt.Sprintf("Time to %s (seconds, best of %d)", job, b.runs), format: "%.3f", columns: b.tools}
+	memory := table{title: fmt.Sprintf("Peak memory to %s (MiB resident)", job), format: "%.1f", columns: b.tools}
+	out := b.path("out", "timed")
 	for _, name := range b.names {
-		best := slices.Repeat([]cell{{value: math.Inf(1)}}, len(b.tools))
-		peak := make([]cell, len(b.tools))
+		tools := toolsFor(name)
+		best := slices.Repeat([]cell{{value: math.Inf(1)}}, len(tools))
+		peak := make([]cell, len(tools))
 		for range b.runs {
-			for i, tool := range b.tools {
-				seconds, mebibytes, err := b.timeRewrite(name, tool)
+			for i, tool := range tools {
+				seconds, mebibytes, err := b.timeCommand(command(name, tool, out))
+				os.Remove(out)
 				if err != nil {
 					return nil, err
 				}
@@ -32,13 +40,12 @@ func measureRewrite(b *bench) ([]table, error) {
 	return []table{wall, memory}, nil
 }
 
-// timeRewrite goes through GNU time because the peak that Linux reports for a
+// timeCommand goes through GNU time because the peak that Linux reports for a
 // direct child is never below this process's own.
-func (b *bench) timeRewrite(name, tool string) (seconds, mebibytes float64, err error) {
-	out, report := b.path("out", "timed"), b.path("out", "timed.rss")
-	defer os.Remove(out)
+func (b *bench) timeCommand(command []string) (seconds, mebibytes float64, err error) {
+	report := b.path("out", "timed.rss")
 	start := time.Now()
-	if err := run(append([]string{"/usr/bin/time", "-f", "%M", "-o", report}, b.command(name, tool, out)...)...); err != nil {
+	if err := run(append([]string{"/usr/bin/time", "-f", "%M", "-o", report}, command...)...); err != nil {
 		return 0, 0, err
 	}
 	seconds = time.Since(start).Seconds()

@@ -15,6 +15,9 @@ type table struct {
 	rows    []row
 }
 
+// lacks reports whether a row has figures for only the last columns. Such a row stays out of the means.
+func (t table) lacks(r row) bool { return len(r.cells) < len(t.columns) }
+
 type row struct {
 	program string
 	cells   []cell
@@ -51,8 +54,13 @@ func (t table) markdown() string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s\n\n| %s |\n|---|%s\n", t.title, strings.Join(header, " | "), strings.Repeat("--:|", len(header)-1))
-	for _, r := range append(slices.Clone(t.rows), t.means()) {
-		fmt.Fprintf(&text, "| %s |", r.program)
+	whole := slices.DeleteFunc(slices.Clone(t.rows), t.lacks)
+	if len(whole) > 0 {
+		whole = append(whole, means(whole))
+	}
+	partial := slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool { return !t.lacks(r) })
+	for _, r := range append(whole, partial...) {
+		fmt.Fprintf(&text, "| %s |%s", r.program, strings.Repeat(" – |", len(t.columns)-len(r.cells)))
 		for _, c := range r.cells {
 			fmt.Fprintf(&text, " "+t.format, c.value)
 			if c.low < c.high {
@@ -60,22 +68,26 @@ func (t table) markdown() string {
 			}
 			text.WriteString(" |")
 		}
-		for _, c := range r.cells[:last] {
-			fmt.Fprintf(&text, " %.3f |", r.cells[last].value/c.value)
+		for column := range last {
+			if t.lacks(r) {
+				text.WriteString(" – |")
+			} else {
+				fmt.Fprintf(&text, " %.3f |", r.cells[last].value/r.cells[column].value)
+			}
 		}
 		text.WriteString("\n")
 	}
 	return text.String()
 }
 
-func (t table) means() row {
+func means(rows []row) row {
 	means := row{program: "**Geometric mean**"}
-	for column := range t.columns {
+	for column := range rows[0].cells {
 		var logs float64
-		for _, r := range t.rows {
+		for _, r := range rows {
 			logs += math.Log(r.cells[column].value)
 		}
-		means.cells = append(means.cells, cell{value: math.Exp(logs / float64(len(t.rows)))})
+		means.cells = append(means.cells, cell{value: math.Exp(logs / float64(len(rows)))})
 	}
 	return means
 }

@@ -5,6 +5,7 @@ import "testing"
 func TestMarkdownAddsRatiosAndGeometricMeans(t *testing.T) {
 	got := table{title: "Time", format: "%.0f", columns: []string{"old", "new"}, rows: []row{
 		{"a", []cell{{value: 2}, {value: 1}}},
+		{"only new", []cell{{value: 100}}},
 		{"b", []cell{{value: 32, low: 30, high: 33}, {value: 4}}},
 	}}.markdown()
 	const want = `### Time
@@ -14,6 +15,7 @@ func TestMarkdownAddsRatiosAndGeometricMeans(t *testing.T) {
 | a | 2 | 1 | 0.500 |
 | b | 32 (30–33) | 4 | 0.125 |
 | **Geometric mean** | 8 | 2 | 0.250 |
+| only new | – | 100 | – |
 `
 	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

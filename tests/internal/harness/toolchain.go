@@ -135,9 +135,9 @@ func (p Program) Path(file string) string { return filepath.Join(p.Dir, file) }
 func (p Program) Main() string { return p.Path(p.Files[len(p.Files)-1]) }
 
 // Command returns the command that runs the program.
-func (p Program) Command() Command {
+func (p Program) Command(args ...string) Command {
 	return Command{
-		Args:  slices.Concat(p.Toolchain.Emulator, []string{p.Path(programFile)}),
+		Args:  slices.Concat(p.Toolchain.Emulator, []string{p.Path(programFile)}, args),
 		Dir:   p.Dir,
 		Env:   []string{"LD_LIBRARY_PATH=" + p.Dir},
 		Limit: programLimit,

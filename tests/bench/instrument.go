@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/gobolt/gobolt/tests/corpus"
+)
+
+// probeScale keeps a race of instrumented programs short, yet long beside the
+// time that they take to open or write their profiles.
+const probeScale = 0.25
+
+// instrumenters leaves out llvm-bolt on clang, where it takes more than 8 GiB.
+func (b *bench) instrumenters(name string) []string {
+	return slices.DeleteFunc(slices.Clone(b.tools), func(tool string) bool { return tool == peer && name == "clang" })
+}
+
+// instrumentCommand returns the command line that instruments a program as out.
+func (b *bench) instrumentCommand(name, tool, out string) []string {
+	if tool == peer {
+		return []string{corpus.LLVMBolt, b.binary(name, input), "-o", out, "-instrument", "-instrumentation-file=" + out + ".profile"}
+	}
+	return []string{b.path(gobolt), "instrument", b.binary(name, input), "-o", out}
+}
+
+// measureInstrument takes each tool's wall time and peak memory to instrument.
+func measureInstrument(b *bench) ([]table, error) {
+	return b.timeTools("instrument", b.instrumenters, b.instrumentCommand)
+}
+
+// measureProbes takes the CPU time that each tool's instrumentation adds.
+func measureProbes(b *bench) ([]table, error) {
+	title := fmt.Sprintf("Run time that probes add (multiples of the input's; median and range of %d rounds)", b.rounds)
+	t := table{title: title, format: "%.2f", columns: b.tools}
+	for _, name := range b.names {
+		var variants []string
+		for _, tool := range b.instrumenters(name) {
+			variant := tool + "-instrumented"
+			out := b.binary(name, variant)
+			if err := os.RemoveAll(out + ".profile"); err != nil { // it may be another build's
+				return nil, err
+			}
+			if err := run(b.instrumentCommand(name, tool, out)...); err != nil {
+				return nil, err
+			}
+			variants = append(variants, variant)
+		}
+		if len(variants) == 0 {
+			continue
+		}
+		shares, err := b.race(name, probeScale, variants)
+		if err != nil {
+			return nil, err
+		}
+		r := row{program: name}
+		for _, share := range shares {
+			r.cells = append(r.cells, cell{share.value - 1, share.low - 1, share.high - 1})
+		}
+		t.rows = append(t.rows, r)
+	}
+	return []table{t}, nil
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+)
+
+// measureTrain takes each program through "optimize --train", and checks that
+// the output prints the same results. The figures include the training run.
+func measureTrain(b *bench) ([]table, error) {
+	if !slices.Contains(b.tools, gobolt) {
+		return nil, nil
+	}
+	wall := table{title: "Time to instrument, train and optimize (seconds)", format: "%.1f", columns: []string{gobolt}}
+	memory := table{title: "Peak memory to instrument, train and optimize (MiB resident)", format: "%.1f", columns: wall.columns}
+	for _, name := range b.names {
+		seconds, mebibytes, err := b.timeCommand([]string{
+			"env", "CORPUS=" + b.corpus.Dir, "SCALE=1", "RUNNER=", "WORKLOAD=" + filepath.Join(b.corpus.Scripts, "run-workload"),
+			b.path(gobolt), "optimize", b.binary(name, input), "-o", b.binary(name, trained),
+			"--train", fmt.Sprintf(`"$WORKLOAD" %s train {}`, name),
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := b.checkResults(name, trained); err != nil {
+			return nil, err
+		}
+		wall.rows = append(wall.rows, row{name, []cell{{value: seconds}}})
+		memory.rows = append(memory.rows, row{name, []cell{{value: mebibytes}}})
+	}
+	return []table{wall, memory}, nil
+}
