@@ -65,7 +65,7 @@ func compareCounts(t *testing.T, ours, theirs harness.Counts) {
 			continue
 		}
 		shared++
-		if got < want || got > want && !leftByLongjmp(transfer) {
+		if got < want || got > want && !undercounted(transfer) {
 			differing++
 			t.Errorf("%v: counted %d, llvm-bolt %d", transfer, got, want)
 		}
@@ -82,9 +82,10 @@ func dependsOnAddresses(transfer harness.Transfer) bool {
 	return name == "luaS_new"
 }
 
-// llvm-bolt works counts out as if every call returned, so it counts too few in
-// the functions that lua's coroutines leave when they yield.
-func leftByLongjmp(transfer harness.Transfer) bool {
+// undercounted picks the functions in which llvm-bolt's edges add up to fewer than
+// its own counts of the calls around them: those that lua's coroutines leave by
+// longjmp, and sqlite's vdbeMemClear.
+func undercounted(transfer harness.Transfer) bool {
 	name, _, _ := strings.Cut(transfer.From.Function, "/")
-	return slices.Contains([]string{"luaD_rawrunprotected", "luaD_callnoyield", "luaD_precall", "unroll"}, name)
+	return slices.Contains([]string{"luaD_rawrunprotected", "luaD_callnoyield", "luaD_precall", "unroll", "vdbeMemClear"}, name)
 }
