@@ -114,7 +114,7 @@ func pinMatches(p *program.Program, skip *regexp.Regexp) {
 	for part, names := range counts.Aliases(p) {
 		if slices.ContainsFunc(names, skip.MatchString) {
 			part.Restrict(program.Pinned, "it was asked to be skipped")
-			part.Skipped = true
+			part.NoProbes = true
 		}
 	}
 }

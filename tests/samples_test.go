@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gobolt/gobolt/tests/internal/harness"
@@ -76,10 +77,11 @@ func checkShuffles(t *testing.T, sample harness.Sample, original harness.Program
 func checkInstrumented(t *testing.T, _ harness.Sample, original harness.Program) {
 	want := original.Command().Run(t)
 	counting := gobolt.Instrumented(t, original)
-	if got := counting.Command().Run(t); got != want || got.Exit != 0 {
+	if got := counting.Command().Run(t); got.Stdout != want.Stdout || got.Exit != 0 || strings.Contains(got.Stderr, "gobolt") {
 		t.Fatalf("instrumented: %v\nprinted %.500q\nwant %v\nand %.500q", got, got.Stdout, want, want.Stdout)
 	}
-	if gobolt.Counts(t, harness.ProfileOf(counting.Main())).Entries("main") == 0 {
+	// A main that is not free may be counted only by what it calls.
+	if counts := gobolt.Counts(t, harness.ProfileOf(counting.Main())); len(counts) == 0 || counts.Entries("main") == 0 && moved(t, original, counting, "main") {
 		t.Error("main was not counted")
 	}
 

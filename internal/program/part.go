@@ -33,7 +33,7 @@ type Part struct {
 	Verdict
 	Unexplained  bool // no symbol or unwind entry says that it is code
 	HasData      bool // not all of it is known to be instructions
-	Skipped      bool // the user asked for it to be left alone
+	NoProbes     bool // no probe may go into it or before it
 	Framed       bool // it has an unwind entry
 	Falls        bool // control may really go on to FallsTo
 	NeverReturns bool

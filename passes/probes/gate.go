@@ -18,7 +18,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	} else if entry.Ways&(program.ByCall|program.ByJump) == 0 {
 		return probed{}
 	}
-	if entry.Unexplained || entry.Skipped {
+	if entry.Unexplained || entry.NoProbes {
 		return probed{}
 	}
 	gate := &program.Function{Parts: f.Parts[:1], Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{

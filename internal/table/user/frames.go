@@ -121,6 +121,9 @@ func (t *Frames) Read(in *table.Input) error {
 		}
 		if problems[i] != "" {
 			in.PinRange(fde.Range, problems[i])
+			for _, part := range in.PartsIn(fde.Range) {
+				part.NoProbes = true // a gate would need the rules
+			}
 		}
 		t.ownBase[i] = lsdas[i] != nil && lsdas[i].ExplicitBase
 		constrain(in, fde, lsdas[i])
