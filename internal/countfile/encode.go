@@ -61,7 +61,7 @@ func (g *Graph) Append(buf []byte) []byte {
 	buf = cursor.AppendULEB(buf, uint64(g.Nodes))
 	buf = cursor.AppendULEB(buf, uint64(len(g.Edges)))
 	for _, e := range g.Edges {
-		if e.How != Solved {
+		if e.HasCounter() {
 			counters++
 		}
 		flags := len(buf)

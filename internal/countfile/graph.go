@@ -70,7 +70,12 @@ const (
 	Solved    How = iota // the other edges
 	Counted              // its counter
 	ByTargets            // the table's slots for its counter, plus the counter itself for targets that have none
+	// Arrived is for an edge from Outside whose Target is reached only by slots, and by calls and jumps of earlier graphs.
+	Arrived
 )
+
+// HasCounter reports whether the edge takes a counter.
+func (e *Edge) HasCounter() bool { return e.How == Counted || e.How == ByTargets }
 
 // Call is a direct call, made as often as its node is entered.
 type Call struct {

@@ -155,7 +155,7 @@ func (g *Graph) read(c *cursor.Cursor) {
 	for range readLength(c, 3) {
 		flags := c.U8()
 		e := Edge{How: How(flags & howBits), From: node(), To: node()}
-		if e.How > ByTargets || flags&^(howBits|hasSource|hasTarget) != 0 {
+		if flags&^(howBits|hasSource|hasTarget) != 0 {
 			c.Failf("an edge has the unknown flags %#x", flags)
 		}
 		if flags&hasSource != 0 {
@@ -179,6 +179,17 @@ const maxNodes = 1 << 22
 
 // word returns the count at an offset within the counts.
 func (f *File) word(offset uint64) uint64 { return binary.LittleEndian.Uint64(f.counts[offset:]) }
+
+// firstTarget returns the target of a graph's first edge, if that has only a target.
+func firstTarget(c cursor.Cursor) addr.In {
+	c.ULEB()
+	if edges := c.ULEB(); edges == 0 || c.U8()&^howBits != hasTarget {
+		return 0
+	}
+	c.SLEB()
+	c.SLEB()
+	return addr.In(c.SLEB())
+}
 
 // Overflow is how often the target of an indirect call or jump found no free slot.
 func (f *File) Overflow() uint64 { return f.word(f.shape.OverflowOffset()) }

@@ -36,12 +36,17 @@ type recorder struct {
 	slots []slot // of the counters from next on, by counter
 	// unexplained is how often each address was entered, less the known transfers to it.
 	unexplained map[addr.In]int64
+	// arrived is how often the slots, and the graphs so far, went to each address.
+	arrived map[addr.In]int64
 }
 
 // Records calls add for every record whose count is not 0, in an order that
 // depends only on the file. Two records may have the same places.
 func (f *File) Records(add func(Record)) error {
-	r := recorder{File: f, add: add, slots: f.usedSlots(), unexplained: map[addr.In]int64{}}
+	r := recorder{File: f, add: add, slots: f.usedSlots(), unexplained: map[addr.In]int64{}, arrived: map[addr.In]int64{}}
+	for _, s := range r.slots {
+		r.arrived[s.target] += int64(s.count)
+	}
 	if err := r.recordGraphs(); err != nil {
 		return damaged(err)
 	}
@@ -83,7 +88,7 @@ func (r *recorder) recordGraphs() error {
 			return fmt.Errorf("its graphs take more than its %d counters", all)
 		}
 		end := r.next + counters
-		if !r.ran(end) {
+		if !r.ran(end) && r.arrived[firstTarget(body)] == 0 {
 			r.next = end
 			continue
 		}
@@ -117,7 +122,9 @@ func (r *recorder) recordGraph(end uint64) error {
 	r.flows = r.flows[:0]
 	for _, e := range g.Edges {
 		flow := int64(0)
-		if e.How != Solved {
+		if e.How == Arrived {
+			flow = r.arrived[e.Target]
+		} else if e.HasCounter() {
 			if r.next == end {
 				return errors.New("there are too few counters")
 			}
@@ -139,12 +146,16 @@ func (r *recorder) recordGraph(end uint64) error {
 		case e.Source == 0:
 		case e.To == Outside:
 			r.leave(e.Source, e.Target, flow)
+			r.arrived[e.Target] += flow
 		default:
 			r.record(e.Source, e.Target, flow)
 		}
 	}
 	for _, call := range g.Calls {
-		r.leave(call.Source, call.Target, r.nodes[call.Node].entered)
+		if count := r.nodes[call.Node].entered; count > 0 {
+			r.leave(call.Source, call.Target, count)
+			r.arrived[call.Target] += count
+		}
 	}
 	r.forget(g)
 	return nil

@@ -18,8 +18,8 @@ type flowGraph struct {
 	countfile.Graph
 	sites []site // by edge
 	// By block:
-	entered      []bool
-	predecessors []int32
+	entered, arrived []bool
+	predecessors     []int32
 }
 
 // site is where an edge's probe would go.
@@ -51,6 +51,7 @@ func nodeOf(id program.BlockID) countfile.Node { return countfile.Node(id + 1) }
 func (pl *placer) buildGraph(f *program.Function) {
 	pl.reset(countfile.Node(len(f.Blocks) + 1))
 	pl.entered, pl.predecessors = zeroed(pl.entered, len(f.Blocks)), zeroed(pl.predecessors, len(f.Blocks))
+	pl.arrived = zeroed(pl.arrived, len(f.Blocks))
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		for e := range b.Edges {
@@ -60,7 +61,12 @@ func (pl *placer) buildGraph(f *program.Function) {
 		}
 		const entering = program.FromOutside | program.ByTable | program.ByPointer | program.ByAddress
 		if pl.entered[id] = id == 0 || b.Ways&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
-			pl.add(countfile.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}, site{})
+			e := countfile.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}
+			if id == 0 && pl.arrivalsKnown[f.Parts[0].Index] || id > 0 && b.Ways&program.FromOutside == 0 && pl.countsAllJumps(f, b) {
+				e.How = countfile.Arrived
+			}
+			pl.arrived[id] = e.How == countfile.Arrived
+			pl.add(e, site{})
 		}
 	}
 	frequency := pl.estimator.estimate(f, pl.entered)
@@ -72,6 +78,12 @@ func (pl *placer) buildGraph(f *program.Function) {
 
 func (g *flowGraph) reset(nodes countfile.Node) {
 	g.Nodes, g.Edges, g.Calls, g.sites = nodes, g.Edges[:0], g.Calls[:0], g.sites[:0]
+}
+
+// countsAllJumps reports whether the table of targets sees all that enter a block that is no entry.
+func (pl *placer) countsAllJumps(f *program.Function, b *program.Block) bool {
+	// An empty block may share its address with the next.
+	return b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f)
 }
 
 func (pl *placer) isFallenInto(f *program.Function, b *program.Block) bool {
@@ -97,7 +109,7 @@ type blockWalk struct {
 }
 
 func (w *blockWalk) walk() {
-	w.node, w.anchored = nodeOf(w.id), w.entered[w.id]
+	w.node, w.anchored = nodeOf(w.id), w.entered[w.id] && !w.arrived[w.id]
 	part, end := w.f.Parts[w.b.Part], w.b.Body().End
 	w.stickToLandingMark()
 	var inst isa.Inst

@@ -48,10 +48,12 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asse
 	if err != nil {
 		return nil, err
 	}
-	all := make([]probed, len(p.Functions))
+	order := callersFirst(p)
+	s.arrivalsKnown = findArrivals(p, order)
+	all := make([]probed, len(order))
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine = s, machine
-		f := p.Functions[i]
+		f := order[i]
 		if f.Treatment != program.Free {
 			all[i] = pl.gate(f)
 			return nil

@@ -13,8 +13,9 @@ import (
 type survey struct {
 	p *program.Program
 	// By part:
-	mayStop    []bool // a call of it may not return, or return twice
-	keepsFlags []bool // a caller reads the flags after it returns
+	mayStop       []bool // a call of it may not return, or return twice
+	keepsFlags    []bool // a caller reads the flags after it returns
+	arrivalsKnown []bool // its callers' counts tell how often it is entered
 }
 
 // findings are those of one part alone.

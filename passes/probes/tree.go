@@ -17,7 +17,7 @@ func (pl *placer) probe(f *program.Function) probed {
 	result := probed{f: f}
 	inputBlocks := len(f.Blocks)
 	for i, e := range pl.Edges {
-		if e.How == countfile.Solved {
+		if !e.HasCounter() {
 			continue
 		}
 		s := &pl.sites[i]
@@ -67,9 +67,11 @@ func (g *flowGraph) chooseCounted() {
 	}
 	order := make([]int32, 0, len(g.Edges))
 	for i := range g.Edges {
-		if g.sites[i].kind == nowhere {
+		switch {
+		case g.Edges[i].How != countfile.Solved:
+		case g.sites[i].kind == nowhere:
 			join(&g.Edges[i])
-		} else if g.Edges[i].How == countfile.Solved {
+		default:
 			order = append(order, int32(i))
 		}
 	}
@@ -108,7 +110,7 @@ func addEdits(f *program.Function, edges []countfile.Edge, sites []site) {
 	}
 	var probes []probe
 	for i, e := range edges {
-		if e.How != countfile.Solved {
+		if e.HasCounter() {
 			probes = append(probes, probe{&sites[i], uint32(len(probes))})
 		}
 	}

@@ -76,10 +76,10 @@ func compareCounts(t *testing.T, ours, theirs harness.Counts) {
 	t.Logf("%d of llvm-bolt's %d records are among our %d, and %d differ", shared, len(theirs), len(ours), differing)
 }
 
-// lua's luaS_new keeps a cache by address, so it differs between two runs of one file.
+// lua's luaS_new keeps a cache by address, so it and what it calls differ between two runs of one file.
 func dependsOnAddresses(transfer harness.Transfer) bool {
 	name, _, _ := strings.Cut(transfer.From.Function, "/")
-	return name == "luaS_new"
+	return name == "luaS_new" || name == "luaS_newlstr" || name == "internshrstr"
 }
 
 // undercounted picks the functions in which llvm-bolt's edges add up to fewer than

@@ -1,0 +1,78 @@
+package probes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A function that only counted code calls needs no counter for how often it is
+// entered: the reader adds up its callers' counts. They must be solved first,
+// so the graphs are written callers first, and one function of each cycle of
+// calls does without the saving.
+
+// callersFirst returns the functions in reverse postorder of the call graph.
+func callersFirst(p *program.Program) []*program.Function {
+	type visit struct {
+		f         *program.Function
+		part, ref int
+	}
+	seen := make([]bool, len(p.Parts))
+	order := make([]*program.Function, 0, len(p.Functions))
+	var stack []visit
+	push := func(f *program.Function) {
+		if i := f.Parts[0].Index; !seen[i] {
+			seen[i], stack = true, append(stack, visit{f: f})
+		}
+	}
+	for _, root := range slices.Backward(p.Functions) {
+		for push(root); len(stack) > 0; {
+			switch top := &stack[len(stack)-1]; {
+			case top.part == len(top.f.Parts):
+				order, stack = append(order, top.f), stack[:len(stack)-1]
+			case top.ref == len(top.f.Parts[top.part].Refs):
+				top.part, top.ref = top.part+1, 0
+			default:
+				ref := top.f.Parts[top.part].Refs[top.ref]
+				if top.ref++; ref.Use.Transfers() {
+					if to := p.PartAt(ref.Target); to != nil {
+						push(to.Func)
+					}
+				}
+			}
+		}
+	}
+	slices.Reverse(order)
+	return order
+}
+
+// findArrivals tells, by the part of its entry, each function whose callers all count and come before it.
+func findArrivals(p *program.Program, order []*program.Function) []bool {
+	known := make([]bool, len(p.Parts))
+	for _, f := range order {
+		entry := f.Parts[0]
+		fallenInto := entry.Index > 0 && p.Parts[entry.Index-1].Falls
+		known[entry.Index] = entry.Ways&^(program.ByCall|program.ByJump|program.ByOwnJump) == 0 && !fallenInto && !entry.KeepsBody
+	}
+	done := make([]bool, len(p.Parts))
+	for _, f := range order {
+		done[f.Parts[0].Index] = true
+		counts := f.Treatment == program.Free && !mayRunOldCopy(p, f)
+		for _, part := range f.Parts {
+			for _, ref := range part.Refs {
+				if to := p.PartAt(ref.Target); to != nil && (!counts || done[to.Index] && (to.Func != f || ref.Use == program.Calls)) {
+					known[to.Index] = false
+				}
+			}
+		}
+	}
+	return known
+}
+
+// mayRunOldCopy errs towards yes: it takes any short jump from a neighbour to keep the old copy.
+func mayRunOldCopy(p *program.Program, f *program.Function) bool {
+	return slices.ContainsFunc(f.Parts, func(part *program.Part) bool {
+		stays := func(i int) bool { return i >= 0 && i < len(p.Parts) && p.Parts[i].Func.Treatment != program.Free }
+		return part.KeepsBody || part.KeepsAddress || stays(part.Index-1) || stays(part.Index+1)
+	})
+}
