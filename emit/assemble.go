@@ -73,6 +73,15 @@ func (a *Assembler) Assemble(f *program.Function) {
 	a.pieces[f] = as.pieces
 }
 
+// EntrySize is the size that a function's first piece has in its present layout.
+func (a *Assembler) EntrySize(f *program.Function) uint64 {
+	as := a.scratch.Get().(*assembly)
+	defer a.scratch.Put(as)
+	as.arch, as.f = a.arch, f
+	as.resetSlots()
+	return uint64(as.relax(0))
+}
+
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
 	arch   isa.Arch

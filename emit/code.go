@@ -17,7 +17,7 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
 	}
 	err := parallel.EachWith(pool, len(pl.units), func(_ *struct{}, i int) error {
-		return pl.writeUnit(&pl.units[i], img.Bytes(pl.units[i].OutRange))
+		return pl.writeUnit(pl.units[i], img.Bytes(pl.units[i].OutRange))
 	})
 	pl.units = nil
 	if err != nil {
@@ -64,13 +64,13 @@ func (pl *Placement) writeUnit(u *unit, out []byte) error {
 	}
 	for _, j := range u.jumps {
 		if !pl.p.Arch.PutJump(out[j.offset:][:j.size], j.cond, u.Start+addr.Out(j.offset), pl.destination(u, j)) {
-			return pl.outOfReach(u.Owner, j.target)
+			return pl.outOfReach(u.Fragment.Owner, j.target)
 		}
 	}
 	for _, l := range u.links {
 		place := isa.Move{From: addr.In(l.inEdit), To: u.Start + addr.Out(l.offset)}
 		if target := pl.anchor(u, l); !pl.p.Arch.Patch(l.field, out[l.offset:], place, isa.Move{To: target}) {
-			return pl.outOfReach(u.Owner, addr.In(target))
+			return pl.outOfReach(u.Fragment.Owner, addr.In(target))
 		}
 	}
 	return nil

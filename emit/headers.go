@@ -43,6 +43,9 @@ type HeaderRoom struct {
 
 // MakeHeaderRoom makes room for the segments added so far, and for those that the tables may add.
 func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
+	if p.Confined {
+		return HeaderRoom{} // it gets no segment
+	}
 	count := len(img.Headers) + len(img.Added) + 1 // one for read-only tables
 	if img.File.Segment(elf.PT_GNU_EH_FRAME) == nil {
 		count++

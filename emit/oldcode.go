@@ -19,7 +19,7 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 			m.Identities[part.Start] = true
 		}
 		switch n := len(m.Vacated) - 1; {
-		case !part.Func.Moves:
+		case !part.Func.Moves || part.IsPrefix && p.InPlace():
 		case kept[part.Func]:
 			if r, fits := forwarder(p.Arch, part); fits {
 				m.Forwarders = append(m.Forwarders, r)

@@ -4,6 +4,7 @@ package emit
 
 import (
 	"debug/elf"
+	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -19,18 +20,19 @@ type Placement struct {
 	Counters, TargetRoutine addr.Out
 
 	p     *program.Program
-	units []unit
+	units []*unit
 }
 
 // unit is a piece with its code.
 type unit struct {
 	program.Piece
 	*code
+	// prefix is the function's, which lies directly before it, or nil.
+	prefix *code
 }
 
-// Place puts the pieces into the image in the given order, and finishes the
-// address map. It assembles the functions that asm has not seen.
-func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, img *image.Image) (*Placement, error) {
+// newUnits assembles the functions that asm has not seen.
+func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler) ([]*unit, error) {
 	var rest []*program.Function
 	for _, piece := range pieces {
 		if piece.Func != nil && piece.Index == 0 && asm.pieces[piece.Func] == nil {
@@ -40,26 +42,51 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	if err := parallel.Each(pool, rest, func(f *program.Function) error { asm.Assemble(f); return nil }); err != nil {
 		return nil, err
 	}
-	pl := &Placement{p: p, units: make([]unit, len(pieces))}
+	units := make([]*unit, len(pieces))
 	for i, piece := range pieces {
-		if piece.Func == nil {
-			pl.units[i] = unit{piece, wholeCode(piece.Parts)}
-		} else {
-			pl.units[i] = unit{piece, &asm.pieces[piece.Func][piece.Index]}
+		u := &unit{Piece: piece}
+		if units[i] = u; piece.Func == nil {
+			u.code = wholeCode(piece.Parts)
+			continue
+		}
+		u.code = &asm.pieces[piece.Func][piece.Index]
+		u.Fragment.Gate = piece.Gate != program.NoGate
+		if prefix := p.Prefix(piece.Func); prefix != nil && piece.Index == 0 && !p.InPlace() {
+			u.prefix = wholeCode([]*program.Part{prefix})
 		}
 	}
+	return units, nil
+}
+
+// Place puts the pieces into the image in the given order, and finishes the
+// address map. What the file has no free space for goes into new sections.
+func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, img *image.Image) (*Placement, error) {
+	units, err := newUnits(pool, p, pieces, asm)
+	if err != nil {
+		return nil, err
+	}
 	clear(asm.pieces)
+	pl := &Placement{p: p, units: units}
+	rest := fill(p, units)
+	if len(rest) > 0 && p.Confined {
+		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
+	}
 	for _, cold := range []bool{false, true} {
-		pl.loadSection(img, cold)
+		pl.loadSection(img, rest, cold)
+	}
+	for _, u := range units {
+		if u.prefix != nil {
+			u.prefix.OutRange = addr.OutRange{Start: u.Start - addr.Out(u.lead()), End: u.Start}
+			pl.units = append(pl.units, &unit{code: u.prefix})
+		}
 	}
 	fragments := make([]addrmap.Fragment, len(pl.units))
 	for i, u := range pl.units {
 		fragments[i] = u.Fragment
-		fragments[i].Gate = u.Piece.Gate != program.NoGate
 	}
 	pl.Map = addrmap.New(fragments)
-	for i := range pl.units {
-		if u := &pl.units[i]; u.Piece.Gate != program.NoGate {
+	for _, u := range units {
+		if u.Piece.Gate != program.NoGate {
 			if pl.Map.Gates[u.Func.Entry()] = u.Start; u.Piece.Gate == program.GateForAll {
 				pl.Map.PublicGates[u.Func.Entry()] = u.Start
 			}
@@ -70,14 +97,14 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 }
 
 // loadSection makes a section of the cold units, or of the others.
-func (pl *Placement) loadSection(img *image.Image, cold bool) {
+func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) {
 	s := &image.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
 	}
 	var units []*unit
-	for i := range pl.units {
-		if u := &pl.units[i]; u.Cold == cold {
+	for _, u := range all {
+		if u.Cold == cold {
 			units, s.Align = append(units, u), max(s.Align, u.Align)
 		}
 	}
@@ -106,7 +133,15 @@ func (u *unit) firstFit(from addr.Out) addr.Out {
 	if u.Func == nil {
 		phase = u.Parts[0].Start.Unmoved() & addr.Out(u.Align-1)
 	}
-	return addr.AlignUp(from-phase, u.Align) + phase
+	return addr.AlignUp(from+addr.Out(u.lead())-phase, u.Align) + phase
+}
+
+// lead is the room that the unit needs before its start.
+func (u *unit) lead() uint64 {
+	if u.prefix == nil {
+		return 0
+	}
+	return u.prefix.Size()
 }
 
 func (u *unit) moveTo(start addr.Out) {

@@ -14,8 +14,10 @@ const (
 )
 
 // Align gives a piece the alignment that it needs.
-func Align(piece *program.Piece) {
+func Align(p *program.Program, piece *program.Piece) {
 	switch {
+	case p.Confined && piece.Index == 0:
+		piece.Align = confinedAlign(piece)
 	case piece.Func == nil:
 		piece.Align = max(piece.Parts[0].Section.Align, minRigidAlign)
 	case piece.Index > 0:
@@ -27,4 +29,17 @@ func Align(piece *program.Piece) {
 			piece.Align = max(piece.Align, min(entry.Section.Align, 1<<bits.TrailingZeros32(uint32(entry.Start))))
 		}
 	}
+}
+
+// confinedAlign is the least that a kernel's patching counts on. Its text has
+// the alignment of a page, which says nothing of what a function needs.
+func confinedAlign(piece *program.Piece) uint64 {
+	const functionAlign = 16
+	switch f := piece.Owner(); {
+	case f.Treatment != program.Free:
+		return minRigidAlign
+	case piece.Func == nil && piece.Parts[len(piece.Parts)-1] != f.Parts[0]:
+		return 1
+	}
+	return functionAlign
 }

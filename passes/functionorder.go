@@ -43,6 +43,7 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 	}
 	ordered := make([]program.Piece, 0, 2*len(pieces))
 	for _, i := range order {
+		pieces[i].Worth = nodes[i].Count
 		ordered = append(ordered, pieces[i])
 	}
 	for _, i := range order {
@@ -53,9 +54,23 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 		}
 	}
 	for i := range ordered {
-		Align(&ordered[i])
+		Align(p, &ordered[i])
+	}
+	if p.Confined && !c.Shuffle {
+		slices.SortStableFunc(ordered, func(a, b program.Piece) int { return cmp.Compare(tier(&a), tier(&b)) })
 	}
 	return ordered
+}
+
+// tier puts the cold pieces of the functions that ran between those and all the rest.
+func tier(piece *program.Piece) int {
+	switch {
+	case !piece.Owner().Ran:
+		return 2
+	case piece.Cold:
+		return 1
+	}
+	return 0
 }
 
 // entryPieces returns the first piece of each free function that moves and each
@@ -65,9 +80,9 @@ func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
 	for i := 0; i < len(p.Parts); i++ {
 		switch f := p.Parts[i].Func; {
 		case !f.Moves:
-		case f.Treatment != program.Free:
+		case !f.Reshaped():
 			first := i
-			for pieceOf[i] = len(pieces); p.Parts[i].Glued; pieceOf[i] = len(pieces) {
+			for pieceOf[i] = len(pieces); p.Parts[i].Glued || p.Parts[i].IsPrefix; pieceOf[i] = len(pieces) {
 				i++
 			}
 			pieces = append(pieces, program.Piece{Parts: p.Parts[first : i+1]})

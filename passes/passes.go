@@ -23,6 +23,7 @@ type Config struct {
 	KeepLandingPads            bool
 	BypassStubs                bool
 	FunctionOrder              FunctionOrder
+	Size                       Sizer
 
 	program *program.Program
 }
@@ -40,7 +41,11 @@ var functionPasses = [...]pass{
 	{"bypass the PLT", func(c *Config, f *program.Function) bool { return c.BypassStubs && (c.Shuffle || f.Weighted) }, bypassStubs},
 	{"order blocks", func(c *Config, f *program.Function) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 	{"reverse blocks", func(c *Config, _ *program.Function) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
-	{"split", func(c *Config, f *program.Function) bool { return c.Split && f.Weighted && !c.Shuffle }, splitCold},
+	{"split", func(c *Config, f *program.Function) bool {
+		return c.Split && f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit
+	}, splitCold},
+	{"keep within room", func(c *Config, _ *program.Function) bool { return c.program.InPlace() && !c.Shuffle },
+		func(c *Config, f *program.Function) { KeepWithinRoom(c.program, f, c.Size) }},
 	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
 }
 
@@ -50,7 +55,7 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 	moving := selectFunctions(p, c)
 	err := parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
 		f := moving[i]
-		if f.Treatment != program.Free {
+		if !f.Reshaped() {
 			return nil
 		}
 		if f.Blocks == nil {
@@ -83,7 +88,17 @@ func selectFunctions(p *program.Program, c *Config) []*program.Function {
 		}
 	}
 	for _, f := range p.Functions {
-		if f.Treatment != program.Pinned && (f.Ran || c.MoveAll || c.Shuffle) {
+		switch changes := f.Weighted || c.Shuffle || c.ReverseBlocks; {
+		case f.Treatment == program.Pinned:
+		case p.InPlace():
+			if changes && f.Treatment == program.Free {
+				move(f)
+			}
+		case p.Confined:
+			// All must move, to leave room in one piece.
+			move(f)
+			f.AsIs = !changes
+		case f.Ran || c.MoveAll || c.Shuffle:
 			move(f)
 		}
 	}

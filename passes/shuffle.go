@@ -2,6 +2,7 @@ package passes
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -10,6 +11,10 @@ import (
 func shuffleBlocks(c *Config, f *program.Function) {
 	random := rand.New(rand.NewPCG(c.Seed, uint64(f.Entry())))
 	chains := chainsOf(f)
+	if c.program.Confined {
+		shuffleConfined(c, f, chains, random)
+		return
+	}
 	rest := chains[1:]
 	random.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	f.Layout = nil
@@ -18,4 +23,33 @@ func shuffleBlocks(c *Config, f *program.Function) {
 		f.Layout, chains = append(f.Layout, join(chains[:n])), chains[n:]
 	}
 	f.Layout = append(f.Layout, join(chains))
+}
+
+// shuffleConfined splits off only blocks that no stack trace can name, so that
+// tests which look for names still find them. A function that must fit where it
+// is gets fewer and fewer blocks moved, until it does.
+func shuffleConfined(c *Config, f *program.Function, chains []chain, random *rand.Rand) {
+	p := c.program
+	for _, moves := range []int{len(chains), 4, 2, 1, 1, 1, 1, 0} {
+		order := slices.Clone(chains)
+		for rest := order[1:]; moves > 0 && len(rest) > 1; moves-- {
+			i := random.IntN(len(rest))
+			j := (i + 1 + random.IntN(min(moves*moves, len(rest)-1))) % len(rest)
+			rest[i], rest[j] = rest[j], rest[i]
+		}
+		f.Layout = [][]program.BlockID{join(order)}
+		if !p.InPlace() {
+			if !f.Parts[0].Unsplit && random.IntN(4) == 0 {
+				evict(f, func(ch chain) bool { return random.IntN(2) == 0 && !ch.showsInTraces(p, f) })
+			}
+			return
+		}
+		// A new piece needs a symbol, and only a prefix has one to spare.
+		if p.Prefix(f) == nil && len(f.Parts) == 1 && c.Size(f) > f.Parts[0].Room().Size() {
+			continue
+		}
+		if KeepWithinRoom(p, f, c.Size) {
+			return
+		}
+	}
 }

@@ -37,9 +37,10 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 
 	j.steps.next("placing the probes")
 	j.lifter = nil
-	if c.placed, err = probes.Place(j.pool, j.program, c.machine, j.assembler.Assemble); err != nil {
+	if c.placed, err = probes.Place(j.pool, j.program, c.machine, j.assembler); err != nil {
 		return nil, j.aboutInput(err)
 	}
+	c.placed.Number()
 
 	_, warnings, err := j.write(c.placed.Pieces, c)
 	if err != nil {

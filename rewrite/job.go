@@ -18,6 +18,7 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
 // job is the first and the last steps of a rewrite, which are the same whatever is done to the code between them.
@@ -34,7 +35,10 @@ type job struct {
 	lifter  *lift.Lifter
 	tables  []table.Table
 
+	kernel *kernel.Kernel // nil for a program or library
+
 	assembler *emit.Assembler
+	warnings  []string
 }
 
 // steps reports progress.
@@ -93,6 +97,7 @@ func (j *job) lift(skipFuncs []string) error {
 		return j.aboutInput(err)
 	}
 	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
+	j.kernel, j.warnings = loaded.Kernel, loaded.Warnings
 	j.assembler = emit.NewAssembler(j.program.Arch)
 	return nil
 }
@@ -117,6 +122,21 @@ func pinMatches(p *program.Program, skip *regexp.Regexp) {
 			part.NoProbes = true
 		}
 	}
+}
+
+// fit returns the pieces that the file, its tables and the given limits have room for.
+func (j *job) fit(pieces []program.Piece, limited ...table.Limited) ([]program.Piece, error) {
+	for _, t := range j.tables {
+		if l, is := t.(table.Limited); is {
+			limited = append(limited, l)
+		}
+	}
+	pieces, warnings, err := emit.Fit(j.pool, j.program, pieces, j.assembler, limited)
+	if err != nil {
+		return nil, j.aboutInput(err)
+	}
+	j.warnings = append(j.warnings, warnings...)
+	return pieces, nil
 }
 
 // addition is what a rewrite puts in the output besides the input's code.
@@ -169,5 +189,5 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	if err := j.ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	return placement.Map, img.Warnings, j.output.Commit()
+	return placement.Map, append(j.warnings, img.Warnings...), j.output.Commit()
 }

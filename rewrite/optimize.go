@@ -42,9 +42,14 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 
 	// From here on, no function changes.
 	j.steps.next("ordering the code")
-	pieces, err := passes.Run(j.pool, j.program, attached.Calls, opts.passConfig())
+	config := opts.passConfig()
+	config.Size = j.assembler.EntrySize
+	pieces, err := passes.Run(j.pool, j.program, attached.Calls, config)
 	if err != nil {
 		return nil, j.aboutInput(err)
+	}
+	if pieces, err = j.fit(pieces); err != nil {
+		return nil, err
 	}
 
 	m, warnings, err := j.write(pieces)
@@ -53,7 +58,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	}
 	result := newResult(j.program, append(attached.Warnings, warnings...))
 	if len(opts.Profiles) > 0 {
-		result.Profile = newProfileResult(attached, before, metrics.After(j.program, m))
+		result.Profile = newProfileResult(attached, before.Footprint, before.After(j.program, m))
 	}
 	return result, nil
 }

@@ -20,7 +20,7 @@ type Builder struct {
 type instruction struct {
 	at, target addr.In
 	cond       isa.Cond
-	size       uint8
+	size       uint32
 	flow       isa.Flow
 }
 
@@ -62,6 +62,13 @@ func (b *Builder) LendBlocks(p *program.Program, f *program.Function) {
 			f.Blocks = append(f.Blocks, program.Block{Start: block.Body().End, Part: block.Part, Exit: program.Trap, Added: true})
 		}
 	}
+	for _, part := range f.Parts {
+		for _, a := range part.Atoms {
+			if a.Wider != nil {
+				f.AddEdit(f.BlockAt(a.Start), program.Edit{At: a.Start, Code: a.Wider, Replaces: uint8(a.Size())})
+			}
+		}
+	}
 	order := make([]program.BlockID, len(f.Blocks))
 	for i := range order {
 		order[i] = program.BlockID(i)
@@ -76,9 +83,17 @@ func (b *Builder) decode(part *program.Part) {
 	b.insts = b.insts[:0]
 	b.leader = append(b.leader[:0], make(bitmap, part.Size()/64+1)...)
 	var inst isa.Inst
+	atoms := part.Atoms
 	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
 		b.p.Arch.Decode(part.Bytes(at), at, &inst)
-		b.insts = append(b.insts, instruction{at, inst.Target, inst.Cond, inst.Len, inst.Flow})
+		if len(atoms) > 0 && at >= atoms[0].Start {
+			if at+addr.In(inst.Len) >= atoms[0].End {
+				b.addAtom(part, &atoms[0], inst.Flow)
+				atoms = atoms[1:]
+			}
+			continue
+		}
+		b.insts = append(b.insts, instruction{at, inst.Target, inst.Cond, uint32(inst.Len), inst.Flow})
 		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && part.Contains(inst.Target) {
 			b.leader.set(inst.Target - part.Start)
 		}
@@ -88,6 +103,15 @@ func (b *Builder) decode(part *program.Part) {
 			b.leader.set(label.At - part.Start)
 		}
 	}
+}
+
+// addAtom lists an atom as one instruction, which ends its block only if control never goes on behind it.
+func (b *Builder) addAtom(part *program.Part, a *program.Atom, last isa.Flow) {
+	whole := instruction{at: a.Start, size: uint32(a.Size()), flow: isa.Plain}
+	if endsBlock(last) && last != isa.Branch && a.Traits&program.AtomRewritten == 0 {
+		whole.flow = isa.Return
+	}
+	b.insts = append(b.insts, whole)
 }
 
 // cut turns a part's instructions into blocks.
@@ -124,6 +148,9 @@ func (b *Builder) cut(part *program.Part, index uint32) {
 		// A pointer to a return address may be compared with it.
 		block.Sticky = end < part.End && labels.waysAt(end)&program.ByPointer != 0 && block.PadSize == 0 && block.JumpSize == 0 &&
 			(block.Last == isa.IndirectCall || block.Last == isa.Call && !b.p.NeverReturns(insts[kept-1].target))
+		if a := part.AtomAt(end - 1); a != nil && a.Traits&program.AtomSticks != 0 && block.Exit == program.Goto && end < part.End {
+			block.Sticky = true
+		}
 		b.blocks = append(b.blocks, block)
 		insts = insts[n:]
 	}
@@ -166,8 +193,8 @@ func (b *Builder) finish(part *program.Part, block *program.Block, insts []instr
 	case isa.Return, isa.IndirectJump:
 		block.Exit = program.Stop
 	case isa.Jump, isa.Branch:
-		block.JumpSize = last.size
-		block.BodySize -= uint32(last.size)
+		block.JumpSize = uint8(last.size)
+		block.BodySize -= last.size
 		if block.Last == isa.Jump {
 			block.Next.Target = last.target
 		} else {

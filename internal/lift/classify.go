@@ -36,6 +36,9 @@ func (l *Lifter) Classify() error {
 	}
 	l.claimPadding()
 	l.findNoReturns()
+	for _, part := range l.p.Parts {
+		l.settleAtoms(part)
+	}
 	l.readDoubtfulParts()
 	for _, part := range l.p.Parts {
 		l.applyNotes(part)
@@ -46,6 +49,9 @@ func (l *Lifter) Classify() error {
 	}
 	if err := l.judgeLabels(); err != nil {
 		return err
+	}
+	if l.p.Confined {
+		l.confine()
 	}
 	l.spreadTreatments()
 	return nil
@@ -73,6 +79,8 @@ func (l *Lifter) enterRefs(part *program.Part) {
 			// Whether it is another function's jump is known once the parts are joined.
 			to.Enter(ref.Target, program.ByOwnJump)
 			l.links = append(l.links, link{part, ref.Target, program.ByOwnJump})
+		case l.p.Validated && to == part && ref.Field.Relative() && ref.Target == part.PlaceOf(ref)+addr.In(ref.Field.Size()):
+			// It takes its own address, to say in a trace where it is.
 		case ref.Use == program.TakesAddress:
 			to.Enter(ref.Target, program.ByAddress)
 		default:
@@ -112,6 +120,10 @@ func (l *Lifter) applyNotes(part *program.Part) {
 	for _, n := range f.notes {
 		if n.why == reasonRelocation {
 			l.pinAround(n.reloc, n.target)
+			continue
+		}
+		if n.why == reasonGuessed {
+			l.Guess(n.target)
 			continue
 		}
 		if n.why != "" {
@@ -231,7 +243,7 @@ func (l *Lifter) findNoReturns() {
 		}
 		visited[part.Index] = true
 		f := &l.facts[part.Index]
-		if part.Falls && f.lastCall != 0 && neverReturns(f.lastCall, depth+1) {
+		if part.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1)) {
 			part.Falls = false
 		}
 		leaves := func(ref program.Ref) bool { return ref.Use == program.Jumps && !neverReturns(ref.Target, depth+1) }

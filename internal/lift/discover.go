@@ -31,7 +31,7 @@ const frameRank = 3
 
 // Discover cuts the file's code into parts, going by its function symbols and
 // by frames, the ranges of its unwind entries.
-func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range) (*program.Program, error) {
+func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Program, error) {
 	claims := collectClaims(f, frames)
 	var parts []*program.Part
 	for _, s := range f.LoadedSections() {
@@ -49,7 +49,11 @@ func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range) (*program.Pro
 	if err != nil {
 		return nil, err
 	}
-	noteSymbols(p)
+	if p.Terms = terms; terms.Validated {
+		trustParts(p)
+	} else {
+		noteSymbols(p)
+	}
 	return p, nameStubs(p)
 }
 

@@ -67,6 +67,11 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 	case part.Unexplained || f.undecodable || f.descended || part.Ways&program.AsData != 0:
 		return reasonData, true
 	}
+	if l.p.Validated {
+		return reasonOverlap, slices.ContainsFunc(part.Labels, func(label program.Label) bool {
+			return label.At < part.End && !l.isInstruction(part, label.At)
+		})
+	}
 	const byNumber = program.ByAddress | program.ByPointer | program.ByExport
 	for _, label := range part.Labels {
 		switch {

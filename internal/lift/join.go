@@ -23,7 +23,7 @@ func (l *Lifter) join() {
 	for i, part := range parts {
 		leader[i] = i
 		named := isSplitName(part.Name)
-		piece[i] = piece[i] && !part.Unexplained && part.Ways&entered == 0 &&
+		piece[i] = piece[i] && !part.Unexplained && part.Ways&entered == 0 && !part.IsPrefix && (i == 0 || !parts[i-1].IsPrefix) &&
 			(named || part.Ways&program.ByPointer == 0 && !l.jumpsToSplitPiece(part))
 	}
 	find := func(i int) int {
@@ -36,7 +36,7 @@ func (l *Lifter) join() {
 	for _, k := range l.links {
 		to := l.p.PartAt(k.target)
 		// A piece's jump to the start of a function is a tail call.
-		if to == nil || to.Unexplained || k.from.Unexplained || k.target == to.Start && !piece[to.Index] {
+		if to == nil || to.Unexplained || k.from.Unexplained || to.IsPrefix || l.p.Validated && !isSplitName(to.Name) && !isSplitName(k.from.Name) || k.target == to.Start && !piece[to.Index] {
 			continue
 		}
 		switch a, b := find(k.from.Index), find(to.Index); {
@@ -47,15 +47,20 @@ func (l *Lifter) join() {
 		}
 	}
 	for i, part := range parts {
-		if find(i) == i {
+		if find(i) == i && !part.IsPrefix {
 			part.Func = &program.Function{Parts: parts[i : i+1 : i+1]}
 			l.p.Functions = append(l.p.Functions, part.Func)
 		}
 	}
 	for i, part := range parts {
-		if part.Func == nil {
+		if part.Func == nil && !part.IsPrefix {
 			part.Func = parts[find(i)].Func
 			part.Func.Parts = append(part.Func.Parts, part)
+		}
+	}
+	for i, part := range parts {
+		if part.IsPrefix {
+			part.Func = parts[i+1].Func
 		}
 	}
 	for _, k := range l.links {

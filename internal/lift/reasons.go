@@ -12,12 +12,17 @@ const (
 	reasonInnerPointer program.Reason = "data points into its middle"
 	reasonGOTDistance  program.Reason = "it holds its own distance from the GOT"
 	reasonSplitStack   program.Reason = "it grows its stack through __morestack"
+	reasonAtom         program.Reason = "a short jump leaves, or a jump enters, instructions that a table knows as one"
 	reasonFalls        program.Reason = "it falls into its neighbour, or the neighbour into it"
 	reasonShortJump    program.Reason = "a short jump ties it to a neighbour that is not free"
 )
 
 // Why a function is pinned.
 const (
+	reasonNoFunction   program.Reason = "it is code that no function's symbol covers"
+	reasonMarker       program.Reason = "a symbol marks a place in it"
+	reasonGuessed      program.Reason = "a number may be an address inside it, and there are no relocations to tell"
+	reasonInPlace      program.Reason = "it is not free, and without relocations cannot move"
 	reasonSection      program.Reason = "it lies in a section of its own"
 	reasonWritable     program.Reason = "it lies in a writable section"
 	reasonMarked       program.Reason = "it lies between a start and an end symbol"

@@ -154,6 +154,9 @@ func (s *scanner) sweep() {
 			s.orphans = append(s.orphans, addr.Range{Start: deadSince, End: s.at})
 		}
 		deadSince, last = 0, inst.Flow
+		if s.p.Unrelocated && inst.ImmSize|inst.DispSize >= 4 {
+			s.noteNumbers()
+		}
 		if inst.Flow != isa.Plain || inst.Field != isa.NoField || s.hasReloc() {
 			if s.visit(); inst.Flow.Ends() {
 				deadSince = s.at + addr.In(inst.Len)

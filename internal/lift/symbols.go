@@ -48,6 +48,25 @@ func noteSymbols(p *program.Program) {
 	}
 }
 
+// trustParts takes all of a validated program for code. What is no function
+// stays, and so does a function with a label that has a symbol.
+func trustParts(p *program.Program) {
+	for _, part := range p.Parts {
+		if part.Unexplained {
+			part.Restrict(program.Pinned, reasonNoFunction)
+		}
+		part.Unexplained, part.Framed = false, true
+	}
+	symbols := &p.File.Symbols
+	for i := range symbols.All {
+		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(elffile.SymbolIndex(i)) {
+			if part := p.PartAt(s.Value); part != nil && s.Value < part.End {
+				part.Restrict(program.Pinned, reasonMarker)
+			}
+		}
+	}
+}
+
 // maxMarkerSize is the largest function that is taken for a marker, as FIPS_text_start is one.
 const maxMarkerSize = 16
 

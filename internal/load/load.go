@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
@@ -14,6 +15,7 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 	"github.com/gobolt/gobolt/internal/table/user"
 )
 
@@ -25,6 +27,9 @@ type Loaded struct {
 	Program *program.Program
 	Lifter  *lift.Lifter
 	Tables  []table.Table
+	// Kernel is nil for a program or library.
+	Kernel   *kernel.Kernel
+	Warnings []string
 }
 
 // Program lifts a file. restrict may pin parts, as the tables do.
@@ -33,12 +38,23 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 	if err != nil {
 		return nil, err
 	}
-	frames, err := user.ReadFrames(f)
-	if err != nil {
-		return nil, err
+	l := &Loaded{}
+	var terms program.Terms
+	var known []addr.Range // what tables show to be code
+	if kernel.Is(f) {
+		if l.Kernel, err = kernel.Open(f, arch); err != nil {
+			return nil, err
+		}
+		terms = program.Terms{Validated: true, Confined: true, Unrelocated: f.Section(".text").Relocs == nil}
+		l.Tables, known = append(l.Kernel.Tables(), user.CommonTables(kernel.DataPointers())...), l.Kernel.Stretches()
+	} else {
+		frames, err := user.ReadFrames(f)
+		if err != nil {
+			return nil, err
+		}
+		l.Tables, known = user.Tables(frames), frames.Ranges()
 	}
-	l := &Loaded{Tables: user.Tables(frames)}
-	if l.Program, err = lift.Discover(f, arch, frames.Ranges()); err != nil {
+	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
 		return nil, err
 	}
 	if l.Lifter, err = lift.Scan(pool, l.Program); err != nil {
@@ -52,6 +68,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 			return nil, err
 		}
 	}
+	l.Warnings = in.Warnings
 	return l, l.Lifter.Classify()
 }
 
@@ -87,7 +104,7 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	if f.Section(CountersSection) != nil {
 		return nil, errors.New("is instrumented; use the file that it was made from")
 	}
-	if !hasCodeRelocs(f) || len(f.Symbols.All) == 0 {
+	if !hasCodeRelocs(f) && !kernel.Is(f) || len(f.Symbols.All) == 0 {
 		return nil, errors.New("has no static relocations or no symbols; link it with -Wl,--emit-relocs, and do not strip it")
 	}
 	return arch, nil

@@ -21,9 +21,16 @@ type Footprint struct {
 	TakenBranches      uint64
 }
 
+// Baseline is the input's layout.
+type Baseline struct {
+	Footprint
+	taken map[*program.Function]uint64
+}
+
 // Before measures the input's layout. No pass may have run yet.
-func Before(p *program.Program) Footprint {
-	taken := func(f *program.Function) (count uint64) {
+func Before(p *program.Program) Baseline {
+	base := Baseline{taken: map[*program.Function]uint64{}}
+	base.Footprint = measure(p, addrmap.New(nil), func(f *program.Function) (count uint64) {
 		for i := range f.Blocks {
 			if b := &f.Blocks[i]; b.Exit == program.Branch {
 				count += b.Taken.Count
@@ -31,13 +38,21 @@ func Before(p *program.Program) Footprint {
 				count += b.Next.Count
 			}
 		}
+		base.taken[f] = count
 		return count
-	}
-	return measure(p, addrmap.New(nil), taken)
+	})
+	return base
 }
 
 // After measures the output's layout.
-func After(p *program.Program, m *addrmap.Map) Footprint { return measure(p, m, takenInLayout) }
+func (base Baseline) After(p *program.Program, m *addrmap.Map) Footprint {
+	return measure(p, m, func(f *program.Function) uint64 {
+		if !f.Moves {
+			return base.taken[f]
+		}
+		return takenInLayout(f)
+	})
+}
 
 func takenInLayout(f *program.Function) (count uint64) {
 	for _, piece := range f.Layout {

@@ -17,6 +17,10 @@ type Edit struct {
 	Replaces uint8
 }
 
+func (e Edit) follows(other Edit) bool {
+	return e.At > other.At || e.At == other.At && e.Replaces > 0
+}
+
 // EditsOf returns the edits of one of the function's blocks, by address.
 func (f *Function) EditsOf(b *Block) []Edit { return f.edits[b.firstEdit:][:b.editCount] }
 
@@ -28,7 +32,7 @@ func (f *Function) AddEdit(id BlockID, e Edit) {
 	}
 	f.edits = append(f.edits, e)
 	b.editCount++
-	for own := f.EditsOf(b); len(own) > 1 && own[len(own)-2].At > e.At; own = own[:len(own)-1] {
+	for own := f.EditsOf(b); len(own) > 1 && own[len(own)-2].follows(e); own = own[:len(own)-1] {
 		own[len(own)-2], own[len(own)-1] = e, own[len(own)-2]
 	}
 }

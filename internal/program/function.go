@@ -29,6 +29,8 @@ type Function struct {
 	Ran, Weighted bool
 	// Moves says that the function gets a new place.
 	Moves bool
+	// AsIs says that it moves part by part, although it is free.
+	AsIs bool
 }
 
 // Name is the name of the function's entry.
@@ -36,6 +38,9 @@ func (f *Function) Name() string { return f.Parts[0].Name }
 
 // Entry is the function's address in the input.
 func (f *Function) Entry() addr.In { return f.Parts[0].Start }
+
+// Reshaped reports whether the function's blocks are laid out anew.
+func (f *Function) Reshaped() bool { return f.Moves && f.Treatment == Free && !f.AsIs }
 
 // Size is the number of bytes in all of its parts.
 func (f *Function) Size() uint64 {
@@ -172,6 +177,16 @@ type Piece struct {
 	Gate  Gate
 	// FirstCounter is added to the counter numbers of its edits.
 	FirstCounter uint32
+	// Worth ranks the functions, for when not all fit.
+	Worth uint64
+}
+
+// Owner is the function that the piece, or its last part, is of.
+func (piece *Piece) Owner() *Function {
+	if piece.Func != nil {
+		return piece.Func
+	}
+	return piece.Parts[len(piece.Parts)-1].Func
 }
 
 // Gate says that a piece is no function of the input, but runs before the one

@@ -30,7 +30,13 @@ type Part struct {
 	// Count is how much it ran, in bytes executed, if its function has no blocks.
 	Count uint64
 
+	// Atoms are sorted and apart once the program is classified.
+	Atoms []Atom
+	Zone  Zone
+
 	Verdict
+	IsPrefix     bool // it is padding that belongs before the next part, and moves with it
+	Unsplit      bool // its function must stay in one piece
 	Unexplained  bool // no symbol or unwind entry says that it is code
 	HasData      bool // not all of it is known to be instructions
 	NoProbes     bool // no probe may go into it or before it

@@ -26,9 +26,34 @@ type Program struct {
 	// Stubs names the imported function that each PLT entry leads to.
 	Stubs map[addr.In]string
 
+	Terms
+	// Space is where there is no code, and moved code may go.
+	Space []addr.Range
+
 	index  addr.Index
 	relocs map[*elffile.Section][]elffile.Reloc
 	named  []bool // by section index
+}
+
+// Terms are the conditions under which a file is rewritten.
+type Terms struct {
+	// Validated says that a tool has checked the code: it holds no data, and no function runs into the next.
+	Validated bool
+	// Confined says that the file cannot have more room for code, nor keep old copies of it.
+	Confined bool
+	// Unrelocated says that there are no static relocations, so not all that holds an address is known.
+	Unrelocated bool
+}
+
+// InPlace reports whether each function must still start where it does.
+func (t Terms) InPlace() bool { return t.Confined && t.Unrelocated }
+
+// Prefix returns the part that belongs before a function's entry, or nil.
+func (p *Program) Prefix(f *Function) *Part {
+	if i := f.Parts[0].Index; i > 0 && p.Parts[i-1].IsPrefix {
+		return p.Parts[i-1]
+	}
+	return nil
 }
 
 // Pointer is a field in data that names code, and is rewritten when that moves.

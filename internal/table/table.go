@@ -24,10 +24,20 @@ type Table interface {
 // Input is what a table reads from, and states its needs to.
 type Input struct {
 	*program.Program
-	Lifter  *lift.Lifter
-	Pool    parallel.Pool
+	Lifter *lift.Lifter
+	Pool   parallel.Pool
+	// Warnings are for the user.
+	Warnings []string
+
 	claimed map[*elffile.Section]bool
+	ranges  []addr.Range
 }
+
+// ClaimRange is Claim for a table that is only a part of a section.
+func (in *Input) ClaimRange(r addr.Range) { in.ranges = append(in.ranges, r) }
+
+// ClaimedRanges returns all that ClaimRange was given.
+func (in *Input) ClaimedRanges() []addr.Range { return in.ranges }
 
 // Claim says that the table takes care of all that a section says about code.
 func (in *Input) Claim(s *elffile.Section) {
@@ -83,3 +93,19 @@ func (read ReadOnly) Read(in *Input) error { return read(in) }
 
 // Write implements Table.
 func (ReadOnly) Write(*Output) error { return nil }
+
+// Limited is a table that cannot grow as it likes. Functions that it has no room for stay as they were.
+type Limited interface {
+	// Limit may be called once all tables are read and the functions are classified.
+	Limit(p *program.Program) Limit
+	// Cost is the most room that moving a function into these fragments takes.
+	// They have no addresses yet, and may lie anywhere. It is safe for concurrent use.
+	Cost(p *program.Program, f *program.Function, fragments []*addrmap.Fragment) int
+}
+
+// Limit is the room in a table, in a unit of its own.
+type Limit struct {
+	Room int
+	// What is short, such as "ORC rows", and Cure, what would help, are for a warning.
+	What, Cure string
+}

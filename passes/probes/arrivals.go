@@ -49,6 +49,9 @@ func callersFirst(p *program.Program) []*program.Function {
 // findArrivals tells, by the part of its entry, each function whose callers all count and come before it.
 func findArrivals(p *program.Program, order []*program.Function) []bool {
 	known := make([]bool, len(p.Parts))
+	if p.Confined {
+		return known // any caller may yet be left as it was
+	}
 	for _, f := range order {
 		entry := f.Parts[0]
 		fallenInto := entry.Index > 0 && p.Parts[entry.Index-1].Falls

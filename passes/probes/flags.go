@@ -48,6 +48,9 @@ func (fs *flagSearch) from(at addr.In) bool {
 		if fs.steps--; fs.steps < 0 {
 			return bool(fs.mode)
 		}
+		if atom := part.AtomAt(at); atom != nil && atom.Traits&program.AtomRewritten != 0 && atom.Traits&program.AtomLeaves == 0 {
+			return bool(fs.mode)
+		}
 		code := part.Bytes(at)
 		if effects := fs.p.Arch.Effects(code); effects&(isa.ReadsFlags|isa.SetsFlags) != 0 {
 			return effects&isa.ReadsFlags != 0

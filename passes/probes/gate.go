@@ -31,7 +31,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)
 	pl.Edges = append(pl.Edges, countfile.Edge{To: 1, Target: entry.Start}, countfile.Edge{From: 1, How: countfile.Counted})
-	return probed{f: gate, gate: kind, graph: pl.encode(), counters: 1}
+	return probed{f: gate, gate: kind, graph: pl.encode(), counters: 1, pieces: 1}
 }
 
 // mayHaveAnotherAddress reports whether nothing is found by its distance from the function's address.

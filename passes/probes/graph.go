@@ -83,7 +83,7 @@ func (g *flowGraph) reset(nodes countfile.Node) {
 // countsAllJumps reports whether the table of targets sees all that enter a block that is no entry.
 func (pl *placer) countsAllJumps(f *program.Function, b *program.Block) bool {
 	// An empty block may share its address with the next.
-	return b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f)
+	return !pl.p.Confined && b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f)
 }
 
 func (pl *placer) isFallenInto(f *program.Function, b *program.Block) bool {
@@ -115,6 +115,13 @@ func (w *blockWalk) walk() {
 	var inst isa.Inst
 	last := w.b.Start
 	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
+		if atom := part.AtomAt(at); atom != nil {
+			if last = at; !w.passAtom(part, atom) {
+				return
+			}
+			at, inst.Len = atom.End, 0
+			continue
+		}
 		code := part.Bytes(at)
 		w.p.Arch.Decode(code, at, &inst)
 		// No probe fits behind the last instruction of a sticky block.
@@ -129,7 +136,7 @@ func (w *blockWalk) walk() {
 			w.Nodes++
 			w.indirect(code, at, w.Nodes-1)
 			w.node, w.anchored, w.stopped = w.Nodes-1, false, false
-			w.stopIf(!sticks)
+			w.stopIf(!sticks && !w.p.Confined)
 		case inst.Flow == isa.IndirectJump:
 			w.indirect(code, at, countfile.Outside)
 			return
@@ -145,6 +152,39 @@ func (w *blockWalk) walk() {
 		last = end
 	}
 	w.leave(last)
+}
+
+// passAtom treats an atom as one instruction, and reports whether control goes on behind it.
+func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
+	if atom.Traits&program.AtomFirst != 0 {
+		return true
+	}
+	ends := w.b.Exit == program.Stop && atom.End >= w.b.Body().End-addr.In(w.p.Arch.TrapSize())
+	sticks := w.b.Sticky && atom.End == w.b.Body().End
+	leaves := atom.Traits&program.AtomLeaves != 0
+	var inst isa.Inst
+	var transfers []countfile.Call
+	for at := atom.Start; at < atom.End; at += addr.In(inst.Len) {
+		switch w.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow {
+		case isa.Call, isa.Jump:
+			if to := w.p.PartAt(inst.Target); to != nil && to.Func != w.f && to.Start == inst.Target && atom.Traits&program.AtomRewritten == 0 {
+				transfers = append(transfers, countfile.Call{Source: at, Target: inst.Target})
+			}
+			leaves = leaves || inst.Flow == isa.Jump
+		case isa.Branch, isa.IndirectJump, isa.Return:
+			leaves = true
+		}
+	}
+	w.cutIf(w.stopped && len(transfers) > 0 || w.anchored && !ends && (leaves || sticks), atom.Start)
+	for _, call := range transfers {
+		call.Node = w.node
+		w.Calls = append(w.Calls, call)
+	}
+	if ends {
+		w.add(countfile.Edge{From: w.node}, w.before(atom.Start))
+	}
+	w.stopIf(leaves && !sticks && !ends)
+	return !ends
 }
 
 // stickToLandingMark keeps the mark behind a call that returns twice where it is.
@@ -177,7 +217,10 @@ func (w *blockWalk) stopIf(mayStop bool) {
 
 func (w *blockWalk) indirect(code []byte, at addr.In, to countfile.Node) {
 	e, s := countfile.Edge{From: w.node, To: to}, w.before(at)
-	if s.code = w.machine.CountTarget(code, at); s.code != nil {
+	if !w.p.Confined {
+		s.code = w.machine.CountTarget(code, at)
+	}
+	if s.code != nil {
 		e.Source, e.How = at, countfile.ByTargets
 	}
 	w.add(e, s)
@@ -216,9 +259,9 @@ const takenCost = 1.1
 func firstProbeAt(arch isa.Arch, f *program.Function, id program.BlockID) addr.In {
 	b := &f.Blocks[id]
 	var inst isa.Inst
-	at := b.Start
+	at, part := b.Start, f.Parts[b.Part]
 	for ; at < b.Body().End; at += addr.In(inst.Len) {
-		if arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) {
+		if arch.Decode(part.Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || part.AtomAt(at) != nil {
 			break
 		}
 	}

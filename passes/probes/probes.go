@@ -5,6 +5,7 @@ package probes
 import (
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -14,12 +15,21 @@ import (
 
 // Placed is a program with its probes.
 type Placed struct {
+	// Pieces are all code that moves. Functions may be left as they were, until Number is called.
 	Pieces []program.Piece
 	// Graphs describe the functions that count, in the order of their counters.
 	Graphs   [][]byte
 	Counters uint32
 	// Targets is about the most pairs of an indirect branch and a target that a run will see.
 	Targets uint64
+
+	byEntry map[addr.In]*probed
+}
+
+// Assembler is what turns blocks into code.
+type Assembler interface {
+	Assemble(*program.Function)
+	EntrySize(*program.Function) uint64
 }
 
 // probed is one function, or its gate, with counters numbered from 0.
@@ -29,6 +39,7 @@ type probed struct {
 	graph    []byte
 	counters uint32
 	targets  uint64
+	pieces   int
 }
 
 // placer probes one function after another, reusing its buffers.
@@ -42,8 +53,8 @@ type placer struct {
 }
 
 // Place counts the edges of each free function, and the entries of the others where that is safe.
-// It hands each function to assemble and then drops its blocks, as all of them would not fit in memory.
-func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, assemble func(*program.Function)) (*Placed, error) {
+// It assembles each function and then drops its blocks, as all of them would not fit in memory.
+func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm Assembler) (*Placed, error) {
 	s, err := newSurvey(pool, p)
 	if err != nil {
 		return nil, err
@@ -54,38 +65,62 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asse
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine = s, machine
 		f := order[i]
-		if f.Treatment != program.Free {
+		switch {
+		case p.Confined && (f.Treatment != program.Free || f.Parts[0].NoProbes):
+			return nil
+		case f.Treatment != program.Free:
 			all[i] = pl.gate(f)
 			return nil
 		}
-		all[i] = pl.probe(f)
+		if all[i] = pl.probe(f); p.InPlace() {
+			passes.KeepWithinRoom(p, f, asm.EntrySize)
+		}
+		all[i].pieces = len(f.Layout)
 		if err := f.Check(); err != nil {
 			return fmt.Errorf("internal error in %s, after placing probes: %w; please report it", f.Name(), err)
 		}
-		assemble(f)
+		asm.Assemble(f)
 		f.DropBlocks()
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return gather(all), nil
+	return gather(p, all), nil
 }
 
-// gather numbers the counters through the whole program.
-func gather(all []probed) *Placed {
-	placed := &Placed{Pieces: make([]program.Piece, 0, len(all)), Graphs: make([][]byte, 0, len(all))}
-	for _, one := range all {
-		if one.f == nil {
-			continue
+func gather(p *program.Program, all []probed) *Placed {
+	placed := &Placed{Pieces: make([]program.Piece, 0, len(all)), byEntry: make(map[addr.In]*probed, len(all))}
+	for i := range all {
+		one := &all[i]
+		for index := range one.pieces {
+			piece := program.Piece{Func: one.f, Index: index, Gate: one.gate}
+			passes.Align(p, &piece)
+			placed.Pieces, placed.byEntry[one.f.Entry()] = append(placed.Pieces, piece), one
 		}
-		piece := program.Piece{Func: one.f, Gate: one.gate, FirstCounter: placed.Counters}
-		passes.Align(&piece)
-		placed.Pieces, placed.Graphs = append(placed.Pieces, piece), append(placed.Graphs, one.graph)
-		placed.Counters += one.counters
-		placed.Targets += one.targets
 	}
 	return placed
+}
+
+// CountersOf is the number of counters that a function with probes takes.
+func (placed *Placed) CountersOf(f *program.Function) int {
+	return int(placed.byEntry[f.Entry()].counters)
+}
+
+// Number numbers the counters through all of Pieces, and sets the other fields.
+func (placed *Placed) Number() {
+	var first uint32
+	for i := range placed.Pieces {
+		piece := &placed.Pieces[i]
+		if piece.Index == 0 {
+			one := placed.byEntry[piece.Func.Entry()]
+			first, placed.Graphs = placed.Counters, append(placed.Graphs, one.graph)
+			placed.Counters += one.counters
+			placed.Targets += one.targets
+		}
+		piece.FirstCounter = first
+	}
+	placed.byEntry = nil
 }
 
 // encode returns the graph at hand as the profile file holds it.

@@ -121,7 +121,11 @@ func (s *survey) spreadStops(found []findings) {
 }
 
 // callMayStop reports whether a call may not return, or return twice.
+// Where room is short, only those that never do are worth a counter.
 func (s *survey) callMayStop(target addr.In) bool {
+	if s.p.Confined {
+		return s.p.NeverReturns(target)
+	}
 	if part := s.p.PartAt(target); part != nil {
 		return s.mayStop[part.Index]
 	}

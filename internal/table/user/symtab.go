@@ -9,7 +9,6 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
-	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -82,7 +81,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 // isDissolved tells the start of a piece of a function whose blocks were laid out anew.
 func isDissolved(out *table.Output, a addr.In) bool {
 	part := out.Program.PartAt(a)
-	return part != nil && part.Start == a && part.Func.Moves && part.Func.Treatment == program.Free && part != part.Func.Parts[0]
+	return part != nil && part.Start == a && part.Func.Reshaped() && !part.IsPrefix && part != part.Func.Parts[0]
 }
 
 func (t *symbolTable) addLocals(out *table.Output) {
@@ -106,7 +105,7 @@ func (t *symbolTable) addLocals(out *table.Output) {
 		t.addFunction(out, routine.Name, "", routine.OutRange)
 	}
 	for _, part := range out.Program.Parts {
-		if part.Func.Moves && !part.Unexplained && !out.Map.IsVacated(part.Start) {
+		if part.Func.Moves && !part.Unexplained && !part.IsPrefix && !out.Map.IsVacated(part.Start) {
 			t.addFunction(out, part.Name, ".org", part.Unmoved())
 		}
 	}

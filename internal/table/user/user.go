@@ -5,17 +5,25 @@ import "github.com/gobolt/gobolt/internal/table"
 
 // Tables returns the tables in the order in which they are read and written.
 func Tables(frames *Frames) []table.Table {
-	symbols := &symbolTable{}
-	return []table.Table{
+	own := []table.Table{
 		frames,
 		entryPoints{},
 		dynamicSymbols{},
 		table.ReadOnly(readDynamicRelocs),
 		table.ReadOnly(readGOT),
+	}
+	return append(own, CommonTables(table.ReadOnly(readDataRelocs))...)
+}
+
+// CommonTables returns the last tables of any ELF file. rest takes the sections that no table before it has claimed.
+func CommonTables(rest table.Table) []table.Table {
+	symbols := &symbolTable{}
+	return []table.Table{
+		table.ReadOnly(readReservedSpace),
 		&probeNotes{},
 		&debugInfo{},
-		table.ReadOnly(readDataRelocs), // takes the sections that no table above has claimed
-		symbols,                        // needs to know which sections stay
+		rest,
+		symbols, // needs to know which sections stay
 		staticRelocs{symbols},
 		buildID{}, // covers all that the others wrote
 	}

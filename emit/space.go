@@ -1,0 +1,111 @@
+package emit
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// space hands out the free ranges of one zone, first fit. A tree of the
+// largest size below each node finds the first range that may do.
+type space struct {
+	ranges  []addr.OutRange
+	largest []uint64 // ranges[i] is at len(largest)/2 + i
+}
+
+// newSpace joins the ranges that touch, and puts the largest first, for the hot code.
+func newSpace(ranges []addr.Range) *space {
+	slices.SortFunc(ranges, func(a, b addr.Range) int { return cmp.Compare(a.Start, b.Start) })
+	s := &space{}
+	for _, r := range ranges {
+		if n := len(s.ranges) - 1; n >= 0 && s.ranges[n].End == r.Start.Unmoved() {
+			s.ranges[n].End = r.End.Unmoved()
+		} else {
+			s.ranges = append(s.ranges, r.Unmoved())
+		}
+	}
+	slices.SortStableFunc(s.ranges, func(a, b addr.OutRange) int { return cmp.Compare(b.Size(), a.Size()) })
+	s.largest = make([]uint64, 2<<bits.Len(uint(len(s.ranges))))
+	for i := range s.ranges {
+		s.update(i)
+	}
+	return s
+}
+
+func (s *space) update(i int) {
+	node := len(s.largest)/2 + i
+	for s.largest[node] = s.ranges[i].Size(); node > 1; node /= 2 {
+		s.largest[node/2] = max(s.largest[node], s.largest[node^1])
+	}
+}
+
+// first returns the first range that has at least that size, or -1.
+func (s *space) first(size uint64) int {
+	if s.largest[1] < max(size, 1) {
+		return -1
+	}
+	node := 1
+	for node < len(s.largest)/2 {
+		if node *= 2; s.largest[node] < max(size, 1) {
+			node++
+		}
+	}
+	return node - len(s.largest)/2
+}
+
+// take gives a unit its address, and reports whether there was room.
+func (s *space) take(u *unit) bool {
+	size := u.lead() + u.Size()
+	// The first range of that size may be too small once the unit is aligned.
+	for _, needed := range []uint64{size, size + u.Align} {
+		i := s.first(needed)
+		if i < 0 {
+			return false
+		}
+		r := &s.ranges[i]
+		first := u.firstFit(r.Start)
+		for _, start := range []addr.Out{u.bestStart(first, u.Align), first} {
+			if start+addr.Out(u.Size()) <= r.End {
+				u.moveTo(start)
+				r.Start = u.End
+				s.update(i)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// freeSpace returns the room for the code that moves, by zone.
+func freeSpace(p *program.Program) map[program.Zone]*space {
+	ranges := map[program.Zone][]addr.Range{0: slices.Clone(p.Space)}
+	for _, part := range p.Parts {
+		if p.Confined && part.Func.Moves && !(p.InPlace() && (part.IsPrefix || part == part.Func.Parts[0])) {
+			ranges[part.Zone] = append(ranges[part.Zone], part.Room())
+		}
+	}
+	spaces := map[program.Zone]*space{}
+	for zone, free := range ranges {
+		spaces[zone] = newSpace(free)
+	}
+	return spaces
+}
+
+// fill puts units into the free space in their order, and returns those that it has no room for.
+func fill(p *program.Program, units []*unit) (rest []*unit) {
+	spaces := freeSpace(p)
+	for _, u := range units {
+		entry := u.Piece.Owner().Parts[0]
+		if p.InPlace() && u.Index == 0 {
+			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
+				rest = append(rest, u)
+			}
+		} else if s := spaces[entry.Zone]; s == nil || !s.take(u) {
+			rest = append(rest, u)
+		}
+	}
+	return rest
+}
