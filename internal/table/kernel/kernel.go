@@ -14,6 +14,8 @@ import (
 type Kernel struct {
 	file *elffile.File
 	arch isa.Arch
+
+	kallsyms *kallsyms
 }
 
 // Is tells a kernel by its content.
@@ -23,12 +25,17 @@ func Is(f *elffile.File) bool {
 }
 
 // Open finds the tables and their layouts.
-func Open(f *elffile.File, arch isa.Arch) (*Kernel, error) { return &Kernel{file: f, arch: arch}, nil }
+func Open(f *elffile.File, arch isa.Arch) (*Kernel, error) {
+	k := &Kernel{file: f, arch: arch}
+	var err error
+	k.kallsyms, err = openKallsyms(k)
+	return k, err
+}
 
 // Stretches returns code that has no symbol but is known to start and end at instructions.
 func (k *Kernel) Stretches() []addr.Range { return nil }
 
 // Tables returns the tables in the order in which they are read and written.
 func (k *Kernel) Tables() []table.Table {
-	return slices.Concat([]table.Table{table.ReadOnly(readText)})
+	return slices.Concat([]table.Table{table.ReadOnly(readText), k.kallsyms})
 }

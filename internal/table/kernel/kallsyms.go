@@ -1,0 +1,179 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// kallsyms is the kernel's own symbol table. A symbol ends where the next
+// begins, so every piece of code needs one: kprobes, ftrace and stack traces go by it.
+type kallsyms struct {
+	kernel *Kernel
+	kallsymsFormat
+	symbols []ksym // none if the kernel is built without
+	// twins has each entry's symbol in .symtab, or 0.
+	twins []elffile.SymbolIndex
+	// places are the arrays, by their names less "kallsyms_".
+	places map[string]addr.Range
+	packer *namePacker
+	slots  kallsymsSlots
+}
+
+// openKallsyms finds the arrays by their symbols, so their order does not matter.
+func openKallsyms(k *Kernel) (*kallsyms, error) {
+	t := &kallsyms{kernel: k, places: map[string]addr.Range{}}
+	all := &k.file.Symbols
+	for i := range all.All {
+		s := &all.All[i]
+		switch name, is := strings.CutPrefix(all.Name(s), "kallsyms_"); name {
+		case "num_syms", "names", "markers", "token_table", "token_index", "offsets", "addresses", "relative_base", "seqs_of_names":
+			if home := k.file.SectionAt(s.Value); is && s.IsDefined() && home != nil {
+				t.places[name] = addr.Range{Start: s.Value, End: home.End}
+			}
+		}
+	}
+	if len(t.places) == 0 {
+		return t, nil
+	}
+	if err := t.parse(); err != nil {
+		return nil, fmt.Errorf("kallsyms has an unknown layout: %w; use the vmlinux of a finished build, or build without CONFIG_KALLSYMS", err)
+	}
+	t.packer = newNamePacker(&t.tokens)
+	return t, nil
+}
+
+func (t *kallsyms) parse() error {
+	for _, name := range []string{"num_syms", "names", "markers", "token_table", "token_index", "offsets", "relative_base"} {
+		if _, has := t.places[name]; !has {
+			return errors.New("there is no kallsyms_" + name)
+		}
+	}
+	for name, r := range t.places {
+		for _, other := range t.places {
+			if other.Start > r.Start {
+				r.End = min(r.End, other.Start)
+			}
+		}
+		t.places[name] = r
+	}
+	count, base := t.stored("num_syms"), t.stored("relative_base")
+	if len(count) < 4 || len(base) < 8 {
+		return errors.New("kallsyms_num_syms or kallsyms_relative_base is cut short")
+	}
+	t.base = addr.In(binary.LittleEndian.Uint64(base))
+	tokenSize, err := t.readTokens(t.stored("token_table"), t.stored("token_index"))
+	if err != nil {
+		return err
+	}
+	a := kallsymsArrays{t.stored("offsets"), t.stored("names"), t.stored("markers"), t.stored("seqs_of_names")}
+	if t.symbols, err = t.decode(&a, binary.LittleEndian.Uint32(count)); err != nil {
+		return err
+	}
+	for name, size := range map[string]int{"num_syms": 4, "relative_base": 8, "token_table": int(tokenSize), "token_index": 2 * len(t.tokens),
+		"offsets": len(a.offsets), "names": len(a.names), "markers": len(a.markers), "seqs_of_names": len(a.byName)} {
+		if r, has := t.places[name]; has {
+			t.places[name] = addr.Range{Start: r.Start, End: r.Start + addr.In(size)}
+		}
+	}
+	return t.findTwins()
+}
+
+// stored returns the input's bytes of an array, or nil if there is none.
+func (t *kallsyms) stored(name string) []byte {
+	r, has := t.places[name]
+	if !has {
+		return nil
+	}
+	return t.kernel.file.BytesAt(r.Start, int(r.Size()))
+}
+
+// findTwins checks the entries against the symbol table. Only the spare entries
+// of an earlier rewrite may lack a twin in code, and those are aliases.
+func (t *kallsyms) findTwins() error {
+	file := t.kernel.file
+	addresses := make([]addr.In, len(t.symbols))
+	for i := range t.symbols {
+		addresses[i] = t.symbols[i].at
+	}
+	index := addr.NewIndex(addresses)
+	t.twins = make([]elffile.SymbolIndex, len(t.symbols))
+	found := 0
+	for n := range file.Symbols.All {
+		s := &file.Symbols.All[n]
+		for rank := index.Rank(s.Value); rank >= 0 && addresses[index.Item(rank)] == s.Value; rank-- {
+			if i := index.Item(rank); t.twins[i] == 0 && t.symbols[i].name == file.Symbols.Name(s) {
+				t.twins[i] = elffile.SymbolIndex(n)
+				found++
+				break
+			}
+		}
+	}
+	for i := range t.symbols {
+		if s := &t.symbols[i]; t.twins[i] == 0 && (i == 0 || addresses[i-1] != s.at) {
+			if home := file.SectionAt(s.at); home != nil && home.IsCode() || found < len(t.symbols)/2 {
+				return fmt.Errorf("it has %q at %v, and the symbol table does not", s.name, s.at)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *kallsyms) Read(in *table.Input) error {
+	for name, r := range t.places {
+		if name != "relative_base" {
+			in.ClaimRange(r)
+		}
+	}
+	if len(t.symbols) > 0 && !in.InPlace() && in.PartAt(t.base) != nil {
+		in.Pin(t.base, program.NamedAsData)
+	}
+	return nil
+}
+
+func (t *kallsyms) Write(out *table.Output) error {
+	if len(t.symbols) == 0 {
+		return nil
+	}
+	symbols, err := t.rebuild(out)
+	if err != nil {
+		return err
+	}
+	a, err := t.encode(symbols)
+	if err != nil {
+		return err
+	}
+	binary.LittleEndian.PutUint32(out.Old(t.places["num_syms"].Start), uint32(len(symbols)))
+	var annexed []byte
+	offsets := map[string]uint64{}
+	for _, array := range []struct {
+		name string
+		data []byte
+	}{{"offsets", a.offsets}, {"names", a.names}, {"markers", a.markers}, {"seqs_of_names", a.byName}} {
+		r, has := t.places[array.name]
+		if !has {
+			continue
+		}
+		old := out.Old(r.Start)[:r.Size()]
+		if clear(old); len(array.data) <= len(old) {
+			copy(old, array.data)
+			continue
+		}
+		if !t.kernel.hasAnnex() {
+			return fmt.Errorf("kallsyms_%s needs %d bytes and has %d; keep the relocations, so that it can move", array.name, len(array.data), len(old))
+		}
+		annexed = append(annexed, make([]byte, -len(annexed)&7)...)
+		offsets["kallsyms_"+array.name] = uint64(len(annexed))
+		annexed = append(annexed, array.data...)
+	}
+	if len(annexed) > 0 {
+		t.kernel.moveToAnnex(out, ".gobolt.kallsyms", annexed, offsets)
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+package kernel
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// Without the annex, the arrays keep their sizes. A piece that is split off
+// takes over the entry of a part that its function dissolved, name and all.
+// Failing that, it gets a new name, and the symbol of some padding goes.
+// Further padding symbols become spare entries, with a very short name, until
+// the names fit. Spare entries are the last aliases of the end of the text,
+// where no look-up by address finds them.
+
+// kallsymsSlots is what the limit is reckoned from.
+type kallsymsSlots struct {
+	// cold has the entries that go when a function is laid out anew.
+	cold map[*program.Function][]int32
+	// least is the least cost of a new name. It makes the room in bytes bound the count too.
+	least int
+	spare ksym
+}
+
+func (t *kallsyms) isPadding(i int) bool {
+	return strings.HasPrefix(t.symbols[i].name, "__pfx_") && t.symbols[i].storedSize() >= t.slots.spare.storedSize()
+}
+
+func (t *kallsyms) survey(p *program.Program) {
+	t.slots = kallsymsSlots{cold: map[*program.Function][]int32{}, spare: t.packer.symbol("_", "")}
+	for i, twin := range t.twins {
+		if s := &p.File.Symbols.All[twin]; s.IsFunc() && s.IsLocal() {
+			if part := p.PartAt(s.Value); part != nil && part.Start == s.Value && !part.IsPrefix && part != part.Func.Parts[0] {
+				t.slots.cold[part.Func] = append(t.slots.cold[part.Func], int32(i))
+			}
+		}
+	}
+}
+
+// Limit implements table.Limited. The unit is a byte of kallsyms_names.
+func (t *kallsyms) Limit(p *program.Program) table.Limit {
+	limit := table.Limit{What: "room in kallsyms to name their cold parts", Cure: "keep the relocations, so that kallsyms can grow, or do not split functions"}
+	if len(t.symbols) == 0 || t.kernel.hasAnnex() {
+		limit.Room = math.MaxInt
+		return limit
+	}
+	t.survey(p)
+	count := 0
+	for i := range t.symbols {
+		if t.isPadding(i) {
+			limit.Room += t.symbols[i].storedSize() - t.slots.spare.storedSize()
+			count++
+		}
+	}
+	t.slots.least = limit.Room/(count+1) + 1
+	return limit
+}
+
+// Cost implements table.Limited.
+func (t *kallsyms) Cost(p *program.Program, f *program.Function, fragments []*addrmap.Fragment) (cost int) {
+	if len(t.symbols) == 0 || t.kernel.hasAnnex() {
+		return 0
+	}
+	for _, fragment := range fragments {
+		if suffix := pieceSuffix(fragment); suffix != "" && t.inherited(f, fragment) < 0 {
+			s := t.packer.symbol(f.Name(), suffix)
+			cost += max(s.storedSize()-t.slots.spare.storedSize(), t.slots.least)
+		}
+	}
+	return cost
+}
+
+// pieceSuffix is what a fragment's name adds to its function's, if it needs a name.
+func pieceSuffix(f *addrmap.Fragment) string {
+	switch {
+	case f.Gate:
+		return ".gate"
+	case f.Piece == 1:
+		return ".cold"
+	case f.Piece > 1:
+		return fmt.Sprintf(".cold.%d", f.Piece)
+	}
+	return ""
+}
+
+// inherited returns the entry that a fragment takes over, or -1.
+func (t *kallsyms) inherited(f *program.Function, fragment *addrmap.Fragment) int32 {
+	if cold := t.slots.cold[f]; !fragment.Gate && f.Reshaped() && fragment.Piece <= len(cold) {
+		return cold[fragment.Piece-1]
+	}
+	return -1
+}
+
+// rebuild returns the output's entries, in order.
+func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
+	t.survey(out.Program)
+	fixed := !t.kernel.hasAnnex()
+	symbols := append(make([]ksym, 0, len(t.symbols)+len(out.Map.Fragments)), t.symbols...)
+	for i, twin := range t.twins {
+		if s := &symbols[i]; twin != 0 && out.File.Symbols.InCode(twin) && s.at != out.File.Symbols.Home(twin).End {
+			s.at = addr.In(out.Map.Entry(s.at))
+		}
+	}
+	gone := make([]bool, len(symbols), cap(symbols))
+	for f, cold := range t.slots.cold {
+		for _, i := range cold {
+			gone[i] = f.Reshaped()
+		}
+	}
+	split := map[string]bool{}
+	for i := range out.Map.Fragments {
+		fragment := &out.Map.Fragments[i]
+		suffix := pieceSuffix(fragment)
+		if suffix == "" {
+			continue
+		}
+		owner := out.Program.PartAt(fragment.Owner)
+		if n := t.inherited(owner.Func, fragment); fixed && n >= 0 {
+			symbols[n].at, gone[n] = addr.In(fragment.Start), false
+			continue
+		}
+		s := t.packer.symbol(owner.Name, suffix)
+		s.at, split[owner.Name] = addr.In(fragment.Start), true
+		symbols, gone = append(symbols, s), append(gone, false)
+	}
+	spares := 0
+	if fixed {
+		var err error
+		if spares, err = t.makeRoom(symbols, gone, split); err != nil {
+			return nil, err
+		}
+	}
+	return t.addSpares(sortKallsyms(symbols, gone), spares), nil
+}
+
+// makeRoom marks padding symbols as gone until the rest fit, and returns the number of spare entries that make up the count.
+func (t *kallsyms) makeRoom(symbols []ksym, gone []bool, split map[string]bool) (spares int, err error) {
+	spares, free := len(t.symbols), int(t.places["names"].Size())
+	for i := range symbols {
+		if !gone[i] {
+			spares, free = spares-1, free-symbols[i].storedSize()
+		}
+	}
+	fits := func() bool { return spares >= 0 && free >= spares*t.slots.spare.storedSize() }
+	for _, ofSplit := range []bool{true, false} {
+		for i := len(t.symbols) - 1; i >= 0 && !fits(); i-- {
+			if !gone[i] && t.isPadding(i) && split[strings.TrimPrefix(symbols[i].name, "__pfx_")] == ofSplit {
+				gone[i], spares, free = true, spares+1, free+symbols[i].storedSize()
+			}
+		}
+	}
+	if !fits() {
+		return 0, errors.New("kallsyms has no room for the names of the cold parts; keep the relocations, or do not split functions")
+	}
+	return spares, nil
+}
+
+// sortKallsyms orders the symbols that are not gone by address. Aliases keep
+// their order, which is the kernel's preference. Those that only now share an
+// address are ranked as the build would.
+func sortKallsyms(symbols []ksym, gone []bool) []ksym {
+	order := slices.DeleteFunc(indexes(len(symbols)), func(i int32) bool { return gone[i] })
+	slices.SortFunc(order, func(i, j int32) int {
+		a, b := &symbols[i], &symbols[j]
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
+		}
+		return cmp.Or(cmp.Compare(aliasRank(a), aliasRank(b)), cmp.Compare(i, j))
+	})
+	sorted := make([]ksym, len(order), cap(symbols))
+	for n, i := range order {
+		sorted[n] = symbols[i]
+	}
+	return sorted
+}
+
+// aliasRank puts weak names last, before them the linker's borders, and before those the names with more leading underscores.
+func aliasRank(s *ksym) int {
+	const border, weak, spare = 1 << 16, 1 << 17, 1 << 18
+	rank := len(s.name) - len(strings.TrimLeft(s.name, "_"))
+	if rank == len(s.name) {
+		return spare
+	}
+	if s.letter == 'w' || s.letter == 'W' {
+		rank += weak
+	}
+	if rest, is := strings.CutPrefix(s.name, "__"); is && len(s.name) >= 8 {
+		head, _, cut := strings.Cut(rest, "_")
+		if cut && (head == "start" || head == "stop" || head == "end") || strings.HasSuffix(s.name, "_start") || strings.HasSuffix(s.name, "_end") {
+			rank += border
+		}
+	}
+	return rank
+}
+
+func (t *kallsyms) addSpares(symbols []ksym, count int) []ksym {
+	last := slices.IndexFunc(symbols, func(s ksym) bool { return s.name == "_etext" })
+	if last < 0 {
+		last = len(symbols) - 1
+	}
+	for last+1 < len(symbols) && symbols[last+1].at == symbols[last].at {
+		last++
+	}
+	spare := t.slots.spare
+	spare.at = symbols[last].at
+	return slices.Insert(symbols, last+1, slices.Repeat([]ksym{spare}, count)...)
+}
