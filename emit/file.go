@@ -64,6 +64,7 @@ func numberSections(img *image.Image) ([]*image.Section, error) {
 	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *image.Section) bool { return s.Dropped || slices.Contains(added, s) })
 	// Any other new loaded section lies below all the rest.
 	slices.SortStableFunc(sections[1:], func(a, b *image.Section) int { return cmp.Compare(placeRank(a), placeRank(b)) })
+	sections = insertGrown(img, sections)
 	lastLoaded := 0
 	for i, s := range sections {
 		if s.Loaded() {
@@ -109,7 +110,7 @@ func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) a
 			s.Offset += addr.Offset(room.lowered)
 		}
 	}
-	end := addr.Offset(uint64(len(img.Draft)) + room.lowered)
+	end := max(addr.Offset(uint64(len(img.Draft))+room.lowered), placeGrown(img, sections))
 	for _, segment := range img.Added {
 		start := addr.AlignUp(end, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
 		if first := firstLoad(img); slices.Contains(segment.Sections, room.far) {
@@ -190,6 +191,9 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
 	w.put(addr.Offset(room.lowered), img.Draft)
+	for _, s := range img.Grown {
+		w.put(s.Offset, s.Data)
+	}
 	if note := room.oldHeader; note != nil {
 		old := header
 		old.Phoff -= room.lowered

@@ -22,6 +22,8 @@ type Image struct {
 	Sections []*Section
 	// Added are the new loadable segments, by address.
 	Added []*Segment
+	// Grown are the new sections at the end of the input's last segment, by address.
+	Grown []*Section
 	// Draft is the input up to the end of its last loadable segment.
 	Draft []byte
 	// Numbered are called once each section has its index, before anything is written.
@@ -154,6 +156,11 @@ func (img *Image) SectionAt(a addr.Out) *Section {
 			if s.Range().Contains(a) {
 				return s
 			}
+		}
+	}
+	for _, s := range img.Grown {
+		if s.Range().Contains(a) {
+			return s
 		}
 	}
 	return img.Of(img.File.SectionAt(addr.In(a)))

@@ -61,7 +61,11 @@ type Output struct {
 	Routines []Routine
 	Frames   []unwind.OutFDE
 
+	// Relocated is what Relocate was given, by address.
+	Relocated []Relocated
+
 	redirects map[addr.In]addr.Out
+	symbols   map[*elffile.Symbol]symbolPlace
 }
 
 // Routine is a function that the input lacks.

@@ -1,20 +1,160 @@
 package kernel
 
 import (
+	"debug/elf"
+	"fmt"
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-// hasAnnex reports whether moveToAnnex may be called.
-func (k *Kernel) hasAnnex() bool { return false }
+// annex is room for data between .bss and the brk area, which moves up. The
+// kernel maps all below _end, reserves all below __end_of_kernel_reserve, and
+// clears only .bss and the brk, so the annex needs no code of its own. These
+// symbols share their addresses with others, and only relocations tell the
+// references apart; annex_brk.go has what can be done without them.
+//
+// As a table it comes after all that put something into it.
+type annex struct {
+	file *elffile.File
+	// brk is nil if the kernel's end is not laid out as expected.
+	brk *elffile.Section
+	// above are the sections behind the brk: scratch space for memory encryption.
+	above     []*elffile.Section
+	relocated bool
+	// limitFields hold __brk_limit, in a kernel without relocations.
+	limitFields []addr.In
 
-// moveToAnnex stores read-only data that outgrew its place, and makes the symbols, given by their offsets in it, name it.
-func (k *Kernel) moveToAnnex(out *table.Output, name string, data []byte, symbols map[string]uint64) addr.Out {
-	return 0
+	end addr.Out // of what it holds
+	err error
 }
 
-// growBrk reserves zeroed, writable memory, of brkRoom bytes at most.
-func (k *Kernel) growBrk(out *table.Output, size uint64) addr.Out { return 0 }
+const (
+	annexPage  = 4096
+	annexAlign = 64
+	// maxImageSize is the least KERNEL_IMAGE_SIZE, and kernelMap the address from which it counts.
+	maxImageSize         = 512 << 20
+	kernelMap    addr.In = 0xffffffff80000000
+)
+
+// openAnnex finds out what room the kernel has behind its .bss.
+func openAnnex(f *elffile.File) *annex {
+	a := &annex{file: f, relocated: f.Section(".text").Relocs != nil}
+	brk := f.Section(".brk")
+	if brk == nil || !brk.Loaded() || brk.Start%annexPage != 0 || brk.Start < kernelMap || brk.End > kernelMap+maxImageSize {
+		return a
+	}
+	for name, want := range map[string]addr.In{"__end_of_kernel_reserve": brk.Start, "__brk_base": brk.Start, "__brk_limit": brk.End, "_end": brk.End} {
+		if s := f.Symbols.Lookup(name); s == nil || addr.AlignUp(s.Value, annexPage) != addr.AlignUp(want, annexPage) {
+			return a
+		}
+	}
+	for _, s := range f.Sections {
+		if s.Loaded() && s.End > brk.Start {
+			if s.Relocs != nil || slices.ContainsFunc(s.Data, func(b byte) bool { return b != 0 }) || !image.CanGrowAt(f, s.Start) {
+				return a
+			}
+			if s != brk {
+				a.above = append(a.above, s)
+			}
+		}
+	}
+	if a.brk, a.end = brk, brk.Start.Unmoved(); !a.relocated {
+		a.findLimitFields()
+	}
+	return a
+}
+
+// hasAnnex reports whether moveToAnnex may be called.
+func (k *Kernel) hasAnnex() bool { return k.annex.brk != nil && k.annex.relocated }
+
+// moveToAnnex stores read-only data that outgrew its place, as a section of
+// that name. The symbols, given by their offsets in it, and all references to
+// them will name the new place. data is not copied, and may be filled afterwards.
+func (k *Kernel) moveToAnnex(out *table.Output, name string, data []byte, symbols map[string]uint64) addr.Out {
+	s := k.annex.add(out, &image.Section{Name: name, Align: annexAlign, Data: data})
+	for symbol, offset := range symbols {
+		k.annex.moveSymbol(out, symbol, s, s.Addr+addr.Out(offset))
+	}
+	return s.Addr
+}
+
+// growBrk reserves zeroed, writable memory of at most brkRoom bytes, at the
+// start of a page. It has a section of its own, which the caller may rename.
+func (k *Kernel) growBrk(out *table.Output, size uint64) addr.Out {
+	if room := k.brkRoom(); size > room {
+		k.annex.err = fmt.Errorf("%d bytes are needed behind the kernel's .bss, and there is room for %d; keep its relocations", size, room)
+		return k.annex.end
+	}
+	return k.annex.add(out, &image.Section{Name: ".gobolt.brk", Flags: elf.SHF_WRITE, Align: annexPage, Data: make([]byte, size)}).Addr
+}
 
 // brkRoom is the most that growBrk can give.
-func (k *Kernel) brkRoom() uint64 { return 0 }
+func (k *Kernel) brkRoom() uint64 {
+	a := k.annex
+	if a.brk == nil || !a.relocated && len(a.limitFields) == 0 {
+		return 0
+	}
+	// Without relocations, most uses of _end stay, and they map up to the end of its huge page.
+	top := addr.AlignUp(a.brk.End, hugePage)
+	if a.relocated {
+		top = kernelMap + maxImageSize
+	}
+	room := uint64(top - addr.AlignUp(a.brk.End, annexPage))
+	return room - min(room, a.size())
+}
+
+// size is how far the brk moves.
+func (a *annex) size() uint64 { return addr.AlignUp(uint64(a.end-a.brk.Start.Unmoved()), annexPage) }
+
+func (a *annex) add(out *table.Output, s *image.Section) *image.Section {
+	s.Name, s.Type, s.Addr = out.FreshName(s.Name), elf.SHT_PROGBITS, addr.AlignUp(a.end, s.Align)
+	out.Grow(s)
+	a.end = s.Range().End
+	return s
+}
+
+func (a *annex) moveSymbol(out *table.Output, name string, home *image.Section, to addr.Out) {
+	s := a.file.Symbols.Lookup(name)
+	if s == nil {
+		a.err = fmt.Errorf("has no symbol %s; use the file as the linker left it", name)
+		return
+	}
+	out.MoveSymbol(s, home, to)
+}
+
+// Read implements table.Table.
+func (*annex) Read(*table.Input) error { return nil }
+
+// Write implements table.Table.
+func (a *annex) Write(out *table.Output) error {
+	if a.err != nil || a.brk == nil || a.size() == 0 {
+		return a.err
+	}
+	size, brk := addr.Out(a.size()), out.Of(a.brk)
+	if brk.Addr += size; brk.Range().End > (kernelMap + maxImageSize).Unmoved() {
+		return fmt.Errorf("the kernel would take more than %d MiB; build a smaller one", maxImageSize>>20)
+	}
+	brk.Type, brk.Data = elf.SHT_NOBITS, nil
+	for _, in := range a.above {
+		if s := out.Of(in); a.relocated {
+			s.Addr, s.Type, s.Data = s.Addr+addr.AlignUp(size, hugePage), elf.SHT_NOBITS, nil
+		}
+	}
+	raise := func(name string, by addr.Out) {
+		a.moveSymbol(out, name, brk, a.file.Symbols.Lookup(name).Value.Unmoved()+by)
+	}
+	raise("__brk_limit", size)
+	raise("_end", size)
+	if !a.relocated {
+		raise("__brk_base", 0)
+		raise("__end_of_kernel_reserve", 0)
+		return a.allocateFromBrk(out)
+	}
+	raise("__brk_base", size)
+	raise("__end_of_kernel_reserve", size)
+	return a.patchReferences(out)
+}

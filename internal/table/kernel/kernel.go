@@ -2,9 +2,10 @@
 package kernel
 
 import (
+	"debug/elf"
+	"fmt"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
@@ -15,27 +16,74 @@ type Kernel struct {
 	file *elffile.File
 	arch isa.Arch
 
-	kallsyms *kallsyms
+	entryTables []*entryTable
+	annex       *annex
+	orc         *orcTable
+	kallsyms    *kallsyms
 }
 
-// Is tells a kernel by its content.
+// Is tells a kernel by its content: its code lies in the upper half of the
+// address space, where no program can, and it has Linux's banner or one of its tables.
 func Is(f *elffile.File) bool {
-	text := f.Section(".text")
-	return text != nil && int64(text.Start) < 0
+	if text := f.Section(".text"); text == nil || int64(text.Start) >= 0 {
+		return false
+	}
+	kinds := tableKinds(f)
+	hasSection := func(kind *tableKind) bool { return kind.where.section != "" && f.Section(kind.where.section) != nil }
+	return slices.ContainsFunc(kinds, hasSection) || f.Section(".orc_unwind") != nil ||
+		f.Symbols.Lookup("linux_banner") != nil || f.Symbols.Lookup("_stext") != nil || len(tableBounds(f, kinds)) > 0
+}
+
+// IsModule tells a loadable module of the kernel.
+func IsModule(f *elffile.File) bool {
+	return f.Type == elf.ET_REL && (f.Section(".modinfo") != nil || f.Section(".gnu.linkonce.this_module") != nil)
 }
 
 // Open finds the tables and their layouts.
 func Open(f *elffile.File, arch isa.Arch) (*Kernel, error) {
 	k := &Kernel{file: f, arch: arch}
+	if err := k.openEntryTables(); err != nil {
+		return nil, err
+	}
 	var err error
+	k.annex = openAnnex(f)
+	if k.orc, err = k.openORC(); err != nil {
+		return nil, err
+	}
 	k.kallsyms, err = openKallsyms(k)
 	return k, err
 }
 
-// Stretches returns code that has no symbol but is known to start and end at instructions.
-func (k *Kernel) Stretches() []addr.Range { return nil }
+func (k *Kernel) openEntryTables() error {
+	kinds := tableKinds(k.file)
+	bounds := tableBounds(k.file, kinds)
+	for _, kind := range kinds {
+		r, err := kind.where.find(k.file, bounds)
+		if err != nil {
+			return fmt.Errorf("%s: %w", kind.name, err)
+		}
+		if r.Size() == 0 {
+			continue
+		}
+		t, err := openEntries(k.file, kind, r)
+		if err != nil {
+			return err
+		}
+		for _, other := range k.entryTables {
+			if other.Overlaps(r) {
+				return fmt.Errorf("%s: the table overlaps that of the %s; the file is damaged", t.name, other.name)
+			}
+		}
+		k.entryTables = append(k.entryTables, t)
+	}
+	return nil
+}
 
 // Tables returns the tables in the order in which they are read and written.
 func (k *Kernel) Tables() []table.Table {
-	return slices.Concat([]table.Table{table.ReadOnly(readText), k.kallsyms})
+	tables := []table.Table{table.ReadOnly(readText)}
+	for _, t := range k.entryTables {
+		tables = append(tables, t)
+	}
+	return append(tables, k.orc, k.kallsyms, k.annex)
 }

@@ -121,6 +121,10 @@ func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr
 func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
 	home := in.Home(i)
 	s := outSymbol{in.All[i], out.Of(home)}
+	if section, to, moved := out.MovedSymbol(&in.All[i]); moved {
+		s.Value, s.home = addr.In(to), section
+		return s
+	}
 	if home == nil {
 		return s
 	}

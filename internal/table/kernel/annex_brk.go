@@ -1,0 +1,59 @@
+package kernel
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// Without relocations, memory is taken as if extend_brk had handed it out
+// before boot: _brk_end starts higher, so reserve_brk reserves it and
+// cleanup_highmap leaves it mapped. The limit that extend_brk checks rises by
+// as much. clear_bss keeps the old limit, but the file holds the zeros.
+
+// findLimitFields sets limitFields, if the brk can safely grow.
+func (a *annex) findLimitFields() {
+	symbols := &a.file.Symbols
+	end := symbols.Lookup("_brk_end")
+	// KASAN has no shadow for what lies behind the old _end.
+	if end == nil || symbols.Lookup("kasan_init") != nil {
+		return
+	}
+	if value := a.file.BytesAt(end.Value, 8); value == nil || addr.In(isa.Abs64.Get(value)) != a.brk.Start {
+		return
+	}
+	if check := a.fieldHolding("extend_brk", symbols.Lookup("__brk_limit").Value); check != nil {
+		// /proc/kcore shows the kernel up to _end.
+		a.limitFields = append(check, a.fieldHolding("proc_kcore_init", symbols.Lookup("_end").Value)...)
+	}
+}
+
+// fieldHolding returns the place of an address in a function's code, if there is exactly one.
+func (a *annex) fieldHolding(function string, value addr.In) []addr.In {
+	s := a.file.Symbols.Lookup(function)
+	if s == nil || s.Size > annexPage {
+		return nil
+	}
+	code, field := a.file.BytesAt(s.Value, int(s.Size)), binary.LittleEndian.AppendUint32(nil, uint32(value))
+	if bytes.Count(code, field) != 1 {
+		return nil
+	}
+	return []addr.In{s.Value + addr.In(bytes.Index(code, field))}
+}
+
+func (a *annex) allocateFromBrk(out *table.Output) error {
+	fields := map[addr.In]isa.Field{a.file.Symbols.Lookup("_brk_end").Value: isa.Abs64}
+	for _, at := range a.limitFields {
+		fields[at] = isa.Abs32S
+	}
+	for at, field := range fields {
+		if !shiftField(out, a.file.SectionAt(at), at, field, int64(a.size())) {
+			return fmt.Errorf("the limit of the brk at %s cannot be raised; keep the kernel's relocations", out.Program.Describe(at))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package table
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/image"
+)
+
+type symbolPlace struct {
+	home *image.Section
+	at   addr.Out
+}
+
+// MoveSymbol gives a data symbol of the input a new place. The caller changes the references to it.
+func (out *Output) MoveSymbol(s *elffile.Symbol, home *image.Section, to addr.Out) {
+	if out.symbols == nil {
+		out.symbols = map[*elffile.Symbol]symbolPlace{}
+	}
+	out.symbols[s] = symbolPlace{home, to}
+}
+
+// MovedSymbol returns what MoveSymbol recorded.
+func (out *Output) MovedSymbol(s *elffile.Symbol) (home *image.Section, to addr.Out, moved bool) {
+	place, moved := out.symbols[s]
+	return place.home, place.at, moved
+}
