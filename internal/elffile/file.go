@@ -141,7 +141,7 @@ func (f *File) parseHeader() error {
 	case bytes.HasPrefix(f.Data, []byte("!<arch>\n")):
 		return errors.New("is an archive, not an ELF file; link it first")
 	case !bytes.HasPrefix(f.Data, []byte(elf.ELFMAG)):
-		return errors.New("is not an ELF file")
+		return notELF(f.Data)
 	case len(f.Data) < elf.EI_NIDENT:
 		return errors.New("the ELF header is truncated")
 	}

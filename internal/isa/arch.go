@@ -53,6 +53,10 @@ type Writer interface {
 	// entry, given with its address, and does the entry's work too; or nil.
 	BypassStub(inst []byte, stub []byte, stubAt addr.In) *Snippet
 
+	// WidePatchSite returns the longest form of a Jump to target, or of a Nop
+	// that may be patched into that jump at run time.
+	WidePatchSite(flow Flow, target addr.In) *Snippet
+
 	// TrapSize is the size of the shortest trap.
 	TrapSize() int
 	FillTraps(b []byte)

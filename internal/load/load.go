@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
 	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/memdump"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -77,6 +78,9 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	switch f.Type {
 	case elf.ET_EXEC, elf.ET_DYN:
 	case elf.ET_REL:
+		if kernel.IsModule(f) {
+			return nil, errors.New("is a kernel module, which cannot be rewritten; build it into the kernel, and use vmlinux")
+		}
 		return nil, errors.New("is an object file; link it first")
 	default:
 		return nil, fmt.Errorf("is of type %s, not a program or shared library", f.Type)
@@ -101,8 +105,11 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	if f.Section(".bolt.org.text") != nil {
 		return nil, errors.New("was rewritten by llvm-bolt, which leaves stale relocations; use the file that it started from")
 	}
-	if f.Section(CountersSection) != nil {
+	if f.Section(CountersSection) != nil || f.Section(memdump.LocatorSection) != nil {
 		return nil, errors.New("is instrumented; use the file that it was made from")
+	}
+	if len(f.Symbols.All) == 0 && kernel.Is(f) {
+		return nil, errors.New("is a kernel without symbols; use the vmlinux at the top of the build tree, and do not strip it")
 	}
 	if !hasCodeRelocs(f) && !kernel.Is(f) || len(f.Symbols.All) == 0 {
 		return nil, errors.New("has no static relocations or no symbols; link it with -Wl,--emit-relocs, and do not strip it")

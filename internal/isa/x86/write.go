@@ -61,6 +61,17 @@ func (a Arch) BypassStub(inst []byte, stub []byte, stubAt addr.In) *isa.Snippet 
 	return &isa.Snippet{Bytes: code, Links: []isa.Link{{Offset: 2, Field: isa.Rel32, To: isa.ToInput, Input: jump.Target}}}
 }
 
+// WidePatchSite implements isa.Writer.
+func (a Arch) WidePatchSite(flow isa.Flow, target addr.In) *isa.Snippet {
+	code := make([]byte, nearJumpSize)
+	if flow == isa.Nop {
+		a.FillNops(code)
+		return &isa.Snippet{Bytes: code}
+	}
+	a.PutJump(code, isa.Always, 0, 0)
+	return &isa.Snippet{Bytes: code, Links: []isa.Link{{Offset: 1, Field: isa.Rel32, To: isa.ToInput, Input: target}}}
+}
+
 // TrapSize implements isa.Writer.
 func (Arch) TrapSize() int { return 1 }
 

@@ -68,8 +68,11 @@ var errNotEmpty = errors.New("there are relocations")
 
 func (rw *relocWriter) writeAll() error {
 	var fragments []addrmap.Fragment
+	var supplied []table.Relocated
 	if rw.target.IsCode() {
 		fragments = rw.Map.FragmentsIn(rw.target.Range())
+	} else if rw.target.Loaded() {
+		supplied = suppliedIn(rw.Relocated, rw.target.Range())
 	}
 	if in := rw.target.Input; in != nil {
 		relocs := rw.Program.Relocs(in)
@@ -84,6 +87,12 @@ func (rw *relocWriter) writeAll() error {
 			for ; len(fragments) > 0 && fragments[0].Start <= r.At.Unmoved(); fragments = fragments[1:] {
 				rw.writeFragment(&fragments[0])
 			}
+			for ; len(supplied) > 0 && supplied[0].End <= r.At.Unmoved(); supplied = supplied[1:] {
+				rw.writeSupplied(supplied[0].Fields)
+			}
+			if rw.err != nil || len(supplied) > 0 && supplied[0].Contains(r.At.Unmoved()) {
+				continue
+			}
 			field := addr.Range{Start: r.At, End: r.At + addr.In(max(1, rw.Program.Arch.Reloc(r.Type()).Field.Size()))}
 			if !in.IsCode() || !gone.overlaps(field) && !forwarders.overlaps(field) {
 				rw.write(r, in, r.At.Unmoved())
@@ -93,6 +102,9 @@ func (rw *relocWriter) writeAll() error {
 	}
 	for i := 0; i < len(fragments) && rw.err == nil; i++ {
 		rw.writeFragment(&fragments[i])
+	}
+	for i := 0; i < len(supplied) && rw.err == nil; i++ {
+		rw.writeSupplied(supplied[i].Fields)
 	}
 	rw.flush()
 	return rw.err
@@ -153,8 +165,12 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 	} else if symbol == 0 && r.Symbol() != 0 {
 		return
 	}
+	rw.put(place, symbol, r.Type(), addend)
+}
+
+func (rw *relocWriter) put(place addr.Out, symbol elffile.SymbolIndex, t elffile.RelocType, addend int64) {
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(place))
-	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, elffile.RelocInfo(symbol, r.Type()))
+	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, elffile.RelocInfo(symbol, t))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(addend))
 	if rw.w == nil {
 		rw.err = errNotEmpty
