@@ -1,3 +1,5 @@
+//go:build ignore
+
 // The lab kernel's /init. It makes the kernel use each table that names code, prints "plan N",
 // then "ok NAME" or "FAIL NAME" for each check, and powers off. Kernel arguments:
 //   lab.spin=N     run only the workload, N times, to train a profile
@@ -393,6 +395,7 @@ static void boot_log(void) {
 	NEED(strstr(text, "page tables isolation: enabled") && strstr(text, "Mitigation: Retpolines"));
 	NEED(strstr(text, "no W+X pages found") && strstr(text, "ftrace section at"));
 	NEED(strstr(text, "Limiting direct PCI/PCI transfers")); // a .pci_fixup entry for QEMU's host bridge
+	if (symbol("_stext") != 0xffffffff81000000) puts("# _stext is at a random address");
 }
 
 // ---- Exported symbols
