@@ -18,12 +18,14 @@ type kallsyms struct {
 	kernel *Kernel
 	kallsymsFormat
 	symbols []ksym // none if the kernel is built without
-	// twins has each entry's symbol in .symtab, or 0.
-	twins []elffile.SymbolIndex
 	// places are the arrays, by their names less "kallsyms_".
 	places map[string]addr.Range
 	packer *namePacker
 	slots  kallsymsSlots
+
+	// rebuilt are the output's symbols, in no order, and room is where their arrays go.
+	rebuilt []ksym
+	room    kallsymsArrays
 }
 
 // openKallsyms finds the arrays by their symbols, so their order does not matter.
@@ -103,20 +105,19 @@ func (t *kallsyms) findTwins() error {
 		addresses[i] = t.symbols[i].at
 	}
 	index := addr.NewIndex(addresses)
-	t.twins = make([]elffile.SymbolIndex, len(t.symbols))
 	found := 0
 	for n := range file.Symbols.All {
 		s := &file.Symbols.All[n]
 		for rank := index.Rank(s.Value); rank >= 0 && addresses[index.Item(rank)] == s.Value; rank-- {
-			if i := index.Item(rank); t.twins[i] == 0 && t.symbols[i].name == file.Symbols.Name(s) {
-				t.twins[i] = elffile.SymbolIndex(n)
+			if i := index.Item(rank); t.symbols[i].twin == 0 && t.symbols[i].name == file.Symbols.Name(s) {
+				t.symbols[i].twin = elffile.SymbolIndex(n)
 				found++
 				break
 			}
 		}
 	}
 	for i := range t.symbols {
-		if s := &t.symbols[i]; t.twins[i] == 0 && (i == 0 || addresses[i-1] != s.at) {
+		if s := &t.symbols[i]; s.twin == 0 && (i == 0 || addresses[i-1] != s.at) {
 			if home := file.SectionAt(s.at); home != nil && home.IsCode() || found < len(t.symbols)/2 {
 				return fmt.Errorf("it has %q at %v, and the symbol table does not", s.name, s.at)
 			}
@@ -137,43 +138,66 @@ func (t *kallsyms) Read(in *table.Input) error {
 	return nil
 }
 
-func (t *kallsyms) Write(out *table.Output) error {
+// Write settles which symbols there are, and gives each array its room.
+func (t *kallsyms) Write(out *table.Output) (err error) {
 	if len(t.symbols) == 0 {
 		return nil
 	}
-	symbols, err := t.rebuild(out)
-	if err != nil {
+	if t.rebuilt, err = t.rebuild(out); err != nil {
 		return err
 	}
-	a, err := t.encode(symbols)
-	if err != nil {
-		return err
-	}
-	binary.LittleEndian.PutUint32(out.Old(t.places["num_syms"].Start), uint32(len(symbols)))
-	var annexed []byte
-	offsets := map[string]uint64{}
+	count := len(t.rebuilt)
+	binary.LittleEndian.PutUint32(out.Old(t.places["num_syms"].Start), uint32(count))
 	for _, array := range []struct {
 		name string
-		data []byte
-	}{{"offsets", a.offsets}, {"names", a.names}, {"markers", a.markers}, {"seqs_of_names", a.byName}} {
+		size int
+		room *[]byte
+	}{
+		{"offsets", 4 * count, &t.room.offsets},
+		{"names", namesSize(t.rebuilt), &t.room.names},
+		{"markers", 4 * ((count + namesPerMarker - 1) / namesPerMarker), &t.room.markers},
+		{"seqs_of_names", nameIndexSize * count, &t.room.byName},
+	} {
 		r, has := t.places[array.name]
 		if !has {
 			continue
 		}
-		old := out.Old(r.Start)[:r.Size()]
-		if clear(old); len(array.data) <= len(old) {
-			copy(old, array.data)
+		*array.room = out.Old(r.Start)[:r.Size()]
+		if clear(*array.room); array.size <= len(*array.room) {
 			continue
 		}
+		name := "kallsyms_" + array.name
 		if !t.kernel.hasAnnex() {
-			return fmt.Errorf("kallsyms_%s needs %d bytes and has %d; keep the relocations, so that it can move", array.name, len(array.data), len(old))
+			return fmt.Errorf("%s needs %d bytes and has %d; keep the relocations, so that it can move", name, array.size, r.Size())
 		}
-		annexed = append(annexed, make([]byte, -len(annexed)&7)...)
-		offsets["kallsyms_"+array.name] = uint64(len(annexed))
-		annexed = append(annexed, array.data...)
-	}
-	if len(annexed) > 0 {
-		t.kernel.moveToAnnex(out, ".gobolt.kallsyms", annexed, offsets)
+		*array.room = make([]byte, array.size)
+		t.kernel.moveToAnnex(out, ".gobolt."+name, *array.room, map[string]uint64{name: 0})
 	}
 	return nil
+}
+
+// kallsymsFill is the table that fills the arrays. It follows the annex, which moves symbols of data.
+type kallsymsFill struct{ *kallsyms }
+
+func (kallsymsFill) Read(*table.Input) error { return nil }
+
+func (t kallsymsFill) Write(out *table.Output) error {
+	in := &out.File.Symbols
+	for i := range t.rebuilt {
+		s := &t.rebuilt[i]
+		if s.twin == 0 || s.absolute {
+			continue
+		}
+		if _, to, moved := out.MovedSymbol(&in.All[s.twin]); moved {
+			s.at = addr.In(to)
+		} else if home := in.Home(s.twin); home != nil && !home.IsCode() {
+			s.at += addr.In(out.Of(home).Addr) - home.Start
+		}
+	}
+	a, err := t.encode(sortKallsyms(t.rebuilt))
+	copy(t.room.offsets, a.offsets)
+	copy(t.room.names, a.names)
+	copy(t.room.markers, a.markers)
+	copy(t.room.byName, a.byName)
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
+	"github.com/gobolt/gobolt/internal/elffile"
 )
 
 const (
@@ -30,6 +31,8 @@ type ksym struct {
 	// packed are the tokens of its type letter and its name.
 	packed []byte
 	name   string
+	// twin is its symbol in .symtab, or 0.
+	twin   elffile.SymbolIndex
 	letter byte
 	// absolute marks a per-CPU symbol, whose value is stored as it is.
 	absolute bool
@@ -41,6 +44,13 @@ func (s *ksym) storedSize() int {
 		return len(s.packed) + 2
 	}
 	return len(s.packed) + 1
+}
+
+func namesSize(symbols []ksym) (size int) {
+	for i := range symbols {
+		size += symbols[i].storedSize()
+	}
+	return size
 }
 
 // kallsymsFormat is how one kernel stores its symbols.
@@ -161,11 +171,7 @@ func (f *kallsymsFormat) compareNames(a, b string) int {
 
 // encode makes the arrays of symbols that are sorted by address.
 func (f *kallsymsFormat) encode(symbols []ksym) (kallsymsArrays, error) {
-	size := 0
-	for i := range symbols {
-		size += symbols[i].storedSize()
-	}
-	a := kallsymsArrays{offsets: make([]byte, 0, 4*len(symbols)), names: make([]byte, 0, size)}
+	a := kallsymsArrays{offsets: make([]byte, 0, 4*len(symbols)), names: make([]byte, 0, namesSize(symbols))}
 	for i := range symbols {
 		s := &symbols[i]
 		offset := uint32(s.at - f.base)

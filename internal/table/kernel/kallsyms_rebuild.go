@@ -36,8 +36,8 @@ func (t *kallsyms) isPadding(i int) bool {
 
 func (t *kallsyms) survey(p *program.Program) {
 	t.slots = kallsymsSlots{cold: map[*program.Function][]int32{}, spare: t.packer.symbol("_", "")}
-	for i, twin := range t.twins {
-		if s := &p.File.Symbols.All[twin]; s.IsFunc() && s.IsLocal() {
+	for i := range t.symbols {
+		if s := &p.File.Symbols.All[t.symbols[i].twin]; s.IsFunc() && s.IsLocal() {
 			if part := p.PartAt(s.Value); part != nil && part.Start == s.Value && !part.IsPrefix && part != part.Func.Parts[0] {
 				t.slots.cold[part.Func] = append(t.slots.cold[part.Func], int32(i))
 			}
@@ -99,13 +99,13 @@ func (t *kallsyms) inherited(f *program.Function, fragment *addrmap.Fragment) in
 	return -1
 }
 
-// rebuild returns the output's entries, in order.
+// rebuild returns the output's entries.
 func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	t.survey(out.Program)
 	fixed := !t.kernel.hasAnnex()
 	symbols := append(make([]ksym, 0, len(t.symbols)+len(out.Map.Fragments)), t.symbols...)
-	for i, twin := range t.twins {
-		if s := &symbols[i]; twin != 0 && out.File.Symbols.InCode(twin) && s.at != out.File.Symbols.Home(twin).End {
+	for i := range symbols {
+		if s := &symbols[i]; s.twin != 0 && out.File.Symbols.InCode(s.twin) && s.at != out.File.Symbols.Home(s.twin).End {
 			s.at = addr.In(out.Map.Entry(s.at))
 		}
 	}
@@ -138,7 +138,13 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 			return nil, err
 		}
 	}
-	return t.addSpares(sortKallsyms(symbols, gone), spares), nil
+	kept := symbols[:0]
+	for i, s := range symbols {
+		if !gone[i] {
+			kept = append(kept, s)
+		}
+	}
+	return t.addSpares(kept, spares), nil
 }
 
 // makeRoom marks padding symbols as gone until the rest fit, and returns the number of spare entries that make up the count.
@@ -163,11 +169,11 @@ func (t *kallsyms) makeRoom(symbols []ksym, gone []bool, split map[string]bool) 
 	return spares, nil
 }
 
-// sortKallsyms orders the symbols that are not gone by address. Aliases keep
+// sortKallsyms orders the symbols by address. Aliases keep
 // their order, which is the kernel's preference. Those that only now share an
 // address are ranked as the build would.
-func sortKallsyms(symbols []ksym, gone []bool) []ksym {
-	order := slices.DeleteFunc(indexes(len(symbols)), func(i int32) bool { return gone[i] })
+func sortKallsyms(symbols []ksym) []ksym {
+	order := indexes(len(symbols))
 	slices.SortFunc(order, func(i, j int32) int {
 		a, b := &symbols[i], &symbols[j]
 		if a.at != b.at {
@@ -175,7 +181,7 @@ func sortKallsyms(symbols []ksym, gone []bool) []ksym {
 		}
 		return cmp.Or(cmp.Compare(aliasRank(a), aliasRank(b)), cmp.Compare(i, j))
 	})
-	sorted := make([]ksym, len(order), cap(symbols))
+	sorted := make([]ksym, len(order))
 	for n, i := range order {
 		sorted[n] = symbols[i]
 	}
@@ -202,14 +208,10 @@ func aliasRank(s *ksym) int {
 }
 
 func (t *kallsyms) addSpares(symbols []ksym, count int) []ksym {
-	last := slices.IndexFunc(symbols, func(s ksym) bool { return s.name == "_etext" })
-	if last < 0 {
-		last = len(symbols) - 1
-	}
-	for last+1 < len(symbols) && symbols[last+1].at == symbols[last].at {
-		last++
-	}
 	spare := t.slots.spare
-	spare.at = symbols[last].at
-	return slices.Insert(symbols, last+1, slices.Repeat([]ksym{spare}, count)...)
+	spare.at = t.symbols[len(t.symbols)-1].at
+	if end := slices.IndexFunc(symbols, func(s ksym) bool { return s.name == "_etext" }); end >= 0 {
+		spare.at = symbols[end].at
+	}
+	return append(symbols, slices.Repeat([]ksym{spare}, count)...)
 }
