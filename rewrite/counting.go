@@ -37,7 +37,7 @@ const minSlots = 1 << 13
 
 func (c *counting) load(out *table.Output, placement *emit.Placement) (err error) {
 	pageSize := out.Program.Arch.PageSize()
-	d := c.describe(out)
+	d := c.describeWithTargets(out)
 	head, shape := d.Encode()
 	c.placed.Graphs = nil
 	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape, Path: c.path, AppendPID: c.appendPID}
@@ -73,10 +73,9 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 
 func (c *counting) finish(out *table.Output) { c.hook.Install(out, c.routines.Hook) }
 
-func (c *counting) describe(out *table.Output) *countfile.Description {
-	p := out.Program
-	d := &countfile.Description{Graphs: c.placed.Graphs, Counters: c.placed.Counters, PageSize: p.Arch.PageSize(),
-		Slots: 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)}
+// describe says what the counters mean, but for the table of indirect targets.
+func describe(p *program.Program, placed *probes.Placed) *countfile.Description {
+	d := &countfile.Description{Graphs: placed.Graphs, Counters: placed.Counters, PageSize: p.Arch.PageSize()}
 	hash := sha256.New()
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {
@@ -85,7 +84,19 @@ func (c *counting) describe(out *table.Output) *countfile.Description {
 		}
 	}
 	hash.Sum(d.Code[:0])
+	for i, name := range counts.Names(p) {
+		d.Symbols = append(d.Symbols, countfile.Symbol{Range: p.Parts[i].Room(), Name: name})
+	}
+	for at, name := range p.Stubs {
+		d.Symbols = append(d.Symbols, countfile.Symbol{Range: addr.Range{Start: at, End: at + 1}, Name: name + "@PLT"})
+	}
+	slices.SortFunc(d.Symbols, func(a, b countfile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	return d
+}
 
+func (c *counting) describeWithTargets(out *table.Output) *countfile.Description {
+	d := describe(out.Program, c.placed)
+	d.Slots = 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)
 	move := func(a addr.In) {
 		if now := out.Map.Entry(a); now != a.Unmoved() {
 			d.Moves = append(d.Moves, countfile.Move{Out: now, In: a})
@@ -93,9 +104,7 @@ func (c *counting) describe(out *table.Output) *countfile.Description {
 			d.Moves = append(d.Moves, countfile.Move{Out: gate, In: a})
 		}
 	}
-	for i, name := range counts.Names(p) {
-		part := p.Parts[i]
-		d.Symbols = append(d.Symbols, countfile.Symbol{Range: part.Room(), Name: name})
+	for _, part := range out.Program.Parts {
 		move(part.Start)
 		for _, label := range part.Labels {
 			if label.Ways&^(program.ByOwnJump|program.AsSite) != 0 {
@@ -103,10 +112,6 @@ func (c *counting) describe(out *table.Output) *countfile.Description {
 			}
 		}
 	}
-	for at, name := range p.Stubs {
-		d.Symbols = append(d.Symbols, countfile.Symbol{Range: addr.Range{Start: at, End: at + 1}, Name: name + "@PLT"})
-	}
-	slices.SortFunc(d.Symbols, func(a, b countfile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	slices.SortStableFunc(d.Moves, func(a, b countfile.Move) int { return cmp.Compare(a.Out, b.Out) })
 	d.Moves = slices.CompactFunc(d.Moves, func(a, b countfile.Move) bool { return a.Out == b.Out })
 	return d

@@ -13,7 +13,8 @@ import (
 )
 
 // Instrument writes a copy of opts.Input that counts what runs, into a profile
-// file for Optimize. If it fails or ctx is cancelled, the output is left as it was.
+// file for Optimize; a kernel counts in its own memory.
+// If it fails or ctx is cancelled, the output is left as it was.
 func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err error) {
 	defer parallel.Recover(&err)
 	c := &counting{appendPID: opts.AppendPID}
@@ -28,7 +29,12 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 	if err := j.lift(opts.SkipFuncs); err != nil {
 		return nil, err
 	}
-	if c.hook, err = hook.Find(j.file, j.program.Arch, hook.Kind(opts.Hook)); err != nil {
+	if j.kernel != nil {
+		err = opts.checkForKernel(j.kernel)
+	} else {
+		c.hook, err = hook.Find(j.file, j.program.Arch, hook.Kind(opts.Hook))
+	}
+	if err != nil {
 		return nil, j.aboutInput(err)
 	}
 	if c.machine, err = runtime.For(j.program.Arch); err != nil {
@@ -39,6 +45,9 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 	j.lifter = nil
 	if c.placed, err = probes.Place(j.pool, j.program, c.machine, j.assembler); err != nil {
 		return nil, j.aboutInput(err)
+	}
+	if j.kernel != nil {
+		return j.countInKernel(c.placed)
 	}
 	c.placed.Number()
 

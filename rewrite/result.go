@@ -16,9 +16,17 @@ type Result struct {
 // InstrumentationResult says how an instrumented file counts.
 type InstrumentationResult struct {
 	// Hook is the start-up hook that was taken: "entry_point", "init" or "init_array".
-	Hook        string `json:"hook"`
-	ProfileFile string `json:"profile_file"`
+	Hook        string `json:"hook,omitempty"`
+	ProfileFile string `json:"profile_file,omitempty"`
 	Counters    uint64 `json:"counters"`
+	// Kernel is set for a kernel, which has neither a hook nor a profile file.
+	Kernel *KernelCounting `json:"kernel,omitempty"`
+}
+
+// KernelCounting says how many of a kernel's functions count, and how many more would if there were room.
+type KernelCounting struct {
+	Counting uint64 `json:"counting"`
+	LeftOut  uint64 `json:"left_out"`
 }
 
 // Tally counts functions, or their bytes, by treatment. Free, Rigid and Pinned

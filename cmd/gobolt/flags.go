@@ -97,7 +97,7 @@ func flagTable(s *settings) []flag {
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 
-		{"o", "output", "OUT", profileFlags, "where merge writes, in place of standard output", setPath(&o.Output)},
+		{"o", "output", "OUT", profileFlags, "where merge or collect writes", setPath(&o.Output)},
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},

@@ -23,6 +23,7 @@ func profileActions() []profileAction {
 		{command{name: "merge", usage: "FILE... [-o OUT]", summary: "sums profiles into fdata, which llvm-bolt reads too", run: runMerge}, true, true},
 		{command{name: "show", usage: "FILE", summary: "lists the hottest functions", run: runShow}, false, false},
 		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false, false},
+		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump", run: runCollect}, true, true},
 	}
 }
 
@@ -30,18 +31,21 @@ func profileCommand() command {
 	var usages, summaries []string
 	for _, a := range profileActions() {
 		usages = append(usages, "gobolt profile "+a.name+" "+a.usage)
-		summaries = append(summaries, fmt.Sprintf("  %-8s%s", a.name, a.summary))
+		summaries = append(summaries, fmt.Sprintf("  %-9s%s", a.name, a.summary))
 	}
 	return command{
 		name:    "profile",
-		summary: "merge, show or reset profiles",
+		summary: "merge, show, reset or collect profiles",
 		usage:   strings.Join(usages, "\n  "),
 		about:   "A FILE is what an instrumented program counts into, or fdata.\n\n" + strings.Join(summaries, "\n"),
 		examples: `  gobolt profile merge monday.profile tuesday.fdata -o all.fdata
   gobolt profile show all.fdata
 
   # Leave out a running server's warm-up.
-  gobolt profile reset server.profile`,
+  gobolt profile reset server.profile
+
+  # Write vmlinux.profile from what QEMU's dump-guest-memory saved.
+  gobolt profile collect vmlinux.inst guest.dump`,
 		flags: profileFlags,
 		run:   runProfile,
 	}
@@ -64,7 +68,7 @@ func runProfile(ctx context.Context, out console, s settings) error {
 	a := actions[i]
 	switch s.operands = s.operands[1:]; {
 	case len(s.operands) == 0:
-		return usagef("no profile given; use 'gobolt profile %s %s'", a.name, a.usage)
+		return usagef("no file given; use 'gobolt profile %s %s'", a.name, a.usage)
 	case len(s.operands) > 1 && !a.manyFiles:
 		return usagef("profile %s takes one file, but got %q and %q", a.name, s.operands[0], s.operands[1])
 	case s.options.Output != "" && !a.hasOutput:

@@ -83,7 +83,7 @@ func TestProfileCommands(t *testing.T) {
 		{"show ours", exitFailure, "", "ours: nothing ran"},
 		{"", exitUsage, "", "one of merge, show, reset"},
 		{"marge ours", exitUsage, "", "did you mean merge?"},
-		{"merge", exitUsage, "", "no profile given"},
+		{"merge", exitUsage, "", "no file given"},
 		{"show ours fdata", exitUsage, "", "takes one file"},
 		{"reset ours -o x", exitUsage, "", "takes no -o"},
 	} {

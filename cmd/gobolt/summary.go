@@ -31,8 +31,13 @@ func summary(output string, r *rewrite.Result) string {
 	}
 	if i := r.Instrumentation; i != nil {
 		fmt.Fprintf(&b, "  counters         %s\n", grouped(i.Counters))
-		fmt.Fprintf(&b, "  start-up hook    %s\n", i.Hook)
-		fmt.Fprintf(&b, "  counts go to     %s\n", printable(i.ProfileFile))
+		if k := i.Kernel; k != nil {
+			fmt.Fprintf(&b, "  counting         %s functions; %s more did not fit\n", grouped(k.Counting), grouped(k.LeftOut))
+			b.WriteString("  next             boot it, run a workload, and then: gobolt profile collect THIS-FILE [DUMP]\n")
+		} else {
+			fmt.Fprintf(&b, "  start-up hook    %s\n", i.Hook)
+			fmt.Fprintf(&b, "  counts go to     %s\n", printable(i.ProfileFile))
+		}
 	}
 	return b.String()
 }

@@ -1,0 +1,26 @@
+package kernel
+
+import (
+	"errors"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// CounterRoom is the most bytes that AddCounters can give.
+func (k *Kernel) CounterRoom() uint64 { return k.brkRoom() }
+
+// AddCounters reserves writable memory that boot zeroes.
+func (k *Kernel) AddCounters(out *table.Output, size uint64) addr.Out { return k.growBrk(out, size) }
+
+// TakeSpace withholds some bytes of the free space in the text, which boot neither frees nor changes.
+func TakeSpace(p *program.Program, size uint64) (addr.In, error) {
+	for i := range p.Space {
+		if r := &p.Space[i]; r.Size() >= 2*size {
+			r.End = (r.End - addr.In(size)) &^ 7
+			return r.End, nil
+		}
+	}
+	return 0, errors.New("has no free space in .text for probes; reserve some between __bolt_reserved_start and __bolt_reserved_end")
+}
