@@ -1,0 +1,59 @@
+package kernel
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gobolt/gobolt/tests/internal/harness"
+)
+
+// mustRefuse expects one line that names the file and has all the texts, and no output.
+func mustRefuse(t *testing.T, in string, texts ...string) {
+	t.Helper()
+	out := filepath.Join(t.TempDir(), "out")
+	outcome := gobolt.Try(t, "optimize", in, "-o", out, "--shuffle", "1")
+	if outcome.Exit != 1 || strings.Count(outcome.Stderr, "\n") != 1 {
+		t.Fatalf("want one line and exit status 1, got %v", outcome)
+	}
+	for _, text := range append(texts, in) {
+		if !strings.Contains(outcome.Stderr, text) {
+			t.Errorf("the error lacks %q: %s", text, outcome.Stderr)
+		}
+	}
+	if _, err := os.Stat(out); err == nil {
+		t.Error("there is an output")
+	}
+}
+
+func TestBadTables(t *testing.T) {
+	for define, texts := range map[string][]string{
+		"ODD_EXCEPTIONS":     {"exception table size error", "40 bytes"},
+		"ODD_ALTERNATIVES":   {"alternatives", "unknown layout"},
+		"ODD_ORC":            {"ORC layout", "not known"},
+		"INSIDE_INSTRUCTION": {"exception table", "faults+", "inside an instruction"},
+	} {
+		t.Run(define, func(t *testing.T) {
+			withAndWithout(t, func(t *testing.T, relocated bool) {
+				mustRefuse(t, small{relocated, ampleRoom, []string{define}}.link(t), texts...)
+			})
+		})
+	}
+}
+
+func TestModuleIsRefused(t *testing.T) {
+	source, module := filepath.Join(t.TempDir(), "module.s"), filepath.Join(t.TempDir(), "small.ko")
+	harness.WriteFile(t, source, []byte("init_module: ret\n.section .modinfo, \"a\"\n.asciz \"name=small\"\n"))
+	harness.Must(t, "as", source, "-o", module)
+	mustRefuse(t, module, "kernel module", "vmlinux")
+}
+
+func TestCompressedImageIsRefused(t *testing.T) {
+	// The boot protocol's marks: the boot sector's, and the setup header's with its version.
+	image := make([]byte, 4096)
+	copy(image[0x1fe:], "\x55\xaa\xeb\x6aHdrS\x0f\x02")
+	path := filepath.Join(t.TempDir(), "vmlinuz")
+	harness.WriteFile(t, path, image)
+	mustRefuse(t, path, "compressed", "vmlinux")
+}
