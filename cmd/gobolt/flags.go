@@ -25,6 +25,8 @@ type settings struct {
 	instrument      bool
 
 	splitFunctions, splitAllCold, splitEH, lite bool
+
+	inspection inspection
 }
 
 // flagGroup is a set of flags that commands take together. Groups are bits.
@@ -38,6 +40,7 @@ const (
 	llvmBoltFlags
 	tuningFlags
 	profileFlags
+	inspectFlags
 	// Every command takes the common flags.
 	commonFlags
 )
@@ -75,7 +78,7 @@ func flagTable(s *settings) []flag {
 		{"init", rewrite.HookInit},
 		{"init_array", rewrite.HookInitArray},
 	}
-	return []flag{
+	return append(s.inspection.flags(), []flag{
 		{"o", "output", "OUT", rewriteFlags, "the file to write; may name the input", setPath(&o.Output)},
 		{"data", "b", "PROFILE", dataFlags, "a profile, gobolt's or fdata; several are summed", addPath(&o.Profiles)},
 		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, in which {} is an instrumented copy of the input", setCommand(&s.train)},
@@ -101,7 +104,7 @@ func flagTable(s *settings) []flag {
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
-	}
+	}...)
 }
 
 // dashed is the usual spelling of a flag's name.

@@ -114,6 +114,7 @@ func (e entry) number(name string) (value uint64) {
 type entryTable struct {
 	*tableKind
 	addr.Range
+	file   *elffile.File
 	layout *entryLayout
 	data   []byte
 }
@@ -130,12 +131,12 @@ func openEntries(f *elffile.File, kind *tableKind, r addr.Range) (*entryTable, e
 	var misfit error
 	mostFitted := -1
 	for i := range kind.layouts {
-		t := &entryTable{kind, r, &kind.layouts[i], data}
+		t := &entryTable{kind, r, f, &kind.layouts[i], data}
 		sizes = append(sizes, fmt.Sprint(t.layout.size))
 		if len(data)%t.layout.size != 0 || found != nil && t.layout.size%found.layout.size == 0 {
 			continue
 		}
-		switch fitted, err := t.fit(f); {
+		switch fitted, err := t.fit(); {
 		case err == nil && found != nil:
 			return nil, fmt.Errorf("%s: unknown layout: its entries may have %d bytes or %d; %s", kind.name, found.layout.size, t.layout.size, cure)
 		case err == nil:
@@ -155,15 +156,15 @@ func openEntries(f *elffile.File, kind *tableKind, r addr.Range) (*entryTable, e
 }
 
 // fit returns the first entry that cannot be of the table's layout, and why.
-func (t *entryTable) fit(f *elffile.File) (int, error) {
+func (t *entryTable) fit() (int, error) {
 	for i, e := range t.entries {
 		for j, field := range t.layout.fields {
-			if a := e.address(j); field.role != namesData && field.role != namesSymbol && !liesInCode(f, a, 1) {
+			if a := e.address(j); field.role != namesData && field.role != namesSymbol && !liesInCode(t.file, a, 1) {
 				return i, fmt.Errorf("entry %d has its %s at %s, outside the code", i, field.name, a)
 			}
 		}
 		if t.layout.check != nil {
-			if err := t.layout.check(f, e); err != nil {
+			if err := t.layout.check(t.file, e); err != nil {
 				return i, fmt.Errorf("entry %d %w", i, err)
 			}
 		}

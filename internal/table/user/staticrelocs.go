@@ -81,6 +81,9 @@ func (rw *relocWriter) writeAll() error {
 				return rw.err
 			}
 		}
+		if len(supplied) > 0 {
+			relocs = elffile.RelocsIn(relocs, in.Range) // a tool that sorted the table may have zeroed its relocations
+		}
 		gone, forwarders := rangeCursor(rw.Map.Vacated), rangeCursor(rw.Map.Forwarders)
 		for i := 0; i < len(relocs) && rw.err == nil; i++ {
 			r := &relocs[i]
