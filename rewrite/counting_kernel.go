@@ -44,6 +44,7 @@ func (j *job) countInKernel(placed *probes.Placed) (_ *Result, err error) {
 	if c.idAt, err = kernel.TakeSpace(j.program, uint64(memdump.IDSize)); err != nil {
 		return nil, j.aboutInput(err)
 	}
+	rankByAddress(placed.Pieces)
 	wanted := countFunctions(placed.Pieces)
 	if placed.Pieces, err = j.fit(placed.Pieces, c); err != nil {
 		return nil, err
@@ -59,6 +60,14 @@ func (j *job) countInKernel(placed *probes.Placed) (_ *Result, err error) {
 	result := newResult(j.program, warnings)
 	result.Instrumentation = &InstrumentationResult{Counters: uint64(placed.Counters), Kernel: &KernelCounting{Counting: counting, LeftOut: wanted - counting}}
 	return result, nil
+}
+
+// rankByAddress makes the functions that are left out neighbours. Scattered ones
+// would cut the space that the others leave into holes too small for code that has grown.
+func rankByAddress(pieces []program.Piece) {
+	for i := range pieces {
+		pieces[i].Worth = ^uint64(pieces[i].Owner().Entry())
+	}
 }
 
 func countFunctions(pieces []program.Piece) (count uint64) {
