@@ -67,6 +67,7 @@ func (s *side) twinByte(at uint64) uint64 {
 type checker struct {
 	old, new  *side
 	work      [][2]uint64
+	walked    mark // given to each instruction that is paired
 	movedData [][2]uint64
 	report    report
 }
@@ -154,6 +155,7 @@ func (c *checker) pairs(yield func(a, b uint64) bool) {
 // walkUnreached starts walks at sites to which no edge leads, such as those of overridden weak
 // functions. Where the rewrite has such a site in the same place, with the same bytes, it is taken to have stayed.
 func (c *checker) walkUnreached() {
+	c.walked = isDead
 	for i, m := range c.old.marks {
 		at := c.old.base + uint64(i)
 		if m&hasEdges != 0 && c.old.twinByte(at) == 0 && c.new.marked(at, hasEdges) && c.new.twinByte(at) == 0 &&
@@ -182,7 +184,7 @@ func (c *checker) compareData() {
 	sorted, kallsymsBase := c.old.between("__start_mcount_loc", "__stop_mcount_loc"), c.old.symbol("kallsyms_relative_base")
 	for _, s := range c.old.file.Sections {
 		if s.Type != elf.SHT_PROGBITS || s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) != elf.SHF_ALLOC ||
-			strings.HasPrefix(s.Name, ".orc") || s.Name == ".parainstructions" {
+			strings.HasPrefix(s.Name, ".orc") || s.Name == ".parainstructions" || s.Name == ".pci_fixup" {
 			continue
 		}
 		for at := (s.Addr + 7) &^ 7; at+8 <= s.Addr+s.Size; at += 8 {

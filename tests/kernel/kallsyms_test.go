@@ -92,6 +92,7 @@ func isPrefix(name string) bool {
 // compareKallsyms finds that no symbol is lost, each is where the ELF symbol is, and each instruction keeps its name.
 func (c *checker) compareKallsyms() {
 	const table = "kallsyms"
+	const filler = "_" // takes a slot that is left over where the count cannot change
 	before, err := readKallsyms(c.old.image)
 	if err != nil {
 		c.fault(table, "in the original: %v", err)
@@ -104,9 +105,14 @@ func (c *checker) compareKallsyms() {
 	}
 	surplus := map[kallsym]int{}
 	for _, s := range before {
-		surplus[kallsym{0, s.kind, s.name}]--
+		if s.name != filler {
+			surplus[kallsym{0, s.kind, s.name}]--
+		}
 	}
 	for _, s := range after {
+		if s.name == filler {
+			continue
+		}
 		surplus[kallsym{0, s.kind, s.name}]++
 		// The original's kallsyms are a link behind on the arrays themselves.
 		if !slices.Contains(c.new.values[s.name], s.at) && !slices.Contains(owners(before, s.at), s) ||
@@ -124,7 +130,7 @@ func (c *checker) compareKallsyms() {
 	}
 	for a, b := range c.pairs {
 		was, is := owners(before, a), owners(after, b)
-		if len(was) > 0 && !slices.ContainsFunc(was, func(x kallsym) bool {
+		if len(was) > 0 && !c.old.marked(a, isDead) && !slices.ContainsFunc(was, func(x kallsym) bool {
 			return slices.ContainsFunc(is, func(y kallsym) bool { return x.name == y.name || stem(x.name) == stem(y.name) })
 		}) {
 			c.fault(table, "%s, now at %#x, is named %v", c.old.name(a), b, is)

@@ -26,7 +26,7 @@ func TestSmallKernelIsShuffled(t *testing.T) {
 		for _, defines := range [][]string{nil, {"OLD_ALTERNATIVES"}} {
 			in := small{relocated, ampleRoom, defines}.link(t)
 			changed := map[string]int{}
-			var moved float64
+			var moved float64 // the init text, which stays, is a large part of this file
 			for seed := 1; seed <= smallSeeds && !t.Failed(); seed++ {
 				out, _ := shuffle(t, in, seed)
 				r := mustMatch(t, in, out)
@@ -39,7 +39,7 @@ func TestSmallKernelIsShuffled(t *testing.T) {
 					entriesStay(t, in, out)
 				}
 			}
-			if len(changed) < len(edgeTables()) || relocated && moved < minMovedShare {
+			if len(changed) < len(edgeTables()) || relocated && moved < 0.5 {
 				t.Errorf("at most %.2f of the code moved, and functions changed only with entries in %v", moved, changed)
 			}
 		}

@@ -15,6 +15,9 @@ import (
 	"strings"
 )
 
+// kernelMap is the distance from a physical address in the kernel to the virtual one.
+const kernelMap = 0xffffffff80000000
+
 // mark is what is known of an address in code.
 type mark uint8
 
@@ -22,6 +25,7 @@ const (
 	isSite       mark = 1 << iota // the kernel reads or patches it, so it is neither padding nor a plain jump
 	hasEdges                      // it has entries that the walk must look at
 	endsFunction                  // a function ends before it
+	isDead                        // no symbol or edge leads to it
 )
 
 // seed starts a walk at each symbol of code but those that only mark a border or a later part.
@@ -103,6 +107,7 @@ func (c *checker) step(a, b uint64) {
 	}
 	c.old.pair(x, y.at)
 	c.new.pair(y, x.at)
+	c.old.mark(x.at, c.walked)
 	// The unwinder looks up a return address less one.
 	c.compareRows(x.at, y.at)
 	c.compareRows(x.next()-1, y.next()-1)
@@ -178,7 +183,7 @@ func (c *checker) goOn(x instruction, a, b uint64) {
 // sameTarget reports whether an address in the original and one in the rewrite name the same thing.
 func (c *checker) sameTarget(a, b uint64) bool {
 	if int64(a) >= 0 {
-		return a == b
+		return a == b || c.movedWithData(a+kernelMap, b+kernelMap, 0)
 	}
 	names := c.old.namesAt[a]
 	for _, name := range names {
@@ -187,15 +192,20 @@ func (c *checker) sameTarget(a, b uint64) bool {
 		}
 	}
 	if !c.old.isCode(a) {
-		// An array that moved may be named from a little outside.
-		const reach = 64
-		return a == b && names == nil || slices.ContainsFunc(c.movedData, func(m [2]uint64) bool { return a-m[0]+reach <= 2*reach && b-a == m[1]-m[0] })
+		// An array may be named from a little outside, and _end on the way to rounding it up.
+		const reach, hugePage = 64, 2 << 20
+		return a == b && names == nil || c.movedWithData(a, b, reach) || c.movedWithData(a-hugePage+1, b-hugePage+1, 0)
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return stem(name) == name }) {
 		return false
 	}
 	c.push(a, b)
 	return true
+}
+
+// movedWithData reports whether a lies near a symbol of data that moved as far as from a to b.
+func (c *checker) movedWithData(a, b, reach uint64) bool {
+	return slices.ContainsFunc(c.movedData, func(m [2]uint64) bool { return a-m[0]+reach <= 2*reach && b-a == m[1]-m[0] })
 }
 
 // followTables pairs the code to which the entries of two sites lead.
