@@ -139,7 +139,7 @@ func (l *Lifter) applyNotes(part *program.Part) {
 		case n.target == to.Start:
 			to.Restrict(program.Pinned, reasonArithmetic)
 			for _, near := range l.p.PartsIn(addr.Range{Start: to.Start - min(to.Start, neighbourhood), End: to.End + neighbourhood}) {
-				near.KeepsBody = true
+				near.KeepsBody = near.KeepsBody || !l.p.Validated
 			}
 		default:
 			to.Restrict(program.Rigid, reasonLabelAddress)

@@ -5,6 +5,7 @@
 package lift
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
 	"fmt"
@@ -103,7 +104,7 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 			gap.Start = last.End
 		}
 		if gap.Size() > 0 && !isPadding(arch, s.From(gap.Start)[:gap.Size()]) {
-			if last != nil {
+			if gap = withoutFill(arch, s, gap); last != nil {
 				last.Limit = gap.Start
 			}
 			parts = append(parts, &program.Part{Range: gap, Limit: limit, Section: s, Unexplained: true})
@@ -137,6 +138,22 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 		}
 	}
 	return parts
+}
+
+// withoutFill takes the pages of traps or nops that a linker has put at either end of a gap off it.
+func withoutFill(arch isa.Arch, s *elffile.Section, gap addr.Range) addr.Range {
+	const page = 4096
+	isFill := func(from addr.In) bool {
+		b := s.From(from)[:page]
+		return b[0] != 0 && bytes.Count(b, b[:1]) == page && isPadding(arch, b[:1])
+	}
+	for gap.Size() > 2*page && isFill(gap.Start) && isFill(gap.Start+page) {
+		gap.Start += page
+	}
+	for gap.Size() > 2*page && isFill(gap.End-page) && isFill(gap.End-2*page) {
+		gap.End -= page
+	}
+	return gap
 }
 
 // sizeWithoutPadding finds the end of a function whose symbol has no size.

@@ -246,9 +246,16 @@ func (s *scanner) visit() {
 	case inst.Field == isa.NoField:
 	case use == program.Jumps && part.Contains(inst.Target):
 		s.targets = append(s.targets, inst.Target)
+	case use == program.Jumps && inst.Target == part.End && s.p.Validated && reloc == nil && !s.startsFunction(inst.Target):
+		// Compilers aim jumps that cannot happen at the end.
 	default:
 		s.addRef(s.at+addr.In(inst.FieldOffset), inst.Target, inst.Field, use, reloc)
 	}
+}
+
+func (s *scanner) startsFunction(a addr.In) bool {
+	next := s.p.PartAt(a)
+	return next != nil && next.Start == a && !program.IsPrefixName(next.Name)
 }
 
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.

@@ -49,7 +49,7 @@ func noteSymbols(p *program.Program) {
 }
 
 // trustParts takes all of a validated program for code. What is no function
-// stays, and so does a function with a label that has a symbol.
+// stays, and so does a function with a label that has a symbol, other than the assembler's own.
 func trustParts(p *program.Program) {
 	for _, part := range p.Parts {
 		if part.Unexplained {
@@ -60,7 +60,7 @@ func trustParts(p *program.Program) {
 	symbols := &p.File.Symbols
 	for i := range symbols.All {
 		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(elffile.SymbolIndex(i)) {
-			if part := p.PartAt(s.Value); part != nil && s.Value < part.End {
+			if part := p.PartAt(s.Value); part != nil && s.Value < part.End && !strings.HasPrefix(symbols.Name(s), ".L") {
 				part.Restrict(program.Pinned, reasonMarker)
 			}
 		}

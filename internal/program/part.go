@@ -2,6 +2,7 @@ package program
 
 import (
 	"sort"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
@@ -122,3 +123,8 @@ const (
 	// FromOutside are the ways by which control may arrive from another function.
 	FromOutside = ByCall | ByJump | ByExport | ByUnwinder | BySymbol
 )
+
+// IsPrefixName reports whether compilers give such a name to the padding before a function.
+func IsPrefixName(name string) bool {
+	return strings.HasPrefix(name, "__pfx_") || strings.HasPrefix(name, "__cfi_")
+}

@@ -20,7 +20,7 @@ const (
 )
 
 // specialNames are the functions of reasonSpecial.
-const specialNames = `^(__SCT__|__x86_|__fentry__$|__static_call_return$|srso_|retbleed_|zen_untrain|its_.*thunk|call_depth_|entry_|write_ibpb$|clear_bhb_loop$|` +
+const specialNames = `^(__SCT__|__x86_(indirect|return|retpoline)|__fentry__$|__static_call_return$|srso_|retbleed_|zen_untrain|its_.*thunk|call_depth_|entry_|write_ibpb$|clear_bhb_loop$|` +
 	`ftrace_(regs_)?caller|ftrace_stub|ftrace_epilogue|ftrace_graph_caller$|return_to_handler$|(arch_rethook|_*kretprobe)_trampoline$|` +
 	`relocate_kernel$|identity_mapped$|virtual_mapped$|swap_pages$|core_restore_code$|restore_image$|restore_registers$|` +
 	`__enc_copy$|sme_encrypt_execute$|__efi64_thunk$|hypercall_page$|xen_hypercall_|__pi_|bpf_dispatcher_.*_func$)`
@@ -87,8 +87,7 @@ func textRanges(f *elffile.File) []textRange {
 // markPrefixes finds the padding before functions, where call depth tracking and CFI put code of their own.
 func markPrefixes(p *program.Program) {
 	for i, part := range p.Parts {
-		named := strings.HasPrefix(part.Name, "__pfx_") || strings.HasPrefix(part.Name, "__cfi_")
-		if named && i+1 < len(p.Parts) && p.Parts[i+1].Start == part.End && (i == 0 || !p.Parts[i-1].IsPrefix) {
+		if program.IsPrefixName(part.Name) && i+1 < len(p.Parts) && p.Parts[i+1].Start == part.End && (i == 0 || !p.Parts[i-1].IsPrefix) {
 			part.IsPrefix, part.Falls = true, false
 		}
 	}
