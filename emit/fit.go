@@ -34,8 +34,12 @@ func Fit(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *As
 	movers := newMovers(p, units)
 	var warnings []string
 	warn := func(count int, limit table.Limit) {
+		left := fmt.Sprintf("%d functions were left as they were", count)
+		if count == 1 {
+			left = "1 function was left as it was"
+		}
 		if count > 0 {
-			warnings = append(warnings, fmt.Sprintf("%d functions were left as they were, for lack of %s; %s", count, limit.What, limit.Cure))
+			warnings = append(warnings, fmt.Sprintf("%s, for lack of %s; %s", left, limit.What, limit.Cure))
 		}
 	}
 	if p.InPlace() {
