@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,13 +34,21 @@ func summary(output string, r *rewrite.Result) string {
 		fmt.Fprintf(&b, "  counters         %s\n", grouped(i.Counters))
 		if k := i.Kernel; k != nil {
 			fmt.Fprintf(&b, "  counting         %s functions; %s more did not fit\n", grouped(k.Counting), grouped(k.LeftOut))
-			b.WriteString("  next             boot it, run a workload, and then: gobolt profile collect THIS-FILE [DUMP]\n")
+			fmt.Fprintf(&b, "  next             boot it, run a workload, and then: gobolt profile collect %s [DUMP]\n", shellWord(printable(output)))
 		} else {
 			fmt.Fprintf(&b, "  start-up hook    %s\n", i.Hook)
 			fmt.Fprintf(&b, "  counts go to     %s\n", printable(i.ProfileFile))
 		}
 	}
 	return b.String()
+}
+
+// shellWord quotes a name, unless a shell takes it as it is.
+func shellWord(name string) string {
+	if regexp.MustCompile(`^[\w./+-]+$`).MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }
 
 func writeTallies(b *strings.Builder, functions, bytes rewrite.Tally) {
