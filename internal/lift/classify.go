@@ -43,6 +43,9 @@ func (l *Lifter) Classify() error {
 	for _, part := range l.p.Parts {
 		l.applyNotes(part)
 	}
+	for _, part := range l.p.Parts {
+		l.keepFixedRefsValid(part)
+	}
 	l.join()
 	for _, part := range l.p.Parts {
 		settleLabels(part)
@@ -145,6 +148,10 @@ func (l *Lifter) applyNotes(part *program.Part) {
 			to.Restrict(program.Rigid, reasonLabelAddress)
 		}
 	}
+}
+
+// keepFixedRefsValid sees to the references that cannot be patched. All that is frozen must be by now.
+func (l *Lifter) keepFixedRefsValid(part *program.Part) {
 	for _, ref := range part.Refs {
 		if ref.Doubtful && !ref.Field.Short() {
 			part.Restrict(program.Pinned, reasonDoubtful)
