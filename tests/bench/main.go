@@ -39,6 +39,7 @@ func measurements() []measurement {
 		{"instrument", measureInstrument, false},
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},
+		{"kernel", measureKernel, false},
 	}
 }
 

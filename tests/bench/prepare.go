@@ -76,10 +76,8 @@ func (b *bench) prepare() error {
 	if err := run(filepath.Join(root, "tests/install-packages"), filepath.Join(root, "tests/bench/packages.txt")); err != nil {
 		return err
 	}
-	if slices.Contains(b.tools, gobolt) {
-		if err := run("go", "build", "-C", root, "-o", b.path(gobolt), "./cmd/gobolt"); err != nil {
-			return err
-		}
+	if err := run("go", "build", "-C", root, "-o", b.path(gobolt), "./cmd/gobolt"); err != nil {
+		return err
 	}
 	for _, name := range b.names {
 		if err := b.corpus.Link(name); err != nil {

@@ -95,7 +95,7 @@ func check(original, rewritten *image) report {
 	tables := formats(original)
 	c.old, c.new = c.read(original, tables), c.read(rewritten, tables)
 	for _, s := range original.symbols {
-		if isFunction(s) && s.Size > 0 {
+		if s.Size > 0 {
 			c.old.mark(s.Value+s.Size, endsFunction)
 		}
 		if now := rewritten.symbol(s.Name); !original.isCode(s.Value) && now != original.symbol(s.Name) {

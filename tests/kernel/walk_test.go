@@ -22,17 +22,18 @@ const kernelMap = 0xffffffff80000000
 type mark uint8
 
 const (
-	isSite       mark = 1 << iota // the kernel reads or patches it, so it is neither padding nor a plain jump
-	hasEdges                      // it has entries that the walk must look at
-	endsFunction                  // a function ends before it
-	isDead                        // no symbol or edge leads to it
+	isSite          mark = 1 << iota // the kernel reads or patches it, so it is neither padding nor a plain jump
+	hasEdges                         // it has entries that the walk must look at
+	endsFunction                     // a function ends before it
+	endsReplacement                  // likewise the replacement of an alternative
+	isDead                           // no symbol or edge leads to it
 )
 
-// seed starts a walk at each symbol of code but those that only mark a border or a later part.
+// seed starts a walk at each symbol of code but local labels and those that only mark a border or a later part.
 func (c *checker) seed() {
 	border := regexp.MustCompile(`(_start|_end|_begin|text)$`)
 	for _, s := range c.old.symbols {
-		if !c.old.isCode(s.Value) || isPrefix(s.Name) || stem(s.Name) != s.Name || !isFunction(s) && border.MatchString(s.Name) {
+		if !c.old.isCode(s.Value) || strings.HasPrefix(s.Name, ".L") || isPrefix(s.Name) || stem(s.Name) != s.Name || !isFunction(s) && border.MatchString(s.Name) {
 			continue
 		}
 		values, i := c.new.values[s.Name], slices.Index(c.old.values[s.Name], s.Value)
@@ -175,7 +176,7 @@ func operand(i instruction, f field) uint64 {
 
 // goOn pairs what comes after x, unless x is a function's last call or the like, which does not come back.
 func (c *checker) goOn(x instruction, a, b uint64) {
-	if x.flow == goesOn || !c.old.marked(a, endsFunction) {
+	if !c.old.marked(a, endsReplacement) && (x.flow == goesOn || !c.old.marked(a, endsFunction)) {
 		c.push(a, b)
 	}
 }
@@ -272,6 +273,9 @@ func (s *side) markCode() {
 				}
 				for offset := range e.replacementLength() {
 					s.mark(e.target+offset, isSite)
+				}
+				if e.replacementLength() > 0 {
+					s.mark(e.target+e.replacementLength(), endsReplacement)
 				}
 				fallthrough
 			case exceptions, jumpLabels, bugs:
