@@ -190,7 +190,12 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 	}
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
-	w.put(addr.Offset(room.lowered), img.Draft)
+	const chunk = 1 << 20
+	for at := 0; at < len(img.Draft); at += chunk {
+		part := img.Draft[at:min(at+chunk, len(img.Draft))]
+		w.put(addr.Offset(room.lowered)+addr.Offset(at), part)
+		img.File.Discard(part)
+	}
 	for _, s := range img.Grown {
 		w.put(s.Offset, s.Data)
 	}

@@ -157,6 +157,8 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 
 	// From here on, no address of code changes.
 	j.steps.next("placing the code")
+	j.lifter = nil
+	j.file.Release(0, uint64(len(j.file.Data)))
 	placement, err := emit.Place(j.pool, j.program, pieces, j.assembler, img)
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
@@ -183,6 +185,7 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	}
 
 	j.steps.next("writing")
+	j.file.Release(0, uint64(len(j.file.Data)))
 	if err := emit.WriteFile(img, room, j.output); err != nil {
 		return nil, nil, err
 	}

@@ -114,6 +114,13 @@ func (f *File) Release(offset addr.Offset, size uint64) {
 	}
 }
 
+// Discard gives back the memory behind whole pages of a draft, whose changes are lost.
+func (f *File) Discard(pages []byte) {
+	if f.handle != nil {
+		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only a hint
+	}
+}
+
 // PointerSize is the size of an address in bytes.
 func (f *File) PointerSize() int {
 	if f.Class == elf.ELFCLASS32 {

@@ -178,7 +178,11 @@ func isPadding(arch isa.Arch, code []byte) bool {
 		if arch.Decode(code, 0, &inst); inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
 			return false
 		}
-		code = code[inst.Len:]
+		size := int(inst.Len)
+		for inst.Len == 1 && size < len(code) && code[size] == code[0] { // a kernel has megabytes of one byte
+			size++
+		}
+		code = code[size:]
 	}
 	return true
 }
