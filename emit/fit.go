@@ -53,9 +53,14 @@ func Fit(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *As
 		}
 		warn(count, limit)
 	}
-	warn(leaveUntilPlaced(p, units, movers), table.Limit{What: "room for code",
+	units, count := leaveUntilPlaced(p, units, movers)
+	warn(count, table.Limit{What: "room for code",
 		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"})
-	return slices.DeleteFunc(pieces, func(piece program.Piece) bool { return !piece.Owner().Moves }), warnings, nil
+	pieces = pieces[:0]
+	for _, u := range units {
+		pieces = append(pieces, u.Piece)
+	}
+	return pieces, warnings, nil
 }
 
 // newMovers returns the functions that move, the most worthy first.
@@ -115,22 +120,32 @@ func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t tabl
 	return count, err
 }
 
-// leaveUntilPlaced tries to place all units. Each failure leaves out functions
-// whose growth makes up for what was short, or else those that found no room.
-func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (count int) {
-	for {
-		units = slices.DeleteFunc(units, func(u *unit) bool { return !u.Piece.Owner().Moves })
+// leaveUntilPlaced tries to place all units, and returns those that it did. Each
+// failure gives up padding, then the new shape of functions whose growth makes
+// up for what was short, and at last the move of those that found no room.
+func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (placed []*unit, count int) {
+	for tight := false; ; tight = true {
+		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !u.Piece.Owner().Moves })
 		rest := fill(p, units)
 		if len(rest) == 0 {
-			return count
+			return units, count
 		}
 		short := map[program.Zone]int64{}
 		for _, u := range rest {
 			short[u.Piece.Owner().Parts[0].Zone] += int64(u.lead() + u.Size() + u.Align)
 		}
+		if !tight {
+			for _, u := range units {
+				if short[u.Piece.Owner().Parts[0].Zone] > 0 {
+					u.lines = nil
+				}
+			}
+			continue
+		}
 		for _, m := range slices.Backward(movers) {
 			if zone := m.f.Parts[0].Zone; m.f.Moves && m.growth > 0 && short[zone] > 0 {
-				m.f.Moves, short[zone] = false, short[zone]-m.growth
+				short[zone] -= m.growth
+				units = append(units, m.giveUpShape(p)...)
 				count++
 			}
 		}
@@ -141,4 +156,27 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (count
 			}
 		}
 	}
+}
+
+// giveUpShape lets a function keep its blocks as they were. If it can, it still
+// takes its place in the order; it returns the units that it needs besides.
+func (m *mover) giveUpShape(p *program.Program) (more []*unit) {
+	f, first := m.f, m.units[0]
+	if m.growth = 0; p.InPlace() || f.Blocks == nil {
+		f.Moves = false
+		return nil
+	}
+	f.AsIs = true
+	for _, u := range m.units {
+		u.code = nil
+	}
+	entry := f.Parts[:1]
+	if prefix := p.Prefix(f); prefix != nil {
+		entry = []*program.Part{prefix, f.Parts[0]}
+	}
+	*first = unit{Piece: program.Piece{Parts: entry, Align: first.Align}, code: wholeCode(entry)}
+	for i := 1; i < len(f.Parts); i++ {
+		more = append(more, &unit{Piece: program.Piece{Parts: f.Parts[i : i+1], Align: 1}, code: wholeCode(f.Parts[i : i+1])})
+	}
+	return more
 }

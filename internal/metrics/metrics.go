@@ -47,7 +47,7 @@ func Before(p *program.Program) Baseline {
 // After measures the output's layout.
 func (base Baseline) After(p *program.Program, m *addrmap.Map) Footprint {
 	return measure(p, m, func(f *program.Function) uint64 {
-		if !f.Moves {
+		if !f.Reshaped() {
 			return base.taken[f]
 		}
 		return takenInLayout(f)

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
@@ -81,6 +83,20 @@ func TestRealKernel(t *testing.T) {
 			})
 		}
 	}
+}
+
+// TestRealKernelExperiment instruments the kernel, trains it, and boots what was optimized from the counts.
+func TestRealKernelExperiment(t *testing.T) {
+	dir := realKernel(t)
+	script(t, []string{"RESERVE=0", "SPIN=20", "GOBOLT=" + string(gobolt)}, "./experiment", dir)
+	var result rewrite.Result
+	if err := json.Unmarshal(harness.ReadFile(t, filepath.Join(dir, "stats.json")), &result); err != nil {
+		t.Fatal(err)
+	}
+	if p := result.Profile; 2*p.HotPages.After > p.HotPages.Before || p.TakenBranches.After >= p.TakenBranches.Before {
+		t.Errorf("want half the hot pages and fewer taken branches: %+v", *p)
+	}
+	mustMatch(t, filepath.Join(dir, "vmlinux-relocs"), filepath.Join(dir, "vmlinux.opt"))
 }
 
 func checkShares(t *testing.T, r report, relocated bool) {
