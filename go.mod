@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
+	github.com/klauspost/compress v1.20.5
 	github.com/spf13/pflag v1.1.0
 	github.com/twitchyliquid64/golang-asm v0.15.1
 	github.com/vbauerster/mpb/v8 v8.16.2

@@ -26,7 +26,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 		return nil, err
 	}
 	defer j.close()
-	if err := j.lift(opts.SkipFuncs); err != nil {
+	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
 	}
 	if j.kernel != nil {

@@ -15,10 +15,11 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// SkipFuncs, Threads and Progress are as in Options.
-	SkipFuncs []string
-	Threads   int
-	Progress  func(Progress)
+	// SkipFuncs, StripDebug, Threads and Progress are as in Options.
+	SkipFuncs  []string
+	StripDebug bool
+	Threads    int
+	Progress   func(Progress)
 }
 
 // Hook is a place where a file's code runs at start-up. Where a file lacks one, the next is tried.

@@ -31,6 +31,8 @@ type job struct {
 	file   *elffile.File
 	output *atomicfile.File
 
+	stripDebug bool
+
 	program *program.Program
 	lifter  *lift.Lifter
 	tables  []table.Table
@@ -82,7 +84,8 @@ func (j *job) close() {
 func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input, err) }
 
 // lift builds the program model.
-func (j *job) lift(skipFuncs []string) error {
+func (j *job) lift(skipFuncs []string, stripDebug bool) error {
+	j.stripDebug = stripDebug
 	skip, err := compileNames(skipFuncs)
 	if err != nil {
 		return err
@@ -163,7 +166,7 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
 	}
-	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool}
+	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool, StripDebug: j.stripDebug}
 	for _, a := range additions {
 		if err := a.load(out, placement); err != nil {
 			return nil, nil, j.aboutInput(err)

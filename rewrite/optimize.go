@@ -28,7 +28,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	defer j.close()
 
 	// From here on, every function has its treatment.
-	if err := j.lift(opts.SkipFuncs); err != nil {
+	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
 	}
 

@@ -32,6 +32,9 @@ type Options struct {
 	// it, Optimize needs no profile.
 	MoveAll bool
 
+	// StripDebug drops the debug information, which is otherwise kept true.
+	StripDebug bool
+
 	// Threads is how many functions are worked on at once; 0 means one for each
 	// processor. The output does not depend on it.
 	Threads int

@@ -85,6 +85,8 @@ func flagTable(s *settings) []flag {
 		{"shuffle", "", "SEED", optimizeFlags, "move all code at random, to test gobolt", setShuffle(o)},
 		{"stats", "", "FILE", rewriteFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
+		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
+		{"update-debug-sections", "", "", rewriteFlags, "llvm-bolt's flag; has no effect, as this is the default", setBool(new(bool))},
 		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"instrument", "", "", llvmBoltFlags, "do as 'gobolt instrument' does", setBool(&s.instrument)},

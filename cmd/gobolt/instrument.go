@@ -43,6 +43,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 		return opts, err
 	}
 	opts.Input, opts.Output, opts.SkipFuncs, opts.Threads = shared.Input, shared.Output, shared.SkipFuncs, shared.Threads
+	opts.StripDebug = shared.StripDebug
 	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
 	case atomicfile.Overwrites(profile, opts.Input):
 		return opts, usagef("the profile %s is the input; name another with --instrumentation-file", profile)

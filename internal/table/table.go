@@ -57,6 +57,9 @@ type Output struct {
 	Map     *addrmap.Map
 	Pool    parallel.Pool
 
+	// StripDebug says that the debug information is to be dropped.
+	StripDebug bool
+
 	// Routines are the code that was added, and Frames its unwind entries.
 	Routines []Routine
 	Frames   []unwind.OutFDE
