@@ -20,6 +20,7 @@ type view struct {
 
 func views() []view {
 	return []view{
+		{"btf", "BPF types, function and line records, and CO-RE relocations", inspect.BTF},
 		{"kernel", "a Linux kernel's tables: layout, count and entries", inspect.Kernel},
 	}
 }
