@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/codemap"
 	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -15,17 +16,19 @@ import (
 )
 
 // Optimize lays the code of opts.Input out anew and writes opts.Output. If it
-// fails or ctx is cancelled, the output is left as it was.
+// fails or ctx is cancelled, the output is left as it was. With no profile,
+// it orders functions by the counts in the input's .llvm_func_map.
 func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	defer parallel.Recover(&err)
-	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll {
-		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
-	}
 	j, err := begin(ctx, opts.Input, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
+	byFuncMap := opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0
+	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !byFuncMap {
+		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
+	}
 
 	// From here on, every function has its treatment.
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
@@ -35,6 +38,9 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	// From here on, the functions that ran have blocks and counts.
 	j.steps.next("reading the profile")
 	attached, err := j.attach(opts.Profiles)
+	if byFuncMap {
+		attached, err = j.attachFuncMap(&opts)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -57,10 +63,31 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 	result := newResult(j.program, append(attached.Warnings, warnings...))
-	if len(opts.Profiles) > 0 {
+	if attached.Matched > 0 {
 		result.Profile = newProfileResult(attached, before.Footprint, before.After(j.program, m))
 	}
 	return result, nil
+}
+
+// wantsFuncMap reports whether counts are of use, and no profile gives them.
+func (opts *Options) wantsFuncMap() bool {
+	ordersByCounts := opts.FunctionOrder == FunctionsByCalls || opts.FunctionOrder == FunctionsByCount
+	return len(opts.Profiles) == 0 && !opts.Shuffle && (ordersByCounts || !opts.MoveAll)
+}
+
+// attachFuncMap takes the counts from the input itself. It knows of no calls to order functions by.
+func (j *job) attachFuncMap(opts *Options) (*counts.Attached, error) {
+	attached, err := counts.AttachFuncMap(j.program)
+	if err != nil {
+		return nil, j.aboutInput(err)
+	}
+	if attached.Matched == 0 && !opts.MoveAll {
+		return nil, fmt.Errorf("%s: %s has no counts for its functions; give a profile", j.input, codemap.FuncMapName)
+	}
+	if opts.FunctionOrder == FunctionsByCalls {
+		opts.FunctionOrder = FunctionsByCount
+	}
+	return attached, nil
 }
 
 // attach reads the profiles and gives their counts to the program.

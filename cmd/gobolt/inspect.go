@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/inspect"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // view is one thing that "gobolt inspect" shows. The flag of its name selects it.
@@ -20,6 +22,11 @@ type view struct {
 
 func views() []view {
 	return []view{
+		{"functions", "each function's address, size, treatment and reason", inspect.Functions},
+		{"hooks", "the start-up hook, and how each .init_array slot resolves", inspect.Hooks},
+		{"eh-frame", "CIEs, FDEs and LSDAs", inspect.Frames},
+		{"func-map", "each function's name, address and count in .llvm_func_map", inspect.FuncMap},
+		{"bb-addr-map", "the blocks in SHT_LLVM_BB_ADDR_MAP sections", inspect.BlockMap},
 		{"btf", "BPF types, function and line records, and CO-RE relocations", inspect.BTF},
 		{"kernel", "a Linux kernel's tables: layout, count and entries", inspect.Kernel},
 	}
@@ -27,8 +34,9 @@ func views() []view {
 
 // inspection is what the flags of "gobolt inspect" ask for.
 type inspection struct {
-	views []string
-	json  bool
+	views    []string
+	function string // to disassemble
+	json     bool
 }
 
 func (in *inspection) flags() []flag {
@@ -43,30 +51,67 @@ func (in *inspection) flags() []flag {
 			return err
 		}})
 	}
-	return append(flags, flag{"json", "", "", inspectFlags, "write JSON in place of text", setBool(&in.json)})
+	return append(flags,
+		flag{"disassemble", "", "NAME", inspectFlags, "a function's blocks, edges and, with --data, counts", in.setFunction},
+		flag{"json", "", "", inspectFlags, "write JSON in place of text", setBool(&in.json)})
+}
+
+func (in *inspection) setFunction(name string) error {
+	switch {
+	case name == "":
+		return errors.New("the function's name is empty")
+	case in.function != "" && in.function != name:
+		return fmt.Errorf("the flag already names %s", in.function)
+	}
+	in.function = name
+	return nil
 }
 
 // view returns the one view that was asked for.
-func (in *inspection) view() (view, error) {
-	var choices []string
-	for _, v := range views() {
-		if slices.Equal(in.views, []string{v.name}) {
-			return v, nil
-		}
-		choices = append(choices, dashed(v.name))
+func (in *inspection) view(profiles []string) (view, error) {
+	asked := in.views
+	if in.function != "" {
+		asked = append(slices.Clip(asked), "disassemble")
 	}
-	return view{}, usagef("inspect needs exactly one view; choose from %s", strings.Join(choices, ", "))
+	switch {
+	case len(asked) > 1:
+		return view{}, usagef("inspect shows one view at a time, but got --%s", strings.Join(asked, " and --"))
+	case in.function != "":
+		return disassemblyView(in.function, profiles)
+	case len(profiles) > 0:
+		return view{}, usagef("inspect takes --data only with --disassemble NAME")
+	case len(asked) == 0:
+		return view{report: inspect.Overview}, nil
+	}
+	return views()[slices.IndexFunc(views(), func(v view) bool { return v.name == asked[0] })], nil
+}
+
+func disassemblyView(function string, profiles []string) (view, error) {
+	var prof *profile.Profile
+	if len(profiles) > 0 {
+		prof = profile.New()
+	}
+	for _, path := range profiles {
+		if err := prof.ReadFile(path); err != nil {
+			return view{}, err
+		}
+	}
+	return view{report: func(pool parallel.Pool, f *elffile.File) (inspect.Report, error) {
+		return inspect.Disassemble(pool, f, function, prof)
+	}}, nil
 }
 
 func inspectCommand() command {
 	return command{
 		name:    "inspect",
 		summary: "show what gobolt finds in a file",
-		usage:   "gobolt inspect FILE VIEW [--json]",
-		about:   "Reads FILE as a rewrite would, and prints the view that a flag selects.",
-		examples: `  gobolt inspect vmlinux --kernel
+		usage:   "gobolt inspect FILE [VIEW] [--json]",
+		about: `Reads FILE as a rewrite would, and prints the view that a flag selects. With no
+flag, says what FILE is, how well it can be optimized, and what would help.`,
+		examples: `  gobolt inspect app
+  gobolt inspect app --disassemble main --data app.profile
   gobolt inspect vmlinux --kernel --json`,
-		flags: inspectFlags,
+		flags: inspectFlags | dataFlags,
 		run:   runInspect,
 	}
 }
@@ -78,7 +123,7 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	case len(s.operands) > 1:
 		return usagef("inspect takes one file, but got %q and %q", s.operands[0], s.operands[1])
 	}
-	v, err := s.inspection.view()
+	v, err := s.inspection.view(s.options.Profiles)
 	if err != nil {
 		return err
 	}

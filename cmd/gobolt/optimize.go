@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -44,7 +46,7 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle {
+	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle && !hasFuncMap(opts.Input) {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
 			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
@@ -54,6 +56,16 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 		}
 		return optimize(ctx, out, opts)
 	})
+}
+
+// hasFuncMap reports whether a file may hold counts of its own.
+func hasFuncMap(path string) bool {
+	f, err := elffile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return len(codemap.FuncMaps(f)) > 0
 }
 
 func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.Result, error) {

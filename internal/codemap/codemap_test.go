@@ -1,0 +1,71 @@
+package codemap
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"reflect"
+	"testing"
+
+	"github.com/gobolt/gobolt/internal/elffile"
+)
+
+// fileOf picks a class and a byte order by the low bits of kind.
+func fileOf(kind uint8) *elffile.File {
+	return &elffile.File{
+		Class: []elf.Class{elf.ELFCLASS64, elf.ELFCLASS32}[kind&1],
+		Order: []binary.ByteOrder{binary.LittleEndian, binary.BigEndian}[kind>>1&1],
+	}
+}
+
+const someAddress = "\x10\x20\x00\x00\x00\x00\x00\x00"
+
+func TestOffsetsOfEachVersion(t *testing.T) {
+	for header, secondOffset := range map[string]uint32{"": 3, "\x00\x00": 3, "\x01\x00": 8} {
+		s := &elffile.Section{Type: TypeBlockMap, Data: []byte(header + someAddress + "\x02\x01\x04\x08\x03\x02\x01")}
+		if header == "" {
+			s.Type = TypeOldBlockMap
+		}
+		got, err := ReadBlockMap(fileOf(0), s)
+		want := []Range{{Address{uint64(len(header)), 8, 0x2010}, []Block{
+			{ID: 0, Offset: 1, Size: 4, Flags: FallsThrough}, {ID: 1, Offset: secondOffset, Size: 2, Flags: Returns}}}}
+		if err != nil || !reflect.DeepEqual(got[0].Ranges, want) {
+			t.Errorf("header %q: got %+v, %v; want %+v", header, got, err, want)
+		}
+	}
+}
+
+func checkField(t *testing.T, f *elffile.File, s *elffile.Section, entry Extent, a Address) {
+	c := f.Cursor(s)
+	c.Seek(a.Field)
+	if c.Uint(a.Size) != uint64(a.Value) || c.Err() != nil || a.Field < entry.Start || c.Offset() > entry.End {
+		t.Errorf("%+v is no field of the entry %+v", a, entry)
+	}
+}
+
+func FuzzFuncMap(f *testing.F) {
+	f.Add([]byte("\x01\x01"+someAddress+"\x80\x01\x01\x00"+someAddress), uint8(0), uint8(0))
+	f.Add([]byte("\x01"+someAddress+someAddress), uint8(2), uint8(fixedEntrySize))
+	f.Fuzz(func(t *testing.T, data []byte, kind, entrySize uint8) {
+		file, s := fileOf(kind), &elffile.Section{Data: data, EntrySize: uint64(entrySize)}
+		entries, _ := ReadFuncMap(file, s)
+		for _, e := range entries {
+			checkField(t, file, s, e.Extent, e.Address)
+		}
+	})
+}
+
+func FuzzBlockMap(f *testing.F) {
+	f.Add([]byte("\x02\x0f\x01"+someAddress+"\x01\x00\x00\x04\x08\x64\x05\x01\x00\x7f"), uint8(0))
+	f.Fuzz(func(t *testing.T, data []byte, kind uint8) {
+		file, s := fileOf(kind), &elffile.Section{Data: data, Type: []elf.SectionType{TypeBlockMap, TypeOldBlockMap}[kind>>2&1]}
+		functions, _ := ReadBlockMap(file, s)
+		for _, fn := range functions {
+			if len(fn.Ranges) == 0 {
+				t.Error("a function has no range")
+			}
+			for _, r := range fn.Ranges {
+				checkField(t, file, s, fn.Extent, r.Base)
+			}
+		}
+	})
+}

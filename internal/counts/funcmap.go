@@ -1,0 +1,32 @@
+package counts
+
+import (
+	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// AttachFuncMap gives each function the instruction count that .llvm_func_map has for it.
+// That says which functions ran and how much, but nothing of their blocks or calls.
+func AttachFuncMap(p *program.Program) (*Attached, error) {
+	attached := &Attached{}
+	for _, s := range codemap.FuncMaps(p.File) {
+		entries, err := codemap.ReadFuncMap(p.File, s)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			// A linker leaves 0 for a function that it discarded.
+			if e.Count == 0 || e.Address.Value == 0 {
+				continue
+			}
+			count := min(e.Count, maxCount)
+			attached.Total += float64(count)
+			if part := p.PartAt(e.Address.Value); part != nil {
+				attached.Matched += float64(count)
+				entry := part.Func.Parts[0]
+				part.Func.Ran, entry.Count = true, min(entry.Count+count, maxCount)
+			}
+		}
+	}
+	return attached, nil
+}
