@@ -86,13 +86,7 @@ func (w *writer) cie(c *CIE) {
 		}
 	}
 	w.u8(0)
-	w.uleb(c.CodeAlign)
-	w.buf = cursor.AppendSLEB(w.buf, c.DataAlign)
-	if c.Version == 1 {
-		w.u8(uint8(c.ReturnColumn))
-	} else {
-		w.uleb(c.ReturnColumn)
-	}
+	w.factors(c)
 
 	augmentation := w.beginAugmentation()
 	if hasPersonality {
@@ -111,6 +105,17 @@ func (w *writer) cie(c *CIE) {
 
 	w.buf = append(w.buf, c.program...)
 	w.endRecord(start)
+}
+
+// factors writes the fields that follow the augmentation string.
+func (w *writer) factors(c *CIE) {
+	w.uleb(c.CodeAlign)
+	w.buf = cursor.AppendSLEB(w.buf, c.DataAlign)
+	if c.Version == 1 {
+		w.u8(uint8(c.ReturnColumn))
+	} else {
+		w.uleb(c.ReturnColumn)
+	}
 }
 
 func (w *writer) fde(f *OutFDE, cieOffset int) {

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
@@ -124,6 +125,7 @@ func countRecords(c cursor.Cursor) (n int) {
 
 type frameParser struct {
 	Section
+	debug     bool // it is .debug_frame
 	frames    Frames
 	byOffset  map[uint64]*CIE
 	byMeaning map[CIE]*CIE
@@ -131,10 +133,13 @@ type frameParser struct {
 
 func (p *frameParser) readCIE(c *cursor.Cursor, offset uint64) {
 	cie := CIE{Version: c.U8(), LSDAEncoding: cursor.Omit, PersonalityEncoding: cursor.Omit, order: p.Order}
-	if cie.Version != 1 && cie.Version != 3 {
+	if cie.Version != 1 && cie.Version != 3 && (cie.Version != 4 || !p.debug) {
 		c.Failf("unsupported CIE version %d", cie.Version)
 	}
 	augmentation := c.CString()
+	if cie.Version == 4 && (int(c.U8()) != p.PointerSize || c.U8() != 0) {
+		c.Failf("CIE has segments, or addresses of another size than the file")
+	}
 	cie.CodeAlign, cie.DataAlign = c.ULEB(), c.SLEB()
 	if cie.CodeAlign == 0 || cie.CodeAlign > math.MaxUint16 || cie.DataAlign == 0 {
 		c.Failf("CIE has the unusable alignment factors %d and %d", cie.CodeAlign, cie.DataAlign)
@@ -144,7 +149,10 @@ func (p *frameParser) readCIE(c *cursor.Cursor, offset uint64) {
 	} else {
 		cie.ReturnColumn = c.ULEB()
 	}
-	if augmentation != "" {
+	if p.debug && strings.Trim(augmentation, "SBG") == "" {
+		// Here assemblers write the letters that have no data without a z.
+		cie.Signal, cie.BKey, cie.Tagged = strings.Contains(augmentation, "S"), strings.Contains(augmentation, "B"), strings.Contains(augmentation, "G")
+	} else if augmentation != "" {
 		p.readAugmentation(c, &cie, augmentation)
 	}
 	program := c.Bytes(c.Remaining())
@@ -274,6 +282,6 @@ func (p *frameParser) replaceSetLoc(record *cursor.Cursor, f *FDE, programAddr a
 		}
 	}
 	if rewritten != nil {
-		f.Program, f.hadSetLoc = append(rewritten, f.Program[copied:]...), true
+		f.Program, f.hadSetLoc = append(rewritten, f.Program[copied:]...), !p.debug
 	}
 }

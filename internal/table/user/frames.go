@@ -31,8 +31,6 @@ type Frames struct {
 	index addr.Index
 	// ownBase tells the FDEs whose landing pads are not relative to their start.
 	ownBase []bool
-	// stackPointer is that register's number.
-	stackPointer uint64
 }
 
 // ReadFrames parses .eh_frame, which is needed before there is a program, to find its functions.
