@@ -131,6 +131,8 @@ func (pl *Placement) patchPointers(img *image.Image) error {
 		target := isa.Move{From: ptr.Target, To: pl.Map.Pointer(ptr.Target)}
 		if ptr.Way == program.ByTable {
 			target.To = pl.Map.Entry(ptr.Target)
+		} else if ptr.Way == program.AsSite {
+			target.To = pl.Map.Exact(ptr.Target)
 		}
 		if target.Shift() == 0 {
 			continue

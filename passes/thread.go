@@ -14,7 +14,7 @@ func threadJumps(c *Config, f *program.Function) {
 		for e := range b.Edges {
 			for hops := 0; hops < maxThreadedJumps && e.To != program.Outside && !(b.Sticky && e == &b.Next); hops++ {
 				via := &f.Blocks[e.To]
-				if via.BodySize > 0 || via.Exit != program.Goto || via == b || via.Ways&program.AsSite != 0 {
+				if via.BodySize > 0 || via.Exit != program.Goto || via == b || via.KeepsJump || via.Ways&program.AsSite != 0 {
 					break
 				}
 				bypassed[e.To] = true

@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/table/debug"
 	"github.com/gobolt/gobolt/passes"
 )
 
@@ -33,6 +34,10 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	// From here on, every function has its treatment.
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
+	}
+	if !opts.StripDebug {
+		// Debug information that cannot be read is reported when it is rewritten.
+		_ = debug.KeepStatements(j.pool, j.program, opts.Shuffle)
 	}
 
 	// From here on, the functions that ran have blocks and counts.

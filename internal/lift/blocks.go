@@ -125,7 +125,7 @@ func (b *Builder) cut(part *program.Part, index uint32) {
 			inst := &insts[n]
 			// Nops at an entry may be there to be patched.
 			atEntry := n == kept && (block.Start == part.Start || block.Ways&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
-			if n++; inst.flow != isa.Nop || atEntry || labels.waysAt(inst.at)&program.AsSite != 0 {
+			if n++; inst.flow != isa.Nop || atEntry || labels.waysAt(inst.at)&program.AsSite != 0 || part.IsStatement(inst.at) {
 				kept, block.Last = n, inst.flow
 			}
 			if endsBlock(inst.flow) {
@@ -196,7 +196,7 @@ func (b *Builder) finish(part *program.Part, block *program.Block, insts []instr
 		block.JumpSize = uint8(last.size)
 		block.BodySize -= last.size
 		if block.Last == isa.Jump {
-			block.Next.Target = last.target
+			block.Next.Target, block.KeepsJump = last.target, part.IsStatement(last.at)
 		} else {
 			block.Exit, block.Cond, block.Taken.Target = program.Branch, last.cond, last.target
 		}

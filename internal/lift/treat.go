@@ -41,7 +41,9 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 			part.Restrict(program.Pinned, reasonRead)
 		}
 		for _, label := range part.Labels {
-			switch {
+			switch atom := part.AtomAt(label.At); {
+			case atom != nil && atom.Start < label.At && label.Ways != program.AsSite && !l.p.Validated:
+				part.Restrict(program.Pinned, reasonAtom)
 			case label.Ways&program.AsData != 0 && l.isCode(part, label.At):
 				part.Restrict(program.Pinned, reasonRead)
 			case label.Ways&(program.ByAddress|program.ByPointer) == program.ByAddress:
@@ -109,6 +111,9 @@ func (l *Lifter) spreadTreatments() {
 		done[part.Index] = part.Treatment
 		for _, sibling := range part.Func.Parts {
 			restrict(sibling, part.Treatment, part.Reason)
+		}
+		if prefix := p.Prefix(part.Func); prefix != nil && !p.Confined {
+			restrict(prefix, part.Treatment, part.Reason)
 		}
 		for _, other := range padLinks[part] {
 			restrict(other, program.Pinned, reasonSharedPads)

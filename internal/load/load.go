@@ -53,7 +53,11 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		if err != nil {
 			return nil, err
 		}
-		l.Tables, known = user.Tables(frames), frames.Ranges()
+		patchable, err := user.ReadPatchableEntries(f, arch)
+		if err != nil {
+			return nil, err
+		}
+		l.Tables, known = user.Tables(frames, patchable), append(frames.Ranges(), patchable.Prefixes...)
 	}
 	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
 		return nil, err

@@ -78,6 +78,8 @@ type Block struct {
 	Last isa.Flow
 	// Sticky says that Next must directly follow, with nothing between.
 	Sticky bool
+	// KeepsJump says that the jump to Next is made even where control could fall there.
+	KeepsJump bool
 	// Added marks a block that the input lacks. Start is then the address whose unwind rules hold in it.
 	Added bool
 }
@@ -135,7 +137,7 @@ func (b *Block) Edges(yield func(*Edge) bool) {
 func (b *Block) Jumps(next BlockID) (conditional *Edge, invert bool, always *Edge) {
 	follows := func(e *Edge) bool { return e.To == next && next != Outside }
 	switch {
-	case b.Exit == Goto && !follows(&b.Next):
+	case b.Exit == Goto && (b.KeepsJump || !follows(&b.Next)):
 		return nil, false, &b.Next
 	case b.Exit != Branch:
 		return nil, false, nil

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"sort"
 	"strings"
 
@@ -34,6 +35,8 @@ type Part struct {
 	// Atoms are sorted and apart once the program is classified.
 	Atoms []Atom
 	Zone  Zone
+	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints.
+	Statements []addr.In
 
 	Verdict
 	IsPrefix     bool // it is padding that belongs before the next part, and moves with it
@@ -65,6 +68,12 @@ func (part *Part) RefsIn(r addr.Range) []Ref {
 		n++
 	}
 	return refs[:n]
+}
+
+// IsStatement reports whether a is among Statements.
+func (part *Part) IsStatement(a addr.In) bool {
+	_, found := slices.BinarySearch(part.Statements, a)
+	return found
 }
 
 // PlaceOf returns the address of a reference's field.

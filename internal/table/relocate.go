@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -25,3 +26,14 @@ func (out *Output) Relocate(r addr.OutRange, fields Fields) {
 	i, _ := slices.BinarySearchFunc(out.Relocated, r.Start, func(r Relocated, a addr.Out) int { return cmp.Compare(r.Start, a) })
 	out.Relocated = slices.Insert(out.Relocated, i, Relocated{r, fields})
 }
+
+// RelocateSection is Relocate for the whole of a section that is not loaded. Its places are offsets.
+func (out *Output) RelocateSection(s *image.Section, fields Fields) {
+	if out.supplied == nil {
+		out.supplied = map[*image.Section]Fields{}
+	}
+	out.supplied[s] = fields
+}
+
+// RelocatedSection returns what RelocateSection was given, or nil.
+func (out *Output) RelocatedSection(s *image.Section) Fields { return out.supplied[s] }

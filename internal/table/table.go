@@ -57,6 +57,11 @@ type Output struct {
 	Map     *addrmap.Map
 	Pool    parallel.Pool
 
+	// InputPath and Path name the input and the output.
+	InputPath, Path string
+	// Companions are written beside the output.
+	Companions []Companion
+
 	// StripDebug says that the debug information is to be dropped.
 	StripDebug bool
 
@@ -67,8 +72,15 @@ type Output struct {
 	// Relocated is what Relocate was given, by address.
 	Relocated []Relocated
 
+	supplied  map[*image.Section]Fields
 	redirects map[addr.In]addr.Out
 	symbols   map[*elffile.Symbol]symbolPlace
+}
+
+// Companion is a file that belongs with the output.
+type Companion struct {
+	Path string
+	Data []byte
 }
 
 // Routine is a function that the input lacks.

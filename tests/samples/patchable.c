@@ -5,6 +5,7 @@
 // build: clang -O2 lld pie -fpatchable-function-entry=5 -DBEFORE=0
 // build: clang -O2 lld nopie -fpatchable-function-entry=7,2 -DBEFORE=2
 // sections: __patchable_function_entries
+// free: traced room main
 #include "check.h"
 #include <string.h>
 

@@ -21,18 +21,15 @@ import (
 // source place and no flags, on which no debugger puts a breakpoint.
 
 // rewriteLines returns the new .debug_line, and where each table of the old one now starts.
-func rewriteLines(out *table.Output, debugLine []byte) (data []byte, offsets map[uint64]uint64, err error) {
+// scopes are those of each table, by its old offset.
+func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scopeRange) (data []byte, offsets map[uint64]uint64, err error) {
 	starts, err := lineTableStarts(debugLine)
 	if err != nil {
 		return nil, nil, err
 	}
 	fragments := out.FragmentsByFunction()
-	scopes, err := readLineScopes(out)
-	if err != nil {
-		return nil, nil, err
-	}
 	tables := make([][]byte, len(starts)-1)
-	err = parallel.EachWith(out.Pool, len(tables), func(m *lineMover, i int) (err error) {
+	err = parallel.EachWith(out.Pool, len(tables), func(m *lineMover, i int) error {
 		m.out, m.fragments = out, fragments
 		if err := m.read(debugLine, starts[i]); err != nil {
 			return err
@@ -41,9 +38,7 @@ func rewriteLines(out *table.Output, debugLine []byte) (data []byte, offsets map
 			tables[i] = debugLine[starts[i]:starts[i+1]]
 			return nil
 		}
-		if m.scopes, err = scopes.ofTable(starts[i]); err != nil {
-			return err
-		}
+		m.scopes.fill(scopes[starts[i]])
 		if tables[i] = m.rewrite(); !m.is64 && len(tables[i]) > math.MaxInt32 {
 			return fmt.Errorf(".debug_line: the table at %#x outgrows 32-bit DWARF; use --strip-debug", starts[i])
 		}

@@ -64,7 +64,7 @@ func readDataReloc(in *table.Input, s *elffile.Section, r *elffile.Reloc, ordina
 
 // addDataPointer records a pointer that was found by other means than a static relocation.
 func addDataPointer(in *table.Input, at, target addr.In, field isa.Field) {
-	in.AddPointer(at, target, field, program.ByPointer)
+	in.AddPointer(at, target, field, wayOfPointer(in, at))
 	pinIfUnknownHolder(in, at, target)
 }
 

@@ -50,7 +50,7 @@ func readDynamicReloc(in *table.Input, symbols *elffile.SymbolTable, r *elffile.
 	switch class := in.Arch.Reloc(r.Type()).Class; {
 	case class == isa.LoadBase || class == isa.Resolver:
 		target := addr.In(r.Addend)
-		in.AddPointer(addendAt, target, isa.Abs64, program.ByPointer)
+		in.AddPointer(addendAt, target, isa.Abs64, wayOfPointer(in, r.At))
 		if word, _ := in.File.WordAt(r.At); addr.In(word) == target {
 			addDataPointer(in, r.At, target, isa.Abs64)
 		} else {

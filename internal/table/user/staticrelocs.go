@@ -74,7 +74,9 @@ func (rw *relocWriter) writeAll() error {
 	} else if rw.target.Loaded() {
 		supplied = suppliedIn(rw.Relocated, rw.target.Range())
 	}
-	if in := rw.target.Input; in != nil {
+	if fields := rw.RelocatedSection(rw.target); fields != nil {
+		rw.writeSupplied(fields)
+	} else if in := rw.target.Input; in != nil {
 		relocs := rw.Program.Relocs(in)
 		if !in.Loaded() {
 			if relocs, rw.err = rw.File.StaticRelocs(in); rw.err != nil {

@@ -1,12 +1,17 @@
 // Package user has the tables of programs and shared libraries, one file each.
 package user
 
-import "github.com/gobolt/gobolt/internal/table"
+import (
+	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/debug"
+)
 
 // Tables returns the tables in the order in which they are read and written.
-func Tables(frames *Frames) []table.Table {
+func Tables(frames *Frames, patchable *PatchableEntries) []table.Table {
 	own := []table.Table{
 		frames,
+		&simpleFrames{},
+		patchable, // before the dynamic relocations, which name its entries too
 		entryPoints{},
 		dynamicSymbols{},
 		table.ReadOnly(readDynamicRelocs),
@@ -21,7 +26,10 @@ func CommonTables(rest table.Table) []table.Table {
 	return []table.Table{
 		table.ReadOnly(readReservedSpace),
 		&probeNotes{},
-		&debugInfo{},
+		stackSizes(),
+		funcMap(),
+		&blockMaps{},
+		&debug.Table{},
 		rest,
 		symbols, // needs to know which sections stay
 		staticRelocs{symbols},

@@ -1,0 +1,191 @@
+package user
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/cursor"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// blockMover finds the compiler's blocks in the output.
+type blockMover struct {
+	*table.Output
+	fragments map[*program.Function][]*addrmap.Fragment
+}
+
+// movedBlock is a block of a function that was laid out anew.
+type movedBlock struct {
+	codemap.Block
+	in       addr.Range
+	out      addr.OutRange
+	fragment *addrmap.Fragment
+}
+
+func (m blockMover) isReshaped(r codemap.Range) bool {
+	part := m.Program.PartAt(r.Base.Value)
+	return part != nil && part.Func.Reshaped()
+}
+
+// newRanges returns an entry's ranges as they are in the output, the entry's first.
+func (m blockMover) newRanges(old []codemap.Range) (ranges []codemap.Range) {
+	var blocks []movedBlock
+	var functions []*program.Function
+	for _, r := range old {
+		if !m.isReshaped(r) {
+			r.Base.Value = addr.In(m.Map.Exact(r.Base.Value))
+			ranges = append(ranges, r)
+			continue
+		}
+		if f := m.Program.PartAt(r.Base.Value).Func; !slices.Contains(functions, f) {
+			functions = append(functions, f)
+		}
+		for _, b := range r.Blocks {
+			blocks = append(blocks, movedBlock{Block: b, in: blockRange(r, b)})
+		}
+	}
+	slices.SortStableFunc(blocks, func(a, b movedBlock) int { return cmp.Compare(a.in.Start, b.in.Start) })
+	for _, f := range functions {
+		for _, fragment := range m.fragments[f] {
+			if !fragment.Gate && !fragment.Whole {
+				findBlocks(fragment, blocks)
+			}
+		}
+	}
+	entry := m.Map.Entry(old[0].Base.Value)
+	ranges = append(ranges, m.gather(blocks, entry)...)
+	first := slices.IndexFunc(ranges, func(r codemap.Range) bool { return r.Base.Value == addr.In(entry) })
+	if first < 0 {
+		return slices.Insert(ranges, 0, codemap.Range{Base: codemap.Address{Value: addr.In(entry)}})
+	}
+	ranges[0], ranges[first] = ranges[first], ranges[0]
+	return ranges
+}
+
+// findBlocks gives each block that starts in a fragment the code from there on
+// that stands for it. A last jump that was parted from its block belongs to none.
+func findBlocks(f *addrmap.Fragment, blocks []movedBlock) {
+	blockAt := func(a addr.In) (*movedBlock, addr.In) {
+		next := sort.Search(len(blocks), func(i int) bool { return blocks[i].in.Start > a })
+		switch {
+		case next > 0 && blocks[next-1].in.Contains(a):
+			return &blocks[next-1], blocks[next-1].in.End
+		case next < len(blocks):
+			return nil, blocks[next].in.Start
+		}
+		return nil, math.MaxUint64
+	}
+	var open *movedBlock
+	for stretch := range addrmap.Carry(f.Spans, blockAt) {
+		switch b, span := stretch.Value, stretch.Span; {
+		case span.InSize == 0:
+		case b != nil && b.in.Start == span.In+addr.In(stretch.Start-span.Out):
+			if b.fragment, b.out.Start = f, stretch.Start; stretch.Start == span.Out {
+				b.out.Start -= addr.Out(span.Lead)
+			}
+			if open != nil {
+				open.out.End = b.out.Start
+			}
+			open = b
+		case b != open:
+			open = nil
+		}
+		if open != nil {
+			open.out.End = stretch.End
+		}
+	}
+}
+
+// gather makes a range of the blocks in each fragment. One of which no code is left gets the size 0.
+func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []codemap.Range) {
+	for i := range blocks {
+		if b := &blocks[i]; b.fragment != nil {
+			b.Flags = m.flags(b)
+		} else if at := m.Map.Entry(b.in.Start); b.in.Size() > 0 && m.Map.FragmentAt(at) != nil && m.sameOwner(m.Map.FragmentAt(at), b) {
+			b.fragment, b.out = m.Map.FragmentAt(at), addr.OutRange{Start: at, End: at}
+		} else if b.fragment = m.Map.FragmentAt(entry); b.fragment != nil {
+			b.out = addr.OutRange{Start: b.fragment.End, End: b.fragment.End}
+		}
+	}
+	blocks = slices.DeleteFunc(blocks, func(b movedBlock) bool { return b.fragment == nil })
+	slices.SortStableFunc(blocks, func(a, b movedBlock) int {
+		return cmp.Or(cmp.Compare(a.fragment.Start, b.fragment.Start), cmp.Compare(a.out.Start, b.out.Start), cmp.Compare(a.out.End, b.out.End))
+	})
+	var end addr.Out
+	for i, b := range blocks {
+		if i == 0 || b.fragment != blocks[i-1].fragment {
+			ranges, end = append(ranges, codemap.Range{Base: codemap.Address{Value: addr.In(b.fragment.Start)}}), b.fragment.Start
+		}
+		start := max(b.out.Start, end)
+		end = max(b.out.End, start)
+		b.Offset, b.Size = uint32(start-b.fragment.Start), uint32(end-start)
+		r := &ranges[len(ranges)-1]
+		r.Blocks = append(r.Blocks, b.Block)
+	}
+	return ranges
+}
+
+func (m blockMover) sameOwner(f *addrmap.Fragment, b *movedBlock) bool {
+	part := m.Program.PartAt(b.in.Start)
+	return part != nil && part.Func.Entry() == f.Owner
+}
+
+// flags says anew whether a block falls through, as its jumps were made anew.
+func (m blockMover) flags(b *movedBlock) codemap.BlockFlags {
+	before, _ := blockFlow(m.Program.Arch, m.File.BytesAt(b.in.Start, int(b.in.Size())))
+	after, _ := blockFlow(m.Program.Arch, m.Bytes(b.out))
+	if (b.Flags&codemap.FallsThrough != 0 || before == isa.Jump) && !after.Ends() && after != isa.Breakpoint {
+		return b.Flags | codemap.FallsThrough
+	}
+	return b.Flags &^ codemap.FallsThrough
+}
+
+// appendBlockEntry appends an entry of version 2, and the offsets of its addresses.
+func appendBlockEntry(data []byte, fields []uint64, fn codemap.Function) ([]byte, []uint64) {
+	put := func(values ...uint64) {
+		for _, v := range values {
+			data = cursor.AppendULEB(data, v)
+		}
+	}
+	if len(fn.Ranges) > 1 {
+		fn.Features |= codemap.HasRanges
+	}
+	if data = append(data, fn.Version, byte(fn.Features)); fn.Features&codemap.HasRanges != 0 {
+		put(uint64(len(fn.Ranges)))
+	}
+	for _, r := range fn.Ranges {
+		fields = append(fields, uint64(len(data)))
+		data = binary.LittleEndian.AppendUint64(data, uint64(r.Base.Value))
+		put(uint64(len(r.Blocks)))
+		var end uint32
+		for _, b := range r.Blocks {
+			put(uint64(b.ID), uint64(b.Offset-end), uint64(b.Size), uint64(b.Flags))
+			end = b.Offset + b.Size
+		}
+	}
+	if fn.Features&codemap.HasEntryCount != 0 {
+		put(fn.EntryCount)
+	}
+	for _, r := range fn.Ranges {
+		for _, b := range r.Blocks {
+			if fn.Features&codemap.HasFrequencies != 0 {
+				put(b.Frequency)
+			}
+			if fn.Features&codemap.HasProbabilities != 0 {
+				put(uint64(len(b.Successors)))
+				for _, s := range b.Successors {
+					put(uint64(s.ID), uint64(s.Probability))
+				}
+			}
+		}
+	}
+	return data, fields
+}

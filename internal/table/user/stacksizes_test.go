@@ -1,0 +1,18 @@
+package user
+
+import (
+	"encoding/binary"
+	"testing"
+
+	"github.com/gobolt/gobolt/internal/elffile"
+)
+
+func FuzzStackSizes(f *testing.F) {
+	f.Add([]byte{0, 0x10, 0, 0, 0, 0, 0, 0, 0x88, 1})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		fields, err := stackSizeFields(&elffile.File{Order: binary.LittleEndian}, &elffile.Section{Name: ".stack_sizes", Data: data})
+		if err == nil && len(fields) > 0 && fields[len(fields)-1]+8 >= uint64(len(data)) {
+			t.Errorf("the last of %v lies outside %d bytes", fields, len(data))
+		}
+	})
+}
