@@ -166,7 +166,7 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
 	}
-	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool, StripDebug: j.stripDebug}
+	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool, InputPath: j.input, Path: j.output.Name(), StripDebug: j.stripDebug}
 	for _, a := range additions {
 		if err := a.load(out, placement); err != nil {
 			return nil, nil, j.aboutInput(err)
@@ -193,6 +193,9 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 		return nil, nil, err
 	}
 	if err := j.ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	if err := writeCompanions(out.Companions); err != nil {
 		return nil, nil, err
 	}
 	return placement.Map, append(j.warnings, img.Warnings...), j.output.Commit()
