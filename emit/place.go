@@ -5,6 +5,7 @@ package emit
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -71,8 +72,12 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	if len(rest) > 0 && p.Confined {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
 	}
+	known := len(img.Sections)
 	for _, cold := range []bool{false, true} {
 		pl.loadSection(img, rest, cold)
+	}
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && img.File.Section(".debug_line") != nil {
+		claimText(img, p.Arch, moved)
 	}
 	for _, u := range units {
 		if u.prefix != nil {
