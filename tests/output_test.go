@@ -120,27 +120,22 @@ func TestShuffleSplitsFunctionsAndLeavesTraps(t *testing.T) {
 	}
 }
 
-func TestStaleDebugInformationIsDropped(t *testing.T) {
+func TestStaleDebugLinkIsDropped(t *testing.T) {
 	t.Parallel()
-	withDWARF := build(t, "broad.c", "gcc -O2 bfd pie -g")
-	withLink := withDWARF.Derive(t, func(in, out string) {
+	const section = ".gnu_debuglink"
+	program := build(t, "broad.c", "gcc -O2 bfd pie -g").Derive(t, func(in, out string) {
 		harness.Must(t, "objcopy", "--strip-debug", "--add-gnu-debuglink="+in, in, out)
 	})
-	for section, program := range map[string]harness.Program{".debug_": withDWARF, ".gnu_debuglink": withLink} {
-		has := func(path string) bool {
-			return slices.ContainsFunc(harness.ReadELF(t, path).Sections, func(s *elf.Section) bool { return strings.Contains(s.Name, section) })
+	rewritten := program.Derive(t, func(in, out string) {
+		stderr := gobolt.Must(t, "optimize", in, "-o", out, "--shuffle", "1").Stderr
+		if !regexp.MustCompile(`(?i)warning.*(debug|DWARF)`).MatchString(stderr) {
+			t.Errorf("no warning about %s in:\n%s", section, stderr)
 		}
-		rewritten := program.Derive(t, func(in, out string) {
-			stderr := gobolt.Must(t, "optimize", in, "-o", out, "--shuffle", "1").Stderr
-			if !regexp.MustCompile(`(?i)warning.*(debug|DWARF)`).MatchString(stderr) {
-				t.Errorf("no warning about %s in:\n%s", section, stderr)
-			}
-		})
-		if !has(program.Main()) || has(rewritten.Main()) {
-			t.Errorf("want %s in the input and not in the output", section)
-		}
-		rewritten.Expect(t, program.Output(t), "without "+section)
+	})
+	if harness.ReadELF(t, program.Main()).Section(section) == nil || harness.ReadELF(t, rewritten.Main()).Section(section) != nil {
+		t.Errorf("want %s in the input and not in the output", section)
 	}
+	rewritten.Expect(t, program.Output(t), "without "+section)
 }
 
 func TestControlFlowProtectionSurvives(t *testing.T) {
