@@ -39,6 +39,7 @@ func measurements() []measurement {
 		{"instrument", measureInstrument, false},
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},
+		{"dwarf", measureDWARF, false},
 		{"kernel", measureKernel, false},
 	}
 }
