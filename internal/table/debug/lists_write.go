@@ -148,6 +148,9 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 			case p.version < 5:
 				data = cursor.AppendULEB(append(data, listIndexLength), p.pool.add(r.Start))
 				data = le.AppendUint16(le.AppendUint32(data, uint32(r.Size())), uint16(len(p.expression)))
+			case p.isSplit: // where gdb 13 misreads offsets from a base
+				data = cursor.AppendULEB(le.AppendUint64(append(data, listStartLength), uint64(r.Start)), r.Size())
+				data = cursor.AppendULEB(data, uint64(len(p.expression)))
 			default:
 				if base == 0 || r.Start-base >= nearby {
 					base = r.Start - min(r.Start-1, 32)
