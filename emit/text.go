@@ -22,4 +22,7 @@ func claimText(img *image.Image, arch isa.Arch, moved []*image.Section) {
 	}
 	old := img.Of(img.File.Section(".text"))
 	old.Name, text.Name = img.FreshName(".text.original"), ".text"
+	if relocs := img.Of(old.Input.Relocs); relocs != nil {
+		relocs.Name = ".rela" + old.Name
+	}
 }
