@@ -41,6 +41,8 @@ func debugForms() []debugForm {
 		{name: "gcc 5 C++", source: "unwinding.cc", variant: "gcc -O0 bfd pie -gdwarf-5"},
 		{name: "clang 5 O0", variant: "clang -O0 lld pie -gdwarf-5", sections: ".debug_addr"},
 		{name: "clang 5 O2", variant: "clang -O2 lld pie -gdwarf-5 -gpubnames", sections: ".debug_loclists .debug_names"},
+		{name: "clang 5 64-bit", variant: "clang -O0 lld pie -gdwarf-5 -gdwarf64"},
+		{name: "clang 5 64-bit optimized", variant: "clang -O2 lld pie -gdwarf-5 -gdwarf64"},
 		{name: "clang 4 64-bit", variant: "clang -O2 lld nopie -gdwarf-4 -gdwarf64"},
 		{name: "clang 5 zstd", variant: "clang -O2 lld pie -gdwarf-5 -Wl,--compress-debug-sections=zstd"},
 		{name: "clang 4 gc debug_frame", variant: "clang -O2 lld pie -gdwarf-4" + gc + noEH, sections: ".debug_frame"},

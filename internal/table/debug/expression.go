@@ -98,4 +98,8 @@ func (p *patcher) passOperands(c *cursor.Cursor, op uint8) bool {
 }
 
 // reference reads an operand that names an entry.
-func (p *patcher) reference(c *cursor.Cursor, f form) { p.readField(c, f) }
+func (p *patcher) reference(c *cursor.Cursor, f form) {
+	if operand := p.readField(c, f); p.shifts {
+		p.shiftReference(c, operand)
+	}
+}

@@ -21,7 +21,7 @@ func (rw *rewriter) rewriteAranges() error {
 	for c := rw.old.at(".debug_aranges", 0); c.More(); {
 		start := c.Offset()
 		set, e := readContribution(&c)
-		unit := set.Uint(e.offsetSize)
+		unit := rw.growth.shift(set.Uint(e.offsetSize))
 		if size, segmentSize := set.U8(), set.U8(); e.version != 2 || size != addressSize || segmentSize != 0 {
 			set.Failf("unsupported header")
 		}
@@ -45,7 +45,7 @@ func (rw *rewriter) rewriteAranges() error {
 	return nil
 }
 
-// rewriteGDBIndex replaces the index's table of addresses. The rest names units, which stay where they are.
+// rewriteGDBIndex replaces the index's table of addresses. The rest names units, which stay where they are if it is kept.
 func (rw *rewriter) rewriteGDBIndex() error {
 	const name, addressesWord = ".gdb_index", 3
 	c, old := rw.old.at(name, 0), rw.old[name]

@@ -82,7 +82,9 @@ func (j *job) run(rw *rewriter, p *patcher) error {
 func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
 	ranges, locations := listChunks(u.encoding)
 	p.unitState = unitState{
-		style:        style{encoding: u.encoding, moves: true, indexesRanges: u.version >= 5 && r.rangesBase.present()},
+		style:        style{encoding: u.encoding, moves: true, indexesRanges: u.version >= 5 && r.rangesBase.present(), shifts: rw.growth != nil},
+		growth:       rw.growth,
+		isGrown:      rw.grown[u.offset] && u.version == 5,
 		mover:        rw.mover,
 		oldRanges:    listSource{sections: rw.old, name: chunkNames[ranges], indexBase: r.rangesBase.value},
 		oldLocations: listSource{sections: rw.old, name: chunkNames[locations], indexBase: r.locationsBase.value},

@@ -22,6 +22,8 @@ type unitState struct {
 	style
 	mover   *mover
 	isSplit bool
+	growth  growth
+	isGrown bool
 	pool    *addressPool
 	// base is the input's base address. baseIsZero is about the output's.
 	base       addr.In
@@ -74,6 +76,8 @@ func (p *patcher) patchEntry(c *cursor.Cursor, r *recipe) {
 			p.setAddress(c, f, p.mover.Exact(p.address(c, f)))
 		case rolePointer:
 			p.setAddress(c, f, p.mover.Pointer(p.address(c, f)))
+		case roleReference:
+			p.shiftReference(c, f)
 		case roleExpression:
 			p.patchExpression(f.bytes, 0)
 		case roleRanges:

@@ -16,6 +16,7 @@ type style struct {
 	encoding
 	moves         bool // some of the unit's code does
 	indexesRanges bool // DW_FORM_rnglistx can be used
+	shifts        bool // some units have grown
 }
 
 // role is what is done with an attribute.
@@ -33,8 +34,7 @@ const (
 	roleRanges
 	roleLocations
 	roleExpression
-	roleUnitReference
-	roleSectionReference
+	roleReference
 )
 
 // step passes over some bytes, and then reads an attribute, unless its form is 0.
@@ -168,6 +168,8 @@ func (s style) roleOf(a *abbreviation, r *recipe, at attribute) role {
 		return roleHigh
 	case at.form.isAddress():
 		return addressRole(a.tag, at.name)
+	case s.shifts && formRefAddr <= at.form && at.form <= formRefUdata:
+		return roleReference
 	case at.form == formExprloc:
 		return roleExpression
 	case at.form == formLoclistx:

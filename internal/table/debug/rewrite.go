@@ -21,6 +21,8 @@ type rewriter struct {
 	// addressBases are where the tables of .debug_addr start, in order, if they have no headers.
 	addressBases []uint64
 	split        splitFiles
+	growth       growth
+	grown        map[uint64]bool
 	// read returns a section that is not in old.
 	read          func(name string) ([]byte, error)
 	openSplitOnce func() error
@@ -36,6 +38,9 @@ func (rw *rewriter) own(name string) []byte {
 
 func (rw *rewriter) run() error {
 	rw.openSplitOnce = sync.OnceValue(rw.openSplit)
+	if err := rw.growRoots(); err != nil {
+		return err
+	}
 	var units []*unit
 	for _, name := range []string{".debug_info", ".debug_types"} {
 		more, err := readUnits(name, rw.own(name))

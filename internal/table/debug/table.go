@@ -124,7 +124,9 @@ func (t *Table) store(out *table.Output, rw *rewriter) error {
 		switch old, data := inputSection(out.File, name), rw.changed[name]; {
 		case old != nil && old.Loaded():
 		case old != nil && len(data) == 0:
-			out.Drop(old)
+			if out.Drop(old); slices.Contains(staleIndexes[:], name) {
+				out.Warn("dropped the index " + name + ", as the entries that it names had to move; debuggers work without it")
+			}
 		case old != nil:
 			replaced = append(replaced, name)
 		case len(data) > 0:
