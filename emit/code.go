@@ -33,7 +33,9 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		return err
 	}
 	for _, r := range pl.Map.Forwarders {
-		if !pl.p.Arch.PutJump(img.Old(r.Start)[:r.Size()], isa.Always, r.Start.Unmoved(), pl.Map.Entry(pl.p.PartAt(r.Start).Start)) {
+		old := img.Old(r.Start)[:r.Size()]
+		pl.p.Arch.FillTraps(old)
+		if !pl.p.Arch.PutJump(old[:pl.p.Arch.JumpSize(isa.Always, isa.Far)], isa.Always, r.Start.Unmoved(), pl.Map.Entry(pl.p.PartAt(r.Start).Start)) {
 			return pl.outOfReach(r.Start, r.Start)
 		}
 	}
@@ -107,7 +109,10 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 			continue
 		}
 		target := isa.Move{From: ref.Target}
-		if ref.Use.Transfers() {
+		if ref.ToCopy && moved.Shift() != 0 {
+			i := pl.p.TableAt[part.PlaceOf(ref)]
+			target.To = pl.copies[i] + addr.Out(ref.Target-pl.p.JumpTables[i].Start)
+		} else if ref.Use.Transfers() {
 			target.To = pl.Map.Transfer(ref.Target)
 		} else {
 			target.To = pl.Map.Pointer(ref.Target)

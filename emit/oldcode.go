@@ -78,5 +78,11 @@ func forwarder(arch isa.Arch, part *program.Part) (addr.Range, bool) {
 		start += addr.In(first.Len)
 	}
 	r := addr.Range{Start: start, End: start + addr.In(arch.JumpSize(isa.Always, isa.Far))}
+	// The rest of an instruction would not decode.
+	at := start
+	for ; at < min(r.End, part.End); at += addr.In(first.Len) {
+		arch.Decode(part.Bytes(at), at, &first)
+	}
+	r.End = max(r.End, at)
 	return r, part.Func.Treatment == program.Free && part == part.Func.Parts[0] && r.End <= part.FirstTarget
 }

@@ -22,6 +22,8 @@ type Placement struct {
 
 	p     *program.Program
 	units []*unit
+	// copies are the addresses of the copies of the program's jump tables.
+	copies []addr.Out
 }
 
 // unit is a piece with its code.
@@ -98,7 +100,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 		}
 	}
 	planOldCode(p, pl.Map)
-	return pl, nil
+	return pl, pl.copyJumpTables(img)
 }
 
 // loadSection makes a section of the cold units, or of the others.

@@ -23,9 +23,19 @@ type Map struct {
 	Identities map[addr.In]bool
 	// Gates are where direct calls and jumps to some functions go first. Those in PublicGates are also the function's address.
 	Gates, PublicGates map[addr.In]addr.Out
+	// TableCopies are the jump tables of which moved code has copies, by output address.
+	TableCopies []TableCopy
 
 	runs  []run
 	index addr.Index
+}
+
+// TableCopy is a copy of read-only data whose entries lead to moved code.
+type TableCopy struct {
+	addr.Range
+	// Base is what its 32-bit entries are added to, or 0 if they are addresses.
+	Base addr.In
+	Out  addr.Out
 }
 
 // run is adjacent spans of a fragment that cover a stretch of the input in

@@ -27,15 +27,15 @@ type namesake struct {
 func namesakes(f *elffile.File, wanted func(name string) bool) map[string][]namesake {
 	found := map[string][]namesake{}
 	file := ""
-	for i := range f.Symbols.All {
-		s := &f.Symbols.All[i]
+	for i := range f.Names.All {
+		s := &f.Names.All[i]
 		if s.Type() == elf.STT_FILE {
-			file = f.Symbols.Name(s)
+			file = f.Names.Name(s)
 		}
-		if !f.Symbols.InCode(elffile.SymbolIndex(i)) {
+		if !f.Names.InCode(elffile.SymbolIndex(i)) {
 			continue
 		}
-		if name := f.Symbols.Name(s); wanted(name) {
+		if name := f.Names.Name(s); wanted(name) {
 			found[name] = append(found[name], namesake{s.Value, file, s.IsLocal()})
 		}
 	}

@@ -37,7 +37,9 @@ type File struct {
 	SectionNames *Section
 	Symbols      SymbolTable // .symtab
 	Dynsyms      SymbolTable // .dynsym
-	Dynamic      []DynamicEntry
+	// Names is the fullest table of symbols at hand: .symtab, that of a debug file, or .dynsym.
+	Names   *SymbolTable
+	Dynamic []DynamicEntry
 
 	loaded []*Section // those with bytes in memory, by address
 	handle *os.File

@@ -1,8 +1,11 @@
 package elffile
 
 import (
+	"bytes"
 	"debug/elf"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 )
@@ -92,7 +95,42 @@ func (f *File) parseSymbolTables() (err error) {
 		return err
 	}
 	f.Dynsyms, err = f.parseSymbols(elf.SHT_DYNSYM)
+	if f.Names = &f.Symbols; len(f.Symbols.All) == 0 {
+		f.Names = &f.Dynsyms
+	}
 	return err
+}
+
+// TakeNames makes the symbols of a separate debug file f's Names. That file must stay open as long as f.
+func (f *File) TakeNames(debug *File) error {
+	own, has := f.BuildID()
+	if theirs, hasToo := debug.BuildID(); has != nil && hasToo != nil && !bytes.Equal(own.Desc, theirs.Desc) {
+		return fmt.Errorf("has the build-id %x, not %x; it belongs to another build", theirs.Desc, own.Desc)
+	}
+	if len(debug.Symbols.All) == 0 {
+		return errors.New("has no symbol table")
+	}
+	names := debug.Symbols
+	names.file, names.extended, names.All = f, nil, slices.Clone(names.All)
+	for i := range names.All {
+		theirs := debug.Symbols.Home(SymbolIndex(i))
+		if theirs == nil {
+			continue
+		}
+		names.All[i].Shndx = uint16(elf.SHN_ABS)
+		if theirs.Flags&elf.SHF_EXECINSTR == 0 {
+			continue
+		}
+		ours := f.SectionAt(theirs.Start)
+		if theirs.Size() > 0 && (ours == nil || ours.Range != theirs.Range) {
+			return fmt.Errorf("has section %s in another place; it belongs to another build", theirs.Name)
+		}
+		if ours != nil {
+			names.All[i].Shndx = uint16(ours.Index)
+		}
+	}
+	f.Names = &names
+	return nil
 }
 
 func (f *File) parseSymbols(kind elf.SectionType) (SymbolTable, error) {

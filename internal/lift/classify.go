@@ -50,11 +50,18 @@ func (l *Lifter) Classify() error {
 	for _, part := range l.p.Parts {
 		settleLabels(part)
 	}
+	if l.p.Shipped() {
+		if err := l.recoverTables(); err != nil {
+			return err
+		}
+	}
 	if err := l.judgeLabels(); err != nil {
 		return err
 	}
 	if l.p.Confined {
 		l.confine()
+	} else if l.p.Unrelocated {
+		l.ship()
 	}
 	l.spreadTreatments()
 	return nil

@@ -28,23 +28,21 @@ type claim struct {
 	rank       uint8 // among claims of one address, the lowest gives the name
 }
 
-const frameRank = 3
+// The ranks of claims that have no symbol: an unwind entry, and code that was seen to be called.
+const frameRank, foundRank = 3, 4
 
 // Discover cuts the file's code into parts, going by its function symbols and
 // by frames, the ranges of its unwind entries.
 func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Program, error) {
 	claims := collectClaims(f, frames)
-	var parts []*program.Part
-	for _, s := range f.LoadedSections() {
-		if !s.IsCode() || isStubSection(s) {
-			continue
+	parts, err := cutSections(f, arch, claims)
+	if err == nil && terms.Shipped() {
+		if found := findByCalls(f, arch, parts); len(found) > 0 {
+			parts, err = cutSections(f, arch, sortClaims(append(claims, found...)))
 		}
-		if s.Size() > MaxCodeSize {
-			return nil, fmt.Errorf("section %q has %d bytes of code; the limit is %d", s.Name, s.Size(), MaxCodeSize)
-		}
-		first, _ := slices.BinarySearchFunc(claims, s.Start, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
-		end, _ := slices.BinarySearchFunc(claims, s.End, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
-		parts = append(parts, cutSection(f, arch, s, claims[first:end])...)
+	}
+	if err != nil {
+		return nil, err
 	}
 	p, err := program.New(f, arch, parts)
 	if err != nil {
@@ -58,14 +56,30 @@ func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program
 	return p, nameStubs(p)
 }
 
-func collectClaims(f *elffile.File, frames []addr.Range) []claim {
-	claims := make([]claim, 0, 2*len(frames))
-	for i := range f.Symbols.All {
-		s, index := &f.Symbols.All[i], elffile.SymbolIndex(i)
-		if !s.IsFunc() || !f.Symbols.InCode(index) {
+func cutSections(f *elffile.File, arch isa.Arch, claims []claim) ([]*program.Part, error) {
+	var parts []*program.Part
+	for _, s := range f.LoadedSections() {
+		if !s.IsCode() || isStubSection(s) {
 			continue
 		}
-		end := s.Value + addr.In(min(s.Size, uint64(f.Symbols.Home(index).End-s.Value)))
+		if s.Size() > MaxCodeSize {
+			return nil, fmt.Errorf("section %q has %d bytes of code; the limit is %d", s.Name, s.Size(), MaxCodeSize)
+		}
+		first, _ := slices.BinarySearchFunc(claims, s.Start, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
+		end, _ := slices.BinarySearchFunc(claims, s.End, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
+		parts = append(parts, cutSection(f, arch, s, claims[first:end])...)
+	}
+	return parts, nil
+}
+
+func collectClaims(f *elffile.File, frames []addr.Range) []claim {
+	claims := make([]claim, 0, 2*len(frames))
+	for i := range f.Names.All {
+		s, index := &f.Names.All[i], elffile.SymbolIndex(i)
+		if !s.IsFunc() || !f.Names.InCode(index) {
+			continue
+		}
+		end := s.Value + addr.In(min(s.Size, uint64(f.Names.Home(index).End-s.Value)))
 		c := claim{Range: addr.Range{Start: s.Value, End: end}, symbol: index}
 		if s.IsLocal() {
 			c.rank = 2
@@ -79,6 +93,10 @@ func collectClaims(f *elffile.File, frames []addr.Range) []claim {
 			claims = append(claims, claim{Range: r, rank: frameRank})
 		}
 	}
+	return sortClaims(claims)
+}
+
+func sortClaims(claims []claim) []claim {
 	slices.SortFunc(claims, func(a, b claim) int {
 		if a.Start != b.Start {
 			return cmp.Compare(a.Start, b.Start)
@@ -121,10 +139,12 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 		case c.rank == frameRank:
 			last.Framed = true
 			continue
+		case c.rank == foundRank:
+			continue
 		case c.Start != last.Start:
 			last.Enter(c.Start, program.BySymbol)
 		case last.Name == "":
-			last.Name = f.Symbols.Name(&f.Symbols.All[c.symbol])
+			last.Name = f.Names.Name(&f.Names.All[c.symbol])
 		}
 		symbolEnd = max(symbolEnd, c.End)
 	}

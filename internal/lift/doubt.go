@@ -49,7 +49,7 @@ func (l *Lifter) readDoubtfulParts() {
 		}
 	}
 	for _, part := range l.p.Parts {
-		if part.Unexplained {
+		if part.Unexplained && !l.p.Shipped() {
 			// It may be data that either neighbour finds by its distance.
 			l.p.KeepTogether(addr.Range{Start: max(part.Start-1, part.Section.Start), End: min(part.End+1, part.Section.End)}, reasonData)
 		}
@@ -80,12 +80,17 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 			return reasonData, true
 		case !l.isInstruction(part, label.At):
 			return reasonOverlap, true
-		case label.Ways&byNumber != 0 && label.Ways&program.ByControl == 0 && !f.jumpsIndirect && !isSplitName(part.Name) && isOrphan(f.orphans, label.At):
+		case label.Ways&byNumber != 0 && label.Ways&program.ByControl == 0 && !f.jumpsIndirect && !l.maybePiece(part) && isOrphan(f.orphans, label.At):
 			return reasonData, true
 		}
 	}
 	taken := part.Ways&(program.ByAddress|program.ByPointer) != 0
 	return reasonData, taken && (read[part.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(part)
+}
+
+// maybePiece tells what a compiler may have split from a function.
+func (l *Lifter) maybePiece(part *program.Part) bool {
+	return isSplitName(part.Name) || l.p.Shipped() && part.Framed && part.Ways&program.ByCall == 0 && l.hasRelative(part)
 }
 
 func isOrphan(orphans []addr.Range, a addr.In) bool {

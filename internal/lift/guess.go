@@ -1,6 +1,9 @@
 package lift
 
 import (
+	"debug/elf"
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
@@ -9,27 +12,125 @@ import (
 // Without relocations, any number may be an address. It is never changed, so
 // whatever it would name must stay valid.
 
+// operand is a number in an instruction that is wide enough for an address.
+type operand struct {
+	offset uint8
+	field  isa.Field
+}
+
+// numbersOf returns the immediate and the displacement, with NoField for one that is lacking.
+func numbersOf(inst *isa.Inst) [2]operand {
+	fields := [9]isa.Field{4: isa.Abs32S, 8: isa.Abs64}
+	return [2]operand{{inst.ImmOffset, fields[inst.ImmSize]}, {inst.DispOffset, fields[inst.DispSize]}}
+}
+
 // noteNumbers notes the operands of the instruction at hand that may name code.
 func (s *scanner) noteNumbers() {
-	for _, operand := range [...][2]uint8{{s.inst.ImmOffset, s.inst.ImmSize}, {s.inst.DispOffset, s.inst.DispSize}} {
-		if operand[1] < 4 {
+	for i, operand := range numbersOf(&s.inst) {
+		field := operand.field
+		if field == isa.NoField {
 			continue
 		}
-		field := isa.Abs32S
-		if operand[1] == 8 {
-			field = isa.Abs64
-		}
-		if target := addr.In(field.Get(s.part.Bytes(s.at + addr.In(operand[0])))); s.p.PartAt(target) != nil {
-			s.found.notes = append(s.found.notes, note{target: target, why: reasonGuessed})
+		number := addr.In(field.Get(s.part.Bytes(s.at)[operand.offset:]))
+		switch isImmediate := i == 0; {
+		case s.p.PositionIndependent():
+			// The large code model measures from the GOT.
+			if field == isa.Abs64 && s.p.PartAt(s.got+number) != nil {
+				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonGuessed, place: s.at})
+			}
+		case s.p.PartAt(number) != nil && (isImmediate || s.p.Confined) || s.p.Shipped() && s.isFixedData(number):
+			s.found.notes = append(s.found.notes, note{target: number, why: reasonGuessed, place: s.at})
 		}
 	}
 }
 
-// Guess records a number that may be the address of code.
+// isFixedData tells an address in a section that a rewrite would move or drop if nothing named it.
+func (s *scanner) isFixedData(a addr.In) bool {
+	section := s.p.File.SectionAt(a)
+	return section != nil && (section.Type != elf.SHT_PROGBITS && section.Flags&elf.SHF_WRITE == 0 || section.Name == ".eh_frame" || section.Name == ".eh_frame_hdr" || section.Name == ".interp")
+}
+
+// Guess records a number that may be the address of code. Where the old copy
+// stays, any use of it still works, but for comparing it with where the code runs.
 func (l *Lifter) Guess(target addr.In) {
-	if part := l.p.PartAt(target); part != nil && target != part.Start && l.isInstruction(part, target) {
-		part.Restrict(program.Pinned, reasonGuessed)
-	} else if part != nil && target == part.Start {
+	part := l.p.PartAt(target)
+	switch {
+	case part == nil:
+		if s := l.p.File.SectionAt(target); s != nil && !s.IsCode() {
+			l.p.NameData(target)
+		}
+	case target == part.Start && l.p.Confined:
 		part.Ways |= program.ByExport // which keeps it a function of its own
+	case target == part.Start:
+		part.KeepsAddress = true
+	case !l.isInstruction(part, target):
+	case l.p.Confined || !l.facts[part.Index].jumpsIndirect:
+		part.Restrict(program.Pinned, reasonGuessed)
+	default:
+		l.facts[part.Index].labelGuessed = true
+		l.GuessEntry(target)
+	}
+}
+
+// GuessRange records a place that data may name as the start or the end of a range of code, which a signal handler or the kernel compares with where code runs.
+func (l *Lifter) GuessRange(target addr.In) {
+	if part := l.p.PartAt(target); target != part.Start && !l.facts[part.Index].jumpsIndirect {
+		part.Restrict(program.Pinned, reasonGuessed)
+	}
+}
+
+// GuessEntry records that control may arrive in the old copy at target.
+func (l *Lifter) GuessEntry(target addr.In) {
+	if part := l.p.PartAt(target); part != nil && target != part.Start && l.isInstruction(part, target) {
+		part.FirstTarget = min(part.FirstTarget, target)
+	}
+}
+
+// ship keeps the old copy of every function, for whatever unknown may reach it,
+// and the old address of each to which not all pointers are surely known.
+func (l *Lifter) ship() {
+	for _, part := range l.p.Parts {
+		l.freezeMarkedRanges(part)
+	}
+	for _, part := range l.p.Parts {
+		// An address that code takes may mark the end of what lies before.
+		part.KeepsAddress = part.KeepsAddress || part.KeepsBody || !l.p.PositionIndependent() || part.Ways&program.ByAddress != 0
+		if part.KeepsBody = true; part.Treatment == program.Rigid {
+			part.Treatment = program.Pinned
+		}
+	}
+}
+
+// freezeMarkedRanges looks for code that takes the start and the end of other code, to hash or copy it.
+func (l *Lifter) freezeMarkedRanges(part *program.Part) {
+	// Two addresses that are taken together are more likely callbacks, unless they are near or subtracted.
+	const together, near, far = 32, 256, 16 << 20
+	type mark struct{ place, target addr.In }
+	var marks []mark
+	var subtracted []addr.In
+	for _, ref := range part.Refs {
+		if ref.Use == program.TakesAddress && !part.Contains(ref.Target) && l.p.PartAt(ref.Target) != nil {
+			marks = append(marks, mark{part.PlaceOf(ref), ref.Target})
+		}
+	}
+	for _, n := range l.facts[part.Index].notes {
+		if n.why == "" && n.use == isa.Offset {
+			subtracted = append(subtracted, n.target)
+		} else if to := l.p.PartAt(n.target); n.why == reasonGuessed && to != nil && to != part && (n.target == to.Start || n.target == to.End) {
+			marks = append(marks, mark{n.place, n.target})
+		}
+	}
+	for i := 1; i < len(marks); i++ {
+		a, b := marks[i-1], marks[i]
+		r := addr.Range{Start: min(a.target, b.target), End: max(a.target, b.target)}
+		measured := slices.Contains(subtracted, a.target) || slices.Contains(subtracted, b.target)
+		if r.Size() > 0 && b.place-a.place <= together && (r.Size() <= near || measured && r.Size() <= far) {
+			l.p.Freeze(r, reasonMarked)
+			for _, frozen := range l.p.PartsIn(r) {
+				for _, ref := range frozen.Refs {
+					l.keepValid(ref)
+				}
+			}
+		}
 	}
 }

@@ -18,6 +18,8 @@ type Lifter struct {
 	got   addr.In
 	facts []facts // by part
 	links []link
+	// copies has the position in the program's JumpTables for each table that is copied.
+	copies map[addr.In]int
 }
 
 // facts is what decoding found out about one part.
@@ -37,6 +39,8 @@ type facts struct {
 	jumpsIndirect bool
 	returns       bool
 	namesGOT      bool
+	uncalled      bool // at most jumps lead to its start
+	labelGuessed  bool // a number in code may be one of its labels
 	descended     bool // it was decoded again along its control flow
 }
 
@@ -46,6 +50,7 @@ type note struct {
 	use    isa.AddressUse // what is done with the address, if why is empty
 	why    program.Reason // why to pin it
 	reloc  *elffile.Reloc
+	place  addr.In // of the instruction, for a guess
 }
 
 type bitmap []uint64
@@ -78,7 +83,7 @@ func Scan(pool parallel.Pool, p *program.Program) (*Lifter, error) {
 }
 
 func gotAddress(f *elffile.File) addr.In {
-	if s := f.Symbols.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
+	if s := f.Names.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
 		return s.Value
 	}
 	if entry := f.DynamicEntry(elf.DT_PLTGOT); entry != nil {

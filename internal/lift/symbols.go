@@ -14,7 +14,7 @@ import (
 // pairs such as module_text_start and module_text_end. Code between such a pair
 // may be hashed, copied or told by its address, so it is frozen.
 func noteSymbols(p *program.Program) {
-	symbols := &p.File.Symbols
+	symbols := p.File.Names
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
 		s := &symbols.All[i]

@@ -57,6 +57,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		if err != nil {
 			return nil, err
 		}
+		terms.Unrelocated = !hasCodeRelocs(f)
 		l.Tables, known = user.Tables(frames, patchable), append(frames.Ranges(), patchable.Prefixes...)
 	}
 	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
@@ -114,9 +115,6 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	}
 	if len(f.Symbols.All) == 0 && kernel.Is(f) {
 		return nil, errors.New("is a kernel without symbols; use the vmlinux at the top of the build tree, and do not strip it")
-	}
-	if !hasCodeRelocs(f) && !kernel.Is(f) || len(f.Symbols.All) == 0 {
-		return nil, errors.New("has no static relocations or no symbols; link it with -Wl,--emit-relocs, and do not strip it")
 	}
 	return arch, nil
 }

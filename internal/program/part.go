@@ -88,6 +88,8 @@ type Ref struct {
 	// Doubtful marks bytes that decode as a reference but may be data. They are
 	// never changed, so their target must stay valid.
 	Doubtful bool
+	// ToCopy says that in moved code it names the copy of a jump table.
+	ToCopy bool
 }
 
 // Use is what an instruction does with the address in its field.

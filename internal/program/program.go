@@ -4,8 +4,10 @@
 package program
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
@@ -26,6 +28,12 @@ type Program struct {
 	// Stubs names the imported function that each PLT entry leads to.
 	Stubs map[addr.In]string
 
+	// JumpTables are the tables of which moved code gets copies, and TableAt says which one a field in code names.
+	JumpTables []JumpTable
+	TableAt    map[addr.In]int
+	// DataNames are the addresses in data that something holds, if the file is Shipped.
+	DataNames []addr.In
+
 	Terms
 	// Space is where there is no code, and moved code may go.
 	Space []addr.Range
@@ -33,6 +41,13 @@ type Program struct {
 	index  addr.Index
 	relocs map[*elffile.Section][]elffile.Reloc
 	named  []bool // by section index
+}
+
+// JumpTable is read-only data that holds all entries which some jumps may use, and maybe more.
+type JumpTable struct {
+	addr.Range
+	// Base is what its 32-bit entries are added to, or 0 if they are addresses.
+	Base addr.In
 }
 
 // Terms are the conditions under which a file is rewritten.
@@ -47,6 +62,9 @@ type Terms struct {
 
 // InPlace reports whether each function must still start where it does.
 func (t Terms) InPlace() bool { return t.Confined && t.Unrelocated }
+
+// Shipped reports whether unknown references may exist, and old copies can be kept for them.
+func (t Terms) Shipped() bool { return t.Unrelocated && !t.Confined }
 
 // Prefix returns the part that belongs before a function's entry, or nil.
 func (p *Program) Prefix(f *Function) *Part {
@@ -107,6 +125,20 @@ func (p *Program) PartsIn(r addr.Range) []*Part {
 	return p.Parts[first:max(first, p.index.Rank(r.End-1)+1)]
 }
 
+// WaysTo returns how a place is named. The program must be classified.
+func (p *Program) WaysTo(a addr.In) Way {
+	part := p.PartAt(a)
+	if part == nil {
+		return 0
+	}
+	if i, found := slices.BinarySearchFunc(part.Labels, a, func(l Label, a addr.In) int { return cmp.Compare(l.At, a) }); found {
+		return part.Labels[i].Ways
+	} else if a == part.Start {
+		return part.Ways
+	}
+	return 0
+}
+
 // After returns the part that directly follows part's padding, or nil.
 func (p *Program) After(part *Part) *Part {
 	if i := part.Index + 1; i < len(p.Parts) && p.Parts[i].Start == part.Limit {
@@ -128,6 +160,8 @@ func (p *Program) NameData(a addr.In) {
 	if s := p.File.SectionAt(a); s != nil {
 		if p.named[s.Index] = true; s.IsCode() {
 			p.Pin(a, NamedPadding)
+		} else if p.Shipped() {
+			p.DataNames = append(p.DataNames, a)
 		}
 	}
 }

@@ -18,6 +18,10 @@ const reasonUnknownReloc program.Reason = "a relocation of an unknown type names
 // means by an address is unknown: it may come with a length, or name an
 // instruction to patch. So that code is pinned.
 func readDataRelocs(in *table.Input) error {
+	if in.Unrelocated {
+		guessDataReferences(in)
+		return nil
+	}
 	var loaded []*elffile.Section
 	for _, s := range in.File.Sections {
 		if s.Relocs == nil || s.IsCode() || in.IsClaimed(s) {

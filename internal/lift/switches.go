@@ -1,0 +1,243 @@
+package lift
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Without relocations, a jump table is found by tracing its jump. The table is
+// never changed, since where it ends is not certain. Moved code gets a copy,
+// which may well be too long but is never too short: an entry that is used
+// names code, so the copy goes on in both directions for as long as the words
+// do. A jump that is not understood goes on in the function's old copy.
+
+const (
+	// maxTableRounds bounds the nesting of switches: a case must be known before a jump in it can be traced.
+	maxTableRounds = 4
+	// maxTableEntries bounds a table in each direction. One that may be longer is not copied.
+	maxTableEntries = 1 << 16
+)
+
+// recovered is what was found out about a function's indirect jumps.
+type recovered struct {
+	tables []isa.Source
+	// foreign are the cases that lie in other functions.
+	foreign []addr.In
+}
+
+func (l *Lifter) recoverTables() error {
+	p := l.p
+	l.copies = map[addr.In]int{}
+	for _, part := range p.Parts {
+		l.facts[part.Index].uncalled = part.Ways&^(program.ByOwnJump|program.ByJump) == 0
+	}
+	found := make([]recovered, len(p.Functions))
+	err := parallel.EachWith(l.pool, len(found), func(_ *struct{}, i int) error {
+		f := p.Functions[i]
+		jumps := slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return l.facts[part.Index].jumpsIndirect })
+		if jumps && !slices.ContainsFunc(f.Parts, isRestricted) {
+			found[i] = l.traceTables(f)
+		}
+		return nil
+	})
+	p.TableAt = map[addr.In]int{}
+	for i, r := range found {
+		for _, target := range r.foreign {
+			part := p.PartAt(target)
+			part.Enter(target, program.ByTable|program.ByJump)
+			settleLabels(part)
+		}
+		for _, source := range r.tables {
+			l.copyTable(p.Functions[i], source)
+		}
+	}
+	return err
+}
+
+// traceTables gives a function the labels of its tables.
+func (l *Lifter) traceTables(f *program.Function) (r recovered) {
+	seen := map[addr.In]bool{}
+	var sources []isa.Source
+	for round, grew := 0, true; grew && round < maxTableRounds; round++ {
+		_, sources = TraceJumps(l.p, f)
+		grew = false
+		for _, source := range sources {
+			if l.isCopyable(f, source) && !seen[source.Table] {
+				seen[source.Table], grew = true, true
+				l.enterCases(f, source, &r)
+			}
+		}
+		for _, part := range f.Parts {
+			settleLabels(part)
+		}
+		grew = grew && len(sources) > 1
+	}
+	understood := true
+	for _, source := range sources {
+		if l.isCopyable(f, source) && seen[source.Table] {
+			r.tables = append(r.tables, source)
+		} else if source.Kind != isa.Pointer || !l.p.PositionIndependent() {
+			understood = false
+		}
+	}
+	// Such a jump may share a register with one that is understood.
+	if slices.ContainsFunc(sources, func(s isa.Source) bool { return s.Kind == isa.Computed }) {
+		r.tables = slices.DeleteFunc(r.tables, func(s isa.Source) bool { return len(s.Namers) > 1 })
+	}
+	if entry := f.Parts[0]; !understood && (l.hasUnreachedCode(entry) || len(f.Parts) > 1) {
+		entry.FirstTarget = min(entry.FirstTarget, l.firstPossibleCase(entry))
+	}
+	return r
+}
+
+// firstPossibleCase returns the first place after the entry that only an indirect jump can lead to, or that follows one.
+func (l *Lifter) firstPossibleCase(part *program.Part) addr.In {
+	var inst isa.Inst
+	at := part.Start
+	for ; at < part.End && !inst.Flow.Ends() && inst.Flow != isa.Branch; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+	}
+	return at
+}
+
+func (l *Lifter) isCopyable(f *program.Function, source isa.Source) bool {
+	if s := l.p.File.SectionAt(source.Table); s == nil || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 {
+		return false
+	}
+	if source.Kind == isa.RelativeTable {
+		return source.Base == source.Table
+	}
+	// A label that is loaded from the copy would differ from one that code holds.
+	guessed := slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return l.facts[part.Index].labelGuessed })
+	return source.Kind == isa.AbsoluteTable && !l.p.PositionIndependent() && !guessed
+}
+
+func entryField(source isa.Source) isa.Field {
+	if source.Kind == isa.RelativeTable {
+		return isa.Rel32
+	}
+	return isa.Abs64
+}
+
+// entryAt returns what the word at an address would name as an entry, and whether it can be one. A hole names 0.
+func (l *Lifter) entryAt(source isa.Source, at addr.In) (target addr.In, possible bool) {
+	field := entryField(source)
+	word := l.p.File.BytesAt(at, field.Size())
+	if word == nil || l.p.File.SectionAt(at) != l.p.File.SectionAt(source.Table) {
+		return 0, false
+	}
+	if target = addr.In(field.Get(word)); target == 0 {
+		return 0, true
+	}
+	if source.Kind == isa.RelativeTable {
+		target += source.Base
+	}
+	part := l.p.PartAt(target)
+	if part == nil {
+		s := l.p.File.SectionAt(target - 1)
+		return target, s != nil && s.IsCode()
+	}
+	return target, target >= part.End || l.facts[part.Index].descended || l.isInstruction(part, target)
+}
+
+// enterCases makes labels of a table's entries, up to the first that is surely another function's.
+func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered) {
+	size := addr.In(entryField(source).Size())
+	for at := source.Table; at < source.Table+maxTableEntries*size; at += size {
+		target, possible := l.entryAt(source, at)
+		switch part := l.p.PartAt(target); {
+		case !possible:
+			return
+		case part == nil || target >= part.End:
+		case part.Func == f:
+			part.Enter(target, program.ByTable)
+		case part.Framed && !l.facts[part.Index].jumpsIndirect && !l.facts[part.Index].descended && l.facts[part.Index].uncalled:
+			r.foreign = append(r.foreign, target) // a cold piece that never jumps back
+		default:
+			return
+		}
+	}
+}
+
+// copyTable has the instructions that name a table name its copy.
+func (l *Lifter) copyTable(f *program.Function, source isa.Source) {
+	p := l.p
+	index, known := l.copies[source.Table]
+	if !known {
+		extent, bounded := l.extentOf(source)
+		if !bounded {
+			return
+		}
+		index = len(p.JumpTables)
+		table := program.JumpTable{Range: extent}
+		// Addresses mean the same wherever they lie, so adjacent tables of them share a copy.
+		if l.copies[source.Table] = index; source.Kind == isa.RelativeTable {
+			table.Base = source.Base
+		} else {
+			for at := extent.Start; at < extent.End; at += 8 {
+				l.copies[at] = index
+			}
+		}
+		p.JumpTables = append(p.JumpTables, table)
+	}
+	if table := p.JumpTables[index]; (table.Base != 0) != (source.Kind == isa.RelativeTable) {
+		return
+	}
+	refs := make([]program.Ref, len(source.Namers))
+	for i, at := range source.Namers {
+		var fits bool
+		if refs[i], fits = l.namingField(at, p.JumpTables[index].Range); !fits {
+			return
+		}
+	}
+	for i, ref := range refs {
+		part := p.PartAt(source.Namers[i])
+		n, has := slices.BinarySearchFunc(part.Refs, ref.Offset, func(r program.Ref, offset uint32) int { return cmp.Compare(r.Offset, offset) })
+		if has {
+			part.Refs[n].ToCopy = true
+		} else {
+			part.Refs = slices.Insert(part.Refs, n, ref)
+		}
+		p.TableAt[part.PlaceOf(ref)] = index
+	}
+}
+
+func (l *Lifter) extentOf(source isa.Source) (r addr.Range, bounded bool) {
+	size := addr.In(entryField(source).Size())
+	possible := func(at addr.In) bool {
+		_, can := l.entryAt(source, at)
+		return can
+	}
+	r = addr.Range{Start: source.Table, End: source.Table}
+	for ; possible(r.End) && r.End-source.Table < maxTableEntries*size; r.End += size {
+	}
+	for ; possible(r.Start-size) && source.Table-r.Start < maxTableEntries*size; r.Start -= size {
+	}
+	return r, r.End > source.Table && !possible(r.End) && !possible(r.Start-size)
+}
+
+// namingField returns the field by which the instruction at an address names a place in a table.
+func (l *Lifter) namingField(at addr.In, table addr.Range) (program.Ref, bool) {
+	part := l.p.PartAt(at)
+	var inst isa.Inst
+	l.p.Arch.Decode(part.Bytes(at), at, &inst)
+	offset := uint32(at - part.Start)
+	if inst.Field != isa.NoField {
+		return program.Ref{Target: inst.Target, Offset: offset + uint32(inst.FieldOffset), Field: inst.Field, ToCopy: true}, table.Contains(inst.Target)
+	}
+	for _, operand := range numbersOf(&inst) {
+		if operand.field == isa.NoField {
+			continue
+		}
+		if target := addr.In(operand.field.Get(part.Bytes(at)[operand.offset:])); table.Contains(target) {
+			return program.Ref{Target: target, Offset: offset + uint32(operand.offset), Field: operand.field, Use: program.Accesses, ToCopy: true}, true
+		}
+	}
+	return program.Ref{}, false
+}
