@@ -86,3 +86,6 @@ func (f *Fragment) Spans(yield func(Span) bool) {
 		}
 	}
 }
+
+// SpanCount is the number of spans.
+func (f *Fragment) SpanCount() int { return len(f.spans) }

@@ -31,6 +31,7 @@ func CommonTables(rest table.Table) []table.Table {
 		&blockMaps{},
 		&debug.Table{},
 		rest,
+		mapNote{},
 		symbols, // needs to know which sections stay
 		staticRelocs{symbols},
 		buildID{}, // covers all that the others wrote

@@ -1,0 +1,118 @@
+// Package verify checks a rewritten file against its original. It decodes both
+// afresh, shares no code with the rewriter, and takes the address map as a claim.
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/isa/machines"
+	"github.com/gobolt/gobolt/internal/mapnote"
+	"github.com/gobolt/gobolt/internal/parallel"
+)
+
+// checks run in this order. One that returns an error ends the run; a mere
+// difference goes to pair.differ.
+func checks() []func(*pair) error {
+	return []func(*pair) error{
+		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
+	}
+}
+
+// pair is the two files, and what the checks have found so far.
+type pair struct {
+	old, new *elffile.File
+	arch     isa.Arch
+	m        *addrmap.Map
+	pool     parallel.Pool
+	// kernel says that the files are a Linux kernel.
+	kernel bool
+
+	// claimed are the input's bytes that checkLoadedBytes leaves to another check.
+	claimed []addr.Range
+
+	mutex  sync.Mutex
+	report Report
+}
+
+// Files verifies the file at rewritten against that at original. The error is
+// for files that cannot be compared; differences are in the report.
+func Files(pool parallel.Pool, original, rewritten string) (*Report, error) {
+	old, err := elffile.Open(original)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", original, err)
+	}
+	defer old.Close()
+	out, err := elffile.Open(rewritten)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", rewritten, err)
+	}
+	defer out.Close()
+	if _, err := machines.For(old); err != nil {
+		return nil, fmt.Errorf("%s: %w", original, err)
+	}
+	report, err := Compare(pool, old, out)
+	if err != nil {
+		if _, id, readErr := mapnote.Read(old); readErr == nil && id == mapnote.Identify(out) {
+			return nil, fmt.Errorf("%s: is the original of %s; name it first", rewritten, original)
+		} else if errors.Is(err, errOtherInput) {
+			return nil, fmt.Errorf("%s: was not made from %s; name the file that gobolt was given", rewritten, original)
+		}
+		return nil, fmt.Errorf("%s: %w", rewritten, err)
+	}
+	return report, nil
+}
+
+var errOtherInput = errors.New("was made from another file")
+
+// Compare is Files for open files. Its errors are about the rewritten one, and do not name it.
+func Compare(pool parallel.Pool, original, rewritten *elffile.File) (report *Report, err error) {
+	defer parallel.Recover(&err)
+	p := &pair{old: original, new: rewritten, pool: pool}
+	if p.arch, err = machines.For(rewritten); err != nil {
+		return nil, err
+	}
+	var input mapnote.ID
+	if p.m, input, err = mapnote.Read(rewritten); err != nil {
+		return nil, err
+	}
+	if input != mapnote.Identify(original) {
+		return nil, errOtherInput
+	}
+	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
+	for _, check := range checks() {
+		if err := check(p); err != nil {
+			return nil, err
+		}
+	}
+	p.nameDifferences()
+	return &p.report, nil
+}
+
+// claim says that the caller checks the bytes that the output has in r.
+func (p *pair) claim(r addr.Range) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.claimed = append(p.claimed, r)
+}
+
+// oldBytes returns the input's loaded bytes from a to the end of their section, or nil.
+func (p *pair) oldBytes(a addr.In) []byte {
+	if s := p.old.SectionAt(a); s != nil {
+		return s.From(a)
+	}
+	return nil
+}
+
+// newBytes is oldBytes for the output.
+func (p *pair) newBytes(a addr.Out) []byte {
+	if s := p.new.SectionAt(addr.In(a)); s != nil {
+		return s.From(addr.In(a))
+	}
+	return nil
+}
