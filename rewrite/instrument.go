@@ -21,7 +21,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 	if c.path, err = opts.profilePath(); err != nil {
 		return nil, err
 	}
-	j, err := begin(ctx, opts.Input, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
+	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,8 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// SkipFuncs, StripDebug, Threads and Progress are as in Options.
+	// DebugFile, SkipFuncs, StripDebug, Threads and Progress are as in Options.
+	DebugFile  string
 	SkipFuncs  []string
 	StripDebug bool
 	Threads    int

@@ -3,14 +3,11 @@ package rewrite
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/lift"
@@ -28,6 +25,7 @@ type job struct {
 	steps steps
 
 	input  string
+	opened *load.Input
 	file   *elffile.File
 	output *atomicfile.File
 
@@ -57,7 +55,7 @@ func (s *steps) next(step string) {
 }
 
 // begin opens both files, so that a bad path fails before any work is done. The output must be none of precious.
-func begin(ctx context.Context, input, output string, threads int, steps steps, precious []string) (*job, error) {
+func begin(ctx context.Context, input, debugFile, output string, threads int, steps steps, precious []string) (*job, error) {
 	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input}
 	if input == "" || output == "" {
 		return nil, fmt.Errorf("both an input and an output must be named")
@@ -65,12 +63,16 @@ func begin(ctx context.Context, input, output string, threads int, steps steps, 
 	if slices.ContainsFunc(precious, func(path string) bool { return atomicfile.Overwrites(output, path) }) {
 		return nil, fmt.Errorf("%s: is both a profile and the output; name another output", output)
 	}
-	var err error
-	if j.file, err = elffile.Open(input); err != nil {
-		return nil, j.aboutInput(err)
+	if debugFile != "" && atomicfile.Overwrites(output, debugFile) {
+		return nil, fmt.Errorf("%s: is both the debug file and the output; name another output", output)
 	}
+	var err error
+	if j.opened, err = load.Open(input, debugFile); err != nil {
+		return nil, err
+	}
+	j.file = j.opened.File
 	if j.output, err = atomicfile.Create(output, j.file.Mode); err != nil {
-		j.file.Close()
+		j.opened.Close()
 		return nil, err
 	}
 	return j, nil
@@ -78,7 +80,7 @@ func begin(ctx context.Context, input, output string, threads int, steps steps, 
 
 func (j *job) close() {
 	j.output.Discard()
-	j.file.Close()
+	j.opened.Close()
 }
 
 func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input, err) }
@@ -86,16 +88,12 @@ func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input,
 // lift builds the program model.
 func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 	j.stripDebug = stripDebug
-	skip, err := compileNames(skipFuncs)
+	skip, err := newSkipList(skipFuncs)
 	if err != nil {
 		return err
 	}
 	j.steps.next("decoding")
-	loaded, err := load.Program(j.pool, j.file, func(p *program.Program) {
-		if skip != nil {
-			pinMatches(p, skip)
-		}
-	})
+	loaded, err := load.Program(j.pool, j.file, skip.pin)
 	if err != nil {
 		return j.aboutInput(err)
 	}
@@ -103,28 +101,6 @@ func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 	j.kernel, j.warnings = loaded.Kernel, loaded.Warnings
 	j.assembler = emit.NewAssembler(j.program.Arch)
 	return nil
-}
-
-// compileNames returns an expression for whole names that match any of the patterns, or nil if there are none.
-func compileNames(patterns []string) (*regexp.Regexp, error) {
-	if len(patterns) == 0 {
-		return nil, nil
-	}
-	for _, pattern := range patterns {
-		if _, err := regexp.Compile(pattern); err != nil {
-			return nil, fmt.Errorf("functions to skip: %w", err)
-		}
-	}
-	return regexp.Compile("^(?:(?:" + strings.Join(patterns, ")|(?:") + "))$")
-}
-
-func pinMatches(p *program.Program, skip *regexp.Regexp) {
-	for part, names := range counts.Aliases(p) {
-		if slices.ContainsFunc(names, skip.MatchString) {
-			part.Restrict(program.Pinned, "it was asked to be skipped")
-			part.NoProbes = true
-		}
-	}
 }
 
 // fit returns the pieces that the file, its tables and the given limits have room for.

@@ -21,7 +21,7 @@ import (
 // it orders functions by the counts in the input's .llvm_func_map.
 func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	defer parallel.Recover(&err)
-	j, err := begin(ctx, opts.Input, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
+	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ type Options struct {
 	// Input is the ELF file to read. Output is written atomically, with the
 	// input's mode, and may name the input.
 	Input, Output string
+	// DebugFile, if set, is the separate debug file of a stripped input. Its symbols name the functions.
+	DebugFile string
 
 	// Profiles are files of execution counts, which are summed.
 	Profiles []string
@@ -16,7 +18,8 @@ type Options struct {
 	Seed    uint64
 
 	// SkipFuncs are regular expressions. A function with a name that one of
-	// them matches as a whole is left where it is.
+	// them matches as a whole is left where it is. The plain name sub_ADDRESS,
+	// in hexadecimal, selects the function at that address whatever it is called.
 	SkipFuncs []string
 
 	BlockOrder    BlockOrder

@@ -19,6 +19,7 @@ type settings struct {
 	options rewrite.Options
 	stats   string
 	train   string
+	test    string
 
 	// instrumentation lacks what instrumentOptions takes from options.
 	instrumentation rewrite.InstrumentOptions
@@ -34,7 +35,11 @@ type flagGroup uint
 
 const (
 	rewriteFlags flagGroup = 1 << iota
+	outputFlags
+	namesFlags
 	dataFlags
+	shuffleFlags
+	bisectFlags
 	optimizeFlags
 	instrumentFlags
 	llvmBoltFlags
@@ -79,12 +84,14 @@ func flagTable(s *settings) []flag {
 		{"init_array", rewrite.HookInitArray},
 	}
 	return append(s.inspection.flags(), []flag{
-		{"o", "output", "OUT", rewriteFlags, "the file to write; may name the input", setPath(&o.Output)},
+		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
 		{"data", "b", "PROFILE", dataFlags, "a profile, gobolt's or fdata; several are summed", addPath(&o.Profiles)},
 		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, in which {} is an instrumented copy of the input", setCommand(&s.train)},
-		{"shuffle", "", "SEED", optimizeFlags, "move all code at random, to test gobolt", setShuffle(o)},
-		{"stats", "", "FILE", rewriteFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
+		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if {} works", setCommand(&s.test)},
+		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
+		{"stats", "", "FILE", outputFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
+		{"debug-file", "", "FILE", namesFlags, "take the names of a stripped input's functions from this file", setPath(&o.DebugFile)},
 		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
 		{"update-debug-sections", "", "", rewriteFlags, "llvm-bolt's flag; has no effect, as this is the default", setBool(new(bool))},
 		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},

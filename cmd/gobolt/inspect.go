@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/inspect"
+	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 )
@@ -111,7 +112,7 @@ flag, says what FILE is, how well it can be optimized, and what would help.`,
 		examples: `  gobolt inspect app
   gobolt inspect app --disassemble main --data app.profile
   gobolt inspect vmlinux --kernel --json`,
-		flags: inspectFlags | dataFlags,
+		flags: inspectFlags | namesFlags | dataFlags,
 		run:   runInspect,
 	}
 }
@@ -128,12 +129,12 @@ func runInspect(ctx context.Context, out console, s settings) error {
 		return err
 	}
 	path := s.operands[0]
-	f, err := elffile.Open(path)
+	f, err := load.Open(path, s.options.DebugFile)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	defer f.Close()
-	report, err := v.report(parallel.NewPool(ctx, 0), f)
+	report, err := v.report(parallel.NewPool(ctx, 0), f.File)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

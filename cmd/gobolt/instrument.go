@@ -22,7 +22,7 @@ func instrumentCommand() command {
   # Give each run a profile of its own.
   gobolt instrument libfoo.so -o inst/libfoo.so \
       --instrumentation-file $PWD/foo --instrumentation-file-append-pid`,
-		flags: rewriteFlags | instrumentFlags,
+		flags: rewriteFlags | outputFlags | namesFlags | instrumentFlags,
 		run:   runInstrument,
 	}
 }
@@ -43,12 +43,14 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 		return opts, err
 	}
 	opts.Input, opts.Output, opts.SkipFuncs, opts.Threads = shared.Input, shared.Output, shared.SkipFuncs, shared.Threads
-	opts.StripDebug = shared.StripDebug
+	opts.StripDebug, opts.DebugFile = shared.StripDebug, shared.DebugFile
 	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
 	case atomicfile.Overwrites(profile, opts.Input):
 		return opts, usagef("the profile %s is the input; name another with --instrumentation-file", profile)
 	case atomicfile.Overwrites(profile, opts.Output):
 		return opts, usagef("the profile %s is the output; name another with --instrumentation-file", profile)
+	case opts.DebugFile != "" && atomicfile.Overwrites(profile, opts.DebugFile):
+		return opts, usagef("the profile %s is the debug file; name another with --instrumentation-file", profile)
 	case s.stats != "" && s.stats != standardOutput && atomicfile.Overwrites(s.stats, profile):
 		return opts, usagef("--stats %s would overwrite a profile", s.stats)
 	}

@@ -35,7 +35,7 @@ ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
 
   # Check that app survives having all its code moved.
   gobolt optimize app -o app.shuffled --shuffle 1`,
-		flags:    rewriteFlags | dataFlags | optimizeFlags | tuningFlags,
+		flags:    rewriteFlags | outputFlags | namesFlags | shuffleFlags | dataFlags | optimizeFlags | tuningFlags,
 		defaults: settings{splitFunctions: true, splitAllCold: true, splitEH: true, lite: true},
 		run:      runOptimize,
 	}
@@ -77,6 +77,15 @@ func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.
 
 // rewriteOptions checks and completes the options that the flags have set.
 func (s settings) rewriteOptions() (rewrite.Options, error) {
+	opts, err := s.layoutOptions()
+	if err != nil {
+		return opts, err
+	}
+	return opts, checkDestinations(opts, s.stats)
+}
+
+// layoutOptions is rewriteOptions for a command that has no output.
+func (s settings) layoutOptions() (rewrite.Options, error) {
 	opts := s.options
 	if err := checkOneInput(s.operands); err != nil {
 		return opts, err
@@ -90,7 +99,7 @@ func (s settings) rewriteOptions() (rewrite.Options, error) {
 	}
 	opts.KeepLandingPads = !s.splitEH
 	opts.MoveAll = !s.lite
-	return opts, checkDestinations(opts, s.stats)
+	return opts, nil
 }
 
 func checkOneInput(operands []string) error {
@@ -125,6 +134,12 @@ func checkDestinations(opts rewrite.Options, stats string) error {
 	}
 	if statsOverwrite(opts.Output) {
 		return usagef("--stats %s would overwrite the output", stats)
+	}
+	if opts.DebugFile != "" && statsOverwrite(opts.DebugFile) {
+		return usagef("--stats %s would overwrite the debug file", stats)
+	}
+	if opts.DebugFile != "" && atomicfile.Overwrites(opts.Output, opts.DebugFile) {
+		return usagef("-o %s would overwrite the debug file", opts.Output)
 	}
 	for _, profile := range opts.Profiles {
 		if statsOverwrite(profile) {

@@ -21,7 +21,7 @@ func trainAndOptimize(ctx context.Context, out console, opts rewrite.Options, s 
 	}
 	defer session.Close()
 	_, err = instrument(ctx, out, rewrite.InstrumentOptions{
-		Input: opts.Input, Output: session.Copy, ProfileFile: session.Profile, SkipFuncs: opts.SkipFuncs, Threads: opts.Threads})
+		Input: opts.Input, DebugFile: opts.DebugFile, Output: session.Copy, ProfileFile: session.Profile, SkipFuncs: opts.SkipFuncs, Threads: opts.Threads})
 	if err != nil {
 		return nil, err
 	}

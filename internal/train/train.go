@@ -22,6 +22,7 @@ type Session struct {
 	Copy, Profile string
 
 	input, command string
+	unused         string // the error for a command that lacks {}
 	isProgram      bool
 	root           string
 	// named leads to Copy and has the input's base name. plain leads there too, and needs no quoting.
@@ -31,10 +32,14 @@ type Session struct {
 
 // Prepare makes a place for an instrumented copy of input. Close removes it.
 func Prepare(input, command string) (*Session, error) {
-	s := &Session{input: input, command: command}
+	return open(&Session{input: input, command: command,
+		unused: "the training command would never run the instrumented program; write {} where the program's name goes"})
+}
+
+func open(s *Session) (*Session, error) {
 	if err := s.prepare(); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("%s: %w", input, err)
+		return nil, fmt.Errorf("%s: %w", s.input, err)
 	}
 	return s, nil
 }
@@ -50,14 +55,14 @@ func (s *Session) prepare() error {
 		return err
 	}
 	if s.isProgram = hook.IsProgram(f); s.isProgram && !strings.Contains(s.command, placeholder) {
-		return errors.New("the training command would never run the instrumented program; write {} where the program's name goes")
+		return errors.New(s.unused)
 	}
 	if s.root, err = makeRoot(); err != nil {
 		return err
 	}
 	s.Profile = filepath.Join(s.root, "profile")
 	if err := s.placeCopy(); err != nil {
-		return fmt.Errorf("making a place for the instrumented copy: %w", err)
+		return fmt.Errorf("making a place for a copy: %w", err)
 	}
 	s.env = []string{fileVariable + "=" + s.named}
 	if s.isProgram {
@@ -78,7 +83,7 @@ func makeRoot() (string, error) {
 			return root, nil
 		}
 	}
-	return "", errors.New("no temporary folder can hold the instrumented copy; " +
+	return "", errors.New("no temporary folder can hold a copy; " +
 		"set TMPDIR to a writable one that allows programs to run, and whose path needs no quoting")
 }
 
@@ -125,7 +130,7 @@ func (s *Session) placeCopy() error {
 
 // Run runs the command, and makes sure that it succeeded and left a profile.
 func (s *Session) Run(ctx context.Context, streams Streams) error {
-	if err := runShell(ctx, expand(s.command, s.named, s.plain), s.env, streams); err != nil {
+	if err := s.Try(ctx, streams); err != nil {
 		return fmt.Errorf("%s: the training command failed: %w", s.input, err)
 	}
 	if _, err := os.Stat(s.Profile); err == nil {

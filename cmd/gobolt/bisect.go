@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/bisect"
+)
+
+func bisectCommand() command {
+	return command{
+		name:    "bisect",
+		summary: "find the functions whose rewriting breaks a test",
+		usage:   "gobolt bisect IN --data PROFILE --test 'COMMAND {}' [flags]\n  gobolt bisect IN --shuffle SEED --test 'COMMAND {}' [flags]",
+		about: `Rewrites fewer and fewer functions of IN, as optimize would with the same flags,
+to find a smallest set that makes the test fail. Prints the --skip-funcs with
+which the test passes. The test must exit with 0 on IN itself.`,
+		examples: `  gobolt bisect app --data app.profile --test '{} --self-test'
+
+  # For a library, run any program that loads it. Bound a test that may hang.
+  gobolt bisect libfoo.so --shuffle 1 --test 'timeout 10 ./app'`,
+		flags:    rewriteFlags | namesFlags | dataFlags | shuffleFlags | bisectFlags | tuningFlags,
+		defaults: optimizeCommand().defaults,
+		run:      runBisect,
+	}
+}
+
+func runBisect(ctx context.Context, out console, s settings) error {
+	opts, err := s.layoutOptions()
+	switch {
+	case err != nil:
+		return err
+	case s.test == "":
+		return usagef("bisect needs --test 'COMMAND {}', which exits with 0 if the file works")
+	case len(opts.Profiles) == 0 && !opts.Shuffle && !hasFuncMap(opts.Input):
+		return usagef("bisect needs the --data PROFILE or --shuffle SEED of the rewrite that fails")
+	}
+	runs := 0
+	patterns, err := bisect.Run(ctx, bisect.Options{Rewrite: opts, Test: s.test, Output: out.stderr,
+		Tried: func(rewritten int, failed bool) {
+			verdict := "passes"
+			if runs++; failed {
+				verdict = "fails"
+			}
+			fmt.Fprintf(out.stderr, "run %d: %s with %d of the functions\n", runs, verdict, rewritten)
+		},
+		Found: func(names []string) {
+			fmt.Fprintf(out.stderr, "found: rewriting %s makes the test fail\n", strings.Join(names, " and "))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return out.print("--skip-funcs '" + strings.Join(patterns, ",") + "'\n")
+}
