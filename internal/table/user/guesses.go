@@ -19,8 +19,7 @@ func guessDataReferences(in *table.Input) {
 	for _, s := range in.File.LoadedSections() {
 		switch {
 		case s.IsCode() || in.IsClaimed(s) || s.Type != elf.SHT_PROGBITS || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
-		case !isOrdinaryData(s):
-			guessInUnknown(in, s)
+		case !isOrdinaryData(s) && pinTable(in, s):
 		case in.PositionIndependent():
 			guessOwnDistances(in, s)
 		default:
@@ -32,21 +31,28 @@ func guessDataReferences(in *table.Input) {
 	}
 }
 
-// guessInUnknown pins the instructions that a section with no known purpose may name.
-func guessInUnknown(in *table.Input, s *elffile.Section) {
-	pin := func(target addr.In) {
+// pinTable pins the instructions that a section with no known purpose names, if
+// they are too many to be chance, and reports whether they were.
+func pinTable(in *table.Input, s *elffile.Section) bool {
+	const largestEntry = 128
+	var hits []addr.In
+	try := func(target addr.In) {
 		if in.Lifter.IsInstruction(target) {
-			in.Pin(target, unknownSection(s))
+			hits = append(hits, target)
 		}
 	}
-	// A large one holds resources, whose chance hits would pin much.
-	const largestTable = 1 << 20
-	for at := s.Start; at+4 <= s.End && s.Size() <= largestTable; at += 4 {
-		pin(at + addr.In(isa.Rel32.Get(s.From(at))))
-		if !in.PositionIndependent() {
-			pin(addr.In(isa.Abs32.Get(s.From(at))))
+	for at := s.Start; at+4 <= s.End; at += 4 {
+		if try(at + addr.In(isa.Rel32.Get(s.From(at)))); !in.PositionIndependent() {
+			try(addr.In(isa.Abs32.Get(s.From(at))))
 		}
 	}
+	if uint64(len(hits))*largestEntry < s.Size() {
+		return false
+	}
+	for _, target := range hits {
+		in.Pin(target, unknownSection(s))
+	}
+	return true
 }
 
 // guessAddresses looks for labels. One alone is often a short string; two close together describe a range of code.
