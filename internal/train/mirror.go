@@ -50,7 +50,8 @@ func (m mirror) build(file, alias string) error {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
-			if path == file || path == m.hidden {
+			// The copy gets split DWARF of its own, which a link would lead onto the original's.
+			if path == file || path == m.hidden || path == file+".dwp" || path == file+".dwo" {
 				continue
 			}
 			target := path
