@@ -13,8 +13,8 @@ func instrumentCommand() command {
 		name:    "instrument",
 		summary: "make a copy of a program that records a profile",
 		usage:   "gobolt instrument IN -o OUT [flags]",
-		about: `Writes a copy of the program or shared library IN, linked with
--Wl,--emit-relocs, that counts what runs. All its runs add up in one profile.`,
+		about: `Writes a copy of the program or shared library IN that counts what runs.
+All its runs add up in one profile.`,
 		examples: `  gobolt instrument app -o app.inst
   ./app.inst typical-input
   gobolt optimize app -o app.opt --data app.inst.profile

@@ -20,8 +20,8 @@ func optimizeCommand() command {
 		name:    "optimize",
 		summary: "lay out a program's code by a profile",
 		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]",
-		about: `Rewrites the program or shared library IN, linked with -Wl,--emit-relocs, so
-that the code which runs lies together. No tuning flag is needed: the defaults are
+		about: `Rewrites the program, shared library or kernel IN so that the code
+which runs lies together. No tuning flag is needed: the defaults are
 ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
 		examples: `  # Record a profile and optimize. {} is an instrumented copy of app.
   gobolt optimize app -o app.opt --train '{} typical-input'
