@@ -21,6 +21,7 @@ import (
 func checks() []func(*pair) error {
 	return []func(*pair) error{
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
+		checkKernel,
 	}
 }
 
@@ -85,6 +86,11 @@ func Compare(pool parallel.Pool, original, rewritten *elffile.File) (report *Rep
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
+	release, err := p.followAnnex()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	for _, check := range checks() {
 		if err := check(p); err != nil {
 			return nil, err
