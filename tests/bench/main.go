@@ -4,7 +4,7 @@
 //
 //	go run ./tests/bench [-dir WORKDIR] [-only lua,sqlite] [-measure rewrite,misses]
 //
-// WORKDIR keeps what does not depend on gobolt: corpus/, profiles/ and cache/.
+// WORKDIR keeps what does not depend on gobolt: corpus/, stripped/, profiles/ and cache/.
 // Delete it after changing a workload or upgrading llvm-bolt. The binaries that
 // were measured stay in WORKDIR/out.
 package main
@@ -39,6 +39,7 @@ func measurements() []measurement {
 		{"instrument", measureInstrument, false},
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},
+		{"stripped", measureStripped, false},
 		{"dwarf", measureDWARF, false},
 		{"kernel", measureKernel, false},
 	}

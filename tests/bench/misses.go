@@ -12,19 +12,22 @@ import (
 // measureMisses counts misses in a simulated first-level instruction cache.
 func measureMisses(b *bench) ([]table, error) {
 	t := table{title: "Instruction-cache misses (thousands; cachegrind, 32 KiB, 8 ways)", format: "%.1f", columns: b.variants()}
-	return b.tabulate(t, func(name, variant string) (float64, error) {
-		binary := b.binary(name, variant)
-		kept, err := b.cached(name+".cachegrind", func(path string) error {
-			runner := []string{"valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes", "--I1=32768,8,64", "--cachegrind-out-file=" + path}
-			_, err := b.corpus.Run(name, binary, corpus.Workload{Input: "eval", Scale: 0.1, Runner: runner})
-			return err
-		}, binary)
-		if err != nil {
-			return 0, err
-		}
-		misses, err := readMisses(kept)
-		return misses / 1000, err
-	})
+	return b.tabulate(t, b.misses)
+}
+
+// misses returns a variant's misses on eval, in thousands.
+func (b *bench) misses(name, variant string) (float64, error) {
+	binary := b.binary(name, variant)
+	kept, err := b.cached(name+".cachegrind", func(path string) error {
+		runner := []string{"valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes", "--I1=32768,8,64", "--cachegrind-out-file=" + path}
+		_, err := b.corpus.Run(name, binary, corpus.Workload{Input: "eval", Scale: 0.1, Runner: runner})
+		return err
+	}, binary)
+	if err != nil {
+		return 0, err
+	}
+	misses, err := readMisses(kept)
+	return misses / 1000, err
 }
 
 func readMisses(path string) (float64, error) {

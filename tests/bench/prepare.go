@@ -28,6 +28,8 @@ type bench struct {
 	names, tools []string
 	runs, rounds int
 	corpus       corpus.Corpus
+	// outPrefix keeps the outputs of a second corpus apart.
+	outPrefix string
 }
 
 // variants lists the binaries that are measured for each program.
@@ -41,7 +43,7 @@ func (b *bench) binary(name, variant string) string {
 	if variant == input {
 		return b.corpus.Path(name)
 	}
-	return b.path("out", name+"."+variant)
+	return b.path("out", b.outPrefix+name+"."+variant)
 }
 
 // command returns the command line that makes a variant of a program as out.

@@ -13,6 +13,29 @@ type table struct {
 	format  string // of one figure
 	columns []string
 	rows    []row
+	// summary, if set, takes the place of the ratios.
+	summary *summary
+}
+
+// A summary is a column that is worked out from a row's figures.
+type summary struct {
+	heading string
+	of      func([]cell) string
+}
+
+// summaries returns t.summary, or else the ratio of the last column to each of the others.
+func (t table) summaries() []summary {
+	if t.summary != nil {
+		return []summary{*t.summary}
+	}
+	last := len(t.columns) - 1
+	var ratios []summary
+	for i, column := range t.columns[:last] {
+		ratios = append(ratios, summary{t.columns[last] + " / " + column, func(cells []cell) string {
+			return fmt.Sprintf("%.3f", cells[last].value/cells[i].value)
+		}})
+	}
+	return ratios
 }
 
 // lacks reports whether a row has figures for only the last columns. Such a row stays out of the means.
@@ -44,13 +67,12 @@ func (b *bench) tabulate(t table, figure func(name, variant string) (float64, er
 	return []table{t}, nil
 }
 
-// markdown renders the table with a row of geometric means, and with the ratio
-// of the last column to each of the others.
+// markdown renders the table with a row of geometric means, and with its summaries.
 func (t table) markdown() string {
-	last := len(t.columns) - 1
+	summaries := t.summaries()
 	header := append([]string{"Program"}, t.columns...)
-	for _, column := range t.columns[:last] {
-		header = append(header, t.columns[last]+" / "+column)
+	for _, s := range summaries {
+		header = append(header, s.heading)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s\n\n| %s |\n|---|%s\n", t.title, strings.Join(header, " | "), strings.Repeat("--:|", len(header)-1))
@@ -68,11 +90,11 @@ func (t table) markdown() string {
 			}
 			text.WriteString(" |")
 		}
-		for column := range last {
+		for _, s := range summaries {
 			if t.lacks(r) {
 				text.WriteString(" – |")
 			} else {
-				fmt.Fprintf(&text, " %.3f |", r.cells[last].value/r.cells[column].value)
+				fmt.Fprintf(&text, " %s |", s.of(r.cells))
 			}
 		}
 		text.WriteString("\n")

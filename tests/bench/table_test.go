@@ -21,3 +21,15 @@ func TestMarkdownAddsRatiosAndGeometricMeans(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestKeptCut(t *testing.T) {
+	for want, misses := range map[string][]cell{
+		"75%":            {{value: 100}, {value: 60}, {value: 200}, {value: 140}},
+		"-25%":           {{value: 100}, {value: 60}, {value: 100}, {value: 110}},
+		"no cut to keep": {{value: 100}, {value: 110}, {value: 100}, {value: 120}},
+	} {
+		if got := keptCut(misses); got != want {
+			t.Errorf("keptCut(%v) = %q, want %q", misses, got, want)
+		}
+	}
+}

@@ -15,11 +15,7 @@ func measureTrain(b *bench) ([]table, error) {
 	wall := table{title: "Time to instrument, train and optimize (seconds)", format: "%.1f", columns: []string{gobolt}}
 	memory := table{title: "Peak memory to instrument, train and optimize (MiB resident)", format: "%.1f", columns: wall.columns}
 	for _, name := range b.names {
-		seconds, mebibytes, err := b.timeCommand([]string{
-			"env", "CORPUS=" + b.corpus.Dir, "SCALE=1", "RUNNER=", "WORKLOAD=" + filepath.Join(b.corpus.Scripts, "run-workload"),
-			b.path(gobolt), "optimize", b.binary(name, input), "-o", b.binary(name, trained),
-			"--train", fmt.Sprintf(`"$WORKLOAD" %s train {}`, name),
-		})
+		seconds, mebibytes, err := b.timeCommand(b.trainCommand(name))
 		if err != nil {
 			return nil, err
 		}
@@ -30,4 +26,13 @@ func measureTrain(b *bench) ([]table, error) {
 		memory.rows = append(memory.rows, row{name, []cell{{value: mebibytes}}})
 	}
 	return []table{wall, memory}, nil
+}
+
+// trainCommand returns the command line that makes a program's trained variant.
+func (b *bench) trainCommand(name string) []string {
+	return []string{
+		"env", "CORPUS=" + b.corpus.Dir, "SCALE=1", "RUNNER=", "WORKLOAD=" + filepath.Join(b.corpus.Scripts, "run-workload"),
+		b.path(gobolt), "optimize", b.binary(name, input), "-o", b.binary(name, trained),
+		"--train", fmt.Sprintf(`"$WORKLOAD" %s train {}`, name),
+	}
 }
