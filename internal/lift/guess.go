@@ -24,6 +24,9 @@ func numbersOf(inst *isa.Inst) [2]operand {
 	return [2]operand{{inst.ImmOffset, fields[inst.ImmSize]}, {inst.DispOffset, fields[inst.DispSize]}}
 }
 
+// hasNumber reports whether the instruction at hand may hold an address that no relocation shows.
+func (s *scanner) hasNumber() bool { return s.p.Unrelocated && s.inst.ImmSize|s.inst.DispSize >= 4 }
+
 // noteNumbers notes the operands of the instruction at hand that may name code.
 func (s *scanner) noteNumbers() {
 	for i, operand := range numbersOf(&s.inst) {

@@ -159,10 +159,7 @@ func (s *scanner) sweep() {
 			s.orphans = append(s.orphans, addr.Range{Start: deadSince, End: s.at})
 		}
 		deadSince, last = 0, inst.Flow
-		if s.p.Unrelocated && inst.ImmSize|inst.DispSize >= 4 {
-			s.noteNumbers()
-		}
-		if inst.Flow != isa.Plain || inst.Field != isa.NoField || s.hasReloc() {
+		if inst.Flow != isa.Plain || inst.Field != isa.NoField || s.hasReloc() || s.hasNumber() {
 			if s.visit(); inst.Flow.Ends() {
 				deadSince = s.at + addr.In(inst.Len)
 			}
@@ -242,6 +239,9 @@ func (s *scanner) visit() {
 	}
 	if inst.TakesAddress {
 		use = program.TakesAddress
+	}
+	if s.hasNumber() {
+		s.noteNumbers()
 	}
 	var reloc *elffile.Reloc
 	if s.hasReloc() {
