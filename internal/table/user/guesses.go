@@ -37,7 +37,9 @@ func pinTable(in *table.Input, s *elffile.Section) bool {
 	const largestEntry = 128
 	var hits []addr.In
 	try := func(target addr.In) {
-		if in.Lifter.IsInstruction(target) {
+		// Nops before a function are padding, to which patchable entries point.
+		home, part := in.File.SectionAt(target), in.PartAt(target)
+		if home != nil && home.IsCode() && (part == nil || target >= part.End || in.Lifter.IsInstruction(target)) {
 			hits = append(hits, target)
 		}
 	}
