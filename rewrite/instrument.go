@@ -26,6 +26,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 		return nil, err
 	}
 	defer j.close()
+	j.verifies = opts.Verify
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
 	}

@@ -15,10 +15,11 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// DebugFile, SkipFuncs, StripDebug, Threads and Progress are as in Options.
+	// DebugFile, SkipFuncs, StripDebug, Verify, Threads and Progress are as in Options.
 	DebugFile  string
 	SkipFuncs  []string
 	StripDebug bool
+	Verify     bool
 	Threads    int
 	Progress   func(Progress)
 }

@@ -30,6 +30,7 @@ type job struct {
 	output *atomicfile.File
 
 	stripDebug bool
+	verifies   bool
 
 	program *program.Program
 	lifter  *lift.Lifter
@@ -169,6 +170,9 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 		return nil, nil, err
 	}
 	if err := j.ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	if err := j.verify(); err != nil {
 		return nil, nil, err
 	}
 	if err := writeCompanions(out.Companions); err != nil {

@@ -26,6 +26,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 	defer j.close()
+	j.verifies = opts.Verify
 	byFuncMap := opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0
 	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !byFuncMap {
 		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")

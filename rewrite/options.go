@@ -38,6 +38,9 @@ type Options struct {
 	// StripDebug drops the debug information, which is otherwise kept true.
 	StripDebug bool
 
+	// Verify checks the output against the input before it is put in place. A difference is an error.
+	Verify bool
+
 	// Threads is how many functions are worked on at once; 0 means one for each
 	// processor. The output does not depend on it.
 	Threads int

@@ -46,6 +46,7 @@ const (
 	tuningFlags
 	profileFlags
 	inspectFlags
+	verifyFlags
 	// Every command takes the common flags.
 	commonFlags
 )
@@ -93,6 +94,7 @@ func flagTable(s *settings) []flag {
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
 		{"debug-file", "", "FILE", namesFlags, "take the names of a stripped input's functions from this file", setPath(&o.DebugFile)},
 		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
+		{"verify", "", "", rewriteFlags, "check the output as 'gobolt verify' does, before it is put in place", setBool(&o.Verify)},
 		{"update-debug-sections", "", "", rewriteFlags, "llvm-bolt's flag; has no effect, as this is the default", setBool(new(bool))},
 		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
@@ -110,6 +112,8 @@ func flagTable(s *settings) []flag {
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 
 		{"o", "output", "OUT", profileFlags, "where merge or collect writes", setPath(&o.Output)},
+
+		{"threads", "thread-count", "N", verifyFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},

@@ -43,6 +43,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 		return opts, err
 	}
 	opts.Input, opts.Output, opts.SkipFuncs, opts.Threads = shared.Input, shared.Output, shared.SkipFuncs, shared.Threads
+	opts.Verify = shared.Verify
 	opts.StripDebug, opts.DebugFile = shared.StripDebug, shared.DebugFile
 	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
 	case atomicfile.Overwrites(profile, opts.Input):

@@ -32,6 +32,8 @@ type Reader interface {
 	// FollowAddress says what the instructions at the start of code do with the
 	// address that the first of them names.
 	FollowAddress(code []byte) AddressUse
+	// ReadProbe recognizes a probe at the start of code. next is the input's instruction that it stands before.
+	ReadProbe(code []byte, at addr.In, next []byte) (Probe, bool)
 }
 
 // Writer makes and changes instructions.

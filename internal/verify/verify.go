@@ -20,8 +20,18 @@ import (
 // difference goes to pair.differ.
 func checks() []func(*pair) error {
 	return []func(*pair) error{
+		takeSurvey,
+		checkSegments,
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
 		checkKernel,
+		checkCode,
+		checkStayingCode,
+		checkTableCopies,
+		checkRelocatedData,
+		checkDynamic,
+		checkSymbols,
+		checkUnwinding,
+		checkLoadedBytes,
 	}
 }
 
@@ -36,6 +46,11 @@ type pair struct {
 
 	// claimed are the input's bytes that checkLoadedBytes leaves to another check.
 	claimed []addr.Range
+	// explained are the changed fields of data that were checked.
+	explained         []addr.Range
+	pointers, entries int
+
+	survey
 
 	mutex  sync.Mutex
 	report Report

@@ -1,0 +1,181 @@
+package verify
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
+// stretch is input code that the output has too, at the same or another address.
+type stretch struct {
+	addr.Range
+	shift    addr.Out
+	was, now []byte
+	relocs   []elffile.Reloc
+	// mayHoldData says that a decoder cannot be trusted with all of it.
+	mayHoldData bool
+	// sure are the instructions that control reaches from the start at root. They are found when needed.
+	sure map[addr.In]bool
+	root addr.In
+}
+
+// copied compares r with its copy at to, and returns the flow of its last instruction.
+func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
+	section := w.old.SectionAt(r.Start)
+	if r.Size() == 0 {
+		return isa.Trap
+	}
+	s := stretch{Range: r, shift: to - r.Start.Unmoved(), was: section.From(r.Start)[:r.Size()], now: w.newBytes(to)[:r.Size()],
+		relocs: w.relocs[section], mayHoldData: mayHoldData}
+	var inst isa.Inst
+	last, limit := isa.Trap, r.Start
+	for at := r.Start; at < r.End; at += addr.In(inst.Len) {
+		if at == limit {
+			limit = r.End
+			if i, _ := slices.BinarySearch(w.starts, at+1); mayHoldData && i < len(w.starts) {
+				limit = min(limit, w.starts[i])
+			}
+		}
+		if w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst); inst.Flow == isa.Invalid {
+			if inst = (isa.Inst{Len: 1}); !mayHoldData {
+				w.differ(at, "the map cuts an instruction in two")
+				return isa.Trap
+			}
+		}
+		if !w.instruction(&s, at, &inst) && !w.isClaimed(addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
+			w.changed(at, at.Unmoved()+s.shift)
+		}
+		// Padding behind the end of the flow is not reached.
+		if inst.Flow != isa.Nop || !mayHoldData && last != isa.Call || last == isa.Trap && at == r.Start {
+			last = inst.Flow
+		}
+	}
+	if mayHoldData && last == isa.Plain && !w.isSure(&s, r.End) {
+		return isa.Invalid
+	}
+	return last
+}
+
+// instruction reports whether the copy of an instruction does the same.
+func (w *walker) instruction(s *stretch, at addr.In, inst *isa.Inst) bool {
+	w.instructions++
+	was, now := s.was[at-s.Start:][:inst.Len], s.now[at-s.Start:][:inst.Len]
+	if inst.Field == isa.NoField && inst.DispSize < 4 && inst.ImmSize < 4 {
+		return bytes.Equal(was, now)
+	}
+	var buffer [32]byte
+	rest := append(buffer[:0], now...)
+	if inst.Field != isa.NoField {
+		offset := inst.FieldOffset
+		copy(rest[offset:], was[offset:][:inst.Field.Size()])
+		change := inst.Field.Get(now[offset:]) - inst.Field.Get(was[offset:])
+		if !w.relative(s, at, inst, inst.Target.Unmoved()+s.shift+addr.Out(change)) {
+			if change != 0 || !s.mayHoldData || s.relocAt(at+addr.In(offset)) != nil || w.isSure(s, at) {
+				return false
+			}
+			w.maybeData++
+		}
+	}
+	for _, operand := range [...]struct{ offset, size uint8 }{{inst.DispOffset, inst.DispSize}, {inst.ImmOffset, inst.ImmSize}} {
+		if from, to := operand.offset, operand.offset+operand.size; operand.size >= 4 {
+			copy(rest[from:], was[from:to])
+			if !w.absolute(s, at+addr.In(from), was[from:to], now[from:to]) {
+				return false
+			}
+		}
+	}
+	return bytes.Equal(was, rest)
+}
+
+// relative reports whether now is the right target for a PC-relative field.
+func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) bool {
+	was := inst.Target
+	along := now == was.Unmoved()+s.shift
+	switch inst.Flow {
+	case isa.Call, isa.Jump, isa.Branch, isa.FixedBranch:
+		w.transfers++
+		return along && s.Contains(was) || w.reaches(now, was)
+	}
+	w.operands++
+	if inst.TakesAddress {
+		w.names = append(w.names, was)
+	}
+	return w.points(now, was) || w.namesCopy(now, was) || along && s.mayHoldData && s.Start < was && was <= s.End
+}
+
+func (s *stretch) relocAt(a addr.In) *elffile.Reloc {
+	if found := elffile.RelocsIn(s.relocs, addr.Range{Start: a, End: a + 1}); len(found) > 0 {
+		return &found[0]
+	}
+	return nil
+}
+
+// absolute compares an immediate or displacement, which is an address only if a relocation says so.
+func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
+	field := isa.Abs32S
+	if len(was) == 8 {
+		field = isa.Abs64
+	}
+	old, value := addr.In(field.Get(was)), addr.Out(field.Get(now))
+	same := value == old.Unmoved()
+	if same && field != isa.Abs64 && !w.m.Moved(old) {
+		return true
+	}
+	if !same && w.namesCopy(value, old) {
+		w.operands++
+		return true
+	}
+	r := s.relocAt(at)
+	if r == nil {
+		return same
+	}
+	w.operands++
+	symbol := &w.old.Symbols.All[r.Symbol()]
+	target := symbol.Value + addr.In(r.Addend)
+	switch kind := w.arch.Reloc(r.Type()); {
+	case kind.Class == isa.FromGOT:
+		return w.points(target.Unmoved()+value-old.Unmoved(), target)
+	case kind.Class == isa.ToGOT:
+		return value == old.Unmoved()-s.shift
+	case kind.Class == isa.Direct && kind.Field.Relative():
+		return w.points(target.Unmoved()+value-old.Unmoved()+s.shift, target)
+	case kind.Class == isa.Direct || kind.Class == isa.GOTSlot:
+		return w.points(value, old) || same && !w.old.Symbols.InCode(r.Symbol())
+	}
+	return same
+}
+
+// isSure reports whether direct branches alone lead to a from the start of its function.
+func (w *walker) isSure(s *stretch, a addr.In) bool {
+	i, _ := slices.BinarySearch(w.starts, min(a+1, s.End))
+	if i == 0 {
+		return false
+	}
+	if root := w.starts[i-1]; s.sure == nil || s.root != root {
+		s.root, s.sure = root, map[addr.In]bool{}
+		end := s.End
+		if i < len(w.starts) {
+			end = min(end, w.starts[i])
+		}
+		var inst isa.Inst
+		for work := []addr.In{root}; len(work) > 0; {
+			at := work[len(work)-1]
+			if work = work[:len(work)-1]; s.sure[at] || at < root || at > end {
+				continue
+			}
+			s.sure[at] = true
+			if w.arch.Decode(w.oldBytes(at), at, &inst); inst.Flow == isa.Branch || inst.Flow == isa.Jump || inst.Flow == isa.FixedBranch {
+				work = append(work, inst.Target)
+			}
+			// Data may follow a call that does not return, but not inside an FDE.
+			next := at + addr.In(inst.Len)
+			if inst.Flow != isa.Invalid && !inst.Flow.Ends() && (inst.Flow != isa.Call || w.oldFrames.at(next) != nil) {
+				work = append(work, next)
+			}
+		}
+	}
+	return s.sure[a]
+}

@@ -1,0 +1,163 @@
+package verify
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
+func (p *pair) isPositionIndependent() bool { return p.old.Type == elf.ET_DYN }
+
+// checkDynamic checks what the loader reads: the entry point, the dynamic tags and the relocations.
+func checkDynamic(p *pair) error {
+	if entry := p.new.Entry.Unmoved(); !p.points(entry, p.old.Entry) && !p.isHook(entry, p.old.Entry) && !(p.kernel && p.new.Entry == p.old.Entry) {
+		p.differ(p.old.Entry, "the entry point is now %s, which is not its counterpart", entry)
+	}
+	for _, entry := range p.old.Dynamic {
+		switch entry.Tag {
+		case elf.DT_INIT, elf.DT_FINI:
+			p.pointer(entry.At, isa.Abs64)
+		case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF, elf.DT_RELA, elf.DT_JMPREL:
+			p.pointer(entry.At, isa.Abs64)
+		}
+	}
+	p.checked("dynamic tags", len(p.old.Dynamic))
+	for _, s := range p.old.DynamicRelocSections() {
+		if err := p.dynamicRelocs(s); err != nil {
+			return err
+		}
+	}
+	for _, s := range p.old.LoadedSections() {
+		if s.Type == elffile.TypeRELR {
+			places, err := p.old.PackedRelocs(s)
+			if err != nil {
+				return err
+			}
+			for _, at := range places {
+				p.pointer(at, isa.Abs64)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pair) dynamicRelocs(s *elffile.Section) error {
+	was, err := p.old.ReadRelocs(s)
+	if err != nil || len(was) == 0 {
+		return err
+	}
+	section := p.new.SectionAt(addr.In(p.dataAddress(s.Start)))
+	if section == nil || section.Type != s.Type || section.Size() != s.Size() {
+		return nil // checkLoadedBytes says so
+	}
+	now, err := p.new.ReadRelocs(section)
+	if err != nil {
+		return err
+	}
+	p.explained = append(p.explained, s.Range)
+	if p.runtime.Size() > 0 && !slices.EqualFunc(was, now, func(a, b elffile.Reloc) bool { return a.At == b.At }) {
+		// The hook's relocation has joined the relative ones.
+		byPlace := func(a, b elffile.Reloc) int { return cmp.Compare(a.At, b.At) }
+		was, now = slices.SortedStableFunc(slices.Values(was), byPlace), slices.SortedStableFunc(slices.Values(now), byPlace)
+	}
+	for i := range was {
+		p.dynamicReloc(p.old.SymbolsOf(s), &was[i], &now[i])
+	}
+	return nil
+}
+
+func (p *pair) dynamicReloc(symbols *elffile.SymbolTable, was, now *elffile.Reloc) {
+	class := p.arch.Reloc(was.Type()).Class
+	switch {
+	case p.m.Moved(was.At):
+		p.differ(was.At, "the loader relocates code that has moved")
+	case was.At == now.At && was.Info == now.Info && (class == isa.LoadBase || class == isa.Resolver):
+		p.pointerValue(was.At, addr.Out(now.Addend), addr.In(was.Addend))
+		p.wordFollows(was.At, now.Addend)
+	case *was == *now:
+		if was.Addend != 0 && was.Symbol() != 0 && symbols.InCode(was.Symbol()) {
+			value := symbols.All[was.Symbol()].Value
+			p.pointerValue(was.At, p.m.Pointer(value)+addr.Out(was.Addend), value+addr.In(was.Addend))
+		}
+	case was.At == now.At && was.Symbol() != 0 && p.arch.Reloc(now.Type()).Class == isa.LoadBase &&
+		p.isHook(addr.Out(now.Addend), symbols.All[was.Symbol()].Value+addr.In(was.Addend)):
+		p.wordFollows(was.At, now.Addend)
+		if count := p.old.DynamicEntry(elf.DT_RELACOUNT); count != nil {
+			if before, after, _ := p.fieldAt(count.At, isa.Abs64); after != before && after != before+1 {
+				p.differ(count.At, "DT_RELACOUNT was %d, and is now %d", before, after)
+			}
+		}
+	default:
+		p.differ(was.At, "its dynamic relocation has changed")
+	}
+}
+
+// wordFollows checks a word that the loader overwrites: it stays, or is a copy of the addend.
+func (p *pair) wordFollows(at addr.In, addend int64) {
+	if was, now, _ := p.fieldAt(at, isa.Abs64); now != was && now != addend {
+		p.differ(at, "the word is now %#x, and its relocation says %#x", now, addend)
+	}
+}
+
+// checkSymbols checks .dynsym entry by entry, and that each function in .symtab is still there.
+func checkSymbols(p *pair) error {
+	was, now := &p.old.Dynsyms, &p.new.Dynsyms
+	if len(was.All) != len(now.All) {
+		p.differ(0, "there were %d dynamic symbols, and are now %d", len(was.All), len(now.All))
+		return nil
+	}
+	if was.Section != nil {
+		p.explained = append(p.explained, was.Section.Range)
+	}
+	for i := range was.All {
+		a, b := &was.All[i], &now.All[i]
+		same := a.NameOffset == b.NameOffset && a.Info == b.Info && a.Other == b.Other && a.IsDefined() == b.IsDefined()
+		if was.InCode(elffile.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(elffile.SymbolIndex(i)).End {
+			same = same && p.points(b.Value.Unmoved(), a.Value)
+		} else {
+			same = same && a.Size == b.Size && (a.Value == b.Value || b.Value.Unmoved() == p.dataAddress(a.Value))
+		}
+		if !same {
+			p.differ(a.Value, "the dynamic symbol %s, now at %s, is not the counterpart of what it was", was.Name(a), b.Value)
+		}
+	}
+	p.checked("symbols", len(was.All))
+	p.checkFunctionSymbols()
+	return nil
+}
+
+func (p *pair) checkFunctionSymbols() {
+	was, now := &p.old.Symbols, &p.new.Symbols
+	if len(now.All) == 0 {
+		p.unchecked("symbols that were stripped", len(was.All))
+		return
+	}
+	type named struct {
+		name string
+		at   addr.Out
+	}
+	present := map[named]bool{}
+	for i := range now.All {
+		if s := &now.All[i]; s.IsFunc() {
+			present[named{now.Name(s), s.Value.Unmoved()}] = true
+		}
+	}
+	count := 0
+	for i := range was.All {
+		s := &was.All[i]
+		if !s.IsFunc() || !was.InCode(elffile.SymbolIndex(i)) {
+			continue
+		}
+		count++
+		name, stays := was.Name(s), !p.m.IsVacated(s.Value) || !p.m.Moved(s.Value)
+		if !present[named{name, p.m.Entry(s.Value)}] && !present[named{name, p.m.Pointer(s.Value)}] &&
+			!(stays && present[named{name, s.Value.Unmoved()}]) {
+			p.differ(s.Value, "the symbol %s is not at %s", name, p.m.Entry(s.Value))
+		}
+	}
+	p.checked("symbols", count)
+}

@@ -1,0 +1,135 @@
+package verify
+
+import (
+	"bytes"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/unwind"
+)
+
+// checkUnwinding compares the rules, landing pads and actions at each instruction.
+func checkUnwinding(p *pair) error {
+	switch {
+	case p.kernel:
+		return nil
+	case p.oldFrames.err != nil:
+		p.unchecked("unwind tables that cannot be read", 1)
+		return nil
+	case p.newFrames.err != nil:
+		p.differ(0, "the unwind rules cannot be read: %v", p.newFrames.err)
+		return nil
+	}
+	p.checkFrameIndex()
+	p.checkStayingFrames()
+	return parallel.EachWith(p.pool, len(p.m.Fragments), func(_ *struct{}, i int) error {
+		c := ruleComparison{pair: p, was: ruleReader{frames: p.oldFrames}, now: ruleReader{frames: p.newFrames}}
+		for s := range p.m.Fragments[i].Spans {
+			if !c.span(s) {
+				break
+			}
+		}
+		p.checked("stretches with one unwind rule", c.rules)
+		p.checked("call sites with a landing pad", c.pads)
+		return nil
+	})
+}
+
+func (p *pair) checkStayingFrames() {
+	count := 0
+	for i := range p.oldFrames.fdes {
+		was := &p.oldFrames.fdes[i]
+		if p.m.IsVacated(was.Start) {
+			continue
+		}
+		count++
+		if now := p.newFrames.at(was.Start); now == nil || now.Range != was.Range || now.LSDA != was.LSDA || !p.sameProgram(was, now) {
+			p.differ(was.Start, "the unwind rules of code that stays have changed")
+		}
+	}
+	p.checked("unwind entries that stay", count)
+	for i := range p.newFrames.fdes {
+		now := &p.newFrames.fdes[i]
+		if f := p.m.FragmentAt(now.Start.Unmoved()); f == nil && !p.runtime.Contains(now.Start) && p.oldFrames.at(now.Start) == nil {
+			p.differ(now.Start, "has unwind rules that the input lacks")
+		}
+	}
+}
+
+func (p *pair) sameProgram(was, now *unwind.FDE) bool {
+	// Zeros at the end are padding, or else operands, which the padding of the other then supplies.
+	return p.sameCIE(was.CIE, now.CIE) && was.CIE.CodeAlign == now.CIE.CodeAlign && was.CIE.DataAlign == now.CIE.DataAlign &&
+		was.CIE.Initial().Equal(now.CIE.Initial()) && bytes.Equal(bytes.TrimRight(was.Program, "\x00"), bytes.TrimRight(now.Program, "\x00"))
+}
+
+func (p *pair) sameCIE(was, now *unwind.CIE) bool {
+	return was.ReturnColumn == now.ReturnColumn && was.Signal == now.Signal && was.BKey == now.BKey && was.Tagged == now.Tagged &&
+		(was.Personality == 0 && now.Personality == 0 ||
+			was.PersonalityEncoding.Indirect() == now.PersonalityEncoding.Indirect() && p.points(now.Personality.Unmoved(), was.Personality))
+}
+
+// ruleComparison is the work on one fragment.
+type ruleComparison struct {
+	*pair
+	was, now    ruleReader
+	agreed      [2]*frame // the last pair of frames whose CIEs and actions were compared
+	rules, pads int
+}
+
+// span reports whether the rules agree all along a span.
+func (c *ruleComparison) span(s addrmap.Span) bool {
+	for at, to := s.In, addr.In(s.Out); to < addr.In(s.OutRange().End); {
+		was, now := c.was.ruleAt(at), c.now.ruleAt(to)
+		if fault := c.compare(was, now, s.Depth); fault != "" {
+			c.differ(at, "%s at %s", fault, to)
+			return false
+		}
+		size := min(now.until, addr.In(s.OutRange().End)) - to
+		if s.Kind == addrmap.Copied {
+			size = min(size, was.until-at)
+			at += size
+		}
+		to += size
+	}
+	return true
+}
+
+// compare says how two rules differ, or returns "".
+func (c *ruleComparison) compare(was, now rule, depth uint16) string {
+	switch {
+	case was.frame == nil && now.frame == nil:
+		return ""
+	case was.frame == nil:
+		return "had no unwind rule, and has one"
+	case now.frame == nil:
+		return "the unwind rule is missing"
+	case was.err != nil && was.LSDA == now.LSDA && was.Size() == now.Size() && c.sameProgram(was.FDE, now.FDE):
+		return ""
+	case was.err != nil || now.err != nil:
+		return "the unwind rules or the exception table cannot be read"
+	}
+	if c.rules++; !was.state.Lowered(c.arch.StackPointer(), int64(depth)).Equal(now.state) {
+		return "the unwind rule is another"
+	}
+	if frames := [2]*frame{was.frame, now.frame}; frames != c.agreed {
+		if c.agreed = frames; !c.sameCIE(was.CIE, now.CIE) || (was.lsda == nil) != (now.lsda == nil) {
+			return "the personality routine or the kind of frame is another"
+		}
+		if was.lsda != nil {
+			if _, agree := was.lsda.Actions.Merge(now.lsda.Actions); !agree {
+				return "the types that are caught are others"
+			}
+		}
+	}
+	switch {
+	case was.site == nil && now.site == nil:
+	case was.site == nil || now.site == nil || was.site.Action != now.site.Action || (was.site.Pad == 0) != (now.site.Pad == 0):
+		return "the action for an exception is another"
+	case was.site.Pad != 0:
+		if c.pads++; !c.reaches(now.site.Pad.Unmoved(), was.site.Pad) {
+			return "the landing pad is another"
+		}
+	}
+	return ""
+}
