@@ -152,6 +152,12 @@ func (p *pair) checkFunctionSymbols() {
 		if !s.IsFunc() || !was.InCode(elffile.SymbolIndex(i)) {
 			continue
 		}
+		if span, moved := p.m.SpanAt(s.Value); moved {
+			// A part that was joined with its function, such as a cold one, has no place of its own any more.
+			if f := p.m.FragmentAt(span.Out); f == nil || !f.Whole && f.Owner != s.Value {
+				continue
+			}
+		}
 		count++
 		name, stays := was.Name(s), !p.m.IsVacated(s.Value) || !p.m.Moved(s.Value)
 		if !present[named{name, p.m.Entry(s.Value)}] && !present[named{name, p.m.Pointer(s.Value)}] &&

@@ -47,10 +47,9 @@ func checkStayingCode(p *pair) error {
 // forwards is reaches for the jump at an old entry, which stands behind any landing mark.
 func (p *pair) forwards(now addr.Out, was addr.In) bool {
 	landing, ok := p.newLanding(now)
-	if ok && landing < was && p.consistsOf(p.old.BytesAt(landing, int(was-landing)), isa.LandingMark) {
-		return p.old.BytesAt(landing, int(was-landing)) != nil
-	}
-	return p.reaches(now, was)
+	var mark isa.Inst
+	p.arch.Decode(p.oldBytes(landing), landing, &mark)
+	return ok && mark.Flow == isa.LandingMark && landing+addr.In(mark.Len) == was || p.reaches(now, was)
 }
 
 // checkVacated makes sure that old code is traps, unless new code lies there.
