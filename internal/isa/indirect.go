@@ -36,4 +36,6 @@ type Source struct {
 	Base  addr.In
 	// Namers are the instructions whose operand names Table or Base.
 	Namers []addr.In
+	// Strided says that the index is seen to be a multiple, so other data may lie between the entries.
+	Strided bool
 }

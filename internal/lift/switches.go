@@ -15,7 +15,8 @@ import (
 // never changed, since where it ends is not certain. Moved code gets a copy,
 // which may well be too long but is never too short: an entry that is used
 // names code, so the copy goes on in both directions for as long as the words
-// do. A jump that is not understood goes on in the function's old copy.
+// do. That does not hold for a field in an array of records, which is not copied.
+// A jump that is not understood goes on in the function's old copy.
 
 const (
 	// maxTableRounds bounds the nesting of switches: a case must be known before a jump in it can be traced.
@@ -62,7 +63,7 @@ func (l *Lifter) recoverTables() error {
 
 // traceTables gives a function the labels of its tables.
 func (l *Lifter) traceTables(f *program.Function) (r recovered) {
-	seen := map[addr.In]bool{}
+	seen, hasCases := map[addr.In]bool{}, map[addr.In]bool{}
 	var sources []isa.Source
 	for round, grew := 0, true; grew && round < maxTableRounds; round++ {
 		_, sources = TraceJumps(l.p, f)
@@ -70,7 +71,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 		for _, source := range sources {
 			if l.isCopyable(f, source) && !seen[source.Table] {
 				seen[source.Table], grew = true, true
-				l.enterCases(f, source, &r)
+				hasCases[source.Table] = l.enterCases(f, source, &r)
 			}
 		}
 		for _, part := range f.Parts {
@@ -80,7 +81,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	}
 	understood := true
 	for _, source := range sources {
-		if l.isCopyable(f, source) && seen[source.Table] {
+		if l.isCopyable(f, source) && hasCases[source.Table] {
 			r.tables = append(r.tables, source)
 		} else if source.Kind != isa.Pointer || !l.p.PositionIndependent() {
 			understood = false
@@ -107,7 +108,7 @@ func (l *Lifter) firstPossibleCase(part *program.Part) addr.In {
 }
 
 func (l *Lifter) isCopyable(f *program.Function, source isa.Source) bool {
-	if s := l.p.File.SectionAt(source.Table); s == nil || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 {
+	if s := l.p.File.SectionAt(source.Table); s == nil || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 || source.Strided {
 		return false
 	}
 	if source.Kind == isa.RelativeTable {
@@ -147,22 +148,25 @@ func (l *Lifter) entryAt(source isa.Source, at addr.In) (target addr.In, possibl
 }
 
 // enterCases makes labels of a table's entries, up to the first that is surely another function's.
-func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered) {
+// It reports whether any lies inside f: a table of whole functions is no switch.
+func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered) (inside bool) {
 	size := addr.In(entryField(source).Size())
 	for at := source.Table; at < source.Table+maxTableEntries*size; at += size {
 		target, possible := l.entryAt(source, at)
 		switch part := l.p.PartAt(target); {
 		case !possible:
-			return
+			return inside
 		case part == nil || target >= part.End:
 		case part.Func == f:
 			part.Enter(target, program.ByTable)
+			inside = inside || target != f.Parts[0].Start
 		case part.Framed && !l.facts[part.Index].jumpsIndirect && !l.facts[part.Index].descended && l.facts[part.Index].uncalled:
 			r.foreign = append(r.foreign, target) // a cold piece that never jumps back
 		default:
-			return
+			return inside
 		}
 	}
+	return inside
 }
 
 // copyTable has the instructions that name a table name its copy.

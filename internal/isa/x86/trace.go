@@ -25,6 +25,7 @@ func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 		source.Namers = slices.Compact(slices.Sorted(slices.Values(source.Namers)))
 		sources[i] = source
 	}
+	t.markStrided(sources)
 	return sources
 }
 
@@ -218,7 +219,9 @@ func (t *tracer) indexedTable(s *step, mem x86asm.Mem, entrySize uint8) (table c
 			ok = isImm && t.isScaled(sums[0], sums[0].dst, entrySize)
 		}
 	}
-	table.value += addr.In(mem.Disp)
+	if table.value += addr.In(mem.Disp); ok {
+		t.lookups = append(t.lookups, lookup{s, mem, table.value, entrySize})
+	}
 	return table, ok
 }
 

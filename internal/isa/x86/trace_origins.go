@@ -70,6 +70,8 @@ type vertex struct {
 }
 
 type tracer struct {
+	lookups []lookup // of every table that was recognized
+
 	body  isa.Body
 	steps map[addr.In]*step
 	buf   []addr.In
