@@ -19,11 +19,11 @@ func TestCsmith(t *testing.T) {
 		harness.Variants(t, "gcc|clang -O0|-O1|-O2|-O3|-Os bfd|lld|mold pie|nopie|static|static-pie|shared"),
 		harness.Variants(t, "gcc|clang -O0|-O1|-O2|-O3|-Os gold pie|nopie|static|shared"),
 	)
-	// The stride shares no factor with the number of variants, so all come up,
+	// The step shares no factor with the number of variants, so all come up,
 	// and it is long enough for neighbours to differ in most respects.
-	const stride = 83
+	const step = 83
 	for i := range *csmithPrograms {
-		variant := variants[i*stride%len(variants)]
+		variant := variants[i*step%len(variants)]
 		t.Run(fmt.Sprintf("%d/%v", i, variant), func(t *testing.T) {
 			t.Parallel()
 			sample, program := csmithProgram(t, i, variant)

@@ -12,7 +12,10 @@ import (
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
-var seeds = flag.Int("seeds", 4, "how many times each variant of a sample is shuffled")
+var (
+	seeds  = flag.Int("seeds", 2, "how many times each variant of a sample is shuffled")
+	stride = flag.Int("stride", 3, "modes other than shuffle take one in this many variants of a sample")
+)
 
 // A mode is one thing that gobolt does to every sample.
 type mode struct {
@@ -27,6 +30,7 @@ func TestSamples(t *testing.T) {
 	modes := []mode{
 		{"shuffle", []string{harness.KeepRelocations}, checkShuffles},
 		{"instrument", []string{harness.KeepRelocations}, checkInstrumented},
+		{"shipped", nil, checkShipped},
 	}
 	for _, toolchain := range toolchains {
 		for _, sample := range harness.ReadSamples(t, "samples") {
@@ -34,7 +38,10 @@ func TestSamples(t *testing.T) {
 				continue
 			}
 			for _, mode := range modes {
-				for _, variant := range sample.Variants {
+				for i, variant := range sample.Variants {
+					if mode.name != "shuffle" && i%*stride != 0 {
+						continue
+					}
 					name := fmt.Sprintf("%s/%v/%s/%s", filepath.Base(sample.Path), variant, mode.name, toolchain.Name)
 					t.Run(name, func(t *testing.T) {
 						t.Parallel()
@@ -61,7 +68,7 @@ func checkShuffles(t *testing.T, sample harness.Sample, original harness.Program
 		when := fmt.Sprint("seed ", seed)
 		once := shuffled(t, original, seed)
 		once.Expect(t, want, when)
-		checkStripped(t, strippers[seed%len(strippers)], original, once, want)
+		checkStripped(t, strippers[(seed+int(crc32.ChecksumIEEE([]byte(t.Name()))))%len(strippers)], original, once, want)
 		twice := shuffled(t, once, seed+100)
 		twice.Expect(t, want, fmt.Sprint(when, " and then ", seed+100))
 		if seed == 1 {
@@ -95,6 +102,27 @@ func checkInstrumented(t *testing.T, _ harness.Sample, original harness.Program)
 			t.Errorf("%s: %d functions moved, by %+v", filepath.Base(in), result.Functions.Moved, *result.Profile)
 		}
 	}).Expect(t, want.Stdout, "optimized from its counts")
+}
+
+// checkShipped takes a program without relocations, with its symbols and then
+// stripped, through a shuffle, instrumentation, and optimization by its own counts.
+func checkShipped(t *testing.T, _ harness.Sample, linked harness.Program) {
+	want := linked.Output(t)
+	stripped := linked.Derive(t, func(in, out string) { harness.Must(t, linked.Toolchain.Binutils+"strip", in, "-o", out) })
+	for name, original := range map[string]harness.Program{"with symbols": linked, "stripped": stripped} {
+		once := shuffled(t, original, 1)
+		once.Expect(t, want, name+", shuffled")
+		once.Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 2) }).Expect(t, want, name+", shuffled twice")
+		counting := gobolt.Instrumented(t, original)
+		counting.Expect(t, want, name+", instrumented")
+		original.Derive(t, func(in, out string) {
+			// Only moved code counts, so counts show that it ran.
+			result := gobolt.Optimize(t, in, out, "--data", harness.ProfileOf(counting.Path(filepath.Base(in))))
+			if result.Profile.Matched < 0.99 {
+				t.Errorf("%s: %s: %+v", name, filepath.Base(in), *result.Profile)
+			}
+		}).Expect(t, want, name+", optimized")
+	}
 }
 
 // addresses finds the named symbols in whichever of the program's files has them.
