@@ -108,6 +108,8 @@ func (p *patcher) address(c *cursor.Cursor, f field) addr.In {
 func (p *patcher) setAddress(c *cursor.Cursor, f field, value addr.Out) {
 	if f.form == formAddr {
 		le.PutUint64(f.bytes, uint64(value))
+	} else if p.pool == nil || !f.form.isAddressIndex() {
+		c.Failf("an address has the form %#x, or its unit no table of addresses", uint16(f.form))
 	} else if c.Err() == nil {
 		p.pool.uses = append(p.pool.uses, addressUse{f, value})
 	}
