@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -98,7 +97,7 @@ func (p *pair) compareStayingORC(before, after orcRows) {
 	for i := range p.m.Fragments {
 		replaced = append(replaced, addr.Range{Start: addr.In(p.m.Fragments[i].Start), End: addr.In(p.m.Fragments[i].End)})
 	}
-	inFunction, isReplaced := newCoverage(functions), newCoverage(replaced)
+	inFunction, isReplaced := coverage(merged(functions)), coverage(merged(replaced))
 	for _, section := range p.old.LoadedSections() {
 		for at := section.Start; section.IsCode() && at < section.End; {
 			want, wantSize := before.at(at)
@@ -115,18 +114,6 @@ func (p *pair) compareStayingORC(before, after orcRows) {
 
 // coverage is ranges that lie apart, in order.
 type coverage []addr.Range
-
-func newCoverage(ranges []addr.Range) (c coverage) {
-	slices.SortFunc(ranges, func(a, b addr.Range) int { return cmp.Compare(a.Start, b.Start) })
-	for _, r := range ranges {
-		if last := len(c) - 1; last >= 0 && r.Start <= c[last].End {
-			c[last].End = max(c[last].End, r.End)
-		} else if r.Start < r.End {
-			c = append(c, r)
-		}
-	}
-	return c
-}
 
 // at reports whether an address is covered, and for how many bytes that stays so.
 func (c coverage) at(a addr.In) (covered bool, size uint64) {

@@ -10,8 +10,8 @@ import (
 
 // checkStayingCode compares the code at the old addresses.
 func checkStayingCode(p *pair) error {
+	gone := merged(slices.Concat(p.m.Vacated, p.m.Forwarders, p.takenPadding()))
 	p.sortClaims()
-	gone := merged(slices.Concat(p.m.Vacated, p.m.Forwarders))
 	var stretches []addr.Range
 	for _, s := range p.old.LoadedSections() {
 		if !s.IsCode() {
