@@ -48,7 +48,8 @@ func checkRelocatedData(p *pair) error {
 		p.unchecked("ranges of removed code, to which no relocations show the pointers", len(p.m.Vacated))
 	}
 	for _, s := range p.old.LoadedSections() {
-		if s.IsCode() {
+		// An old exception table may be out of use; checkUnwinding reads those that are not.
+		if s.IsCode() || strings.HasPrefix(s.Name, ".gcc_except_table") {
 			continue
 		}
 		if (s.Name == ".got" || s.Name == ".got.plt") && !p.isPositionIndependent() {
