@@ -98,7 +98,7 @@ func (p *pair) distance(r *elffile.Reloc, field isa.Field, table addr.In) {
 	}
 	p.entries++
 	bases := []addr.In{table}
-	if symbol := &p.old.Symbols.All[r.Symbol()]; table == 0 || symbol.IsFunc() {
+	if symbol := &p.old.Symbols.All[r.Symbol()]; table == 0 || symbol.IsFunc() || was != now {
 		bases = append(bases, r.At, r.At-addr.In(r.Addend))
 	}
 	for _, base := range bases {

@@ -15,7 +15,7 @@ func (g Gobolt) Instrumented(t testing.TB, program Program, flags ...string) Pro
 	t.Helper()
 	return program.Derive(t, func(in, out string) {
 		t.Helper()
-		g.Must(t, slices.Concat([]string{"instrument", in, "-o", out}, flags)...)
+		g.Must(t, slices.Concat([]string{"instrument", in, "-o", out, "--verify"}, flags)...)
 	})
 }
 

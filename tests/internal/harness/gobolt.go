@@ -40,11 +40,11 @@ func (g Gobolt) Must(t testing.TB, args ...string) Outcome {
 	return outcome
 }
 
-// Optimize runs "gobolt optimize" and returns what --stats wrote.
+// Optimize runs "gobolt optimize --verify" and returns what --stats wrote.
 func (g Gobolt) Optimize(t testing.TB, in, out string, flags ...string) rewrite.Result {
 	t.Helper()
 	stats := filepath.Join(t.TempDir(), "stats.json")
-	g.Must(t, slices.Concat([]string{"optimize", in, "-o", out, "--stats", stats}, flags)...)
+	g.Must(t, slices.Concat([]string{"optimize", in, "-o", out, "--verify", "--stats", stats}, flags)...)
 	var result rewrite.Result
 	if err := json.Unmarshal(ReadFile(t, stats), &result); err != nil {
 		t.Fatalf("--stats: %v", err)
