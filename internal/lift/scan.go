@@ -183,6 +183,8 @@ func (s *scanner) sweepAround(sure []addr.In) {
 			s.at = at
 			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.inst.Flow != isa.Invalid {
 				s.visit()
+			} else if end == part.End {
+				s.noteOverhang()
 			}
 		}
 	}
@@ -255,6 +257,15 @@ func (s *scanner) visit() {
 		// Compilers aim jumps that cannot happen at the end.
 	default:
 		s.addRef(s.at+addr.In(inst.FieldOffset), inst.Target, inst.Field, use, reloc)
+	}
+}
+
+// noteOverhang keeps the target of an instruction that is longer than what its symbol has left,
+// such as the jump that an earlier rewrite put at the old entry of a tiny function.
+func (s *scanner) noteOverhang() {
+	var whole isa.Inst
+	if s.p.Arch.Decode(s.part.Section.From(s.at), s.at, &whole); whole.Flow != isa.Invalid && whole.Field != isa.NoField {
+		s.addRef(s.at, whole.Target, whole.Field, program.Jumps, nil)
 	}
 }
 
