@@ -23,7 +23,7 @@ const SectionName = ".note.gobolt.map"
 
 const (
 	noteType image.NoteType = 0x474f0002
-	version                 = 1
+	version  uint64         = 1
 )
 
 // The bits of a fragment's flags, below its piece.

@@ -97,6 +97,10 @@ func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) 
 	switch inst.Flow {
 	case isa.Call, isa.Jump, isa.Branch, isa.FixedBranch:
 		w.transfers++
+		// A kernel patches the padding before its functions, so a call must not slide through it.
+		if w.kernel && inst.Flow == isa.Call && now != w.m.Transfer(was) && now != w.m.Entry(was) && now != was.Unmoved() && !(along && s.Contains(was)) {
+			return false
+		}
 		return along && s.Contains(was) || w.reaches(now, was)
 	}
 	w.operands++
