@@ -141,6 +141,7 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 	target := symbol.Value + addr.In(r.Addend)
 	switch kind := w.arch.Reloc(r.Type()); {
 	case kind.Class == isa.FromGOT:
+		w.names = append(w.names, target)
 		return w.points(target.Unmoved()+value-old.Unmoved(), target)
 	case kind.Class == isa.ToGOT:
 		return value == old.Unmoved()-s.shift
