@@ -257,7 +257,10 @@ func (l *Lifter) findNoReturns() {
 		}
 		visited[part.Index] = true
 		f := &l.facts[part.Index]
-		if part.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1)) {
+		passesCall := func(label program.Label) bool {
+			return label.At >= f.behindCall && label.At < part.End && label.Ways&^program.BySymbol != 0
+		}
+		if part.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1) && !slices.ContainsFunc(part.Labels, passesCall)) {
 			part.Falls = false
 		}
 		leaves := func(ref program.Ref) bool { return ref.Use == program.Jumps && !neverReturns(ref.Target, depth+1) }

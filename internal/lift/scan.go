@@ -30,8 +30,8 @@ type facts struct {
 	orphans []addr.Range
 	// notes are findings that concern other parts, and so must wait.
 	notes []note
-	// lastCall is the callee, if its last instruction is a direct call.
-	lastCall addr.In
+	// lastCall is the callee, if its last instruction is a direct call, and behindCall is where that ends.
+	lastCall, behindCall addr.In
 
 	undecodable   bool
 	overlapping   bool
@@ -166,7 +166,8 @@ func (s *scanner) sweep() {
 		}
 	}
 	s.strayRelocs(part.End)
-	if last != isa.Call {
+	jumpsPastCall := slices.ContainsFunc(s.targets, func(t addr.In) bool { return t >= s.found.behindCall })
+	if last != isa.Call || jumpsPastCall && !s.p.Validated {
 		s.found.lastCall = 0
 	}
 	part.FallsTo = s.fallTarget()
@@ -231,7 +232,7 @@ func (s *scanner) visit() {
 	case isa.IndirectJump:
 		s.found.jumpsIndirect = true
 	case isa.Call:
-		use, s.found.lastCall = program.Calls, inst.Target
+		use, s.found.lastCall, s.found.behindCall = program.Calls, inst.Target, s.at+addr.In(inst.Len)
 		s.found.callsItself = s.found.callsItself || inst.Target != part.Start && part.Contains(inst.Target)
 	case isa.FixedBranch:
 		part.Restrict(program.Rigid, reasonFixedBranch)

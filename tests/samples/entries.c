@@ -9,7 +9,7 @@
 typedef int function(int);
 HIDDEN function outer, inner, tiny, tiny_neighbour, close_first, close_second, falls, fallen_into,
     falls_through_padding, behind_padding, calls_and_falls, after_call, hops, hopped_to, into_middle,
-    sizeless, local_call;
+    sizeless, local_call, jumps_past_abort, jumps_past_abort_within;
 HIDDEN extern function *const unnamed_entry;
 
 TEXT(R"(
@@ -68,6 +68,31 @@ FUNC after_call
   ret
 END after_call
 
+# Nor does a last call that never returns prove that the end is never reached.
+.p2align 4
+FUNC jumps_past_abort
+  test %edi, %edi
+  jnz 1f
+  call abort@PLT
+END jumps_past_abort
+1:
+.p2align 4
+FUNC behind_abort
+  lea 9(%rdi), %eax
+  ret
+END behind_abort
+FUNC jumps_past_abort_within
+  test %edi, %edi
+  jnz 1f
+  call abort@PLT
+1:
+  nop
+END jumps_past_abort_within
+FUNC behind_nop
+  lea 10(%rdi), %eax
+  ret
+END behind_nop
+
 FUNC hops
   test %edi, %edi
   jz .Lhopped_to
@@ -122,6 +147,8 @@ int main(void) {
   BOTH_WAYS(falls_through_padding, 1, 36);
   BOTH_WAYS(behind_padding, 1, 6);
   BOTH_WAYS(calls_and_falls, 1, 4);
+  BOTH_WAYS(jumps_past_abort, 1, 10);
+  BOTH_WAYS(jumps_past_abort_within, 1, 11);
   BOTH_WAYS(hops, 0, 46);
   BOTH_WAYS(hops, 1, 7);
   BOTH_WAYS(hopped_to, 1, 47);
