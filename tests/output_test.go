@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -136,6 +137,22 @@ func TestStaleDebugLinkIsDropped(t *testing.T) {
 		t.Errorf("want %s in the input and not in the output", section)
 	}
 	rewritten.Expect(t, program.Output(t), "without "+section)
+}
+
+// Stripping a Rust library leaves a dynamic symbol in whichever section gets the index of its old one.
+func TestSymbolOfDroppedSectionStaysDefined(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	source, in, out := filepath.Join(dir, "a.c"), filepath.Join(dir, "in.so"), filepath.Join(dir, "out.so")
+	harness.WriteFile(t, source, []byte(`int f(int x) { return x + 1; }
+__asm__(".section .gnu_debuglink, \"\"\n.globl marker\nmarker: .quad 0\n.text");`))
+	harness.Must(t, "gcc", "-shared", "-fPIC", source, "-o", in)
+	if result := gobolt.Shuffle(t, in, out, 1); result.Functions.Moved == 0 {
+		t.Error("nothing moved")
+	}
+	if defined := harness.Must(t, "llvm-nm-19", "--dynamic", "--defined-only", out).Stdout; !strings.Contains(defined, "marker") {
+		t.Errorf("marker is not among the defined symbols:\n%s", defined)
+	}
 }
 
 func TestControlFlowProtectionSurvives(t *testing.T) {

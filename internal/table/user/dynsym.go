@@ -36,6 +36,10 @@ func (dynamicSymbols) Write(out *table.Output) error {
 		data := out.Of(symbols.Section).Data
 		for i := range symbols.All {
 			s := moveSymbol(out, symbols, elffile.SymbolIndex(i), out.Map.Pointer)
+			if s.home != nil && s.home.Dropped {
+				// It must stay defined, which any section's index says.
+				s.home = out.Of(symbols.Section)
+			}
 			s.encode(data[i*elffile.SymbolSize:])
 		}
 	})
