@@ -39,6 +39,11 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 				limit = min(limit, w.starts[i])
 			}
 		}
+		// Some linkers pad with zeros, and decoding an odd number of those would run into what follows.
+		if mayHoldData && at > r.Start && last.Ends() && s.was[at-r.Start] == 0 && s.now[at-r.Start] == 0 {
+			inst.Len = 1
+			continue
+		}
 		if w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst); inst.Flow == isa.Invalid {
 			if inst = (isa.Inst{Len: 1}); !mayHoldData {
 				w.differ(at, "the map cuts an instruction in two")
