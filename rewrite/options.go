@@ -11,6 +11,13 @@ type Options struct {
 
 	// Profiles are files of execution counts, which are summed.
 	Profiles []string
+	// IgnoreBuildID takes from perf.data the samples of a file that has the input's name, whatever its build-id.
+	IgnoreBuildID bool
+	// IgnoreBranchStacks takes plain samples from a perf.data that has branch stacks too.
+	IgnoreBranchStacks bool
+	// SampledFile is the rewrite of the input that perf.data was recorded from. It is
+	// needed only if that file is not at the recorded path.
+	SampledFile string
 
 	// Shuffle moves all that can move into a random order that depends on Seed
 	// alone, and fills the code left behind with traps. It needs no profile.

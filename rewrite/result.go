@@ -53,12 +53,21 @@ type Reason struct {
 type ProfileResult struct {
 	// Matched is the share of the profile's counts, from 0 to 1, that fit the input.
 	Matched float64 `json:"matched"`
+	// Stale is set if a profile was of another build.
+	Stale *StaleShares `json:"stale,omitempty"`
 	// HotBytes is the size of the 64-byte cache lines that hold code which ran.
 	HotBytes Change `json:"hot_bytes"`
 	// HotPages is the number of 4 KiB pages that hold such code.
 	HotPages Change `json:"hot_pages"`
 	// TakenBranches is how often a direct jump is taken.
 	TakenBranches Change `json:"taken_branches"`
+}
+
+// StaleShares say what became of the counts of another build. They add up to 1.
+type StaleShares struct {
+	Exact    float64 `json:"exact"`    // in blocks that have not changed
+	Inferred float64 `json:"inferred"` // in other blocks of functions that were found
+	Lost     float64 `json:"lost"`     // in functions that were not
 }
 
 // Change is a figure in the input's layout and in the output's.

@@ -43,7 +43,7 @@ const maxCount = 1 << 48
 
 // Attach gives blocks and counts to the free functions that ran.
 func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *profile.Profile) (*Attached, error) {
-	g := gatherer{p: p, lifter: lifter, names: prof.Names, addresses: resolveNames(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
+	g := gatherer{p: p, lifter: lifter, names: prof.Names, addresses: Addresses(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
 	g.Warnings = prof.Warnings
 	for _, b := range prof.Branches {
 		g.addBranch(b)

@@ -47,9 +47,9 @@ func namesakes(f *elffile.File, wanted func(name string) bool) map[string][]name
 
 const stubSuffix = "@PLT"
 
-// resolveNames returns the address of each name, or 0. That of a PLT entry is
+// Addresses returns the address of each name, or 0. That of a PLT entry is
 // the file's own function of that name, to which the entry most likely leads.
-func resolveNames(p *program.Program, names []string) []addr.In {
+func Addresses(p *program.Program, names []string) []addr.In {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
 		base, _, _ := strings.Cut(strings.TrimSuffix(name, stubSuffix), "/")
