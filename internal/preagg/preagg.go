@@ -1,0 +1,176 @@
+// Package preagg reads the pre-aggregated text that perf2bolt takes with --pa:
+// counts by address, one record a line.
+//
+//	B from to count mispredicted    a taken branch
+//	F start last count              a run without a taken branch; f and r are entered from outside
+//	T from to last count            a taken branch and the run behind it; R if it is a return
+//	E event                         the event of the samples that follow
+//	S address count                 a sample
+//
+// An address is hexadecimal, after "BUILD-ID:" or "X:" if it names its file.
+package preagg
+
+import (
+	"bufio"
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/trace"
+)
+
+const (
+	// MaxLineLength is the most bytes that a line may have, with its ending.
+	MaxLineLength = 64 << 10
+	// MaxEvents is the most event names that a file may have.
+	MaxEvents = 256
+
+	recordTypes   = "BFfrTRES"
+	byteOrderMark = "\xef\xbb\xbf"
+)
+
+// Is reports whether a file that starts with head is pre-aggregated text.
+func Is(head []byte) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(head, []byte(byteOrderMark))) {
+		if words := wordsOf(nil, string(line)); len(words) > 0 {
+			return len(words) > 1 && isRecordType(words[0]) && words[1][0] != ':'
+		}
+	}
+	return false
+}
+
+func isRecordType(word string) bool { return len(word) == 1 && strings.Contains(recordTypes, word) }
+
+// wordsOf appends the words of a line that come before any comment.
+func wordsOf(words []string, line string) []string {
+	for word := range strings.FieldsSeq(line) {
+		if word[0] == '#' {
+			break
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+// Read returns what the text says of f. name is the text's file, for messages.
+func Read(in io.Reader, name string, f *elffile.File) (*trace.Trace, error) {
+	note, _ := f.BuildID()
+	r := reader{Trace: trace.New(), record: record{buildID: hex.EncodeToString(note.Desc)}}
+	if first := f.Segment(elf.PT_LOAD); first != nil && f.Type == elf.ET_DYN {
+		r.base = first.Addr
+	}
+	if err := r.readLines(in, name); err != nil {
+		return nil, err
+	}
+	if len(r.Samples)+len(r.Branches)+len(r.Runs) > 0 {
+		return r.Trace, nil
+	}
+	if r.foreignID != "" {
+		return nil, fmt.Errorf("%s: no record is of this program: its build-id is %q, and the records have %s", name, r.buildID, quote(r.foreignID))
+	}
+	return nil, fmt.Errorf("%s: the profile is empty: it has no counts within the program", name)
+}
+
+// reader adds records to a trace.
+type reader struct {
+	*trace.Trace
+	record
+}
+
+func (r *reader) readLines(in io.Reader, name string) error {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, MaxLineLength), MaxLineLength)
+	var words []string
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := lines.Text()
+		if number == 1 {
+			line = strings.TrimPrefix(line, byteOrderMark)
+		}
+		if words = wordsOf(words[:0], line); len(words) == 0 {
+			continue
+		}
+		r.words = words[1:]
+		if r.add(words[0]); r.err != nil {
+			return fmt.Errorf("%s:%d: %w", name, number, r.err)
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, MaxLineLength)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (r *reader) add(recordType string) {
+	switch recordType {
+	case "B":
+		branch := trace.Branch{From: r.address("source"), To: r.address("target")}
+		r.addBranch(branch, trace.Taken{Count: r.count("count"), Mispredicted: r.count("misprediction count")})
+	case "F", "f", "r":
+		run := trace.Run{Start: r.address("start"), Last: r.address("end")}
+		r.addRun(run, r.count("count"))
+	case "T", "R":
+		branch := trace.Branch{From: r.address("source"), To: r.address("target")}
+		run := trace.Run{Start: branch.To, Last: r.address("end")}
+		taken := trace.Taken{Count: r.count("count")}
+		if len(r.words) > 0 {
+			taken.Mispredicted = r.count("misprediction count")
+		}
+		r.addBranch(branch, taken)
+		r.addRun(run, taken.Count)
+	case "E":
+		r.addEvent(r.word("event name"))
+	case "S":
+		r.addSample(r.address("address"), r.count("count"))
+	default:
+		r.fail("%s is not a record type; expected B, F, f, r, T, R, E or S", quote(recordType))
+	}
+	if len(r.words) > 0 {
+		r.fail("unexpected %s at the end of the %s record", quote(r.words[0]), recordType)
+	}
+}
+
+func (r *reader) addBranch(b trace.Branch, t trace.Taken) {
+	if t.Count > 0 && (b.From != trace.Outside || b.To != trace.Outside) {
+		old := r.Branches[b]
+		r.Branches[b] = trace.Taken{Count: sum(old.Count, t.Count), Mispredicted: sum(old.Mispredicted, t.Mispredicted)}
+	}
+}
+
+func (r *reader) addRun(run trace.Run, count uint64) {
+	if count > 0 && run.Start != trace.Outside && run.Last != trace.Outside {
+		r.Runs[run] = sum(r.Runs[run], count)
+	}
+}
+
+func (r *reader) addSample(at addr.In, count uint64) {
+	if count > 0 && at != trace.Outside {
+		r.Samples[at] = sum(r.Samples[at], count)
+	}
+}
+
+// addEvent keeps the names sorted, so that the order of records changes nothing.
+func (r *reader) addEvent(name string) {
+	if i, found := slices.BinarySearch(r.Events, name); !found {
+		r.Events = slices.Insert(r.Events, i, name)
+	}
+	if len(r.Events) > MaxEvents {
+		r.fail("the file names more than %d events", MaxEvents)
+	}
+}
+
+// sum stops at the largest count that llvm-bolt reads.
+func sum(a, b uint64) uint64 {
+	const most = math.MaxInt64
+	return min(min(a, most)+min(b, most), most)
+}
