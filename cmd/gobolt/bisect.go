@@ -20,7 +20,7 @@ which the test passes. The test must exit with 0 on IN itself.`,
 
   # For a library, run any program that loads it. Bound a test that may hang.
   gobolt bisect libfoo.so --shuffle 1 --test 'timeout 10 ./app'`,
-		flags:    rewriteFlags | namesFlags | dataFlags | shuffleFlags | bisectFlags | tuningFlags,
+		flags:    rewriteFlags | namesFlags | dataFlags | samplingFlags | shuffleFlags | bisectFlags | tuningFlags,
 		defaults: optimizeCommand().defaults,
 		run:      runBisect,
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -14,6 +15,8 @@ import (
 type settings struct {
 	operands      []string
 	help, version bool
+	// given are the flags on the line, each once, in order.
+	given []flag
 
 	// options lacks what rewriteOptions derives from the other fields.
 	options rewrite.Options
@@ -26,6 +29,9 @@ type settings struct {
 	instrument      bool
 
 	splitFunctions, splitAllCold, splitEH, lite bool
+
+	// format is that of a profile to write; nil if no flag names one.
+	format *convert.Format
 
 	inspection inspection
 }
@@ -44,9 +50,11 @@ const (
 	instrumentFlags
 	llvmBoltFlags
 	tuningFlags
+	samplingFlags
+	formatFlags
 	profileFlags
 	inspectFlags
-	verifyFlags
+	threadFlags
 	// Every command takes the common flags.
 	commonFlags
 )
@@ -86,7 +94,9 @@ func flagTable(s *settings) []flag {
 	}
 	return append(s.inspection.flags(), []flag{
 		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
-		{"data", "b", "PROFILE", dataFlags, "a profile, gobolt's or fdata; several are summed", addPath(&o.Profiles)},
+		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
+		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},
+		{"sampled-file", "", "FILE", samplingFlags, "the optimized file that perf.data was recorded from, if it has moved", setPath(&o.SampledFile)},
 		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, in which {} is an instrumented copy of the input", setCommand(&s.train)},
 		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if {} works", setCommand(&s.test)},
 		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
@@ -111,9 +121,10 @@ func flagTable(s *settings) []flag {
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 
-		{"o", "output", "OUT", profileFlags, "where merge or collect writes", setPath(&o.Output)},
+		{"o", "output", "OUT", profileFlags, "the profile to write", setPath(&o.Output)},
+		{"format", "profile-format", "FORMAT", formatFlags, "of the profile to write: " + choiceNames(profileFormats), setFormat(&s.format)},
 
-		{"threads", "thread-count", "N", verifyFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
+		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},

@@ -17,7 +17,7 @@ on. With no profile, all functions move.`,
 		examples: `  gobolt app -o app.inst -instrument -instrumentation-file=$PWD/app.fdata
   gobolt app -o app.opt -data=app.fdata -reorder-blocks=ext-tsp \
       -reorder-functions=cdsort -split-functions -split-all-cold -split-eh`,
-		flags: rewriteFlags | outputFlags | namesFlags | dataFlags | tuningFlags | instrumentFlags | llvmBoltFlags,
+		flags: rewriteFlags | outputFlags | namesFlags | dataFlags | samplingFlags | tuningFlags | instrumentFlags | llvmBoltFlags,
 		defaults: settings{
 			options: rewrite.Options{BlockOrder: rewrite.BlocksAsInput, FunctionOrder: rewrite.FunctionsAsInput, KeepPLTCalls: true},
 			lite:    true,

@@ -35,7 +35,7 @@ ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
 
   # Check that app survives having all its code moved.
   gobolt optimize app -o app.shuffled --shuffle 1`,
-		flags:    rewriteFlags | outputFlags | namesFlags | shuffleFlags | dataFlags | optimizeFlags | tuningFlags,
+		flags:    rewriteFlags | outputFlags | namesFlags | shuffleFlags | dataFlags | samplingFlags | optimizeFlags | tuningFlags,
 		defaults: settings{splitFunctions: true, splitAllCold: true, splitEH: true, lite: true},
 		run:      runOptimize,
 	}
@@ -140,6 +140,9 @@ func checkDestinations(opts rewrite.Options, stats string) error {
 	}
 	if opts.DebugFile != "" && atomicfile.Overwrites(opts.Output, opts.DebugFile) {
 		return usagef("-o %s would overwrite the debug file", opts.Output)
+	}
+	if opts.SampledFile != "" && statsOverwrite(opts.SampledFile) {
+		return usagef("--stats %s would overwrite the sampled file", stats)
 	}
 	for _, profile := range opts.Profiles {
 		if statsOverwrite(profile) {

@@ -19,6 +19,7 @@ func parseArgs(cmd command, args []string) (settings, error) {
 	}
 	set := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
+	set.SortFlags = false
 	for _, f := range flags {
 		if f.value == "" {
 			set.BoolFunc(f.name, f.help, f.set)
@@ -33,6 +34,10 @@ func parseArgs(cmd command, args []string) (settings, error) {
 	if err != nil {
 		return s, usageError(err.Error())
 	}
+	set.Visit(func(given *pflag.Flag) {
+		f, _ := findFlag(flags, given.Name)
+		s.given = append(s.given, f)
+	})
 	s.operands = slices.DeleteFunc(set.Args(), func(arg string) bool { return arg == "" })
 	return s, nil
 }

@@ -15,30 +15,37 @@ import (
 // profileAction is a subcommand of "gobolt profile". Its operands are the files.
 type profileAction struct {
 	command
-	manyFiles, hasOutput bool
+	manyFiles bool
 }
 
 func profileActions() []profileAction {
 	return []profileAction{
-		{command{name: "merge", usage: "FILE... [-o OUT]", summary: "sums profiles into fdata, which llvm-bolt reads too", run: runMerge}, true, true},
-		{command{name: "show", usage: "FILE", summary: "lists the hottest functions", run: runShow}, false, false},
-		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false, false},
-		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump", run: runCollect}, true, true},
+		{command{name: "convert", usage: "BINARY FILE... -o OUT [flags]", summary: "turns perf.data, or any profile of BINARY, into another format",
+			flags: profileFlags | formatFlags | samplingFlags | namesFlags | threadFlags, run: runConvert}, true},
+		{command{name: "merge", usage: "FILE... [-o OUT] [--format FORMAT]", summary: "sums profiles; llvm-bolt reads the fdata or YAML too",
+			flags: profileFlags | formatFlags, run: runMerge}, true},
+		{command{name: "show", usage: "FILE", summary: "lists the hottest functions", run: runShow}, false},
+		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false},
+		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump",
+			flags: profileFlags, run: runCollect}, true},
 	}
 }
 
 func profileCommand() command {
 	var usages, summaries []string
+	var flags flagGroup
 	for _, a := range profileActions() {
+		flags |= a.flags
 		usages = append(usages, "gobolt profile "+a.name+" "+a.usage)
 		summaries = append(summaries, fmt.Sprintf("  %-9s%s", a.name, a.summary))
 	}
 	return command{
 		name:    "profile",
-		summary: "merge, show, reset or collect profiles",
+		summary: "convert, merge, show, reset or collect profiles",
 		usage:   strings.Join(usages, "\n  "),
-		about:   "A FILE is what an instrumented program counts into, or fdata.\n\n" + strings.Join(summaries, "\n"),
-		examples: `  gobolt profile merge monday.profile tuesday.fdata -o all.fdata
+		about:   "The format of a FILE is told by its content. That of OUT is told by --format,\nor else by its name: .yaml, .yml, .profile (gobolt's own) or .fdata.\n\n" + strings.Join(summaries, "\n"),
+		examples: `  gobolt profile convert app perf.data -o app.fdata
+  gobolt profile merge monday.profile tuesday.fdata -o all.fdata
   gobolt profile show all.fdata
 
   # Leave out a running server's warm-up.
@@ -46,7 +53,7 @@ func profileCommand() command {
 
   # Write vmlinux.profile from what QEMU's dump-guest-memory saved.
   gobolt profile collect vmlinux.inst guest.dump`,
-		flags: profileFlags,
+		flags: flags,
 		run:   runProfile,
 	}
 }
@@ -71,8 +78,11 @@ func runProfile(ctx context.Context, out console, s settings) error {
 		return usagef("no file given; use 'gobolt profile %s %s'", a.name, a.usage)
 	case len(s.operands) > 1 && !a.manyFiles:
 		return usagef("profile %s takes one file, but got %q and %q", a.name, s.operands[0], s.operands[1])
-	case s.options.Output != "" && !a.hasOutput:
-		return usagef("profile %s takes no -o", a.name)
+	}
+	for _, f := range s.given {
+		if f.group&(a.flags|commonFlags) == 0 {
+			return usagef("profile %s takes no %s", a.name, dashed(f.name))
+		}
 	}
 	return a.run(ctx, out, s)
 }

@@ -26,6 +26,9 @@ func summary(output string, r *rewrite.Result) string {
 	writeReasons(&b, r.Reasons)
 	if p := r.Profile; p != nil {
 		fmt.Fprintf(&b, "  profile matched  %s\n", percent(p.Matched))
+		if s := p.Stale; s != nil {
+			fmt.Fprintf(&b, "  stale profile    %s matched exactly, %s inferred, %s lost\n", percent(s.Exact), percent(s.Inferred), percent(s.Lost))
+		}
 		fmt.Fprintf(&b, "  hot bytes        %s\n", change(p.HotBytes))
 		fmt.Fprintf(&b, "  hot pages        %s\n", change(p.HotPages))
 		fmt.Fprintf(&b, "  taken branches   %s\n", change(p.TakenBranches))

@@ -17,7 +17,7 @@ func verifyCommand() command {
 		about: `Checks that every instruction, branch, pointer and unwind rule of REWRITTEN
 is the counterpart of that in ORIGINAL. Exits with 1 if one is not.`,
 		examples: `  gobolt verify app app.opt`,
-		flags:    verifyFlags,
+		flags:    threadFlags,
 		run:      runVerify,
 	}
 }
