@@ -1,0 +1,129 @@
+package perfdata
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/trace"
+)
+
+// Trace returns the counts of f, which was opened from path. The recorded files
+// with its build-id are f. If there are none, those with its name are, unless
+// they have another build-id and that is not to be ignored.
+func (r *Recording) Trace(f *elffile.File, path string, ignoreBuildID bool) (*trace.Trace, error) {
+	files, err := r.match(f, path, ignoreBuildID)
+	if err != nil {
+		return nil, err
+	}
+	t := trace.New()
+	t.Warnings = slices.Clone(r.warnings)
+	hasBranches := slices.ContainsFunc(files, func(f *File) bool { return f.branches != nil })
+	used := map[*event]bool{}
+	for _, file := range files {
+		locate, err := locatorOf(file, f)
+		if err != nil {
+			return nil, err
+		}
+		events, add := file.sampleEvents, file.addSamplesTo
+		if hasBranches {
+			events, add = file.branchEvents, file.addBranchesTo
+		}
+		add(t, locate)
+		for _, e := range events {
+			used[e] = true
+		}
+	}
+	if len(t.Samples)+len(t.Branches) == 0 {
+		return nil, fmt.Errorf("%w in the code of %s; the recorded %s must have been another build", ErrNotRecorded, path, files[0].Path)
+	}
+	for _, e := range r.events {
+		if used[e] && !slices.Contains(t.Events, e.name) {
+			t.Events = append(t.Events, e.name)
+			if !hasBranches && e.fields&fieldBranches != 0 && !r.options.IgnoreBranches {
+				t.Warnings = append(t.Warnings, uselessStacks(e))
+			}
+		}
+	}
+	if paths := pathsOf(files); len(paths) > 1 && slices.ContainsFunc(files, func(f *File) bool { return f.BuildID == nil }) {
+		t.Warnings = append(t.Warnings, "without build-ids, all of these are taken for the same file: "+strings.Join(paths, ", "))
+	}
+	return t, nil
+}
+
+func uselessStacks(e *event) string {
+	if e.hasHistory() {
+		return fmt.Sprintf("the branch stacks of %s have no entries in this file, so plain samples are used", e.name)
+	}
+	return fmt.Sprintf("the branch stacks of %s leave out some kinds of branch, so plain samples are used; record with -j any,u", e.name)
+}
+
+func pathsOf(files []*File) []string {
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// A locator turns a recorded offset into an address, which is trace.Outside if no code is there.
+type locator func(offset uint64) addr.In
+
+func locatorOf(recorded *File, f *elffile.File) (locator, error) {
+	code := slices.DeleteFunc(slices.Clone(f.Segments), func(s elffile.Segment) bool { return !isCode(s) })
+	if recorded.isKernel() {
+		return kernelLocator(recorded, f, code)
+	}
+	// Each segment has its own distance between offset and address.
+	return func(offset uint64) addr.In {
+		for _, s := range code {
+			if into := offset - uint64(s.Offset); into < s.FileSize {
+				return s.Addr + addr.In(into)
+			}
+		}
+		return trace.Outside
+	}, nil
+}
+
+func kernelLocator(recorded *File, f *elffile.File, code []elffile.Segment) (locator, error) {
+	if recorded.hidden {
+		return nil, errors.New("the kernel hid its addresses from perf; record as root, or with kernel.kptr_restrict=0")
+	}
+	reference := f.Names.Lookup(recorded.reference)
+	if reference == nil {
+		return nil, fmt.Errorf("the recording places the kernel by the symbol %s, which the file lacks", recorded.reference)
+	}
+	return func(offset uint64) addr.In {
+		a := reference.Value + addr.In(offset)
+		if offset == elsewhere || !slices.ContainsFunc(code, func(s elffile.Segment) bool { return s.Stored().Contains(a) }) {
+			return trace.Outside
+		}
+		return a
+	}, nil
+}
+
+func (c *counts) addSamplesTo(t *trace.Trace, locate locator) {
+	for offset, count := range c.samples {
+		if a := locate(offset); a != trace.Outside {
+			t.Samples[a] += count
+		}
+	}
+}
+
+func (c *counts) addBranchesTo(t *trace.Trace, locate locator) {
+	for offsets, taken := range c.branches {
+		if b := (trace.Branch{From: locate(offsets.from), To: locate(offsets.to)}); b.From != trace.Outside || b.To != trace.Outside {
+			sum := t.Branches[b]
+			t.Branches[b] = trace.Taken{Count: sum.Count + taken.Count, Mispredicted: sum.Mispredicted + taken.Mispredicted}
+		}
+	}
+	for offsets, count := range c.runs {
+		if r := (trace.Run{Start: locate(offsets.from), Last: locate(offsets.to)}); r.Start != trace.Outside && r.Start <= r.Last {
+			t.Runs[r] += count
+		}
+	}
+}
