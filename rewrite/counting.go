@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"debug/elf"
 	"math/bits"
 	"slices"
@@ -39,7 +38,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	pageSize := out.Program.Arch.PageSize()
 	d := c.describeWithTargets(out)
 	head, shape := d.Encode()
-	c.placed.Graphs = nil
+	c.placed.Graphs, c.placed.Outlines = nil, nil
 	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape, Path: c.path, AppendPID: c.appendPID}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
@@ -75,22 +74,13 @@ func (c *counting) finish(out *table.Output) { c.hook.Install(out, c.routines.Ho
 
 // describe says what the counters mean, but for the table of indirect targets.
 func describe(p *program.Program, placed *probes.Placed) *countfile.Description {
-	d := &countfile.Description{Graphs: placed.Graphs, Counters: placed.Counters, PageSize: p.Arch.PageSize()}
-	hash := sha256.New()
+	d := &countfile.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
+		Code: counts.CodeHash(p), Symbols: counts.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {
 			d.Base = cmp.Or(d.Base, s.Start.Unmoved())
-			hash.Write(s.Data)
 		}
 	}
-	hash.Sum(d.Code[:0])
-	for i, name := range counts.Names(p) {
-		d.Symbols = append(d.Symbols, countfile.Symbol{Range: p.Parts[i].Room(), Name: name})
-	}
-	for at, name := range p.Stubs {
-		d.Symbols = append(d.Symbols, countfile.Symbol{Range: addr.Range{Start: at, End: at + 1}, Name: name + "@PLT"})
-	}
-	slices.SortFunc(d.Symbols, func(a, b countfile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return d
 }
 

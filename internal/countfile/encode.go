@@ -28,6 +28,8 @@ const (
 	tagSymbols
 	tagMoves
 	tagGraphs
+	tagOutlines
+	tagStored
 
 	sectionHeaderSize = 12
 )
@@ -90,7 +92,13 @@ func (d *Description) Encode() (head []byte, shape Shape) {
 	head = appendSection(head, tagCode, func(buf []byte) []byte { return append(buf, d.Code[:]...) })
 	head = appendSection(head, tagSymbols, d.appendSymbols)
 	head = appendSection(head, tagMoves, d.appendMoves)
-	head = appendSection(head, tagGraphs, d.appendGraphs)
+	head = appendSection(head, tagGraphs, appendAll(d.Graphs))
+	if len(d.Outlines) > 0 {
+		head = appendSection(head, tagOutlines, appendAll(d.Outlines))
+	}
+	if len(d.Stored.Records)+len(d.Stored.Samples) > 0 {
+		head = appendSection(head, tagStored, d.Stored.append)
+	}
 
 	shape = Shape{Counters: d.Counters, Slots: d.Slots, CountsOffset: addr.AlignUp(uint64(len(head)), d.PageSize)}
 	shape.CountsSize = addr.AlignUp(shape.usedSize(), d.PageSize)
@@ -117,15 +125,15 @@ func hashOf(head []byte) []byte {
 	return h.Sum(nil)[:IDSize-hashOffset]
 }
 
-// sizeBound is at least the size of the head.
+// sizeBound is at least the size of the head, but for stored counts.
 func (d *Description) sizeBound() int {
 	const number = binary.MaxVarintLen64
-	size := IDSize + int(tagGraphs)*sectionHeaderSize + len(d.Code) + 3*number + 2*number*len(d.Moves)
+	size := IDSize + int(tagStored)*sectionHeaderSize + len(d.Code) + 3*number + 2*number*len(d.Moves)
 	for _, s := range d.Symbols {
 		size += 3*number + len(s.Name)
 	}
-	for _, g := range d.Graphs {
-		size += len(g)
+	for _, item := range slices.Concat(d.Graphs, d.Outlines) {
+		size += len(item)
 	}
 	return size
 }
@@ -160,9 +168,11 @@ func (d *Description) appendMoves(buf []byte) []byte {
 	return buf
 }
 
-func (d *Description) appendGraphs(buf []byte) []byte {
-	for _, g := range d.Graphs {
-		buf = append(buf, g...)
+func appendAll(items [][]byte) func([]byte) []byte {
+	return func(buf []byte) []byte {
+		for _, item := range items {
+			buf = append(buf, item...)
+		}
+		return buf
 	}
-	return buf
 }

@@ -20,6 +20,10 @@ type Description struct {
 	Moves []Move
 	// Code is a hash of the input's code, so that another build gets another id.
 	Code [32]byte
+	// Outlines are those of the functions, one after the other, as outline.Function.Append writes them.
+	Outlines [][]byte
+	// Stored are counts that need no counter, as a merge or a conversion leaves them.
+	Stored Stored
 	// PageSize is the largest page that the counters may be mapped with.
 	PageSize uint64
 }

@@ -42,7 +42,7 @@ func Await(f *os.File) (fs.FileInfo, error) {
 	}
 }
 
-// IsAt reports whether path names a regular file that starts like a profile file.
+// IsAt reports whether path names a regular file that a program may be counting into.
 func IsAt(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
@@ -52,13 +52,17 @@ func IsAt(path string) bool {
 		return false
 	}
 	defer f.Close()
-	return hasMagic(f)
+	return isCountedInto(f)
 }
 
-func hasMagic(f *os.File) bool {
-	var magic [len(Magic)]byte
-	_, err := f.ReadAt(magic[:], 0)
-	return err == nil && string(magic[:]) == Magic
+// isCountedInto tells an instrumented program's file, even a damaged one, from all else.
+func isCountedInto(f *os.File) bool {
+	var id [IDSize]byte
+	if n, _ := f.ReadAt(id[:], 0); n < len(Magic) || string(id[:len(Magic)]) != Magic {
+		return false
+	}
+	shape, _, err := readID(id[:])
+	return err != nil || shape.Counters > 0 || shape.Slots > 0
 }
 
 // Reset zeroes the counts of the file at path, in place, so that programs which
@@ -81,7 +85,7 @@ func reset(handle *os.File) error {
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() || !hasMagic(handle) {
+	if !info.Mode().IsRegular() || !isCountedInto(handle) {
 		return errors.New("only the file that a program instrumented by gobolt counts into can be reset, not fdata or anything else")
 	}
 	f, err := Read(handle, info.Size())

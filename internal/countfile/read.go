@@ -17,6 +17,10 @@ import (
 type File struct {
 	// Symbols are all code that a record may name.
 	Symbols []Symbol
+	// Code, Outlines and Stored are as in Description. Code is zeros if the build is not known.
+	Code     [32]byte
+	Outlines []byte
+	Stored   Stored
 
 	shape  Shape
 	base   addr.Out
@@ -95,6 +99,12 @@ func (f *File) readSections(head []byte) error {
 		t := tag(c.U32())
 		body := c.Sub(c.U64())
 		switch t {
+		case tagCode:
+			copy(f.Code[:], body.Bytes(uint64(len(f.Code))))
+		case tagOutlines:
+			f.Outlines = body.Bytes(body.Remaining())
+		case tagStored:
+			f.Stored.read(&body)
 		case tagSymbols:
 			f.readSymbols(&body)
 		case tagMoves:

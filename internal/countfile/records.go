@@ -44,6 +44,9 @@ type recorder struct {
 // depends only on the file. Two records may have the same places.
 func (f *File) Records(add func(Record)) error {
 	r := recorder{File: f, add: add, slots: f.usedSlots(), unexplained: map[addr.In]int64{}, arrived: map[addr.In]int64{}}
+	for _, stored := range f.Stored.Records {
+		add(stored)
+	}
 	for _, s := range r.slots {
 		r.arrived[s.target] += int64(s.count)
 	}

@@ -4,7 +4,6 @@ package counts
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
@@ -94,9 +93,7 @@ func (g *gatherer) locate(l profile.Location) place {
 	return place{at, e, part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
 }
 
-func (g *gatherer) isStub(l profile.Location) bool {
-	return strings.HasSuffix(g.names[l.Name], stubSuffix)
-}
+func (g *gatherer) isStub(l profile.Location) bool { return IsStub(g.names[l.Name]) }
 
 func (pl place) tally(count uint64) {
 	switch {

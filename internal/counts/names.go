@@ -47,6 +47,9 @@ func namesakes(f *elffile.File, wanted func(name string) bool) map[string][]name
 
 const stubSuffix = "@PLT"
 
+// IsStub tells the name of a PLT entry.
+func IsStub(name string) bool { return strings.HasSuffix(name, stubSuffix) }
+
 // Addresses returns the address of each name, or 0. That of a PLT entry is
 // the file's own function of that name, to which the entry most likely leads.
 func Addresses(p *program.Program, names []string) []addr.In {

@@ -10,13 +10,15 @@ import (
 // within one of ours only shows that the block ran, and an edge that was no
 // edge to them gets what flows into it.
 func weighByTransfers(f *program.Function, transfers []program.Call) {
-	inflow := make([]uint64, len(f.Blocks))
+	inflow, returned := make([]uint64, len(f.Blocks)), make([]uint64, len(f.Blocks))
 	var site program.Call // the latest call site, with the sum over its targets
 	for _, t := range transfers {
 		from, to := f.BlockAt(t.From), f.BlockAt(t.To)
 		enters := to != program.Outside && f.Blocks[to].Start == t.To
 		if from == program.Outside {
-			if enters {
+			if enters && isReturnPoint(f, to) {
+				returned[to-1] += t.Count
+			} else if enters {
 				inflow[to] += t.Count
 			} else if to != program.Outside {
 				f.Blocks[to].Count = max(f.Blocks[to].Count, t.Count)
@@ -29,6 +31,7 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 			// Padding behind a branch, which the branch's own record covers.
 		case isJump && b.Exit == program.Branch && (t.To == b.Taken.Target || t.To == 0 && b.Taken.To == program.Outside):
 			b.Taken.Count += t.Count
+		case t.To != b.Next.Target && (isJump || enters && b.Exit == program.Goto) && countThreaded(f, b, t):
 		case isJump:
 			b.Next.Count += t.Count
 		case b.Last == isa.IndirectJump && enters && to != 0:
@@ -45,8 +48,42 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 			}
 		}
 	}
+	for id, count := range returned {
+		f.Blocks[id].Next.Count = max(f.Blocks[id].Next.Count, count)
+	}
 	balance(f, inflow)
 	guessUnrecorded(f)
+}
+
+// isReturnPoint tells a block that other functions reach only by returning from the call before it.
+func isReturnPoint(f *program.Function, id program.BlockID) bool {
+	if id == 0 || f.Blocks[id].Ways&^(program.ByOwnJump|program.AsSite) != 0 {
+		return false
+	}
+	before := &f.Blocks[id-1]
+	return before.Exit == program.Goto && before.Next.To == id && (before.Last == isa.Call || before.Last == isa.IndirectCall)
+}
+
+// countThreaded takes a record from a rewritten file, whose jump skips blocks that only jump, and
+// counts it on all the edges between. It reports whether the record is of that kind.
+func countThreaded(f *program.Function, b *program.Block, t program.Call) bool {
+	const maxHops = 16
+	for first := range b.Edges {
+		var path [maxHops]*program.Edge
+		for hops, e := 0, first; hops < maxHops; hops++ {
+			if path[hops] = e; e.Target == t.To {
+				for _, passed := range path[:hops+1] {
+					passed.Count += t.Count
+				}
+				return true
+			}
+			if e.To == program.Outside || f.Blocks[e.To].BodySize > 0 || f.Blocks[e.To].Exit != program.Goto {
+				break
+			}
+			e = &f.Blocks[e.To].Next
+		}
+	}
+	return false
 }
 
 // guessUnrecorded deals with a branch that was reached often but has no record

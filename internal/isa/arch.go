@@ -25,6 +25,9 @@ type Reader interface {
 	Decode(code []byte, at addr.In, inst *Inst)
 	// Effects says what a probe beside that instruction must mind.
 	Effects(code []byte) Effects
+	// Fingerprint gives two numbers for that instruction, which stored profiles depend on. One stands
+	// for all but the addresses in it. The other stands for what it does, or is 0 if it only copies a value.
+	Fingerprint(code []byte, inst *Inst) (placeless, operation uint64)
 	// Format returns that instruction as text.
 	Format(code []byte, at addr.In) string
 	// TraceIndirect finds where the indirect jumps and calls at sites get their targets.

@@ -71,3 +71,14 @@ type Inst struct {
 	DispOffset, DispSize uint8
 	ImmOffset, ImmSize   uint8
 }
+
+// LastIn returns the offset of the last instruction in code.
+func LastIn(arch Reader, code []byte) (offset int) {
+	var inst Inst
+	for {
+		if arch.Decode(code[offset:], 0, &inst); offset+int(inst.Len) >= len(code) {
+			return offset
+		}
+		offset += int(inst.Len)
+	}
+}

@@ -99,7 +99,7 @@ func (r *fdataReader) readHeader() {
 	case "boltedcollection":
 		// The offsets are already those of the original binary.
 		r.end("boltedcollection")
-		r.profile.bolted = true
+		r.profile.MappedBack = true
 	default:
 		r.fail("%s starts neither an fdata record nor a header", quote(word))
 	}

@@ -37,3 +37,14 @@ func (p *Profile) Hottest() []Function {
 	})
 	return all
 }
+
+// Total is the sum of all counts.
+func (p *Profile) Total() (total float64) {
+	for _, b := range p.Branches {
+		total += float64(b.Count)
+	}
+	for _, s := range p.Samples {
+		total += float64(s.Count)
+	}
+	return total
+}

@@ -2,6 +2,8 @@
 // they describe: a place is a symbol's name and an offset from that symbol.
 package profile
 
+import "slices"
+
 // NameID is an index into Profile.Names. IDs are given in order of first
 // appearance, so no result may depend on how they compare.
 type NameID uint32
@@ -40,8 +42,38 @@ type Profile struct {
 	// Warnings say what the files lack.
 	Warnings []string
 
-	ids    map[string]NameID
-	bolted bool // some records were collected from a rewritten binary
+	// Build is the code that was profiled, if a file says. MixesBuilds says that files disagree.
+	Build       *Build
+	MixesBuilds bool
+	// Events are the names of the sampled events.
+	Events []string
+	// MappedBack says that some records were collected from a rewritten binary.
+	MappedBack bool
+
+	ids map[string]NameID
+}
+
+// Add adds the records of other.
+func (p *Profile) Add(other *Profile) {
+	ids := make([]NameID, len(other.Names))
+	for id, name := range other.Names {
+		ids[id] = p.Intern(name)
+	}
+	for _, b := range other.Branches {
+		b.From.Name, b.To.Name = ids[b.From.Name], ids[b.To.Name]
+		p.Branches = append(p.Branches, b)
+	}
+	for _, s := range other.Samples {
+		s.At.Name = ids[s.At.Name]
+		p.Samples = append(p.Samples, s)
+	}
+	for _, event := range other.Events {
+		if !slices.Contains(p.Events, event) {
+			p.Events = append(p.Events, event)
+		}
+	}
+	p.Warnings, p.MappedBack = append(p.Warnings, other.Warnings...), p.MappedBack || other.MappedBack
+	p.noteBuild(other.Build)
 }
 
 // New returns a profile without records.

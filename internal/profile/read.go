@@ -14,23 +14,53 @@ import (
 // headSize is how much of a file is looked at to tell its format.
 const headSize = 512
 
-// ReadFile adds the records of the file at path to p: fdata, or what an
-// instrumented program counts into. It may be a pipe. After an error p has the
-// records it had before.
+// File is an open profile of any format. It may be a pipe.
+type File struct {
+	*bufio.Reader
+	Path string
+	// Head is its first bytes, until it is read.
+	Head []byte
+
+	handle *os.File
+	size   int64
+}
+
+// Open opens a profile, and waits for any process that is just creating it.
+func Open(path string) (*File, error) {
+	handle, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Reader: bufio.NewReaderSize(handle, headSize), Path: path, handle: handle}
+	info, err := countfile.Await(handle)
+	if err == nil {
+		f.size = info.Size()
+		f.Head, err = f.Peek(headSize)
+	}
+	if err != nil && err != io.EOF {
+		handle.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close closes the file.
+func (f *File) Close() { f.handle.Close() }
+
+// Read adds the records of f to p: fdata, or gobolt's own format. After an error p has the records it had before.
+func (p *Profile) Read(f *File) error { return p.read(f.Reader, f.Path, f.size) }
+
+// ReadFile is Read for a file that is not yet open.
 func (p *Profile) ReadFile(path string) error {
-	f, err := os.Open(path)
+	f, err := Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	info, err := countfile.Await(f)
-	if err != nil {
-		return err
-	}
-	return p.read(f, path, info.Size())
+	return p.Read(f)
 }
 
-// read is ReadFile on a stream. size only guides allocation, and may be 0.
+// read is Read on a stream. size only guides allocation, and may be 0.
 func (p *Profile) read(r io.Reader, name string, size int64) error {
 	in := bufio.NewReaderSize(r, headSize)
 	head, err := in.Peek(headSize)
@@ -54,6 +84,9 @@ func (p *Profile) read(r io.Reader, name string, size int64) error {
 	return nil
 }
 
+// ConvertFirst is the cure for a format that cannot be read without the program.
+const ConvertFirst = "first use 'gobolt profile convert BINARY FILE -o OUT'"
+
 // checkFormat explains what a file is if its first bytes rule out fdata.
 func checkFormat(head []byte) error {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
@@ -61,9 +94,9 @@ func checkFormat(head []byte) error {
 	case starts("\x7fELF"):
 		return errors.New("an ELF file, not a profile")
 	case starts("PERFILE2"), starts("2ELIFREP"):
-		return errors.New("a perf.data file, not an fdata profile; convert it with perf2bolt")
+		return errors.New("a perf.data file, not an fdata profile; " + ConvertFirst)
 	case starts("---"):
-		return errors.New("a YAML file, not an fdata profile")
+		return errors.New("a YAML file, not an fdata profile; " + ConvertFirst)
 	case starts("\x1f\x8b"), starts("\x28\xb5\x2f\xfd"), starts("\xfd7zXZ"):
 		return errors.New("a compressed file, not an fdata profile; decompress it first")
 	case starts("\xff\xfe"), starts("\xfe\xff"):

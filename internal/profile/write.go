@@ -26,15 +26,22 @@ func (p *Profile) WriteFdata(out io.Writer) error {
 		return err
 	}
 	if len(p.Samples) > 0 {
-		w.WriteString("no_lbr\n")
+		w.WriteString("no_lbr")
+		for _, event := range p.Events {
+			// An event's name is one word that ends in a colon.
+			w.WriteString(" " + strings.TrimSuffix(strings.Join(strings.FieldsFunc(event, isNoLetter), "_"), ":") + ":")
+		}
+		w.WriteByte('\n')
 	}
-	if p.bolted {
+	if p.MappedBack {
 		w.WriteString("boltedcollection\n")
 	}
 	w.branches(p.Branches)
 	w.samples(p.Samples)
 	return w.Flush()
 }
+
+func isNoLetter(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }
 
 type fdataWriter struct {
 	*bufio.Writer

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/outline"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/passes"
@@ -18,8 +19,8 @@ type Placed struct {
 	// Pieces are all code that moves. Functions may be left as they were, until Number is called.
 	Pieces []program.Piece
 	// Graphs describe the functions that count, in the order of their counters.
-	Graphs   [][]byte
-	Counters uint32
+	Graphs, Outlines [][]byte
+	Counters         uint32
 	// Targets is about the most pairs of an indirect branch and a target that a run will see.
 	Targets uint64
 
@@ -37,6 +38,7 @@ type probed struct {
 	f        *program.Function
 	gate     program.Gate
 	graph    []byte
+	outline  []byte
 	counters uint32
 	targets  uint64
 	pieces   int
@@ -49,6 +51,8 @@ type placer struct {
 	builder lift.Builder
 	flowGraph
 	estimator estimator
+	hasher    *outline.Hasher
+	outline   outline.Function
 	encoded   []byte
 }
 
@@ -61,9 +65,9 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	}
 	order := callersFirst(p)
 	s.arrivalsKnown = findArrivals(p, order)
-	all := make([]probed, len(order))
+	all, hasher := make([]probed, len(order)), outline.NewHasher(p)
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
-		pl.survey, pl.machine = s, machine
+		pl.survey, pl.machine, pl.hasher = s, machine, hasher
 		f := order[i]
 		switch {
 		case p.Confined && (f.Treatment != program.Free || f.Parts[0].NoProbes):
@@ -115,6 +119,7 @@ func (placed *Placed) Number() {
 		if piece.Index == 0 {
 			one := placed.byEntry[piece.Func.Entry()]
 			first, placed.Graphs = placed.Counters, append(placed.Graphs, one.graph)
+			placed.Outlines = append(placed.Outlines, one.outline)
 			placed.Counters += one.counters
 			placed.Targets += one.targets
 		}

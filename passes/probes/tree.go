@@ -12,9 +12,11 @@ import (
 func (pl *placer) probe(f *program.Function) probed {
 	pl.builder.LendBlocks(pl.p, f)
 	f.Moves = true
+	pl.outline = pl.hasher.Append(pl.outline[:0], f)
+	pl.encoded = pl.outline.Append(pl.encoded[:0])
+	result := probed{f: f, outline: slices.Clone(pl.encoded)}
 	pl.buildGraph(f)
 	pl.chooseCounted()
-	result := probed{f: f}
 	inputBlocks := len(f.Blocks)
 	for i, e := range pl.Edges {
 		if !e.HasCounter() {
