@@ -8,10 +8,10 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/table/debug"
 	"github.com/gobolt/gobolt/passes"
 )
@@ -43,7 +43,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 
 	// From here on, the functions that ran have blocks and counts.
 	j.steps.next("reading the profile")
-	attached, err := j.attach(opts.Profiles)
+	attached, stale, err := j.attach(&opts)
 	if byFuncMap {
 		attached, err = j.attachFuncMap(&opts)
 	}
@@ -71,6 +71,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	result := newResult(j.program, append(attached.Warnings, warnings...))
 	if attached.Matched > 0 {
 		result.Profile = newProfileResult(attached, before.Footprint, before.After(j.program, m))
+		result.Profile.Stale = stale
 	}
 	return result, nil
 }
@@ -97,24 +98,30 @@ func (j *job) attachFuncMap(opts *Options) (*counts.Attached, error) {
 }
 
 // attach reads the profiles and gives their counts to the program.
-func (j *job) attach(paths []string) (*counts.Attached, error) {
-	if len(paths) == 0 {
-		return &counts.Attached{}, nil
+func (j *job) attach(opts *Options) (*counts.Attached, *StaleShares, error) {
+	if len(opts.Profiles) == 0 {
+		return &counts.Attached{}, nil, nil
 	}
-	prof := profile.New()
-	for _, path := range paths {
-		if err := prof.ReadFile(path); err != nil {
-			return nil, err
-		}
+	reader := convert.Reader{Pool: j.pool, Program: j.program, Path: j.input,
+		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}}
+	prof, err := reader.Read(j.ctx, opts.Profiles)
+	if err != nil {
+		return nil, nil, err
 	}
 	attached, err := counts.Attach(j.pool, j.program, j.lifter, prof)
 	if err != nil {
-		return nil, j.aboutInput(err)
+		return nil, nil, j.aboutInput(err)
 	}
 	if attached.Matched == 0 {
-		return nil, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", paths[0], j.input)
+		return nil, nil, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", opts.Profiles[0], j.input)
 	}
-	return attached, nil
+	s := reader.Stale
+	if total := s.Total(); total > 0 {
+		// What was lost is not among the records any more.
+		attached.Matched *= 1 - s.Lost/(total+reader.Fresh)
+		return attached, &StaleShares{s.Exact / total, s.Inferred / total, s.Lost / total}, nil
+	}
+	return attached, nil, nil
 }
 
 func (opts *Options) passConfig() *passes.Config {

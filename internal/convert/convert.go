@@ -3,8 +3,15 @@ package convert
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
+	"path/filepath"
+
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/yamlprofile"
 )
 
 // Format is a way to write a profile.
@@ -52,7 +59,61 @@ type Summary struct {
 	Warnings []string
 }
 
-// Run reads the job's profiles once, and writes their sum to each output.
-func Run(ctx context.Context, job Job, outputs ...Output) (*Summary, error) {
-	return nil, errors.ErrUnsupported
+// Run reads the job's profiles once, and writes their sum to each output. Samples
+// of a binary that gobolt wrote are mapped back to the file that it was made from.
+func Run(ctx context.Context, job Job, outputs ...Output) (_ *Summary, err error) {
+	defer parallel.Recover(&err)
+	in, err := load.Open(job.Binary, job.DebugFile)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	pool := parallel.NewPool(ctx, job.Threads)
+	loaded, err := load.Program(pool, in.File, func(*program.Program) {})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", job.Binary, err)
+	}
+	r := Reader{Pool: pool, Program: loaded.Program, Path: job.Binary, Sampling: job.Sampling, toOriginal: true}
+	prof, err := r.Read(ctx, job.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	for _, out := range outputs {
+		if err := r.write(prof, out); err != nil {
+			return nil, err
+		}
+	}
+	return r.summarize(prof), nil
+}
+
+func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
+	if out.Format == Fdata {
+		return prof.WriteFdata(out)
+	}
+	if r.readOriginal {
+		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with --sampled-file", r.Path)
+	}
+	if out.Format == YAML {
+		document, err := yamlprofile.FromRecords(r.Pool, r.Program, prof, filepath.Base(r.Path))
+		if err != nil {
+			return err
+		}
+		return document.Write(out)
+	}
+	if prof, err = r.withBuild(prof); err != nil {
+		return err
+	}
+	return prof.WriteGobolt(out)
+}
+
+func (r *Reader) summarize(prof *profile.Profile) *Summary {
+	s := &Summary{Sampled: len(prof.Samples) > 0, Warnings: prof.Warnings}
+	for _, f := range prof.Hottest() {
+		s.Functions, s.Total = s.Functions+1, s.Total+f.Count
+	}
+	if total := r.Stale.Total(); total > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("of the counts from another build, %.1f%% matched exactly, %.1f%% were inferred and %.1f%% were lost",
+			100*r.Stale.Exact/total, 100*r.Stale.Inferred/total, 100*r.Stale.Lost/total))
+	}
+	return s
 }

@@ -1,0 +1,99 @@
+package convert
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/gobolt/gobolt/internal/preagg"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/yamlprofile"
+)
+
+// MergesAs returns the format that the sum of these files has, unless another is asked for.
+func MergesAs(paths []string) Format {
+	// Looking into a pipe would use it up.
+	if info, err := os.Stat(paths[0]); err != nil || !info.Mode().IsRegular() {
+		return Fdata
+	}
+	f, err := profile.Open(paths[0])
+	if err != nil {
+		return Fdata
+	}
+	defer f.Close()
+	if yamlprofile.Is(f.Head) {
+		return YAML
+	}
+	return Fdata
+}
+
+// Merge writes the sum of files without their program. YAML goes only with YAML.
+func Merge(ctx context.Context, paths []string, out Output) (warnings []string, err error) {
+	if out.Format == YAML {
+		return nil, mergeYAML(ctx, paths, out)
+	}
+	sum, err := Sum(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	if out.Format == Gobolt {
+		return sum.Warnings, sum.WriteGobolt(out)
+	}
+	if sum.MixesBuilds {
+		sum.Warnings = append(sum.Warnings, profile.ErrMixedBuilds.Error())
+	}
+	return sum.Warnings, sum.WriteFdata(out)
+}
+
+// Sum reads files that need no program, and have the same kind of record.
+func Sum(ctx context.Context, paths []string) (*profile.Profile, error) {
+	sum := profile.New()
+	return sum, eachFile(ctx, paths, func(f *profile.File) error {
+		if yamlprofile.Is(f.Head) || preagg.Is(f.Head) {
+			return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, profile.ConvertFirst)
+		}
+		if err := sum.Read(f); err != nil {
+			return err
+		}
+		if len(sum.Branches) > 0 && len(sum.Samples) > 0 {
+			return fmt.Errorf("%s and %s: %w", paths[0], f.Path, profile.ErrMixed)
+		}
+		return nil
+	})
+}
+
+func mergeYAML(ctx context.Context, paths []string, out Output) error {
+	var sum *yamlprofile.Document
+	err := eachFile(ctx, paths, func(f *profile.File) error {
+		if !yamlprofile.Is(f.Head) {
+			return fmt.Errorf("%s: is not YAML, so it cannot be merged into YAML; %s", f.Path, profile.ConvertFirst)
+		}
+		document, err := yamlprofile.Read(f, f.Path)
+		if err != nil || sum == nil {
+			sum = document
+			return err
+		}
+		return sum.Add(document)
+	})
+	if err != nil {
+		return err
+	}
+	return sum.Write(out)
+}
+
+func eachFile(ctx context.Context, paths []string, read func(*profile.File) error) error {
+	for _, path := range paths {
+		f, err := profile.Open(path)
+		if err != nil {
+			return err
+		}
+		err = read(f)
+		if f.Close(); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
