@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -19,6 +20,19 @@ type code struct {
 	insts []instruction
 	// starts has the first instruction of each block.
 	starts []position
+	// unsized says that no symbol gives its size, so that llvm-bolt takes the padding behind it for code.
+	unsized bool
+}
+
+// sizedFunctions returns the addresses at which a function symbol has a size.
+func sizedFunctions(f *elffile.File) map[addr.In]bool {
+	sized := map[addr.In]bool{}
+	for i := range f.Names.All {
+		if s := &f.Names.All[i]; s.IsFunc() && s.Size > 0 {
+			sized[s.Value] = true
+		}
+	}
+	return sized
 }
 
 // position is an index into code.insts.
@@ -35,7 +49,8 @@ type instruction struct {
 }
 
 // decode makes c the function from start to the end of its part, reusing c's buffers.
-func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In) {
+func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, sized bool) {
+	c.unsized = !sized && !part.Framed
 	c.part, c.Range, c.insts = part, addr.Range{Start: start, End: part.End}, c.insts[:0]
 	var inst isa.Inst
 	for at := start; at < c.End; at += addr.In(max(inst.Len, 1)) {
@@ -47,17 +62,33 @@ func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In) {
 		i.inert = i.isDirectJump() && i.target == c.End && c.End < part.Limit
 		c.insts = append(c.insts, i)
 	}
-	for i := range c.insts {
-		if c.insts[i].isDirectJump() {
-			c.lead(c.insts[i].target)
-		}
-	}
+	c.leadFromJumps()
 	for _, label := range part.Labels {
 		if label.Ways&^(program.AsSite|program.AsData) != 0 {
 			c.lead(label.At)
 		}
 	}
 	c.cut()
+}
+
+// leadFromJumps marks the targets of jumps. One that skips a prefix, such as lock, makes that an instruction.
+func (c *code) leadFromJumps() {
+	var rests []instruction
+	for _, jump := range c.insts {
+		if !jump.isDirectJump() || !c.Contains(jump.target) {
+			continue
+		}
+		if i := c.holding(jump.target); c.insts[i].at == jump.target {
+			c.insts[i].leader = true
+		} else if c.insts[i].flow == isa.Plain {
+			rests = append(rests, instruction{at: jump.target, flow: isa.Plain, leader: true})
+		}
+	}
+	if len(rests) > 0 {
+		c.insts = append(c.insts, rests...)
+		slices.SortFunc(c.insts, func(a, b instruction) int { return cmp.Compare(a.at, b.at) })
+		c.insts = slices.Compact(c.insts)
+	}
 }
 
 // lead says that a block starts at a. It takes effect at the next cut.
@@ -76,6 +107,14 @@ func (c *code) cut() {
 	}
 }
 
+// blockCount is how many blocks llvm-bolt has for the function.
+func (c *code) blockCount() uint32 {
+	if c.unsized && c.End < c.part.Limit && c.insts[len(c.insts)-1].endsBlock() {
+		return uint32(len(c.starts)) + 1
+	}
+	return uint32(len(c.starts))
+}
+
 // isSecondJump reports whether an instruction is the jump that a conditional one falls into, in one block with it.
 func (c *code) isSecondJump(i position) bool {
 	if i == 0 || int(i) >= len(c.insts) {
@@ -83,7 +122,7 @@ func (c *code) isSecondJump(i position) bool {
 	}
 	before, inst := &c.insts[i-1], &c.insts[i]
 	return !inst.leader && inst.flow == isa.Jump && c.Contains(inst.target) &&
-		(before.flow == isa.Branch && c.Contains(before.target) || before.flow == isa.Trap)
+		(before.flow == isa.Branch && c.Contains(before.target) || before.flow == isa.Trap || before.flow == isa.Halt)
 }
 
 func (i *instruction) isDirectJump() bool { return i.flow == isa.Jump || i.flow == isa.Branch }
@@ -94,8 +133,8 @@ func (i *instruction) isIndirect() bool {
 	return i.flow == isa.IndirectCall || i.flow == isa.IndirectJump
 }
 
-// calls reports whether llvm-bolt may list calls for an instruction.
-func (c *code) calls(i *instruction) bool {
+// mayCall reports whether llvm-bolt may list calls for an instruction.
+func (c *code) mayCall(i *instruction) bool {
 	return i.flow == isa.Call || i.isIndirect() || i.isDirectJump() && !c.Contains(i.target)
 }
 

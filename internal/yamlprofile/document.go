@@ -46,7 +46,7 @@ type function struct {
 	id         functionID
 	blockCount uint32
 	hash       uint64
-	// entries counts the transfers to its first byte, and external those from other files.
+	// entries counts the transfers to its first byte, its own jumps included, and external those from other files.
 	entries, external uint64
 	blocks            []block // by number; those without counts may be missing
 }
@@ -96,9 +96,8 @@ func (f *function) symbol() string {
 func (f *function) weight() float64 {
 	total := float64(f.entries)
 	for i := range f.blocks {
-		b := &f.blocks[i]
-		total += float64(b.events)
-		for _, s := range b.successors {
+		total += float64(f.blocks[i].events)
+		for _, s := range f.blocks[i].successors {
 			total += float64(s.count)
 		}
 	}

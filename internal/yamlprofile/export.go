@@ -37,14 +37,14 @@ func FromRecords(pool parallel.Pool, p *program.Program, prof *profile.Profile, 
 		hashFunction: "xxh3",
 		sampled:      len(prof.Samples) > 0,
 	}}
-	all, names := gather(p, prof), counts.Names(p)
+	all, names, sized := gather(p, prof), counts.Names(p), sizedFunctions(p.File)
 	if len(all) == 0 {
 		return nil, errors.New("no record of the profile names a function of the program")
 	}
 	d.functions = make([]function, len(all))
 	return d, parallel.EachWith(pool, len(all), func(c *code, i int) error {
 		part := all[i].part
-		c.decode(p.Arch, part, part.Start)
+		c.decode(p.Arch, part, part.Start, sized[part.Start])
 		e := exporter{code: c, p: p}
 		d.functions[i] = e.export(all[i])
 		d.functions[i].name = names[part.Index]
@@ -61,7 +61,7 @@ func gather(p *program.Program, prof *profile.Profile) []*evidence {
 	locate := func(l profile.Location) (addr.In, *evidence) {
 		start := starts[l.Name]
 		part, at := p.PartAt(start), start+addr.In(l.Offset)
-		if start == outside || part == nil || !part.Contains(at) || strings.HasSuffix(prof.Names[l.Name], "@PLT") {
+		if start == outside || part == nil || !part.Contains(at) || strings.HasSuffix(prof.Names[l.Name], stubSuffix) {
 			return outside, nil
 		}
 		if byPart[part.Index] == nil {
@@ -106,7 +106,7 @@ func (e *exporter) export(records *evidence) function {
 		}
 	}
 	e.cut()
-	e.f = function{id: idOf(e.part), hash: e.hash(e.insts), blockCount: uint32(len(e.starts)), blocks: make([]block, len(e.starts))}
+	e.f = function{id: idOf(e.part), hash: e.hash(e.insts), blockCount: e.blockCount(), blocks: make([]block, len(e.starts))}
 	for _, s := range records.samples {
 		b := &e.f.blocks[e.blockOf(e.holding(s.at))]
 		b.events = sum(b.events, min(s.count, maxCount/eventsPerSample)*eventsPerSample)
@@ -136,7 +136,7 @@ func (e *exporter) addTransfer(t transfer) {
 	switch {
 	case inst.flow == isa.IndirectJump && to > 0:
 		b.successors = append(b.successors, successor{e.blockOf(to), t.taken})
-	case e.calls(inst) && (inst.isIndirect() && to <= 0 || t.to == inst.target || t.to == outside):
+	case e.mayCall(inst) && (inst.isIndirect() && to <= 0 || t.to == inst.target || t.to == outside):
 		c := call{offset: uint32(inst.at - e.insts[e.starts[n]].at), taken: t.taken}
 		if callee := e.p.PartAt(t.to); callee != nil && t.to != outside {
 			if entry := slices.Index(entriesOf(callee), t.to); entry >= 0 {
@@ -155,7 +155,9 @@ func (e *exporter) addEdge(from, to position, count taken) bool {
 		e.f.blocks[n].successors = append(e.f.blocks[n].successors, successor{e.blockOf(to), count})
 	}
 	if inst.isDirectJump() && inst.target == e.insts[to].at {
-		add(n, to)
+		if add(n, to); to == 0 {
+			e.f.entries = sum(e.f.entries, count.count)
+		}
 		return true
 	}
 	if inst.flow.Ends() || to <= from {

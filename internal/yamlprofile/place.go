@@ -25,7 +25,7 @@ func (f *function) hasHashes() bool {
 
 // place finds the blocks of f in c. It returns nil if they do not fit.
 func (c *code) place(f *function, depthFirst bool) placement {
-	sameCount := int(f.blockCount) == len(c.starts)
+	sameCount := f.blockCount == c.blockCount()
 	if sameCount && !depthFirst && !slices.ContainsFunc(f.blocks, func(b block) bool { return !c.agrees(&b) }) {
 		places := make(placement, len(c.starts))
 		for n, start := range c.starts {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/counts"
@@ -15,6 +16,8 @@ import (
 
 // outside stands for every place that is not in the file, or is not known.
 const outside addr.In = 0
+
+const stubSuffix = "@PLT"
 
 // transfer is a branch record by address.
 type transfer struct {
@@ -35,16 +38,20 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	for i := range d.functions {
 		names[i] = d.functions[i].symbol()
 	}
-	starts := counts.Addresses(p, names)
+	starts, sized := counts.Addresses(p, names), sizedFunctions(p.File)
+	results := make([]translation, len(d.functions))
 	callees := make(map[functionID]addr.In, len(starts))
 	for i, start := range starts {
-		callees[d.functions[i].id] = start
+		if strings.HasSuffix(names[i], stubSuffix) {
+			// Its counts are those of the calls to it, and start would be the function behind it.
+			starts[i], results[i].fit = outside, fits
+		} else if id := d.functions[i].id; id != 0 {
+			callees[id] = start
+		}
 	}
-	delete(callees, 0)
-	results := make([]translation, len(d.functions))
 	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {
-		if part := p.PartAt(starts[i]); part != nil && part.Contains(starts[i]) {
-			c.decode(p.Arch, part, starts[i])
+		if part := p.PartAt(starts[i]); starts[i] != outside && part != nil && part.Contains(starts[i]) {
+			c.decode(p.Arch, part, starts[i], sized[starts[i]])
 			t := translator{code: c, p: p, header: &d.header, f: &d.functions[i], callees: callees}
 			results[i] = t.translate()
 		}
@@ -63,7 +70,7 @@ func collect(p *program.Program, results []translation) *profile.Profile {
 	prof, names := profile.New(), counts.Names(p)
 	locate := func(a addr.In) profile.Location {
 		if name, isStub := p.Stubs[a]; isStub {
-			return profile.Location{Name: prof.Intern(name + "@PLT")}
+			return profile.Location{Name: prof.Intern(name + stubSuffix)}
 		} else if part := p.PartAt(a); part != nil && a != outside {
 			return profile.Location{Name: prof.Intern(names[part.Index]), Offset: uint32(a - part.Start)}
 		}
@@ -107,13 +114,14 @@ func (d *Document) warnings(results []translation) []string {
 		losses[r.fit].add(d.functions[i].symbol(), weight)
 	}
 	var warnings []string
+	remedy := "only entries and calls are kept"
+	if d.sampled {
+		remedy = "the samples are spread evenly"
+	}
 	for fit, cause := range [...]string{
-		missing: "the program has no function of the name",
-		changed: "the blocks do not fit this build, so only entries and calls are kept",
+		missing: "the program has no function of this name",
+		changed: "the blocks do not fit this build, so " + remedy,
 	} {
-		if d.sampled && fit == int(changed) {
-			cause = "the blocks do not fit this build, so the samples are spread evenly"
-		}
 		if l := &losses[fit]; l.weight > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s: %s: %s", d.name, cause, l.describe(total)))
 		}

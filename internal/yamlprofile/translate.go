@@ -20,8 +20,10 @@ const (
 
 // translation is one function's counts by address.
 type translation struct {
-	fit          fit
-	edges, calls []transfer
+	fit   fit
+	edges []transfer
+	// calls are the transfers that count among the entries of their target.
+	calls []transfer
 	// entries count all arrivals from other functions, including those that have calls.
 	entries []tally
 	samples []tally
@@ -42,7 +44,7 @@ type translator struct {
 
 func (t *translator) translate() translation {
 	t.fit = fits
-	if t.places = t.place(t.f, t.header.depthFirst); t.places == nil || !t.addBlocks() {
+	if len(t.f.blocks) > 0 && !t.addBlocks() {
 		t.translation = translation{fit: changed}
 		if t.header.sampled {
 			t.spreadSamples()
@@ -58,6 +60,9 @@ func (t *translator) translate() translation {
 
 // addBlocks reports whether all of the counts fit.
 func (t *translator) addBlocks() bool {
+	if t.places = t.place(t.f, t.header.depthFirst); t.places == nil {
+		return false
+	}
 	t.placed = make([]bool, len(t.insts)+1)
 	t.placed[len(t.insts)] = true
 	for _, start := range t.places {
@@ -121,6 +126,10 @@ func (t *translator) addBlock(b *block, runs uint64) bool {
 	}
 	for _, s := range b.successors {
 		to, placed := t.places[s.number]
+		if to == 0 && slices.ContainsFunc(b.calls, func(c call) bool { return c.callee == t.f.id }) {
+			// llvm-bolt counts a recursive call on its block's edge to the start as well.
+			s.count = min(s.count, runs)
+		}
 		// An edge that was never taken still has to be there, if its end is known.
 		if placed && !t.addPath(last, to, s.taken) || !placed && s.count > 0 {
 			return false
@@ -148,7 +157,12 @@ func (t *translator) addPath(from, to position, count taken) bool {
 }
 
 func (t *translator) addEdge(from, to position, count taken) {
-	t.edges = append(t.edges, transfer{t.insts[from].at, t.insts[to].at, count})
+	edge := transfer{t.insts[from].at, t.insts[to].at, count}
+	if to == 0 {
+		t.calls = append(t.calls, edge)
+	} else {
+		t.edges = append(t.edges, edge)
+	}
 }
 
 // addCall takes a direct call's target from the instruction: PLT entries have no names in the file.
@@ -159,8 +173,8 @@ func (t *translator) addCall(site *instruction, c call) bool {
 	} else if callee, known := t.callees[c.callee]; known && callee != outside && t.p.PartAt(target) != t.p.PartAt(callee) && t.p.Stubs[target] == "" {
 		return false
 	}
-	t.translation.calls = append(t.translation.calls, transfer{site.at, target, c.taken})
-	return t.code.calls(site)
+	t.calls = append(t.calls, transfer{site.at, target, c.taken})
+	return t.mayCall(site)
 }
 
 // targetOf returns where the file says that a call went.
@@ -179,7 +193,7 @@ func (t *translator) targetOf(c call) addr.In {
 func (t *translator) salvageCalls() {
 	sites := map[addr.In][]addr.In{}
 	for i := range t.insts {
-		if inst := &t.insts[i]; t.code.calls(inst) && !inst.isIndirect() {
+		if inst := &t.insts[i]; t.mayCall(inst) && !inst.isIndirect() {
 			sites[inst.target] = append(sites[inst.target], inst.at)
 		}
 	}
@@ -198,7 +212,7 @@ func (t *translator) salvageCalls() {
 	for _, target := range order {
 		for i, site := range sites[target] {
 			count := share(totals[target], i, len(sites[target]))
-			t.translation.calls = append(t.translation.calls, transfer{site, target, taken{count: count}})
+			t.calls = append(t.calls, transfer{site, target, taken{count: count}})
 		}
 	}
 }
@@ -219,7 +233,7 @@ func (t *translator) samplesOf(b *block, insts []instruction) uint64 {
 		divisor = float64(max(b.instructions, 1))
 	case byCalls:
 		for i := range insts {
-			if t.code.calls(&insts[i]) {
+			if t.mayCall(&insts[i]) {
 				divisor++
 			}
 		}
