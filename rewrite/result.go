@@ -61,6 +61,23 @@ type ProfileResult struct {
 	HotPages Change `json:"hot_pages"`
 	// TakenBranches is how often a direct jump is taken.
 	TakenBranches Change `json:"taken_branches"`
+	// Executed covers the free functions that ran.
+	Executed Executed `json:"executed"`
+}
+
+// Executed is how often each kind of instruction runs, by the profile's counts.
+type Executed struct {
+	Instructions Change `json:"instructions"`
+	// Conditional branches, by direction. One that leaves its function is forward.
+	ForwardBranches  Change `json:"forward_branches"`
+	ForwardTaken     Change `json:"forward_taken"`
+	BackwardBranches Change `json:"backward_branches"`
+	BackwardTaken    Change `json:"backward_taken"`
+	Jumps            Change `json:"jumps"` // direct and unconditional
+	IndirectJumps    Change `json:"indirect_jumps"`
+	Calls            Change `json:"calls"` // includes the next two
+	IndirectCalls    Change `json:"indirect_calls"`
+	PLTCalls         Change `json:"plt_calls"`
 }
 
 // StaleShares say what became of the counts of another build. They add up to 1.

@@ -49,6 +49,18 @@ func newProfileResult(attached *counts.Attached, before, after metrics.Footprint
 		Matched:       attached.Matched / attached.Total,
 		HotBytes:      Change{before.HotBytes, after.HotBytes},
 		HotPages:      Change{before.HotPages, after.HotPages},
-		TakenBranches: Change{before.TakenBranches, after.TakenBranches},
+		TakenBranches: Change{before.TakenBranches(), after.TakenBranches()},
+		Executed: Executed{
+			Instructions:     Change{before.Instructions, after.Instructions},
+			ForwardBranches:  Change{before.Forward.Executed, after.Forward.Executed},
+			ForwardTaken:     Change{before.Forward.Taken, after.Forward.Taken},
+			BackwardBranches: Change{before.Backward.Executed, after.Backward.Executed},
+			BackwardTaken:    Change{before.Backward.Taken, after.Backward.Taken},
+			Jumps:            Change{before.Jumps, after.Jumps},
+			IndirectJumps:    Change{before.IndirectJumps, after.IndirectJumps},
+			Calls:            Change{before.Calls, after.Calls},
+			IndirectCalls:    Change{before.IndirectCalls, after.IndirectCalls},
+			PLTCalls:         Change{before.PLTCalls, after.PLTCalls},
+		},
 	}
 }

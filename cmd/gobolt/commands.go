@@ -15,6 +15,7 @@ type command struct {
 	about    string
 	examples string
 	flags    flagGroup
+	unlisted flagGroup // of those, the ones that help leaves out
 	defaults settings
 	run      func(context.Context, console, settings) error
 }

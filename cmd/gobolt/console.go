@@ -18,8 +18,10 @@ func (c console) print(result string) error {
 	return err
 }
 
-func (c console) warn(message string) {
-	fmt.Fprintf(c.stderr, "gobolt: warning: %s\n", printable(message))
+func (c console) warn(messages ...string) {
+	for _, message := range messages {
+		fmt.Fprintf(c.stderr, "gobolt: warning: %s\n", printable(message))
+	}
 }
 
 // printable escapes whatever could break a line or steer a terminal.

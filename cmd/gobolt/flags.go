@@ -1,11 +1,7 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/rewrite"
@@ -15,6 +11,7 @@ import (
 type settings struct {
 	operands      []string
 	help, version bool
+	manual        bool
 	// given are the flags on the line, each once, in order.
 	given []flag
 
@@ -26,7 +23,6 @@ type settings struct {
 
 	// instrumentation lacks what instrumentOptions takes from options.
 	instrumentation rewrite.InstrumentOptions
-	instrument      bool
 
 	splitFunctions, splitAllCold, splitEH, lite bool
 
@@ -34,6 +30,9 @@ type settings struct {
 	format *convert.Format
 
 	inspection inspection
+	llvmBolt   llvmBoltSettings
+	// quiet is merge-fdata's -q.
+	quiet bool
 }
 
 // flagGroup is a set of flags that commands take together. Groups are bits.
@@ -48,7 +47,13 @@ const (
 	bisectFlags
 	optimizeFlags
 	instrumentFlags
+	// llvm-bolt's form honours its own flags, names the hints in a warning, and refuses the rest.
 	llvmBoltFlags
+	aggregateFlags
+	hintFlags
+	refusedFlags
+	mergeFdataFlags
+	helpFlags
 	tuningFlags
 	samplingFlags
 	formatFlags
@@ -71,13 +76,16 @@ type flag struct {
 // flagTable lists every flag of every command, bound to s.
 func flagTable(s *settings) []flag {
 	o := &s.options
+	// One order of blocks, and one of the call graph, stand in for all of llvm-bolt's.
 	blockOrders := []choice[rewrite.BlockOrder]{
 		{"none", rewrite.BlocksAsInput},
 		{"reverse", rewrite.BlocksReversed},
 		{"ext-tsp", rewrite.BlocksByProfile},
 		{"cache+", rewrite.BlocksByProfile},
+		{"cache", rewrite.BlocksByProfile},
+		{"normal", rewrite.BlocksByProfile},
+		{"branch-predictor", rewrite.BlocksByProfile},
 	}
-	// One call-graph order stands in for all of llvm-bolt's.
 	functionOrders := []choice[rewrite.FunctionOrder]{
 		{"none", rewrite.FunctionsAsInput},
 		{"exec-count", rewrite.FunctionsByCount},
@@ -92,7 +100,7 @@ func flagTable(s *settings) []flag {
 		{"init", rewrite.HookInit},
 		{"init_array", rewrite.HookInitArray},
 	}
-	return append(s.inspection.flags(), []flag{
+	return slices.Concat(s.inspection.flags(), []flag{
 		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
 		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
 		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},
@@ -108,7 +116,6 @@ func flagTable(s *settings) []flag {
 		{"update-debug-sections", "", "", rewriteFlags, "llvm-bolt's flag; has no effect, as this is the default", setBool(new(bool))},
 		{"threads", "thread-count", "N", rewriteFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
-		{"instrument", "", "", llvmBoltFlags, "do as 'gobolt instrument' does", setBool(&s.instrument)},
 		{"instrumentation-file", "", "FILE", instrumentFlags, "where the counts go; the default is OUT.profile", setPath(&s.instrumentation.ProfileFile)},
 		{"instrumentation-file-append-pid", "", "", instrumentFlags, "count into FILE.PID.fdata", setBool(&s.instrumentation.AppendPID)},
 		{"runtime-lib-init-hook", "", "HOOK", instrumentFlags, "the first start-up hook to try: " + choiceNames(hooks), setChoice(&s.instrumentation.Hook, hooks)},
@@ -126,9 +133,11 @@ func flagTable(s *settings) []flag {
 
 		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
+		{"man", "", "", helpFlags, "print the manual page, for man to read", setBool(&s.manual)},
+	}, mergeFdataTable(s), llvmBoltTable(s), []flag{
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
-	}...)
+	})
 }
 
 // dashed is the usual spelling of a flag's name.
@@ -137,134 +146,4 @@ func dashed(name string) string {
 		return "-" + name
 	}
 	return "--" + name
-}
-
-var errEmptyPath = errors.New("the file name is empty")
-
-func setPath(path *string) func(string) error {
-	return func(value string) error {
-		switch {
-		case value == "":
-			return errEmptyPath
-		case *path != "" && *path != value:
-			return fmt.Errorf("the flag already names %s", *path)
-		}
-		*path = value
-		return nil
-	}
-}
-
-func addPath(paths *[]string) func(string) error {
-	return func(value string) error {
-		if value == "" {
-			return errEmptyPath
-		}
-		*paths = append(*paths, value)
-		return nil
-	}
-}
-
-func setCommand(command *string) func(string) error {
-	return func(value string) error {
-		switch {
-		case strings.TrimSpace(value) == "":
-			return errors.New("the command is empty")
-		case *command != "":
-			return errors.New("the flag is given twice; join the commands with &&")
-		}
-		*command = value
-		return nil
-	}
-}
-
-func setShuffle(o *rewrite.Options) func(string) error {
-	return func(value string) error {
-		seed, err := strconv.ParseUint(value, 10, 64)
-		if err != nil {
-			return errors.New("the seed is an unsigned 64-bit number, such as 1")
-		}
-		o.Shuffle, o.Seed = true, seed
-		return nil
-	}
-}
-
-func setThreads(threads *int) func(string) error {
-	return func(value string) error {
-		const limit = 4096
-		n, err := strconv.Atoi(value)
-		if err != nil || n < 0 || n > limit {
-			return fmt.Errorf("give a number from 0 to %d", limit)
-		}
-		*threads = n
-		return nil
-	}
-}
-
-func addPatterns(patterns *[]string) func(string) error {
-	// A comma ends a pattern, except within a count such as {1,3} or a set such as [,.].
-	pattern := regexp.MustCompile(`(?s)(?:\\.|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
-	return func(value string) error {
-		for _, p := range pattern.FindAllString(value, -1) {
-			p = strings.TrimSpace(p)
-			if _, err := regexp.Compile(p); err != nil {
-				return err
-			}
-			*patterns = append(*patterns, p)
-		}
-		return nil
-	}
-}
-
-func setBool(on *bool) func(string) error {
-	return func(value string) (err error) {
-		if *on, err = strconv.ParseBool(value); err != nil {
-			return errors.New("choose from 0, 1, false, true")
-		}
-		return nil
-	}
-}
-
-// setSplit also takes the levels that old versions of llvm-bolt had.
-func setSplit(on *bool) func(string) error {
-	return func(value string) error {
-		if value == "2" || value == "3" {
-			value = "true"
-		}
-		return setBool(on)(value)
-	}
-}
-
-func setPLT(keep *bool) func(string) error {
-	return func(value string) error {
-		if *keep = value == "none"; !*keep && value != "hot" && value != "all" {
-			return errors.New("choose from none, hot, all")
-		}
-		return nil
-	}
-}
-
-// choice is one of the values that a flag may have.
-type choice[T ~int] struct {
-	name  string
-	value T
-}
-
-func choiceNames[T ~int](choices []choice[T]) string {
-	var names []string
-	for _, c := range choices {
-		names = append(names, c.name)
-	}
-	return strings.Join(names, ", ")
-}
-
-func setChoice[T ~int](chosen *T, choices []choice[T]) func(string) error {
-	return func(value string) error {
-		for _, c := range choices {
-			if c.name == value {
-				*chosen = c.value
-				return nil
-			}
-		}
-		return errors.New("choose from " + choiceNames(choices))
-	}
 }

@@ -2,22 +2,38 @@ package main
 
 import (
 	"context"
+	"io"
+	"strings"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/rewrite"
 )
+
+// llvmBoltSettings is what only llvm-bolt's form asks for.
+type llvmBoltSettings struct {
+	instrument, aggregateOnly bool
+	dynoStats, noThreads      bool
+	// yamlCopy is where the profile is also saved.
+	yamlCopy string
+	// defaultProfile, if set, is where a program counts without -instrumentation-file.
+	defaultProfile string
+}
 
 // llvmBoltForm is what runs when the first argument names no command.
 func llvmBoltForm() command {
 	return command{
 		name:  "llvm-bolt",
-		usage: "gobolt IN -o OUT [-data=PROFILE] [flags]",
-		about: `Without a command, gobolt takes llvm-bolt's command line, with llvm-bolt's
-defaults: nothing is reordered or split unless a flag asks for it, and -lite is
-on. With no profile, all functions move.`,
-		examples: `  gobolt app -o app.inst -instrument -instrumentation-file=$PWD/app.fdata
-  gobolt app -o app.opt -data=app.fdata -reorder-blocks=ext-tsp \
+		usage: "llvm-bolt IN -o OUT [-data=PROFILE] [flags]\n  gobolt IN -o OUT [-data=PROFILE] [flags]",
+		about: `Without a command, or through a link named llvm-bolt, gobolt takes llvm-bolt's
+command line, with llvm-bolt's defaults: nothing is reordered or split unless a
+flag asks for it, and -lite is on. With no profile, all functions move.
+Through the link, programs count into /tmp/prof.fdata by default.`,
+		examples: `  llvm-bolt app -o app.inst -instrument -instrumentation-file=$PWD/app.fdata
+  llvm-bolt app -o app.opt -data=app.fdata -reorder-blocks=ext-tsp \
       -reorder-functions=cdsort -split-functions -split-all-cold -split-eh`,
-		flags: rewriteFlags | outputFlags | namesFlags | dataFlags | samplingFlags | tuningFlags | instrumentFlags | llvmBoltFlags,
+		flags: rewriteFlags | outputFlags | namesFlags | dataFlags | samplingFlags | formatFlags | tuningFlags | instrumentFlags |
+			llvmBoltFlags | aggregateFlags | hintFlags | refusedFlags,
 		defaults: settings{
 			options: rewrite.Options{BlockOrder: rewrite.BlocksAsInput, FunctionOrder: rewrite.FunctionsAsInput, KeepPLTCalls: true},
 			lite:    true,
@@ -27,23 +43,86 @@ on. With no profile, all functions move.`,
 }
 
 func runLLVMBolt(ctx context.Context, out console, s settings) error {
-	if s.instrument {
-		if len(s.options.Profiles) > 0 {
-			out.warn("-data has no effect with -instrument")
-		}
-		return runInstrument(ctx, out, s)
+	warnOfHints(out, s.given)
+	if s.llvmBolt.noThreads {
+		s.options.Threads = 1
 	}
-	if s.instrumentation.ProfileFile != "" || s.instrumentation.AppendPID {
+	switch {
+	case s.llvmBolt.instrument && s.llvmBolt.aggregateOnly:
+		return usagef("-instrument makes a program, and perf2bolt and -aggregate-only make a profile; choose one")
+	case s.llvmBolt.instrument:
+		return instrumentAsLLVMBolt(ctx, out, s)
+	case s.instrumentation.ProfileFile != "" || s.instrumentation.AppendPID:
 		out.warn("the instrumentation flags have no effect without -instrument")
 	}
+	if s.llvmBolt.aggregateOnly {
+		return aggregate(ctx, out, s)
+	}
+	return optimizeAsLLVMBolt(ctx, out, s)
+}
+
+func warnOfHints(out console, given []flag) {
+	var names []string
+	for _, f := range given {
+		if f.group == hintFlags {
+			names = append(names, "-"+f.name)
+		}
+	}
+	if len(names) > 0 {
+		out.warn("ignoring llvm-bolt's tuning hints: " + strings.Join(names, " "))
+	}
+}
+
+func instrumentAsLLVMBolt(ctx context.Context, out console, s settings) error {
+	if len(s.options.Profiles) > 0 || s.llvmBolt.yamlCopy != "" {
+		out.warn("-data, -p and -w have no effect with -instrument")
+	}
+	if s.instrumentation.ProfileFile == "" {
+		s.instrumentation.ProfileFile = s.llvmBolt.defaultProfile
+	}
+	return runInstrument(ctx, out, s)
+}
+
+func optimizeAsLLVMBolt(ctx context.Context, out console, s settings) error {
 	opts, err := llvmBoltOptions(s)
 	if err != nil {
 		return err
 	}
-	return report(out, opts.Output, s.stats, func() (*rewrite.Result, error) { return optimize(ctx, out, opts) })
+	if err := saveYAMLCopy(ctx, out, opts, s); err != nil {
+		return err
+	}
+	var result *rewrite.Result
+	err = report(out, opts.Output, s.stats, func() (_ *rewrite.Result, err error) {
+		result, err = optimize(ctx, out, opts)
+		return result, err
+	})
+	if err != nil || !s.llvmBolt.dynoStats || result.Profile == nil {
+		return err
+	}
+	w := out.stdout
+	if s.stats == standardOutput || s.llvmBolt.yamlCopy == standardOutput || opts.Output == "/dev/stdout" {
+		w = out.stderr
+	}
+	_, err = io.WriteString(w, dynoStats(result.Profile))
+	return err
 }
 
 func llvmBoltOptions(s settings) (rewrite.Options, error) {
 	s.lite = s.lite && len(s.options.Profiles) > 0
 	return s.rewriteOptions()
+}
+
+// saveYAMLCopy carries out -w. It comes before the rewrite, which may replace the input.
+func saveYAMLCopy(ctx context.Context, out console, opts rewrite.Options, s settings) error {
+	switch path := s.llvmBolt.yamlCopy; {
+	case path == "":
+		return nil
+	case len(opts.Profiles) == 0:
+		out.warn("-w has no effect without a profile")
+		return nil
+	case path == s.stats || atomicfile.Overwrites(path, opts.Output) || atomicfile.Overwrites(path, s.stats):
+		return usagef("two outputs name %s", path)
+	default:
+		return convertProfiles(ctx, out, opts, destination{path, convert.YAML})
+	}
 }

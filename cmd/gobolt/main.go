@@ -31,12 +31,17 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// The first signal asks for a clean stop; a second one kills.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(ctx, os.Args[0], os.Args[1:], os.Stdout, os.Stderr))
 }
 
-// run carries out a command line and returns its exit status.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	err := dispatch(ctx, args, console{stdout, stderr})
+// run carries out a command line, as the program of that name, and returns its exit status.
+func run(ctx context.Context, program string, args []string, stdout, stderr io.Writer) int {
+	var err error
+	if tool, ok := toolCalled(program); ok {
+		err = runTool(ctx, tool, args, console{stdout, stderr})
+	} else {
+		err = dispatch(ctx, args, console{stdout, stderr})
+	}
 	if err == nil {
 		return exitSuccess
 	}

@@ -7,8 +7,12 @@ import (
 )
 
 func runLine(t *testing.T, line string) (status int, stdout, stderr string) {
+	return runAs(t, "gobolt", line)
+}
+
+func runAs(t *testing.T, program, line string) (status int, stdout, stderr string) {
 	var out, errs strings.Builder
-	status = run(t.Context(), split(line), &out, &errs)
+	status = run(t.Context(), program, split(line), &out, &errs)
 	return status, out.String(), errs.String()
 }
 
@@ -101,6 +105,9 @@ func TestManualNamesEveryCommandAndFlag(t *testing.T) {
 		names = append(names, "gobolt "+c.name)
 	}
 	for _, f := range flagTable(new(settings)) {
+		if f.group&(llvmBoltFlags|aggregateFlags|hintFlags|refusedFlags|mergeFdataFlags) != 0 {
+			continue // these have a page of their own
+		}
 		names = append(names, "`"+dashed(f.name))
 		if f.alias != "" {
 			names = append(names, "`"+dashed(f.alias))

@@ -173,9 +173,7 @@ func report(out console, output, statsPath string, work func() (*rewrite.Result,
 	}
 
 	warnOfPoorMatch(result)
-	for _, warning := range result.Warnings {
-		out.warn(warning)
-	}
+	out.warn(result.Warnings...)
 	io.WriteString(out.stderr, summary(output, result))
 
 	switch statsPath {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -66,6 +67,12 @@ func normalize(cmd command, flags []flag, args []string) ([]string, error) {
 		if !ok {
 			return nil, unknownFlag(cmd, flags, spelling)
 		}
+		if f.group == refusedFlags {
+			if on, err := strconv.ParseBool(value); err == nil && !on && f.value == "" {
+				continue
+			}
+			return nil, usagef("llvm-bolt's %s is not supported: %s", spelling, f.help)
+		}
 		if f.value != "" && !hasValue {
 			// Taking a following flag as the value would write a file named "--data".
 			if i++; i == len(args) || namesFlag(flags, args[i]) {
@@ -96,7 +103,8 @@ func undashed(spelling string) string {
 func findFlag(flags []flag, spelling string) (flag, bool) {
 	name := undashed(spelling)
 	for _, f := range flags {
-		if name != "" && (name == f.name || name == f.alias) {
+		prefix, isFamily := strings.CutSuffix(f.name, "*")
+		if name != "" && (name == f.name || name == f.alias) || isFamily && strings.HasPrefix(name, prefix) {
 			return f, true
 		}
 	}
@@ -104,14 +112,23 @@ func findFlag(flags []flag, spelling string) (flag, bool) {
 }
 
 func unknownFlag(cmd command, flags []flag, spelling string) error {
+	takes := func(other command) bool {
+		f, ok := findFlag(other.ownFlags(new(settings)), spelling)
+		return ok && f.group != refusedFlags
+	}
 	for _, other := range commands() {
-		if _, ok := findFlag(other.ownFlags(new(settings)), spelling); ok {
+		if takes(other) {
 			return usagef("%s is a flag of 'gobolt %s'", spelling, other.name)
 		}
 	}
+	if takes(llvmBoltForm()) {
+		return usagef("%s is a flag of llvm-bolt's form; see 'gobolt help llvm-bolt'", spelling)
+	}
 	var names []string
 	for _, f := range flags {
-		names = append(names, f.name, f.alias)
+		if f.group != refusedFlags {
+			names = append(names, f.name, f.alias)
+		}
 	}
 	if match, ok := closest(undashed(spelling), names); ok {
 		return usagef("unknown flag %s; did you mean %s?", spelling, dashed(match))

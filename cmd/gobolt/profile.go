@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/countfile"
-	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // profileAction is a subcommand of "gobolt profile". Its operands are the files.
@@ -85,49 +82,6 @@ func runProfile(ctx context.Context, out console, s settings) error {
 		}
 	}
 	return a.run(ctx, out, s)
-}
-
-// readProfiles sums files that have the same kind of record.
-func readProfiles(ctx context.Context, out console, paths []string) (*profile.Profile, error) {
-	p := profile.New()
-	for _, path := range paths {
-		if err := p.ReadFile(path); err != nil {
-			return nil, err
-		}
-		if len(p.Branches) > 0 && len(p.Samples) > 0 {
-			return nil, fmt.Errorf("%s and %s: %w", paths[0], path, profile.ErrMixed)
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-	}
-	for _, warning := range p.Warnings {
-		out.warn(warning)
-	}
-	return p, nil
-}
-
-func runMerge(ctx context.Context, out console, s settings) error {
-	path := s.options.Output
-	if path != standardOutput && countfile.IsAt(path) {
-		return errors.New("-o " + path + " would replace a file that an instrumented program counts into; choose another name")
-	}
-	p, err := readProfiles(ctx, out, s.operands)
-	if err != nil {
-		return err
-	}
-	if path == "" || path == standardOutput {
-		return p.WriteFdata(out.stdout)
-	}
-	file, err := atomicfile.Create(path, 0o644)
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if err := p.WriteFdata(file); err != nil {
-		return err
-	}
-	return file.Commit()
 }
 
 func runReset(_ context.Context, _ console, s settings) error { return countfile.Reset(s.operands[0]) }

@@ -39,9 +39,7 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 	if err != nil {
 		return err
 	}
-	for _, warning := range summary.Warnings {
-		out.warn(warning)
-	}
+	out.warn(summary.Warnings...)
 	unit := "branches"
 	if summary.Sampled {
 		unit = "samples"

@@ -6,16 +6,19 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/gobolt/gobolt/internal/convert"
 )
 
 // shownFunctions is how many functions "profile show" lists.
 const shownFunctions = 30
 
 func runShow(ctx context.Context, out console, s settings) error {
-	p, err := readProfiles(ctx, out, s.operands)
+	p, err := convert.Sum(ctx, s.operands)
 	if err != nil {
 		return err
 	}
+	out.warn(p.Warnings...)
 	functions := p.Hottest()
 	total := 0.0
 	for _, f := range functions {

@@ -18,61 +18,36 @@ const (
 type Footprint struct {
 	// HotBytes is the size of the cache lines that hold it, and HotPages the number of pages.
 	HotBytes, HotPages uint64
-	TakenBranches      uint64
+	Executed
 }
 
 // Baseline is the input's layout.
 type Baseline struct {
 	Footprint
-	taken map[*program.Function]uint64
+	executed map[*program.Function]Executed
 }
 
 // Before measures the input's layout. No pass may have run yet.
 func Before(p *program.Program) Baseline {
-	base := Baseline{taken: map[*program.Function]uint64{}}
-	base.Footprint = measure(p, addrmap.New(nil), func(f *program.Function) (count uint64) {
-		for i := range f.Blocks {
-			if b := &f.Blocks[i]; b.Exit == program.Branch {
-				count += b.Taken.Count
-			} else if b.JumpSize > 0 {
-				count += b.Next.Count
-			}
-		}
-		base.taken[f] = count
-		return count
+	base := Baseline{executed: map[*program.Function]Executed{}}
+	base.Footprint = measure(p, addrmap.New(nil), func(f *program.Function) Executed {
+		base.executed[f] = executedInInput(p, f)
+		return base.executed[f]
 	})
 	return base
 }
 
 // After measures the output's layout.
 func (base Baseline) After(p *program.Program, m *addrmap.Map) Footprint {
-	return measure(p, m, func(f *program.Function) uint64 {
+	return measure(p, m, func(f *program.Function) Executed {
 		if !f.Reshaped() {
-			return base.taken[f]
+			return base.executed[f]
 		}
-		return takenInLayout(f)
+		return executedInLayout(p, f)
 	})
 }
 
-func takenInLayout(f *program.Function) (count uint64) {
-	for _, piece := range f.Layout {
-		for i, id := range piece {
-			next := program.Outside
-			if i+1 < len(piece) {
-				next = piece[i+1]
-			}
-			conditional, _, always := f.Blocks[id].Jumps(next)
-			for _, e := range []*program.Edge{conditional, always} {
-				if e != nil {
-					count += e.Count
-				}
-			}
-		}
-	}
-	return count
-}
-
-func measure(p *program.Program, m *addrmap.Map, taken func(*program.Function) uint64) Footprint {
+func measure(p *program.Program, m *addrmap.Map, executed func(*program.Function) Executed) Footprint {
 	var result Footprint
 	var lines []addr.Out
 	touch := func(r addr.Range) {
@@ -91,7 +66,7 @@ func measure(p *program.Program, m *addrmap.Map, taken func(*program.Function) u
 	}
 	for _, f := range p.Functions {
 		if f.Weighted {
-			result.TakenBranches += taken(f)
+			result.add(executed(f))
 			for i := range f.Blocks {
 				if f.Blocks[i].Count > 0 {
 					touch(f.Blocks[i].Code())

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+var errEmptyPath = errors.New("the file name is empty")
+
+func setPath(path *string) func(string) error {
+	return func(value string) error {
+		switch {
+		case value == "":
+			return errEmptyPath
+		case *path != "" && *path != value:
+			return fmt.Errorf("the flag already names %s", *path)
+		}
+		*path = value
+		return nil
+	}
+}
+
+func addPath(paths *[]string) func(string) error {
+	return func(value string) error {
+		if value == "" {
+			return errEmptyPath
+		}
+		*paths = append(*paths, value)
+		return nil
+	}
+}
+
+func setCommand(command *string) func(string) error {
+	return func(value string) error {
+		switch {
+		case strings.TrimSpace(value) == "":
+			return errors.New("the command is empty")
+		case *command != "":
+			return errors.New("the flag is given twice; join the commands with &&")
+		}
+		*command = value
+		return nil
+	}
+}
+
+func setShuffle(o *rewrite.Options) func(string) error {
+	return func(value string) error {
+		seed, err := strconv.ParseUint(value, 10, 64)
+		if err != nil {
+			return errors.New("the seed is an unsigned 64-bit number, such as 1")
+		}
+		o.Shuffle, o.Seed = true, seed
+		return nil
+	}
+}
+
+func setThreads(threads *int) func(string) error {
+	return func(value string) error {
+		const limit = 4096
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 0 || n > limit {
+			return fmt.Errorf("give a number from 0 to %d", limit)
+		}
+		*threads = n
+		return nil
+	}
+}
+
+func addPatterns(patterns *[]string) func(string) error {
+	// A comma ends a pattern, except within a count such as {1,3} or a set such as [,.].
+	pattern := regexp.MustCompile(`(?s)(?:\\.|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
+	return func(value string) error {
+		for _, p := range pattern.FindAllString(value, -1) {
+			p = strings.TrimSpace(p)
+			if _, err := regexp.Compile(p); err != nil {
+				return err
+			}
+			*patterns = append(*patterns, p)
+		}
+		return nil
+	}
+}
+
+func setBool(on *bool) func(string) error {
+	return func(value string) (err error) {
+		if *on, err = strconv.ParseBool(value); err != nil {
+			return errors.New("choose from 0, 1, false, true")
+		}
+		return nil
+	}
+}
+
+// setSplit also takes the levels that old versions of llvm-bolt had.
+func setSplit(on *bool) func(string) error {
+	return func(value string) error {
+		if value == "2" || value == "3" {
+			value = "true"
+		}
+		return setBool(on)(value)
+	}
+}
+
+func setPLT(keep *bool) func(string) error {
+	return func(value string) error {
+		if *keep = value == "none"; !*keep && value != "hot" && value != "all" {
+			return errors.New("choose from none, hot, all")
+		}
+		return nil
+	}
+}
+
+// choice is one of the values that a flag may have.
+type choice[T ~int] struct {
+	name  string
+	value T
+}
+
+func choiceNames[T ~int](choices []choice[T]) string {
+	var names []string
+	for _, c := range choices {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func setChoice[T ~int](chosen *T, choices []choice[T]) func(string) error {
+	return func(value string) error {
+		for _, c := range choices {
+			if c.name == value {
+				*chosen = c.value
+				return nil
+			}
+		}
+		return errors.New("choose from " + choiceNames(choices))
+	}
+}
+
+// addPatternFile reads one pattern from each line of a file.
+func addPatternFile(patterns *[]string) func(string) error {
+	return func(path string) error {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		for i, line := range strings.Split(strings.TrimPrefix(string(text), byteOrderMark), "\n") {
+			if line = strings.TrimSpace(line); line == "" {
+				continue
+			}
+			if _, err := regexp.Compile(line); err != nil {
+				return fmt.Errorf("line %d: %w", i+1, err)
+			}
+			*patterns = append(*patterns, line)
+		}
+		return nil
+	}
+}
+
+const byteOrderMark = "\ufeff"
+
+// setNumber also takes hexadecimal, as llvm-bolt does.
+func setNumber(n *uint64) func(string) error {
+	return func(value string) (err error) {
+		if *n, err = strconv.ParseUint(value, 0, 64); err != nil {
+			return errors.New("give a whole number, 0 or more")
+		}
+		return nil
+	}
+}
+
+func checkChoice(names ...string) func(string) error {
+	return func(value string) error {
+		if !slices.Contains(names, value) {
+			return errors.New("choose from " + strings.Join(names, ", "))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,123 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Executed is how often each kind of instruction runs in the functions whose blocks have counts.
+type Executed struct {
+	Instructions uint64
+	// A conditional branch that leaves its function counts as forward.
+	Forward, Backward    Branches
+	Jumps, IndirectJumps uint64
+	// Calls includes the indirect ones, and those to PLT entries.
+	Calls, IndirectCalls, PLTCalls uint64
+}
+
+// Branches is how often conditional jumps run, and how often they are taken.
+type Branches struct{ Executed, Taken uint64 }
+
+// TakenBranches is how often a direct jump is taken.
+func (e *Executed) TakenBranches() uint64 { return e.Forward.Taken + e.Backward.Taken + e.Jumps }
+
+func (e *Executed) add(other Executed) {
+	e.Instructions += other.Instructions
+	e.Forward.add(other.Forward)
+	e.Backward.add(other.Backward)
+	e.Jumps += other.Jumps
+	e.IndirectJumps += other.IndirectJumps
+	e.Calls += other.Calls
+	e.IndirectCalls += other.IndirectCalls
+	e.PLTCalls += other.PLTCalls
+}
+
+func (b *Branches) add(other Branches) {
+	b.Executed += other.Executed
+	b.Taken += other.Taken
+}
+
+// executedInInput counts a function that no pass has changed yet.
+func executedInInput(p *program.Program, f *program.Function) (e Executed) {
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		e.addBody(p, f, b)
+		if b.Exit == program.Branch {
+			e.addBranch(b, &b.Taken, b.Taken.To != program.Outside && int(b.Taken.To) <= id)
+		} else if b.JumpSize > 0 {
+			e.addJump(&b.Next)
+		}
+	}
+	return e
+}
+
+// executedInLayout counts a function with the jumps that its new layout needs.
+func executedInLayout(p *program.Program, f *program.Function) (e Executed) {
+	placed := make([]bool, len(f.Blocks))
+	for _, piece := range f.Layout {
+		for i, id := range piece {
+			b, next := &f.Blocks[id], program.Outside
+			if i+1 < len(piece) {
+				next = piece[i+1]
+			}
+			placed[id] = true
+			e.addBody(p, f, b)
+			conditional, _, always := b.Jumps(next)
+			if conditional != nil {
+				e.addBranch(b, conditional, conditional.To != program.Outside && placed[conditional.To])
+			}
+			if always != nil {
+				e.addJump(always)
+			}
+		}
+	}
+	return e
+}
+
+func (e *Executed) addBranch(b *program.Block, taken *program.Edge, backward bool) {
+	runs, direction := b.Taken.Count+b.Next.Count, &e.Forward
+	if backward {
+		direction = &e.Backward
+	}
+	direction.add(Branches{runs, taken.Count})
+	e.Instructions += runs
+}
+
+func (e *Executed) addJump(edge *program.Edge) {
+	e.Jumps += edge.Count
+	e.Instructions += edge.Count
+}
+
+func (e *Executed) addBody(p *program.Program, f *program.Function, b *program.Block) {
+	if b.Count == 0 {
+		return
+	}
+	var inst isa.Inst
+	for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
+		if p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Invalid {
+			return
+		}
+		e.Instructions += b.Count
+		switch inst.Flow {
+		case isa.IndirectJump:
+			e.IndirectJumps += b.Count
+		case isa.IndirectCall:
+			e.Calls += b.Count
+			e.IndirectCalls += b.Count
+		case isa.Call:
+			e.Calls += b.Count
+			if _, toStub := p.Stubs[inst.Target]; !toStub {
+				break
+			}
+			// A call to a PLT entry is replaced only by one through the GOT.
+			if slices.ContainsFunc(f.EditsOf(b), func(edit program.Edit) bool { return edit.At == at && edit.Replaces > 0 }) {
+				e.IndirectCalls += b.Count
+			} else {
+				e.PLTCalls += b.Count
+			}
+		}
+	}
+}
