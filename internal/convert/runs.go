@@ -4,13 +4,16 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
-// followRuns adds to a trace's branches the fall-throughs that its runs pass. Only free functions have any.
+// followRuns adds to a trace's branches the fall-throughs that its runs pass, and those from a call to where it returns.
+// Only free functions have any.
 func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	byFunction := map[*program.Function][]trace.Run{}
 	for run := range t.Runs {
@@ -18,10 +21,16 @@ func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 			byFunction[part.Func] = append(byFunction[part.Func], run)
 		}
 	}
+	returns := takeReturns(p, t)
+	for at := range returns {
+		if part := p.PartAt(at); part != nil && part.Func.Treatment == program.Free && byFunction[part.Func] == nil {
+			byFunction[part.Func] = []trace.Run{}
+		}
+	}
 	functions := slices.Collect(maps.Keys(byFunction))
 	found := make([][]program.Call, len(functions))
 	err := parallel.EachWith(pool, len(functions), func(builder *lift.Builder, i int) error {
-		found[i] = fallThroughs(p, builder.Sketch(p, functions[i]), byFunction[functions[i]], t.Runs)
+		found[i] = fallThroughs(p, builder.Sketch(p, functions[i]), byFunction[functions[i]], t.Runs, returns)
 		return nil
 	})
 	for _, edge := range slices.Concat(found...) {
@@ -30,7 +39,7 @@ func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	return err
 }
 
-func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, counts map[trace.Run]uint64) (edges []program.Call) {
+func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, counts map[trace.Run]uint64, returns map[addr.In]uint64) (edges []program.Call) {
 	// stops counts the blocks before each one that control cannot fall out of.
 	stops := make([]int32, len(f.Blocks)+1)
 	for id := range f.Blocks {
@@ -49,10 +58,44 @@ func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, cou
 	}
 	var count uint64
 	for id := range f.Blocks {
-		if count += change[id]; count > 0 {
-			b := &f.Blocks[id]
-			edges = append(edges, program.Call{From: lift.LastInstruction(p, f, b), To: b.Next.Target, Count: count})
+		b := &f.Blocks[id]
+		count += change[id]
+		passed := count
+		if b.Exit == program.Goto && b.PadSize == 0 && (b.Last == isa.Call || b.Last == isa.IndirectCall) {
+			passed += returns[b.End()]
+		}
+		if passed > 0 {
+			edges = appendFallThrough(edges, p, f, b, passed)
 		}
 	}
 	return edges
+}
+
+// appendFallThrough goes through a block's padding, since llvm-bolt drops a record that steps over it.
+func appendFallThrough(edges []program.Call, p *program.Program, f *program.Function, b *program.Block, count uint64) []program.Call {
+	from := lift.LastInstruction(p, f, b)
+	if padding := b.Code().End; b.PadSize > 0 {
+		if b.JumpSize > 0 {
+			edges = append(edges, program.Call{From: from, To: padding, Count: count})
+		}
+		from = padding + addr.In(isa.LastIn(p.Arch, f.Parts[b.Part].Bytes(padding)[:b.PadSize]))
+	}
+	return append(edges, program.Call{From: from, To: b.Next.Target, Count: count})
+}
+
+// takeReturns removes the returns from a trace, as fdata has none, and sums them by where they
+// lead. What comes from outside the file may be one too, and is summed but stays.
+func takeReturns(p *program.Program, t *trace.Trace) map[addr.In]uint64 {
+	returns := map[addr.In]uint64{}
+	var inst isa.Inst
+	for b, taken := range t.Branches {
+		if part := p.PartAt(b.From); b.From != trace.Outside && part != nil && part.Contains(b.From) {
+			if p.Arch.Decode(part.Bytes(b.From), b.From, &inst); inst.Flow != isa.Return {
+				continue
+			}
+			delete(t.Branches, b)
+		}
+		returns[b.To] += taken.Count
+	}
+	return returns
 }
