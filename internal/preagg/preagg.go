@@ -11,11 +11,8 @@
 package preagg
 
 import (
-	"bufio"
-	"bytes"
 	"debug/elf"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -24,6 +21,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/lines"
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
@@ -33,18 +31,13 @@ const (
 	// MaxEvents is the most event names that a file may have.
 	MaxEvents = 256
 
-	recordTypes   = "BFfrTRES"
-	byteOrderMark = "\xef\xbb\xbf"
+	recordTypes = "BFfrTRES"
 )
 
 // Is reports whether a file that starts with head is pre-aggregated text.
 func Is(head []byte) bool {
-	for line := range bytes.Lines(bytes.TrimPrefix(head, []byte(byteOrderMark))) {
-		if words := wordsOf(nil, string(line)); len(words) > 0 {
-			return len(words) > 1 && isRecordType(words[0]) && words[1][0] != ':'
-		}
-	}
-	return false
+	words := wordsOf(nil, string(lines.First(head)))
+	return len(words) > 1 && isRecordType(words[0]) && words[1][0] != ':'
 }
 
 func isRecordType(word string) bool { return len(word) == 1 && strings.Contains(recordTypes, word) }
@@ -63,18 +56,23 @@ func wordsOf(words []string, line string) []string {
 // Read returns what the text says of f. name is the text's file, for messages.
 func Read(in io.Reader, name string, f *elffile.File) (*trace.Trace, error) {
 	note, _ := f.BuildID()
-	r := reader{Trace: trace.New(), record: record{buildID: hex.EncodeToString(note.Desc)}}
+	r := reader{Trace: trace.New(), entered: map[addr.In]uint64{}, record: record{buildID: hex.EncodeToString(note.Desc)}}
 	if first := f.Segment(elf.PT_LOAD); first != nil && f.Type == elf.ET_DYN {
 		r.base = first.Addr
 	}
-	if err := r.readLines(in, name); err != nil {
+	if err := lines.Each(in, name, MaxLineLength, r.readLine); err != nil {
 		return nil, err
+	}
+	// The file may have a branch record for the same arrivals.
+	for at, count := range r.entered {
+		arrival := trace.Branch{From: trace.Outside, To: at}
+		r.addBranch(arrival, trace.Taken{Count: count - min(count, r.Branches[arrival].Count)})
 	}
 	if len(r.Samples)+len(r.Branches)+len(r.Runs) > 0 {
 		return r.Trace, nil
 	}
 	if r.foreignID != "" {
-		return nil, fmt.Errorf("%s: no record is of this program: its build-id is %q, and the records have %s", name, r.buildID, quote(r.foreignID))
+		return nil, fmt.Errorf("%s: no record is of this program: its build-id is %q, and the records have %s", name, r.buildID, lines.Quote(r.foreignID))
 	}
 	return nil, fmt.Errorf("%s: the profile is empty: it has no counts within the program", name)
 }
@@ -83,32 +81,16 @@ func Read(in io.Reader, name string, f *elffile.File) (*trace.Trace, error) {
 type reader struct {
 	*trace.Trace
 	record
+	entered map[addr.In]uint64 // how many runs say that they came to a place from outside
+	buffer  []string
 }
 
-func (r *reader) readLines(in io.Reader, name string) error {
-	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, MaxLineLength), MaxLineLength)
-	var words []string
-	number := 1
-	for ; lines.Scan(); number++ {
-		line := lines.Text()
-		if number == 1 {
-			line = strings.TrimPrefix(line, byteOrderMark)
-		}
-		if words = wordsOf(words[:0], line); len(words) == 0 {
-			continue
-		}
-		r.words = words[1:]
-		if r.add(words[0]); r.err != nil {
-			return fmt.Errorf("%s:%d: %w", name, number, r.err)
-		}
+func (r *reader) readLine(line []byte, _ int) error {
+	if r.buffer = wordsOf(r.buffer[:0], string(line)); len(r.buffer) > 0 {
+		r.words = r.buffer[1:]
+		r.add(r.buffer[0])
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, MaxLineLength)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return r.err
 }
 
 func (r *reader) add(recordType string) {
@@ -118,7 +100,10 @@ func (r *reader) add(recordType string) {
 		r.addBranch(branch, trace.Taken{Count: r.count("count"), Mispredicted: r.count("misprediction count")})
 	case "F", "f", "r":
 		run := trace.Run{Start: r.address("start"), Last: r.address("end")}
-		r.addRun(run, r.count("count"))
+		count := r.count("count")
+		if r.addRun(run, count); recordType != "F" {
+			r.entered[run.Start] = sum(r.entered[run.Start], count)
+		}
 	case "T", "R":
 		branch := trace.Branch{From: r.address("source"), To: r.address("target")}
 		run := trace.Run{Start: branch.To, Last: r.address("end")}
@@ -133,10 +118,10 @@ func (r *reader) add(recordType string) {
 	case "S":
 		r.addSample(r.address("address"), r.count("count"))
 	default:
-		r.fail("%s is not a record type; expected B, F, f, r, T, R, E or S", quote(recordType))
+		r.fail("%s is not a record type; expected B, F, f, r, T, R, E or S", lines.Quote(recordType))
 	}
 	if len(r.words) > 0 {
-		r.fail("unexpected %s at the end of the %s record", quote(r.words[0]), recordType)
+		r.fail("unexpected %s at the end of the %s record", lines.Quote(r.words[0]), recordType)
 	}
 }
 

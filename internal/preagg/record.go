@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/lines"
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
@@ -45,7 +46,7 @@ func (r *record) count(what string) uint64 {
 	word := r.word(what)
 	n, err := strconv.ParseUint(word, 10, 64)
 	if err != nil {
-		r.fail("%s %s is not an unsigned 64-bit decimal number", what, quote(word))
+		r.fail("%s %s is not an unsigned 64-bit decimal number", what, lines.Quote(word))
 	}
 	return n
 }
@@ -61,7 +62,7 @@ func (r *record) address(what string) addr.In {
 	}
 	n, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64)
 	if err != nil {
-		r.fail("%s %s is not a 64-bit hexadecimal address", what, quote(word))
+		r.fail("%s %s is not a 64-bit hexadecimal address", what, lines.Quote(word))
 	}
 	if hasFile && !r.isProgram(file) || n == 0 || n >= firstMarker-uint64(r.base) {
 		return trace.Outside
@@ -75,7 +76,7 @@ func (r *record) isProgram(file string) bool {
 	case file == "X":
 		return false
 	case file == "" || strings.Trim(file, "0123456789abcdefABCDEF") != "":
-		r.fail("%s before the colon is neither X nor a hexadecimal build-id", quote(file))
+		r.fail("%s before the colon is neither X nor a hexadecimal build-id", lines.Quote(file))
 		return false
 	}
 	// perf pads a short build-id with zeros.
@@ -85,13 +86,4 @@ func (r *record) isProgram(file string) bool {
 	}
 	r.foreignID = file
 	return false
-}
-
-// quote makes text from the file short and safe enough for an error message.
-func quote(text string) string {
-	const limit = 64
-	if len(text) > limit {
-		return strconv.Quote(text[:limit]) + "..."
-	}
-	return strconv.Quote(text)
 }

@@ -1,13 +1,12 @@
 package profile
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // fdata is llvm-bolt's text format, one record a line:
@@ -29,8 +28,6 @@ const (
 	kindUnknown     = 0
 	kindFirstMemory = 3
 	kindLastMemory  = 5
-
-	byteOrderMark = "\xef\xbb\xbf"
 )
 
 // fdataReader adds the lines of one file to a profile.
@@ -52,24 +49,12 @@ type fdataReader struct {
 
 func (p *Profile) readFdata(in io.Reader, name string, size int64) error {
 	r := fdataReader{profile: p, size: size}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 64<<10), MaxLineLength)
-	number := 1
-	for ; lines.Scan(); number++ {
-		line := lines.Bytes()
-		if number == 1 {
-			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		}
+	return lines.Each(in, name, MaxLineLength, func(line []byte, _ int) error {
 		r.bytesRead += int64(len(line)) + 1
 		r.fields = fields{line: line}
-		if r.readLine(); r.err != nil {
-			return fmt.Errorf("%s:%d: %w", name, number, r.err)
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, MaxLineLength)
-	}
-	return lines.Err()
+		r.readLine()
+		return r.err
+	})
 }
 
 func (r *fdataReader) readLine() {
@@ -101,7 +86,7 @@ func (r *fdataReader) readHeader() {
 		r.end("boltedcollection")
 		r.profile.MappedBack = true
 	default:
-		r.fail("%s starts neither an fdata record nor a header", quote(word))
+		r.fail("%s starts neither an fdata record nor a header", lines.Quote(word))
 	}
 }
 

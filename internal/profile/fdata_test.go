@@ -13,6 +13,8 @@ import (
 	"pgregory.net/rapid"
 )
 
+const byteOrderMark = "\xef\xbb\xbf"
+
 func parse(text string) (*Profile, error) {
 	p := New()
 	return p, p.read(strings.NewReader(text), "p", int64(len(text)))

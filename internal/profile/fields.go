@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // fields is a cursor over the blank-separated fields of one line. It keeps the
@@ -35,7 +37,7 @@ func (f *fields) atEnd() bool {
 // end checks that nothing follows the field called last.
 func (f *fields) end(last string) {
 	if !f.atEnd() {
-		f.fail("unexpected %s after %s", quote(f.line[f.pos:]), last)
+		f.fail("unexpected %s after %s", lines.Quote(f.line[f.pos:]), last)
 	}
 }
 
@@ -103,9 +105,9 @@ func (f *fields) number(what string, base uint64) uint64 {
 	switch {
 	case err == nil:
 	case base == 16:
-		f.fail("%s %s is not a 64-bit hexadecimal number without 0x", what, quote(word))
+		f.fail("%s %s is not a 64-bit hexadecimal number without 0x", what, lines.Quote(word))
 	default:
-		f.fail("%s %s is not an unsigned 64-bit decimal number", what, quote(word))
+		f.fail("%s %s is not an unsigned 64-bit decimal number", what, lines.Quote(word))
 	}
 	return value
 }
@@ -134,13 +136,4 @@ func appendUnescaped(out, word []byte) []byte {
 		out = append(out, word[i])
 	}
 	return out
-}
-
-// quote makes text from the file short and safe enough for an error message.
-func quote(text []byte) string {
-	const limit = 40
-	if len(text) > limit {
-		return strconv.Quote(string(text[:limit])) + "..."
-	}
-	return strconv.Quote(string(text))
 }

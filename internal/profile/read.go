@@ -12,7 +12,7 @@ import (
 )
 
 // headSize is how much of a file is looked at to tell its format.
-const headSize = 512
+const headSize = 16 << 10
 
 // File is an open profile of any format. It may be a pipe.
 type File struct {

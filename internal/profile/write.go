@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // ErrMixed is the error for a profile that has both kinds of record.
@@ -55,7 +57,7 @@ func newFdataWriter(out io.Writer, names []string) (*fdataWriter, error) {
 	sorted := make([]NameID, len(names))
 	for id, name := range names {
 		if name == "" || strings.ContainsAny(name, "\x00\t\r\n") {
-			return nil, fmt.Errorf("fdata has no way to spell the symbol name %s", quote([]byte(name)))
+			return nil, fmt.Errorf("fdata has no way to spell the symbol name %s", lines.Quote(name))
 		}
 		sorted[id], w.escaped[id] = NameID(id), escapes.Replace(name)
 	}

@@ -8,7 +8,6 @@ package yamlprofile
 
 import (
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -17,6 +16,8 @@ type Document struct {
 	name string // of its file, for messages
 	header
 	functions []function
+	// unknownKey is a warning about the first key that was skipped, or empty.
+	unknownKey string
 }
 
 type header struct {
@@ -121,13 +122,4 @@ func (h *header) scale() scale {
 		return byCalls
 	}
 	return undivided
-}
-
-// quote makes text from the file short and safe enough for a message.
-func quote(text string) string {
-	const limit = 80
-	if len(text) > limit {
-		return strconv.Quote(text[:limit]) + "..."
-	}
-	return strconv.Quote(text)
 }

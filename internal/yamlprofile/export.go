@@ -6,7 +6,6 @@ import (
 	"errors"
 	"hash/fnv"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/counts"
@@ -61,7 +60,7 @@ func gather(p *program.Program, prof *profile.Profile) []*evidence {
 	locate := func(l profile.Location) (addr.In, *evidence) {
 		start := starts[l.Name]
 		part, at := p.PartAt(start), start+addr.In(l.Offset)
-		if start == outside || part == nil || !part.Contains(at) || strings.HasSuffix(prof.Names[l.Name], stubSuffix) {
+		if start == outside || part == nil || !part.Contains(at) || counts.IsStub(prof.Names[l.Name]) {
 			return outside, nil
 		}
 		if byPart[part.Index] == nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // Add adds the counts of other to d. Both must number the same build's functions
@@ -30,7 +32,7 @@ func (d *Document) checkAlike(other *Document) error {
 	case d.sampled != other.sampled:
 		return errors.New("one has samples and the other branches")
 	case d.sampled && d.scale() != other.scale():
-		return fmt.Errorf("samples of %s and of %s are scaled differently", quote(other.events), quote(d.events))
+		return fmt.Errorf("samples of %s and of %s are scaled differently", lines.Quote(other.events), lines.Quote(d.events))
 	case d.depthFirst != other.depthFirst:
 		return errors.New("they differ in dfs-order")
 	}
@@ -44,9 +46,9 @@ func (d *Document) checkAlike(other *Document) error {
 		f := &other.functions[i]
 		switch ours := byID[f.id]; {
 		case ours == nil && byName[f.name], ours != nil && ours.name != f.name:
-			return fmt.Errorf("they differ in the fid of %s, so %s", quote(f.name), advice)
+			return fmt.Errorf("they differ in the fid of %s, so %s", lines.Quote(f.name), advice)
 		case ours != nil && (ours.hash != f.hash || ours.blockCount != f.blockCount):
-			return fmt.Errorf("they differ in the hash or the blocks of %s, so %s", quote(f.name), advice)
+			return fmt.Errorf("they differ in the hash or the blocks of %s, so %s", lines.Quote(f.name), advice)
 		}
 	}
 	return nil

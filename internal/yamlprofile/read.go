@@ -2,7 +2,6 @@ package yamlprofile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -12,18 +11,16 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // Read parses a profile. name is its file, for messages.
 func Read(in io.Reader, name string) (*Document, error) {
 	d := decoder{Document: &Document{name: name}, idLines: map[functionID]int{}}
-	err := eachPiece(in, d.addPiece)
-	if _, hasLine := errors.AsType[*lineError](err); hasLine {
-		return nil, fmt.Errorf("%s:%w", name, err)
-	}
-	switch {
+	switch err := eachPiece(in, name, d.addPiece); {
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	case !d.hasHeader:
 		return nil, fmt.Errorf("%s:1: the YAML has no \"header\", so it is not a profile of llvm-bolt's", name)
 	case len(d.functions) == 0:
@@ -38,19 +35,25 @@ func (d *Document) sortFunctions() {
 }
 
 // decoder fills a document from the library's trees. It keeps the first error.
-// Like llvm-bolt it skips the keys that it does not know.
 type decoder struct {
 	*Document
 	err error
 
-	linesBefore        int
+	piece              *piece
 	hasHeader, hasList bool
 	idLines            map[functionID]int
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 	if d.err == nil {
-		d.err = errorAt(d.linesBefore+at.Line, format, args...)
+		d.err = d.piece.errorAt(at.Line, format, args...)
+	}
+}
+
+// skip passes over a key, as llvm-bolt does. Unless it is about pseudo-probes, it may be misspelt or wrongly indented.
+func (d *decoder) skip(key string, value *yaml.Node) {
+	if d.unknownKey == "" && !strings.Contains(key, "probe") && key != "inline_tree" && key != "guid" {
+		d.unknownKey = d.piece.errorAt(value.Line, "the key %s is not known here, and is skipped", lines.Quote(key)).Error()
 	}
 }
 
@@ -59,7 +62,7 @@ func (d *decoder) addPiece(p *piece) error {
 	if root == nil {
 		return err
 	}
-	d.linesBefore = p.linesBefore
+	d.piece = p
 	for key, value := range d.pairs(root, "the document") {
 		switch key {
 		case "header":
@@ -72,6 +75,8 @@ func (d *decoder) addPiece(p *piece) error {
 				d.fail(value, "the document has \"functions\" twice")
 			}
 			d.functions, d.hasList = append(d.functions, list(d, key, value, d.readFunction)...), true
+		default:
+			d.skip(key, value)
 		}
 	}
 	return d.err
@@ -103,6 +108,8 @@ func (d *decoder) readHeader(n *yaml.Node) header {
 			if h.sampled && slices.Contains(flags, "lbr") {
 				d.fail(value, "profile-flags has both lbr and sample")
 			}
+		default:
+			d.skip(key, value)
 		}
 	}
 	return h
@@ -111,7 +118,7 @@ func (d *decoder) readHeader(n *yaml.Node) header {
 func (d *decoder) readFlag(n *yaml.Node) string {
 	flag := d.text("a flag", n)
 	if flag != "lbr" && flag != "sample" && flag != "memevent" {
-		d.fail(n, "the flag %s is none of lbr, sample and memevent", quote(flag))
+		d.fail(n, "the flag %s is none of lbr, sample and memevent", lines.Quote(flag))
 	}
 	return flag
 }
@@ -133,16 +140,18 @@ func (d *decoder) readFunction(n *yaml.Node) (f function) {
 			f.blockCount = uint32(d.number(key, value, 32))
 		case "blocks":
 			f.blocks = list(d, key, value, d.readBlock)
+		default:
+			d.skip(key, value)
 		}
 	}
 	if line, used := d.idLines[f.id]; used {
-		d.fail(n, "function %s has fid %d, as has the one in line %d", quote(f.name), f.id, line)
+		d.fail(n, "function %s has fid %d, as has the one in line %d", lines.Quote(f.name), f.id, line)
 	}
-	d.idLines[f.id] = d.linesBefore + n.Line
+	d.idLines[f.id] = d.piece.linesBefore + n.Line
 	slices.SortFunc(f.blocks, func(a, b block) int { return cmp.Compare(a.number, b.number) })
 	for i := 1; i < len(f.blocks); i++ {
 		if f.blocks[i].number == f.blocks[i-1].number {
-			d.fail(n, "function %s has two blocks with bid %d", quote(f.name), f.blocks[i].number)
+			d.fail(n, "function %s has two blocks with bid %d", lines.Quote(f.name), f.blocks[i].number)
 		}
 	}
 	return f
@@ -165,6 +174,8 @@ func (d *decoder) readBlock(n *yaml.Node) (b block) {
 			b.calls = list(d, key, value, d.readCall)
 		case "succ":
 			b.successors = list(d, key, value, d.readSuccessor)
+		default:
+			d.skip(key, value)
 		}
 	}
 	return b
@@ -183,6 +194,8 @@ func (d *decoder) readCall(n *yaml.Node) (c call) {
 			c.count = d.count(key, value)
 		case "mis":
 			c.mispredicted = d.count(key, value)
+		default:
+			d.skip(key, value)
 		}
 	}
 	return c
@@ -197,6 +210,8 @@ func (d *decoder) readSuccessor(n *yaml.Node) (s successor) {
 			s.count = d.count(key, value)
 		case "mis":
 			s.mispredicted = d.count(key, value)
+		default:
+			d.skip(key, value)
 		}
 	}
 	return s
@@ -217,7 +232,7 @@ func (d *decoder) pairs(n *yaml.Node, what string, required ...string) iter.Seq2
 		for i := 0; i < len(n.Content) && d.err == nil; i += 2 {
 			key := d.text("a key", n.Content[i])
 			if hasKey(n.Content[:i], key) {
-				d.fail(n.Content[i], "%s has %s twice", what, quote(key))
+				d.fail(n.Content[i], "%s has %s twice", what, lines.Quote(key))
 			}
 			if !yield(key, n.Content[i+1]) {
 				return
@@ -269,7 +284,7 @@ func (d *decoder) text(key string, n *yaml.Node) string {
 func (d *decoder) truth(key string, n *yaml.Node) bool {
 	text := strings.ToLower(d.text(key, n))
 	if text != "true" && text != "false" {
-		d.fail(n, "%s is %s, which is neither true nor false", key, quote(n.Value))
+		d.fail(n, "%s is %s, which is neither true nor false", key, lines.Quote(n.Value))
 	}
 	return text == "true"
 }
@@ -277,7 +292,7 @@ func (d *decoder) truth(key string, n *yaml.Node) bool {
 func (d *decoder) number(key string, n *yaml.Node, bits int) uint64 {
 	value, err := strconv.ParseUint(d.text(key, n), 0, bits)
 	if err != nil {
-		d.fail(n, "%s is %s, which is not an unsigned %d-bit number", key, quote(n.Value), bits)
+		d.fail(n, "%s is %s, which is not an unsigned %d-bit number", key, lines.Quote(n.Value), bits)
 	}
 	return value
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/lines"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
@@ -42,7 +42,7 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	results := make([]translation, len(d.functions))
 	callees := make(map[functionID]addr.In, len(starts))
 	for i, start := range starts {
-		if strings.HasSuffix(names[i], stubSuffix) {
+		if counts.IsStub(names[i]) {
 			// Its counts are those of the calls to it, and start would be the function behind it.
 			starts[i], results[i].fit = outside, fits
 		} else if id := d.functions[i].id; id != 0 {
@@ -114,6 +114,9 @@ func (d *Document) warnings(results []translation) []string {
 		losses[r.fit].add(d.functions[i].symbol(), weight)
 	}
 	var warnings []string
+	if d.unknownKey != "" {
+		warnings = append(warnings, d.unknownKey)
+	}
 	remedy := "only entries and calls are kept"
 	if d.sampled {
 		remedy = "the samples are spread evenly"
@@ -147,7 +150,7 @@ func (l *loss) add(name string, weight float64) {
 }
 
 func (l *loss) describe(total float64) string {
-	which := quote(l.example)
+	which := lines.Quote(l.example)
 	if l.functions > 1 {
 		which += fmt.Sprintf(" and %d more", l.functions-1)
 	}

@@ -1,7 +1,6 @@
 package yamlprofile
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // The library's tree takes some thirty times the bytes of its text. So the list of
@@ -26,19 +27,14 @@ const (
 	MaxDepth = 16
 
 	usualPieceSize = 64 << 10
-	byteOrderMark  = "\xef\xbb\xbf"
 	blanks         = " \t\r\n"
 )
 
 // Is reports whether a file that starts with head is a YAML profile.
 func Is(head []byte) bool {
-	for line := range bytes.Lines(bytes.TrimPrefix(head, []byte(byteOrderMark))) {
-		if text := bytes.Trim(line, blanks); !isComment(text) {
-			key, _, isPair := bytes.Cut(text, []byte(":"))
-			return hasPrefix(text, "---") || hasPrefix(text, "%YAML") || isPair && isTopKey(string(bytes.Trim(key, blanks+`{"`)))
-		}
-	}
-	return false
+	text := lines.First(head)
+	key, _, isPair := bytes.Cut(text, []byte(":"))
+	return hasPrefix(text, "---") || hasPrefix(text, "%YAML") || string(text) == "{" || isPair && isTopKey(string(bytes.Trim(key, blanks+`{"'`)))
 }
 
 func isTopKey(key string) bool { return key == "header" || key == "functions" }
@@ -47,25 +43,19 @@ func isComment(text []byte) bool { return len(text) == 0 || text[0] == '#' }
 
 func hasPrefix(text []byte, prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
 
-// lineError is a fault in a line of the file.
-type lineError struct {
-	line  int
-	cause string
-}
-
-func (e *lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.cause) }
-
-func errorAt(line int, format string, args ...any) *lineError {
-	return &lineError{line, fmt.Sprintf(format, args...)}
-}
-
 // piece is a part of a file that is a YAML document.
 type piece struct {
+	file string
 	text []byte
 	// linesBefore turns a line of text into a line of the file.
 	linesBefore int
 	// continues says that text starts with a copy of the line "functions:".
 	continues bool
+}
+
+// errorAt returns the error for a line of the piece.
+func (p *piece) errorAt(line int, format string, args ...any) error {
+	return &lines.Error{File: p.file, Line: p.linesBefore + line, Err: fmt.Errorf(format, args...)}
 }
 
 // cutter cuts a file into pieces.
@@ -80,27 +70,16 @@ type cutter struct {
 }
 
 // eachPiece passes the pieces of a file to use, which must not keep their text.
-func eachPiece(in io.Reader, use func(*piece) error) error {
-	c := cutter{use: use}
+func eachPiece(in io.Reader, file string, use func(*piece) error) error {
+	c := cutter{piece: piece{file: file}, use: use}
 	limited := &io.LimitedReader{R: in, N: MaxSize + 1}
-	lines := bufio.NewScanner(limited)
-	lines.Buffer(make([]byte, usualPieceSize), MaxPieceSize)
-	number := 1
-	for ; lines.Scan(); number++ {
-		line := lines.Bytes()
-		if number == 1 {
-			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		}
+	err := lines.Each(limited, file, MaxPieceSize, func(line []byte, number int) error {
 		if limited.N == 0 {
-			return errorAt(number, "the file is larger than %d MiB", MaxSize>>20)
+			return fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 		}
-		if err := c.add(bytes.TrimRight(line, blanks), number); err != nil {
-			return err
-		}
-	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return errorAt(number, "the line is longer than %d MiB", MaxPieceSize>>20)
-	} else if err != nil {
+		return c.add(bytes.TrimRight(line, blanks), number)
+	})
+	if err != nil {
 		return err
 	}
 	return use(&c.piece)
@@ -113,11 +92,11 @@ func (c *cutter) add(line []byte, number int) error {
 		line = nil
 	case !utf8.Valid(text) || bytes.ContainsFunc(text, isControl):
 		// The library would name no line.
-		return errorAt(number, "%s has a control character, or is not UTF-8", quote(string(text)))
+		return fmt.Errorf("%s has a control character, or is not UTF-8", lines.Quote(text))
 	case string(text) == "...":
 		line, c.ended = nil, true
 	case c.ended || c.begun && string(text) == "---":
-		return errorAt(number, "a second document starts here; keep each in a file of its own, and merge those")
+		return errors.New("a second document starts here; keep each in a file of its own, and merge those")
 	case string(text) == "---":
 		line = text
 	case c.listLine != nil:
@@ -130,7 +109,7 @@ func (c *cutter) add(line []byte, number int) error {
 		c.begun = c.begun || text[0] != '%'
 	}
 	if c.text = append(append(c.text, line...), '\n'); len(c.text) > MaxPieceSize {
-		return errorAt(number, "more than %d MiB have passed without the start of a function", MaxPieceSize>>20)
+		return fmt.Errorf("more than %d MiB have passed without the start of a function", MaxPieceSize>>20)
 	}
 	return nil
 }
@@ -149,7 +128,7 @@ func (c *cutter) followList(text []byte, indent, number int) error {
 		if err := c.use(&c.piece); err != nil {
 			return err
 		}
-		c.piece = piece{text: append(append(c.text[:0], c.listLine...), '\n'), linesBefore: number - 2, continues: true}
+		c.piece = piece{file: c.file, text: append(append(c.text[:0], c.listLine...), '\n'), linesBefore: number - 2, continues: true}
 	}
 	return nil
 }
@@ -167,7 +146,7 @@ func (p *piece) parse() (*yaml.Node, error) {
 		if err = loader.Load(&second); err == io.EOF {
 			return document.Content[0], nil
 		} else if err == nil {
-			return nil, errorAt(p.linesBefore+second.Line, "a second document starts here")
+			return nil, p.errorAt(second.Line, "a second document starts here")
 		}
 	}
 	line, cause := 1, err.Error()
@@ -177,5 +156,5 @@ func (p *piece) parse() (*yaml.Node, error) {
 			cause += fmt.Sprintf(" (%s that starts in line %d)", fault.ContextMsg, p.linesBefore+start)
 		}
 	}
-	return nil, errorAt(p.linesBefore+line, "not valid YAML: %.200s", strings.Join(strings.Fields(cause), " "))
+	return nil, p.errorAt(line, "not valid YAML: %.200s", strings.Join(strings.Fields(cause), " "))
 }

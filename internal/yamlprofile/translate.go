@@ -233,7 +233,7 @@ func (t *translator) samplesOf(b *block, insts []instruction) uint64 {
 		divisor = float64(max(b.instructions, 1))
 	case byCalls:
 		for i := range insts {
-			if t.mayCall(&insts[i]) {
+			if t.mayCall(&insts[i]) && (insts[i].flow != isa.IndirectJump || len(t.cases()) == 0) {
 				divisor++
 			}
 		}
