@@ -97,11 +97,7 @@ func (r *Reader) readFile(ctx context.Context, path string) (*profile.Profile, e
 	var prof *profile.Profile
 	switch {
 	case perfdata.Is(f.Head):
-		recording, err := perfdata.Read(ctx, f, perfdata.Options{IgnoreBranches: r.IgnoreBranches})
-		if err == nil {
-			prof, err = r.fromRecording(recording)
-		}
-		if err != nil {
+		if prof, err = r.fromPerfData(ctx, f); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	case yamlprofile.Is(f.Head):
@@ -118,7 +114,10 @@ func (r *Reader) readFile(ctx context.Context, path string) (*profile.Profile, e
 		}
 	default:
 		prof = profile.New()
-		return prof, prof.Read(f)
+		if err = prof.Read(f); err == nil && prof.Build == nil {
+			prof.Sort()
+		}
+		return prof, err
 	}
 	if prof.Total() == 0 {
 		return nil, fmt.Errorf("%s: the profile has no counts for the code of %s; collect one from this very file", path, r.Path)

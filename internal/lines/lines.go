@@ -30,6 +30,9 @@ func Each(in io.Reader, file string, maxLength int, use func(line []byte, number
 	scanner.Buffer(make([]byte, min(maxLength, 64<<10)), maxLength)
 	number := 1
 	for ; scanner.Scan(); number++ {
+		if number == 1 && bytes.ContainsRune(bytes.TrimSpace(scanner.Bytes()), '\r') {
+			return &Error{file, number, errors.New("lines end with a carriage return alone; save the file with LF or CRLF")}
+		}
 		// Files that were joined have a mark in later lines too.
 		if err := use(bytes.TrimPrefix(scanner.Bytes(), []byte(byteOrderMark)), number); err != nil {
 			if _, placed := errors.AsType[*Error](err); placed {

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/lines"
 )
 
 // headSize is how much of a file is looked at to tell its format.
@@ -101,10 +102,8 @@ func checkFormat(head []byte) error {
 		return errors.New("a compressed file, not an fdata profile; decompress it first")
 	case starts("\xff\xfe"), starts("\xfe\xff"):
 		return errors.New("UTF-16 text, not an fdata profile; save it as UTF-8")
-	case bytes.IndexByte(head, 0) >= 0:
+	case bytes.IndexByte(lines.First(head), 0) >= 0:
 		return errors.New("a binary file, not an fdata profile")
-	case bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0:
-		return errors.New("lines end with a carriage return alone; save the file with LF or CRLF")
 	}
 	return nil
 }

@@ -129,6 +129,10 @@ func (e *exporter) addTransfer(t transfer) {
 	}
 	inst, n := &e.insts[from], e.blockOf(from)
 	b := &e.f.blocks[n]
+	if part := e.p.PartAt(inst.target); inst.isDirectJump() && part != nil && part != e.part && part.Start == t.to {
+		// llvm-bolt's instrumentation names a function's start for a jump to any place in it.
+		t.to = inst.target
+	}
 	if to != nowhere && inst.flow != isa.IndirectJump && e.addEdge(from, to, t.taken) {
 		return
 	}

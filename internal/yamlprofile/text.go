@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -156,5 +155,9 @@ func (p *piece) parse() (*yaml.Node, error) {
 			cause += fmt.Sprintf(" (%s that starts in line %d)", fault.ContextMsg, p.linesBefore+start)
 		}
 	}
-	return nil, p.errorAt(line, "not valid YAML: %.200s", strings.Join(strings.Fields(cause), " "))
+	// The line shows what the library's words do not, such as a tab or a space of another kind.
+	if all := bytes.SplitN(p.text, []byte("\n"), line+1); line <= len(all) && len(all[line-1]) > 0 {
+		return nil, p.errorAt(line, "%s is not valid YAML here: %.200s", lines.Quote(all[line-1]), cause)
+	}
+	return nil, p.errorAt(line, "not valid YAML: %.200s", cause)
 }
