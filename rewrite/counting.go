@@ -27,6 +27,7 @@ type counting struct {
 	hook      *hook.Hook
 	path      string
 	appendPID bool
+	replace   bool
 
 	routines *runtime.Routines
 }
@@ -39,7 +40,8 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	d := c.describeWithTargets(out)
 	head, shape := d.Encode()
 	c.placed.Graphs, c.placed.Outlines = nil, nil
-	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape, Path: c.path, AppendPID: c.appendPID}
+	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape,
+		Path: c.path, AppendPID: c.appendPID, Replace: c.replace}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
 	code := &image.Section{Name: ".text.gobolt.runtime", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}

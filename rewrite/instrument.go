@@ -17,7 +17,7 @@ import (
 // If it fails or ctx is cancelled, the output is left as it was.
 func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err error) {
 	defer parallel.Recover(&err)
-	c := &counting{appendPID: opts.AppendPID}
+	c := &counting{appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
 	if c.path, err = opts.profilePath(); err != nil {
 		return nil, err
 	}

@@ -5,18 +5,20 @@ package runtime
 
 // The hook's frame, as offsets from the stack pointer.
 const (
-	localFile    = 0  // the descriptor, or a negative number
-	localSignals = 8  // the program's signal mask
-	localPipe    = 16 // two descriptors of 32 bits
-	localArgs    = 32 // 32 bytes for what a system call takes by address
-	localBuffer  = 64 // a struct stat, a name, a message or a piece of the counts
-	pieceSize    = 2048
+	localFile      = 0  // the descriptor, or a negative number
+	localSignals   = 8  // the program's signal mask
+	localPipe      = 16 // two descriptors of 32 bits
+	localPIDOffset = 24 // grows by pidStep with each file that another binary has taken
+	localArgs      = 32 // 32 bytes for what a system call takes by address
+	localBuffer    = 64 // a struct stat, a name, a message or a piece of the counts
+	pieceSize      = 2048
 )
 
 type hook struct {
 	cpu
 	plan     *Plan
 	failures [len(causes)]label
+	taken    label
 }
 
 // hookFrameSize is the stack that the hook needs, a multiple of 16.
@@ -26,7 +28,7 @@ func hookFrameSize(plan *Plan) int64 {
 
 // writeHook writes the hook's body, which may change every register, and ends by falling through.
 func writeHook(c cpu, plan *Plan) {
-	h := &hook{cpu: c, plan: plan}
+	h := &hook{cpu: c, plan: plan, taken: c.newLabel()}
 	for i := range h.failures {
 		h.failures[i] = h.newLabel()
 	}
@@ -38,6 +40,8 @@ func writeHook(c cpu, plan *Plan) {
 	h.jumpIf(result, unequal, imm(0), done)
 	h.call(sysSigprocmask, signalsBlock, imm(0), local(localSignals), signalSetSize)
 
+	h.save(localPIDOffset, imm(0))
+	open := h.here()
 	h.openFile()
 	h.lockFile() // may wait, so signals are still let through
 	h.blockSignals()
@@ -47,10 +51,15 @@ func writeHook(c cpu, plan *Plan) {
 	h.call(sysClose, saved(localFile))
 	h.jump(finish)
 
+	h.leaveTakenFile(open)
 	h.reportFailure()
 	h.mark(finish)
-	h.call(sysSigprocmask, signalsSet, local(localSignals), imm(0), signalSetSize)
+	h.restoreSignals()
 	h.mark(done)
+}
+
+func (h *hook) restoreSignals() {
+	h.call(sysSigprocmask, signalsSet, local(localSignals), imm(0), signalSetSize)
 }
 
 // blockSignals keeps handlers from counting while the counts move.

@@ -9,10 +9,15 @@ const (
 	written    = kept2
 )
 
-func (h *hook) openFile() {
+// nameFile leaves the file's name in localBuffer.
+func (h *hook) nameFile() {
 	h.set(cursor, stack)
 	h.compute(cursor, plus, imm(localBuffer))
 	h.appendName(h.plan.Path)
+}
+
+func (h *hook) openFile() {
+	h.nameFile()
 	flags := openReadWrite | openCreate | openCloseOnExec | openNonBlocking | openNoTerminal | h.abi().openNoFollow
 	h.call(sysOpenat, currentDirectory, local(localBuffer), flags, imm(0o666))
 	h.save(localFile, result)
@@ -74,12 +79,12 @@ func (h *hook) prepareFile() {
 func (h *hook) checkID() {
 	h.call(sysPread, saved(localFile), local(localBuffer), imm(countfile.IDSize), imm(0))
 	h.jumpIf(result, less, imm(0), h.failures[cannotOpen])
-	h.jumpIf(result, unequal, imm(countfile.IDSize), h.failures[otherBinary])
+	h.jumpIf(result, unequal, imm(countfile.IDSize), h.taken)
 	h.address(arg0, h.plan.Head.Start)
 	for offset := int64(0); offset < countfile.IDSize; offset += wordSize {
 		h.load(arg1, arg0, offset, bits64)
 		h.load(arg2, stack, localBuffer+offset, bits64)
-		h.jumpIf(arg1, unequal, arg2, h.failures[otherBinary])
+		h.jumpIf(arg1, unequal, arg2, h.taken)
 	}
 }
 

@@ -126,6 +126,8 @@ func (h *hook) appendPID() {
 	const inverseOfTen, inverseShift = 0xcccccccd, 35 // exact for 32 bits
 	h.save(localArgs+maxPIDDigits, imm(0))
 	h.call(sysGetpid)
+	saved(localPIDOffset).into(h, scratch)
+	h.compute(result, plus, scratch)
 	local(localArgs+maxPIDDigits).into(h, digits)
 	next := h.here()
 	h.constant(tenth, inverseOfTen)

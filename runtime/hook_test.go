@@ -83,6 +83,15 @@ func TestAppendPID(t *testing.T) {
 	r.expect(counts{0: 1})
 }
 
+func TestReplace(t *testing.T) {
+	r := newRig(t, func(p *Plan) { p.Replace = true })
+	check(os.WriteFile(r.path(), []byte("1 f 0 1 g 0 0 1\n"), 0o666))
+	for range 2 {
+		r.run("pid", r.hook, command("call", r.counting(0), 0, 1))
+	}
+	r.expect(counts{0: 2})
+}
+
 func TestFileIsMadeWhole(t *testing.T) {
 	for _, found := range []int{0, 64, headSize} {
 		for _, fallocate := range []string{"pid", refuse(syscall.SYS_FALLOCATE, syscall.EOPNOTSUPP)} {

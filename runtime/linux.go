@@ -23,6 +23,7 @@ const (
 	sysRead
 	sysSigprocmask
 	sysSigtimedwait
+	sysUnlinkat
 	sysVmsplice
 	sysWrite
 )

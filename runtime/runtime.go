@@ -52,6 +52,8 @@ type Plan struct {
 	// Path names the profile file. With AppendPID, ".PID.fdata" follows.
 	Path      string
 	AppendPID bool
+	// Replace removes a file at Path that is not this binary's.
+	Replace bool
 }
 
 // PrivateSize is the memory that the routines have for themselves.
