@@ -33,7 +33,7 @@ func runBisect(ctx context.Context, out console, s settings) error {
 		return err
 	case s.test == "":
 		return usagef("bisect needs --test 'COMMAND {}', which exits with 0 if the file works")
-	case len(opts.Profiles) == 0 && !opts.Shuffle && !hasFuncMap(opts.Input):
+	case len(opts.Profiles) == 0 && !opts.Shuffle && !fileIs(opts.Input, hasFuncMap):
 		return usagef("bisect needs the --data PROFILE or --shuffle SEED of the rewrite that fails")
 	}
 	runs := 0

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/inspect"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/program"
 )
 
 // view is one thing that "gobolt inspect" shows. The flag of its name selects it.
@@ -68,8 +70,9 @@ func (in *inspection) setFunction(name string) error {
 	return nil
 }
 
-// view returns the one view that was asked for.
-func (in *inspection) view(profiles []string) (view, error) {
+// askedView returns the one view that was asked for.
+func askedView(ctx context.Context, s settings) (view, error) {
+	in := s.inspection
 	asked := in.views
 	if in.function != "" {
 		asked = append(slices.Clip(asked), "disassemble")
@@ -78,8 +81,8 @@ func (in *inspection) view(profiles []string) (view, error) {
 	case len(asked) > 1:
 		return view{}, usagef("inspect shows one view at a time, but got --%s", strings.Join(asked, " and --"))
 	case in.function != "":
-		return disassemblyView(in.function, profiles)
-	case len(profiles) > 0:
+		return disassemblyView(ctx, s), nil
+	case len(s.options.Profiles) > 0:
 		return view{}, usagef("inspect takes --data only with --disassemble NAME")
 	case len(asked) == 0:
 		return view{report: inspect.Overview}, nil
@@ -87,19 +90,24 @@ func (in *inspection) view(profiles []string) (view, error) {
 	return views()[slices.IndexFunc(views(), func(v view) bool { return v.name == asked[0] })], nil
 }
 
-func disassemblyView(function string, profiles []string) (view, error) {
-	var prof *profile.Profile
-	if len(profiles) > 0 {
-		prof = profile.New()
-	}
-	for _, path := range profiles {
-		if err := prof.ReadFile(path); err != nil {
-			return view{}, err
-		}
-	}
+// profileError already names the file at fault.
+type profileError struct{ error }
+
+func disassemblyView(ctx context.Context, s settings) view {
 	return view{report: func(pool parallel.Pool, f *elffile.File) (inspect.Report, error) {
-		return inspect.Disassemble(pool, f, function, prof)
-	}}, nil
+		var read inspect.ProfileReader
+		if len(s.options.Profiles) > 0 {
+			read = func(p *program.Program) (*profile.Profile, error) {
+				reader := convert.Reader{Pool: pool, Program: p, Path: s.operands[0], Sampling: sampling(s.options)}
+				prof, err := reader.Read(ctx, s.options.Profiles)
+				if err != nil {
+					return nil, profileError{err}
+				}
+				return prof, nil
+			}
+		}
+		return inspect.Disassemble(pool, f, s.inspection.function, read)
+	}}
 }
 
 func inspectCommand() command {
@@ -112,7 +120,7 @@ flag, says what FILE is, how well it can be optimized, and what would help.`,
 		examples: `  gobolt inspect app
   gobolt inspect app --disassemble main --data app.profile
   gobolt inspect vmlinux --kernel --json`,
-		flags: inspectFlags | namesFlags | dataFlags,
+		flags: inspectFlags | namesFlags | dataFlags | samplingFlags,
 		run:   runInspect,
 	}
 }
@@ -124,7 +132,7 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	case len(s.operands) > 1:
 		return usagef("inspect takes one file, but got %q and %q", s.operands[0], s.operands[1])
 	}
-	v, err := s.inspection.view(s.options.Profiles)
+	v, err := askedView(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -135,6 +143,9 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	}
 	defer f.Close()
 	report, err := v.report(parallel.NewPool(ctx, 0), f.File)
+	if bad, ok := errors.AsType[profileError](err); ok {
+		return bad.error
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -28,7 +29,8 @@ func llvmBoltForm() command {
 		about: `Without a command, or through a link named llvm-bolt, gobolt takes llvm-bolt's
 command line, with llvm-bolt's defaults: nothing is reordered or split unless a
 flag asks for it, and -lite is on. With no profile, all functions move.
-Through the link, programs count into /tmp/prof.fdata by default.`,
+Through the link, programs count into /tmp/prof.fdata by default, and replace
+the profile of another build.`,
 		examples: `  llvm-bolt app -o app.inst -instrument -instrumentation-file=$PWD/app.fdata
   llvm-bolt app -o app.opt -data=app.fdata -reorder-blocks=ext-tsp \
       -reorder-functions=cdsort -split-functions -split-all-cold -split-eh`,
@@ -77,7 +79,8 @@ func instrumentAsLLVMBolt(ctx context.Context, out console, s settings) error {
 	if len(s.options.Profiles) > 0 || s.llvmBolt.yamlCopy != "" {
 		out.warn("-data, -p and -w have no effect with -instrument")
 	}
-	if s.instrumentation.ProfileFile == "" {
+	// A kernel writes no file.
+	if s.instrumentation.ProfileFile == "" && len(s.operands) == 1 && !fileIs(s.operands[0], kernel.Is) {
 		s.instrumentation.ProfileFile = s.llvmBolt.defaultProfile
 	}
 	return runInstrument(ctx, out, s)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -45,40 +46,46 @@ func llvmBoltTable(s *settings) []flag {
 		// Indirect calls and jump tables.
 		hints(oneOf("indirect-call-promotion", "none", "calls", "jump-tables", "all"), oneOf("icp", "none", "calls", "jump-tables", "all"),
 			oneOf("jump-tables", "none", "basic", "move", "split", "aggressive"),
-			switches("icp-eliminate-loads", "icp-inline", "icp-jump-tables-targets", "icp-jt-targets", "icp-use-mp", "indirect-call-promotion-use-mispredicts",
+			switches("icp-eliminate-loads", "icp-inline", "icp-jump-tables-targets", "icp-jt-targets", "icp-use-mp", "icp-old-code-sequence",
+				"indirect-call-promotion-use-mispredicts",
 				"jt-footprint-reduction", "jt-footprint-optimize-for-icache"),
 			numbers("icp-topn", "icp-calls-topn", "icp-jt-topn", "icp-top-callsites",
-				"indirect-call-promotion-topn", "indirect-call-promotion-calls-topn", "indirect-call-promotion-jump-tables-topn")),
+				"indirect-call-promotion-topn", "indirect-call-promotion-calls-topn", "indirect-call-promotion-jump-tables-topn",
+				"icp-calls-remaining-percent-threshold", "icp-calls-total-percent-threshold", "icp-jt-remaining-percent-threshold",
+				"icp-jt-total-percent-threshold", "icp-mp-threshold", "indirect-call-promotion-mispredict-threshold"), texts("icp-funcs")),
 		// Details of ordering and splitting.
 		hints(oneOf("split-strategy", "profile2", "cdsplit", "random2", "randomN", "all"),
 			switches("reorder-functions-use-hot-size", "cg-from-perf-data", "cg-use-split-hot-size", "cg-ignore-recursive-calls", "use-edge-counts",
 				"min-branch-clusters", "hot-functions-at-end"),
-			numbers("split-threshold", "split-align-threshold", "lite-threshold-pct", "lite-threshold-count")),
+			numbers("split-threshold", "split-align-threshold", "lite-threshold-pct", "lite-threshold-count", "cold-threshold", "tsp-threshold")),
 		// Alignment and pages.
-		hints(switches("align-blocks", "preserve-blocks-alignment", "use-compact-aligner", "no-huge-pages", "hugify"),
+		hints(switches("align-blocks", "preserve-blocks-alignment", "use-compact-aligner", "no-huge-pages", "hugify", "x86-align-branch-boundary-hot-only"),
 			numbers("align-text", "align-functions", "align-functions-max-bytes", "align-blocks-min-size", "align-blocks-threshold", "block-alignment")),
 		// The order of data.
-		hints(switches("hot-data", "reorder-data-inplace"), oneOf("reorder-data-algo", "count", "funcs"), texts("reorder-data")),
+		hints(switches("hot-data", "reorder-data-inplace"), oneOf("reorder-data-algo", "count", "funcs"), texts("reorder-data", "reorder-symbols", "reorder-skip-symbols"),
+			numbers("reorder-data-max-bytes", "reorder-data-max-symbols")),
 		// The form of the output.
-		hints(switches("relocs", "strict", "no-scan", "use-gnu-stack", "use-old-text", "trap-old-code", "keep-aranges", "bolt-info")),
+		hints(relocs(), switches("strict", "no-scan", "use-gnu-stack", "use-old-text", "trap-old-code", "keep-aranges", "bolt-info")),
 		// The reading of profiles.
 		hints(switches("infer-stale-profile", "match-profile-with-function-hash", "match-with-call-graph", "profile-ignore-hash", "profile-use-dfs",
 			"infer-fall-throughs", "impute-trace-fall-through", "iterative-guess", "equalize-bb-counts", "fix-block-counts", "fix-func-counts",
-			"ignore-interrupt-lbr", "parse-mem-profile", "filter-mem-profile")),
+			"ignore-interrupt-lbr", "parse-mem-profile", "filter-mem-profile"),
+			numbers("name-similarity-function-matching-threshold", "stale-matching-max-func-size", "stale-matching-min-matched-block")),
 		// llvm-bolt's runtime.
 		hints(switches("instrument-calls", "instrument-hot-only", "conservative-instrumentation"), numbers("instrumentation-max-size"),
 			texts("instrumentation-binpath", "runtime-instrumentation-lib", "runtime-hugify-lib")),
 		// AArch64.
 		hints(switches("elim-link-veneers", "group-stubs", "compact-code-model", "no-lse-atomics")),
 		// Logging, and llvm-bolt's own speed.
-		hints(switches("print-profile-stats", "print-cache-metrics", "report-stale", "show-density", "time-opts", "time-build", "time-rewrite", "time-aggr"),
-			numbers("v", "report-bad-layout", "tasks-per-thread", "debug-thread-count", "cu-processing-batch-size")),
+		hints(switches("print-profile-stats", "print-cache-metrics", "report-stale", "show-density", "time-opts", "time-build", "time-rewrite", "time-aggr",
+			"dyno-stats-all", "sequential-disassembly", "verify-cfg", "check-encoding"),
+			numbers("v", "report-bad-layout", "tasks-per-thread", "debug-thread-count", "cu-processing-batch-size", "dyno-stats-scale")),
 
 		refused("gobolt would rewrite the other functions too; name those with -skip-funcs",
 			texts("funcs", "funcs-no-regex", "funcs-file", "funcs-file-no-regex", "max-funcs")),
 		refused("gobolt neither reads nor writes a list of functions in order", texts("function-order", "generate-function-order", "generate-link-sections")),
 		refused("gobolt would not define __hot_start and __hot_end around the hot code", switches("hot-text"), texts("hot-text-move-sections")),
-		refused("gobolt would not make this change to the code", switches("insert-retpolines", "trap-avx512", "force-patch"), texts("pad-funcs", "pad-funcs-before")),
+		refused("gobolt would not make this change to the code", switches("insert-retpolines", "trap-avx512", "force-patch"), texts("pad-funcs", "pad-funcs-before", "break-funcs")),
 		refused("gobolt drops the padding in functions that move; keep them whole with -skip-funcs", switches("keep-nops")),
 		refused("gobolt chooses the address of new code itself", texts("custom-allocation-vma")),
 		refused("run strip on the output instead", switches("remove-symtab")),
@@ -86,6 +93,7 @@ func llvmBoltTable(s *settings) []flag {
 		refused("gobolt takes all samples of the program; record only those that you want", texts("pid", "max-samples")),
 		refused("gobolt decodes no hardware traces; make branch stacks of them with 'perf inject --itrace'", texts("itrace"), switches("spe")),
 		refused("gobolt would not stop at a stale profile; check profile.matched in --stats", texts("stale-threshold")),
+		refused("gobolt finds the layout of a kernel's tables itself; see 'gobolt inspect --kernel'", texts("alt-inst-feature-size"), switches("alt-inst-has-padlen", "long-jump-labels")),
 		refused("redirect standard output and standard error instead", texts("log-file")),
 		refused("use 'gobolt inspect' to see functions and tables", switches("print-*", "dump-*")),
 	)
@@ -132,6 +140,17 @@ func listOf(name string, values ...string) []flag {
 		}
 		return nil
 	}, name)
+}
+
+// relocs is a hint only if it is on: turned off, it asks that every function keep its address.
+func relocs() []flag {
+	return checked("", func(value string) error {
+		var on bool
+		if err := setBool(&on)(value); err != nil || on {
+			return err
+		}
+		return errors.New("gobolt moves functions with or without relocations; keep some in place with -skip-funcs")
+	}, "relocs")
 }
 
 // icf may stand alone, as a boolean does.

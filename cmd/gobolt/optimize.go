@@ -46,7 +46,7 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle && !hasFuncMap(opts.Input) {
+	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle && !fileIs(opts.Input, hasFuncMap) {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
 			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
@@ -59,13 +59,16 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 }
 
 // hasFuncMap reports whether a file may hold counts of its own.
-func hasFuncMap(path string) bool {
+func hasFuncMap(f *elffile.File) bool { return len(codemap.FuncMaps(f)) > 0 }
+
+// fileIs reports whether path is an ELF file of some kind. The rewrite says what is wrong with any other.
+func fileIs(path string, kind func(*elffile.File) bool) bool {
 	f, err := elffile.Open(path)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
-	return len(codemap.FuncMaps(f)) > 0
+	return kind(f)
 }
 
 func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.Result, error) {

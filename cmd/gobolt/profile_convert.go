@@ -27,10 +27,7 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 	if err := checkProfileDestinations(destinations, slices.Concat(opts.Profiles, []string{opts.Input, opts.DebugFile, opts.SampledFile})); err != nil {
 		return err
 	}
-	job := convert.Job{
-		Binary: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Threads: opts.Threads,
-		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile},
-	}
+	job := convert.Job{Binary: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Threads: opts.Threads, Sampling: sampling(opts)}
 	var summary *convert.Summary
 	err := writeProfiles(out.stdout, destinations, func(outputs []convert.Output) (err error) {
 		summary, err = convert.Run(ctx, job, outputs...)
@@ -51,6 +48,10 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 		}
 	}
 	return nil
+}
+
+func sampling(opts rewrite.Options) convert.Sampling {
+	return convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}
 }
 
 // checkProfileDestinations refuses to write over an input, or twice to one file. Inputs may be empty.

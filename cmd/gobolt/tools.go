@@ -14,6 +14,7 @@ const llvmVersion = "22.1.8"
 func tools() []command {
 	llvmBolt := llvmBoltForm()
 	llvmBolt.defaults.llvmBolt.defaultProfile = "/tmp/prof.fdata"
+	llvmBolt.defaults.instrumentation.ReplaceProfile = true
 	return []command{llvmBolt, perf2boltTool(), mergeFdataTool()}
 }
 

@@ -2,7 +2,9 @@ package convert
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/gobolt/gobolt/internal/preagg"
@@ -48,18 +50,48 @@ func Merge(ctx context.Context, paths []string, out Output) (warnings []string, 
 // Sum reads files that need no program, and have the same kind of record.
 func Sum(ctx context.Context, paths []string) (*profile.Profile, error) {
 	sum := profile.New()
-	return sum, eachFile(ctx, paths, func(f *profile.File) error {
+	var idle error
+	distinct := 0
+	err := eachFile(ctx, paths, func(f *profile.File) error {
 		if yamlprofile.Is(f.Head) || preagg.Is(f.Head) {
 			return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, profile.ConvertFirst)
 		}
-		if err := sum.Read(f); err != nil {
+		// Of the files of many processes, some may have counted nothing.
+		if err := sum.Read(f); errors.Is(err, profile.ErrNothingRan) {
+			idle = err
+		} else if err != nil {
 			return err
+		}
+		// A build's training leaves thousands of files with much the same records.
+		if len(paths) > 2 && len(sum.Branches) > 2*distinct {
+			sum.Branches = combined(sum.Branches)
+			distinct = len(sum.Branches)
 		}
 		if len(sum.Branches) > 0 && len(sum.Samples) > 0 {
 			return fmt.Errorf("%s and %s: %w", paths[0], f.Path, profile.ErrMixed)
 		}
 		return nil
 	})
+	if err == nil && len(sum.Branches)+len(sum.Samples) == 0 {
+		err = idle
+	}
+	return sum, err
+}
+
+// combined sums, in place, the records that have the same ends.
+func combined(branches []profile.Branch) []profile.Branch {
+	position := map[[2]profile.Location]int{}
+	add := func(a, b uint64) uint64 { return min(min(a, math.MaxInt64)+min(b, math.MaxInt64), math.MaxInt64) }
+	sums := branches[:0]
+	for _, b := range branches {
+		ends := [2]profile.Location{b.From, b.To}
+		if i, seen := position[ends]; seen {
+			sums[i].Count, sums[i].Mispredicted = add(sums[i].Count, b.Count), add(sums[i].Mispredicted, b.Mispredicted)
+		} else {
+			position[ends], sums = len(sums), append(sums, b)
+		}
+	}
+	return sums
 }
 
 func mergeYAML(ctx context.Context, paths []string, out Output) error {

@@ -45,8 +45,11 @@ const (
 	edgeIndirect = "indirect"
 )
 
-// Disassemble shows the blocks of the function with a name, and their counts if prof is not nil.
-func Disassemble(pool parallel.Pool, f *elffile.File, name string, prof *profile.Profile) (Report, error) {
+// ProfileReader gives the profile for a program. Some formats cannot be read without it.
+type ProfileReader func(*program.Program) (*profile.Profile, error)
+
+// Disassemble shows the blocks of the function with a name, and their counts if read is not nil.
+func Disassemble(pool parallel.Pool, f *elffile.File, name string, read ProfileReader) (Report, error) {
 	arch, err := machines.For(f)
 	if err != nil {
 		return nil, err
@@ -57,9 +60,9 @@ func Disassemble(pool parallel.Pool, f *elffile.File, name string, prof *profile
 	}
 	d := decoder{symbols: newSymbols(f), arch: arch}
 	if loaded != nil {
-		return d.fromProgram(pool, loaded, name, prof)
+		return d.fromProgram(pool, loaded, name, read)
 	}
-	if prof != nil {
+	if read != nil {
 		return nil, fmt.Errorf("takes no profile: %s", refusal)
 	}
 	return d.fromSymbol(name, refusal)
@@ -96,7 +99,7 @@ func (d decoder) fromSymbol(name, refusal string) (Report, error) {
 	return document{disassembly{entry, []string{"the file cannot be optimized: " + refusal}, cutBlocks(d.decode(s.home, code))}}, nil
 }
 
-func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name string, prof *profile.Profile) (Report, error) {
+func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name string, read ProfileReader) (Report, error) {
 	p := loaded.Program
 	aliases, candidates := counts.Aliases(p), make([]candidate, len(p.Functions))
 	for i, fn := range p.Functions {
@@ -112,7 +115,11 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	fn := p.Functions[i]
 	d.stubs = p.Stubs
 	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}}
-	if prof != nil {
+	if read != nil {
+		prof, err := read(p)
+		if err != nil {
+			return nil, err
+		}
 		attached, err := counts.Attach(pool, p, loaded.Lifter, prof)
 		if err != nil {
 			return nil, err
@@ -137,7 +144,7 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	if fn.Blocks == nil {
 		new(lift.Builder).Blocks(p, fn)
 	}
-	v.Blocks = d.blocksOf(fn, prof != nil && (fn.Weighted || !fn.Ran))
+	v.Blocks = d.blocksOf(fn, read != nil && (fn.Weighted || !fn.Ran))
 	return document{v}, nil
 }
 
