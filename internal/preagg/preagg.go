@@ -56,10 +56,15 @@ func wordsOf(words []string, line string) []string {
 // Read returns what the text says of f. name is the text's file, for messages.
 func Read(in io.Reader, name string, f *elffile.File) (*trace.Trace, error) {
 	note, _ := f.BuildID()
-	r := reader{Trace: trace.New(), entered: map[addr.In]uint64{}, record: record{buildID: hex.EncodeToString(note.Desc)}}
+	program := record{buildID: hex.EncodeToString(note.Desc)}
 	if first := f.Segment(elf.PT_LOAD); first != nil && f.Type == elf.ET_DYN {
-		r.base = first.Addr
+		program.base = first.Addr
 	}
+	return read(in, name, program)
+}
+
+func read(in io.Reader, name string, program record) (*trace.Trace, error) {
+	r := reader{Trace: trace.New(), record: program, entered: map[addr.In]uint64{}}
 	if err := lines.Each(in, name, MaxLineLength, r.readLine); err != nil {
 		return nil, err
 	}
