@@ -14,6 +14,7 @@ import (
 // A branch that a rewritten file takes may have been a fall-through in its input, and the
 // reverse. Profiles record both alike, so a run through moved code becomes one
 // branch for each step from span to span, and the input's code is never needed.
+// A span of copied code may hold many blocks, so the run also stays a run in each.
 
 // backMapper leads from a rewritten file to its input.
 type backMapper struct {
@@ -22,9 +23,10 @@ type backMapper struct {
 	m    *addrmap.Map
 }
 
-// mapBack returns a trace of a rewritten file as one of its input.
-func mapBack(t *trace.Trace, arch isa.Arch, file *elffile.File, m *addrmap.Map) *trace.Trace {
-	b, back := backMapper{arch, file, m}, trace.New()
+// trace returns a trace of the rewritten file as one of its input. The parts of its
+// runs that lie in copied spans are returned apart, still at their new addresses.
+func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
+	back, copied = trace.New(), map[trace.Run]uint64{}
 	back.Events, back.Warnings = t.Events, t.Warnings
 	for at, count := range t.Samples {
 		back.Samples[b.instruction(at)] += count
@@ -34,23 +36,56 @@ func mapBack(t *trace.Trace, arch isa.Arch, file *elffile.File, m *addrmap.Map) 
 			addBranch(back, b.instruction(branch.From), b.target(branch.To), taken)
 		}
 	}
-	changes := map[*addrmap.Fragment][]uint64{} // of how many runs leave each span
+	byFragment := map[*addrmap.Fragment][]trace.Run{}
 	for run, count := range t.Runs {
-		switch f := m.FragmentAt(run.Start.Unmoved()); {
-		case f == nil:
+		if f := b.m.FragmentAt(run.Start.Unmoved()); f == nil {
 			back.Runs[run] += count
-		case !f.Whole && run.Start <= run.Last && run.Last.Unmoved() < f.End:
-			if changes[f] == nil {
-				changes[f] = make([]uint64, f.SpanCount())
-			}
-			changes[f][spanAt(f, run.Start)] += count
-			changes[f][spanAt(f, run.Last)] -= count
+		} else if run.Start <= run.Last && run.Last.Unmoved() < f.End {
+			byFragment[f] = append(byFragment[f], run)
 		}
 	}
-	for f, change := range changes {
-		b.addSteps(back, f, change)
+	for f, runs := range byFragment {
+		stops, leaving := b.stops(f), make([]uint64, f.SpanCount())
+		for _, run := range runs {
+			first, last := spanAt(f, run.Start), spanAt(f, run.Last)
+			if stops[first] != stops[last] {
+				continue
+			}
+			for i := first; i <= last; i++ {
+				if s := f.Span(i); s.Kind == addrmap.Copied {
+					copied[trace.Run{Start: max(run.Start, addr.In(s.Out)), Last: min(run.Last, addr.In(s.OutRange().End-1))}] += t.Runs[run]
+				}
+				if i < last {
+					leaving[i] += t.Runs[run]
+				}
+			}
+		}
+		b.addSteps(back, f, leaving)
 	}
-	return back
+	return back, copied
+}
+
+// stops counts the spans before each one that control cannot fall out of. A run past
+// one of them joins two branches that did not follow each other.
+func (b backMapper) stops(f *addrmap.Fragment) []int32 {
+	stops := make([]int32, f.SpanCount())
+	for i := range f.SpanCount() - 1 {
+		stops[i+1] = stops[i]
+		if flow := b.lastFlow(f.Span(i)); flow.Ends() && flow != isa.Halt {
+			stops[i+1]++
+		}
+	}
+	return stops
+}
+
+func (b backMapper) lastFlow(s addrmap.Span) isa.Flow {
+	code := b.code(s)
+	if len(code) == 0 {
+		return isa.Plain
+	}
+	var inst isa.Inst
+	b.arch.Decode(code[isa.LastIn(b.arch, code):], 0, &inst)
+	return inst.Flow
 }
 
 func spanAt(f *addrmap.Fragment, a addr.In) int {
@@ -115,24 +150,17 @@ func (b backMapper) target(a addr.In) addr.In {
 }
 
 // addSteps adds the steps that runs take from one span of a fragment to the next.
-func (b backMapper) addSteps(back *trace.Trace, f *addrmap.Fragment, change []uint64) {
-	var count uint64
-	for i := range f.SpanCount() - 1 {
+func (b backMapper) addSteps(back *trace.Trace, f *addrmap.Fragment, leaving []uint64) {
+	for i, count := range leaving {
 		s := f.Span(i)
-		if count += change[i]; count == 0 || s.OutSize == 0 || s.Kind >= addrmap.Added {
+		if count == 0 || s.OutSize == 0 || s.Kind >= addrmap.Added {
 			continue
 		}
 		next := f.Span(spanAt(f, addr.In(s.OutRange().End)))
 		// The jump that follows a block's body, and a call within one, are no steps of their own.
-		staysInBlock := next.In == s.InRange().End && (s.Kind == addrmap.Copied && next.Kind == addrmap.Remade || b.isCall(s))
+		staysInBlock := next.In == s.InRange().End && (s.Kind == addrmap.Copied && next.Kind == addrmap.Remade || s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall)
 		if next.Kind != addrmap.Added && !staysInBlock {
 			addBranch(back, b.exit(f, i), b.target(addr.In(next.Out)), trace.Taken{Count: count})
 		}
 	}
-}
-
-func (b backMapper) isCall(s addrmap.Span) bool {
-	var inst isa.Inst
-	b.arch.Decode(b.code(s), 0, &inst)
-	return s.Kind == addrmap.Remade && inst.Flow == isa.IndirectCall
 }

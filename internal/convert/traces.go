@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -14,7 +13,6 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/mapnote"
-	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/preagg"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/trace"
@@ -47,64 +45,6 @@ func (r *Reader) openRewritten(path string) (*rewritten, error) {
 	return &rewritten{f, path, m}, nil
 }
 
-// recordedRewrites opens the files of a recording that were made from the program.
-func (r *Reader) recordedRewrites(recording *perfdata.Recording) (found []*rewritten, err error) {
-	if r.SampledFile != "" {
-		one, err := r.openRewritten(r.SampledFile)
-		return []*rewritten{one}, err
-	}
-	for _, f := range recording.Files {
-		// A recording also names devices, and files that are gone.
-		if info, err := os.Stat(f.Path); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		one, err := r.openRewritten(f.Path)
-		if err != nil {
-			continue
-		}
-		if slices.ContainsFunc(found, func(other *rewritten) bool { return mapnote.Identify(other.File) == mapnote.Identify(one.File) }) {
-			one.Close()
-		} else {
-			found = append(found, one)
-		}
-	}
-	return found, nil
-}
-
-// fromRecording sums what was recorded of the program and of its rewrites.
-func (r *Reader) fromRecording(recording *perfdata.Recording) (*profile.Profile, error) {
-	rewrites, err := r.recordedRewrites(recording)
-	if err != nil {
-		return nil, err
-	}
-	sum := profile.New()
-	var failure error
-	for _, one := range rewrites {
-		defer one.Close()
-		t, err := recording.Trace(one.File, one.path, r.IgnoreBuildID)
-		if err != nil {
-			failure = cmp.Or(failure, err)
-			continue
-		}
-		if err := r.addTrace(sum, mapBack(t, r.Program.Arch, one.File, one.m)); err != nil {
-			return nil, err
-		}
-		sum.MappedBack = true
-	}
-	if r.SampledFile != "" {
-		return sum, failure
-	}
-	// A rewrite may have the program's name, and its samples are then not the program's.
-	t, err := recording.Trace(r.Program.File, r.Path, r.IgnoreBuildID && !sum.MappedBack)
-	if err != nil && sum.MappedBack {
-		return sum, nil
-	}
-	if err != nil {
-		return nil, cmp.Or(failure, err)
-	}
-	return sum, r.addOwnTrace(sum, t)
-}
-
 func (r *Reader) fromPreaggregated(f *profile.File) (*profile.Profile, error) {
 	prof := profile.New()
 	if r.SampledFile == "" {
@@ -123,8 +63,18 @@ func (r *Reader) fromPreaggregated(f *profile.File) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	return prof, r.addMappedBack(prof, t, sampled)
+}
+
+// addMappedBack adds what was seen of a rewrite of the program.
+func (r *Reader) addMappedBack(prof *profile.Profile, t *trace.Trace, sampled *rewritten) error {
+	b := backMapper{r.Program.Arch, sampled.File, sampled.m}
+	back, copied := b.trace(t)
+	for run, count := range copied {
+		back.Runs[trace.Run{Start: b.instruction(run.Start), Last: b.instruction(run.Last)}] += count
+	}
 	prof.MappedBack = true
-	return prof, r.addTrace(prof, mapBack(t, r.Program.Arch, sampled.File, sampled.m))
+	return r.addTrace(prof, back)
 }
 
 // addOwnTrace adds what was seen of the program itself.
@@ -137,8 +87,15 @@ func (r *Reader) addOwnTrace(prof *profile.Profile, t *trace.Trace) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Path, err)
 	}
-	// The runs that are left lie in code that did not move, so this file serves to follow them.
-	t = mapBack(t, r.Program.Arch, f, m)
+	// Copied code has the same fall-throughs here as in the input, and so has code that did not move.
+	b, inner := backMapper{r.Program.Arch, f, m}, trace.New()
+	t, inner.Runs = b.trace(t)
+	if err := followRuns(r.Pool, r.Program, inner); err != nil {
+		return err
+	}
+	for branch, taken := range inner.Branches {
+		addBranch(t, b.instruction(branch.From), b.instruction(branch.To), taken)
+	}
 	r.readOriginal, prof.MappedBack = true, true
 	return r.addRecords(prof, profile.NewLocator(prof, originalSymbols(r.Program, m)), t)
 }

@@ -20,8 +20,7 @@ var (
 
 // match returns the recorded files that are f.
 func (r *Recording) match(f *elffile.File, path string, ignoreBuildID bool) ([]*File, error) {
-	note, _ := f.BuildID()
-	id := keepID(note.Desc)
+	id := buildID(f)
 	if same := r.withBuildID(id); len(same) > 0 {
 		return same, nil
 	}
@@ -31,20 +30,40 @@ func (r *Recording) match(f *elffile.File, path string, ignoreBuildID bool) ([]*
 	}
 	for _, other := range named {
 		if id != nil && other.BuildID != nil && !ignoreBuildID {
-			return nil, fmt.Errorf("%w: %s has %x, but the recorded %s had %x; record this build, or pass --ignore-build-id if the code is the same",
+			return nil, fmt.Errorf("%w: %s has %x, but the recorded %s had %x; record this build, name its rewrite with --sampled-file, or pass --ignore-build-id if the code is the same",
 				ErrBuildID, path, id, other.Path, other.BuildID)
 		}
 	}
 	return named, nil
 }
 
-func (r *Recording) withBuildID(id []byte) []*File {
+func buildID(f *elffile.File) []byte {
+	note, _ := f.BuildID()
+	return keepID(note.Desc)
+}
+
+// Is reports whether the build-ids show the recorded file to be other.
+func (f *File) Is(other *elffile.File) bool { return f.has(buildID(other)) }
+
+func (f *File) has(id []byte) bool {
 	// perf cuts a long build-id short, and older versions pad a short one.
 	padded := func(id []byte) (fixed [maxBuildID]byte) {
 		copy(fixed[:], id)
 		return fixed
 	}
-	same := filter(r.Files, func(f *File) bool { return id != nil && f.BuildID != nil && padded(f.BuildID) == padded(id) })
+	return id != nil && f.BuildID != nil && padded(f.BuildID) == padded(id)
+}
+
+// guesses returns the matched files that neither a build-id nor their path shows to be f.
+func guesses(matched []*File, f *elffile.File, path string) []*File {
+	if slices.ContainsFunc(matched, func(m *File) bool { return m.Is(f) }) {
+		return nil
+	}
+	return filter(matched, func(m *File) bool { return (m.BuildID == nil || buildID(f) == nil) && m.livePath() != resolve(path) })
+}
+
+func (r *Recording) withBuildID(id []byte) []*File {
+	same := filter(r.Files, func(f *File) bool { return f.has(id) })
 	// The kernel leaves the build-id out of a mapping if the file's first page is not in memory.
 	return append(same, filter(r.Files, func(f *File) bool {
 		return f.BuildID == nil && slices.ContainsFunc(same, func(known *File) bool { return known.Path == f.Path })
@@ -56,22 +75,28 @@ func (r *Recording) named(f *elffile.File, path string) []*File {
 	if isKernel(f) {
 		return filter(r.Files, (*File).isKernel)
 	}
-	// perf has the path with its links followed, but the file may have been brought from elsewhere.
-	resolved := path
-	if absolute, err := filepath.Abs(path); err == nil {
-		if followed, err := filepath.EvalSymlinks(absolute); err == nil {
-			resolved = followed
-		}
-	}
-	pathOf := func(f *File) string { return strings.TrimSuffix(f.Path, " (deleted)") }
-	if there := filter(r.Files, func(f *File) bool { return pathOf(f) == resolved }); len(there) > 0 {
+	resolved := resolve(path)
+	if there := filter(r.Files, func(f *File) bool { return f.livePath() == resolved }); len(there) > 0 {
 		return there
 	}
+	// The file may have been brought from elsewhere.
 	return filter(r.Files, func(f *File) bool {
-		name := filepath.Base(pathOf(f))
+		name := filepath.Base(f.livePath())
 		return name == filepath.Base(path) || name == filepath.Base(resolved)
 	})
 }
+
+// resolve returns a path as perf would have it, with its links followed.
+func resolve(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		if followed, err := filepath.EvalSymlinks(absolute); err == nil {
+			return followed
+		}
+	}
+	return path
+}
+
+func (f *File) livePath() string { return strings.TrimSuffix(f.Path, " (deleted)") }
 
 func isKernel(f *elffile.File) bool {
 	return slices.ContainsFunc(f.Segments, func(s elffile.Segment) bool { return isCode(s) && address(s.Addr) >= kernelHalf })

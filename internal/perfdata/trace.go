@@ -11,10 +11,12 @@ import (
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
-// Trace returns the counts of f, which was opened from path. The recorded files
+// Take returns the counts of f, which was opened from path. The recorded files
 // with its build-id are f. If there are none, those with its name are, unless
 // they have another build-id and that is not to be ignored.
-func (r *Recording) Trace(f *elffile.File, path string, ignoreBuildID bool) (*trace.Trace, error) {
+//
+// Those files leave the recording, so that a namesake of f cannot claim them too.
+func (r *Recording) Take(f *elffile.File, path string, ignoreBuildID bool) (*trace.Trace, error) {
 	files, err := r.match(f, path, ignoreBuildID)
 	if err != nil {
 		return nil, err
@@ -48,9 +50,10 @@ func (r *Recording) Trace(f *elffile.File, path string, ignoreBuildID bool) (*tr
 			}
 		}
 	}
-	if paths := pathsOf(files); len(paths) > 1 && slices.ContainsFunc(files, func(f *File) bool { return f.BuildID == nil }) {
-		t.Warnings = append(t.Warnings, "without build-ids, all of these are taken for the same file: "+strings.Join(paths, ", "))
+	if guessed := pathsOf(guesses(files, f, path)); len(guessed) > 0 {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("with no build-id to compare, the samples of %s are taken for those of %s by name", strings.Join(guessed, " and "), path))
 	}
+	r.Files = filter(r.Files, func(f *File) bool { return !slices.Contains(files, f) })
 	return t, nil
 }
 
