@@ -61,7 +61,8 @@ func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, cou
 		b := &f.Blocks[id]
 		count += change[id]
 		passed := count
-		if b.Exit == program.Goto && b.PadSize == 0 && (b.Last == isa.Call || b.Last == isa.IndirectCall) {
+		// A landing pad may follow a call that throws, and the unwinder's jump to it is no return.
+		if b.Exit == program.Goto && b.PadSize == 0 && (b.Last == isa.Call || b.Last == isa.IndirectCall) && p.WaysTo(b.End())&program.ByUnwinder == 0 {
 			passed += returns[b.End()]
 		}
 		if passed > 0 {
