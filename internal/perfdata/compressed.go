@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
@@ -51,6 +52,9 @@ func (r *reader) unpack(c *chunks) error {
 		if err == io.EOF && c.err != nil {
 			r.cutShort = r.cutShort || len(inner.unread) > 0
 			return nil
+		}
+		if err == io.EOF {
+			return errors.New("a block ends before its contents do")
 		}
 		if err == nil {
 			err = r.readRecord(rec)
