@@ -24,15 +24,15 @@ type code struct {
 	unsized bool
 }
 
-// sizedFunctions returns the addresses at which a function symbol has a size.
-func sizedFunctions(f *elffile.File) map[addr.In]bool {
-	sized := map[addr.In]bool{}
+// symbolSizes returns the size that the symbols give to the function at each address.
+func symbolSizes(f *elffile.File) map[addr.In]uint64 {
+	sizes := map[addr.In]uint64{}
 	for i := range f.Names.All {
-		if s := &f.Names.All[i]; s.IsFunc() && s.Size > 0 {
-			sized[s.Value] = true
+		if s := &f.Names.All[i]; s.IsFunc() {
+			sizes[s.Value] = max(sizes[s.Value], s.Size)
 		}
 	}
-	return sized
+	return sizes
 }
 
 // position is an index into code.insts.
@@ -49,8 +49,8 @@ type instruction struct {
 }
 
 // decode makes c the function from start to the end of its part, reusing c's buffers.
-func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, sized bool) {
-	c.unsized = !sized && !part.Framed
+func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, size uint64) {
+	c.unsized = size == 0 && !part.Framed
 	c.part, c.Range, c.insts = part, addr.Range{Start: start, End: part.End}, c.insts[:0]
 	var inst isa.Inst
 	for at := start; at < c.End; at += addr.In(max(inst.Len, 1)) {
@@ -58,9 +58,15 @@ func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, sized bo
 		if inst.Flow == isa.FixedBranch {
 			inst.Flow = isa.Branch
 		}
-		i := instruction{at: at, target: inst.Target, flow: inst.Flow}
+		c.insts = append(c.insts, instruction{at: at, target: inst.Target, flow: inst.Flow})
+	}
+	// Our part takes in the padding behind it if something leads there, as a case that cannot happen does.
+	for n := len(c.insts) - 1; size > 0 && uint64(c.insts[n].at-start) >= size && c.insts[n].isPadding(); n-- {
+		c.End, c.insts = c.insts[n].at, c.insts[:n]
+	}
+	for n := range c.insts {
+		i := &c.insts[n]
 		i.inert = i.isDirectJump() && i.target == c.End && c.End < part.Limit
-		c.insts = append(c.insts, i)
 	}
 	c.leadFromJumps()
 	for _, label := range part.Labels {
@@ -124,6 +130,8 @@ func (c *code) isSecondJump(i position) bool {
 	return !inst.leader && inst.flow == isa.Jump && c.Contains(inst.target) &&
 		(before.flow == isa.Branch && c.Contains(before.target) || before.flow == isa.Trap || before.flow == isa.Halt)
 }
+
+func (i *instruction) isPadding() bool { return i.flow == isa.Nop || i.flow == isa.Trap }
 
 func (i *instruction) isDirectJump() bool { return i.flow == isa.Jump || i.flow == isa.Branch }
 

@@ -36,14 +36,14 @@ func FromRecords(pool parallel.Pool, p *program.Program, prof *profile.Profile, 
 		hashFunction: "xxh3",
 		sampled:      len(prof.Samples) > 0,
 	}}
-	all, names, sized := gather(p, prof), counts.Names(p), sizedFunctions(p.File)
+	all, names, sizes := gather(p, prof), counts.Names(p), symbolSizes(p.File)
 	if len(all) == 0 {
 		return nil, errors.New("no record of the profile names a function of the program")
 	}
 	d.functions = make([]function, len(all))
 	return d, parallel.EachWith(pool, len(all), func(c *code, i int) error {
 		part := all[i].part
-		c.decode(p.Arch, part, part.Start, sized[part.Start])
+		c.decode(p.Arch, part, part.Start, sizes[part.Start])
 		e := exporter{code: c, p: p}
 		d.functions[i] = e.export(all[i])
 		d.functions[i].name = names[part.Index]

@@ -38,7 +38,7 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	for i := range d.functions {
 		names[i] = d.functions[i].symbol()
 	}
-	starts, sized := counts.Addresses(p, names), sizedFunctions(p.File)
+	starts, sizes := counts.Addresses(p, names), symbolSizes(p.File)
 	results := make([]translation, len(d.functions))
 	callees := make(map[functionID]addr.In, len(starts))
 	for i, start := range starts {
@@ -51,7 +51,7 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	}
 	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {
 		if part := p.PartAt(starts[i]); starts[i] != outside && part != nil && part.Contains(starts[i]) {
-			c.decode(p.Arch, part, starts[i], sized[starts[i]])
+			c.decode(p.Arch, part, starts[i], sizes[starts[i]])
 			t := translator{code: c, p: p, header: &d.header, f: &d.functions[i], callees: callees}
 			results[i] = t.translate()
 		}
