@@ -40,6 +40,7 @@ func measurements() []measurement {
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},
 		{"stripped", measureStripped, false},
+		{"perfdata", measurePerfData, false},
 		{"dwarf", measureDWARF, false},
 		{"kernel", measureKernel, false},
 	}

@@ -11,8 +11,11 @@ import (
 	"strings"
 )
 
-// LLVMBolt is the peer, from Debian's bolt-22.
-const LLVMBolt = "/usr/lib/llvm-22/bin/llvm-bolt"
+// The peer and its converter, from Debian's bolt-22.
+const (
+	LLVMBolt  = "/usr/lib/llvm-22/bin/llvm-bolt"
+	Perf2bolt = "/usr/lib/llvm-22/bin/perf2bolt"
+)
 
 // Names lists the corpus programs, smallest first.
 func Names() []string {

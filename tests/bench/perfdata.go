@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gobolt/gobolt/tests/corpus"
+)
+
+// The two recordings of a workload. The dense one has ten times the samples.
+const (
+	densePeriod  = 20 * time.Microsecond
+	sparsePeriod = 10 * densePeriod
+)
+
+func (b *bench) recording(name string, period time.Duration) string {
+	return b.path("profiles", fmt.Sprintf("%s.%d.data", name, period.Microseconds()))
+}
+
+func (b *bench) convertCommand(name, tool string, period time.Duration, out string) []string {
+	if tool == peer {
+		return []string{corpus.Perf2bolt, b.binary(name, input), "--ba", "-p", b.recording(name, period), "-o", out}
+	}
+	return []string{b.path(gobolt), "profile", "convert", b.binary(name, input), b.recording(name, period), "-o", out, "--format", "fdata"}
+}
+
+// measurePerfData turns timer samples into fdata beside perf2bolt, and compares the counts of each function.
+func measurePerfData(b *bench) ([]table, error) {
+	if !slices.Contains(b.tools, gobolt) {
+		return nil, nil
+	}
+	agreement := table{title: "Samples in perf2bolt's functions", format: "%.0f", columns: []string{"perf2bolt", gobolt}}
+	growth := table{title: "Peak memory to convert, by the number of samples (MiB resident)", format: "%.1f", columns: []string{"a tenth", "all"}}
+	for _, name := range b.names {
+		var peaks []cell
+		for _, period := range []time.Duration{sparsePeriod, densePeriod} {
+			err := makeOnce(b.recording(name, period), func(path string) error { return b.corpus.Record(name, 3, period, path) })
+			if err != nil {
+				return nil, err
+			}
+			var peak cell
+			for range b.runs {
+				_, mebibytes, err := b.timeCommand(b.convertCommand(name, gobolt, period, b.path("out", "converted")))
+				if err != nil {
+					return nil, err
+				}
+				peak.value = max(peak.value, mebibytes)
+			}
+			peaks = append(peaks, peak)
+		}
+		growth.rows = append(growth.rows, row{name, peaks})
+		totals, err := b.compareSamples(name)
+		if err != nil {
+			return nil, err
+		}
+		agreement.rows = append(agreement.rows, row{name, totals})
+	}
+	costs, err := b.timeTools("convert perf.data", b.instrumenters, func(name, tool, out string) []string {
+		return b.convertCommand(name, tool, densePeriod, out)
+	})
+	return slices.Concat([]table{agreement}, costs, []table{growth}), err
+}
+
+// compareSamples returns each tool's total, and fails if they differ on any function. perf2bolt
+// takes more than 8 GiB for the program that llvm-bolt cannot instrument either.
+func (b *bench) compareSamples(name string) (totals []cell, err error) {
+	var all []map[string]int64
+	for _, tool := range b.instrumenters(name) {
+		out := b.path("out", name+"."+tool+".samples")
+		if err := run(b.convertCommand(name, tool, densePeriod, out)...); err != nil {
+			return nil, err
+		}
+		fdata, err := os.ReadFile(out)
+		if err != nil {
+			return nil, err
+		}
+		counts, err := corpus.SamplesByFunction(string(fdata))
+		if err != nil {
+			return nil, err
+		}
+		var total cell
+		for _, count := range counts {
+			total.value += float64(count)
+		}
+		all, totals = append(all, counts), append(totals, total)
+	}
+	if !maps.Equal(all[0], all[len(all)-1]) {
+		return nil, fmt.Errorf("the counts by function differ in %s", b.path("out", name+".*.samples"))
+	}
+	return totals, nil
+}
