@@ -60,7 +60,7 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 				}
 			}
 		}
-		b.addSteps(back, f, leaving)
+		b.addSteps(back, copied, f, leaving)
 	}
 	return back, copied
 }
@@ -116,6 +116,11 @@ func (b backMapper) instruction(a addr.In) addr.In {
 
 // exit returns the last instruction of the input that has run when control leaves a span.
 func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
+	if i > 0 && f.Span(i).Kind == addrmap.Added {
+		if before := f.Span(i - 1); before.Kind == addrmap.Remade && before.OutSize == 0 {
+			return before.In // the block's padding, which may be all of it
+		}
+	}
 	for i > 0 && (f.Span(i).Kind >= addrmap.Added || f.Span(i).OutSize == 0) {
 		i--
 	}
@@ -150,16 +155,20 @@ func (b backMapper) target(a addr.In) addr.In {
 }
 
 // addSteps adds the steps that runs take from one span of a fragment to the next.
-func (b backMapper) addSteps(back *trace.Trace, f *addrmap.Fragment, leaving []uint64) {
+func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *addrmap.Fragment, leaving []uint64) {
 	for i, count := range leaving {
 		s := f.Span(i)
 		if count == 0 || s.OutSize == 0 || s.Kind >= addrmap.Added {
 			continue
 		}
 		next := f.Span(spanAt(f, addr.In(s.OutRange().End)))
-		// The jump that follows a block's body, and a call within one, are no steps of their own.
-		staysInBlock := next.In == s.InRange().End && (s.Kind == addrmap.Copied && next.Kind == addrmap.Remade || s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall)
-		if next.Kind != addrmap.Added && !staysInBlock {
+		isCall := s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall
+		switch {
+		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
+		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || isCall):
+			// Only the blocks tell whether this leaves one.
+			copied[trace.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out)}] += count
+		default:
 			addBranch(back, b.exit(f, i), b.target(addr.In(next.Out)), trace.Taken{Count: count})
 		}
 	}

@@ -12,8 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
-// followRuns adds to a trace's branches the fall-throughs that its runs pass, and those from a call to where it returns.
-// Only free functions have any.
+// followRuns adds to a trace's branches the fall-throughs that its runs pass. Only free functions have any.
 func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	byFunction := map[*program.Function][]trace.Run{}
 	for run := range t.Runs {
@@ -21,16 +20,10 @@ func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 			byFunction[part.Func] = append(byFunction[part.Func], run)
 		}
 	}
-	returns := takeReturns(p, t)
-	for at := range returns {
-		if part := p.PartAt(at); part != nil && part.Func.Treatment == program.Free && byFunction[part.Func] == nil {
-			byFunction[part.Func] = []trace.Run{}
-		}
-	}
 	functions := slices.Collect(maps.Keys(byFunction))
 	found := make([][]program.Call, len(functions))
 	err := parallel.EachWith(pool, len(functions), func(builder *lift.Builder, i int) error {
-		found[i] = fallThroughs(p, builder.Sketch(p, functions[i]), byFunction[functions[i]], t.Runs, returns)
+		found[i] = fallThroughs(p, builder.Sketch(p, functions[i]), byFunction[functions[i]], t.Runs)
 		return nil
 	})
 	for _, edge := range slices.Concat(found...) {
@@ -39,7 +32,7 @@ func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	return err
 }
 
-func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, counts map[trace.Run]uint64, returns map[addr.In]uint64) (edges []program.Call) {
+func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, counts map[trace.Run]uint64) (edges []program.Call) {
 	// stops counts the blocks before each one that control cannot fall out of.
 	stops := make([]int32, len(f.Blocks)+1)
 	for id := range f.Blocks {
@@ -58,15 +51,8 @@ func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, cou
 	}
 	var count uint64
 	for id := range f.Blocks {
-		b := &f.Blocks[id]
-		count += change[id]
-		passed := count
-		// A landing pad may follow a call that throws, and the unwinder's jump to it is no return.
-		if b.Exit == program.Goto && b.PadSize == 0 && (b.Last == isa.Call || b.Last == isa.IndirectCall) && p.WaysTo(b.End())&program.ByUnwinder == 0 {
-			passed += returns[b.End()]
-		}
-		if passed > 0 {
-			edges = appendFallThrough(edges, p, f, b, passed)
+		if count += change[id]; count > 0 {
+			edges = appendFallThrough(edges, p, f, &f.Blocks[id], count)
 		}
 	}
 	return edges
@@ -82,21 +68,4 @@ func appendFallThrough(edges []program.Call, p *program.Program, f *program.Func
 		from = padding + addr.In(isa.LastIn(p.Arch, f.Parts[b.Part].Bytes(padding)[:b.PadSize]))
 	}
 	return append(edges, program.Call{From: from, To: b.Next.Target, Count: count})
-}
-
-// takeReturns removes the returns from a trace, as fdata has none, and sums them by where they
-// lead. What comes from outside the file may be one too, and is summed but stays.
-func takeReturns(p *program.Program, t *trace.Trace) map[addr.In]uint64 {
-	returns := map[addr.In]uint64{}
-	var inst isa.Inst
-	for b, taken := range t.Branches {
-		if part := p.PartAt(b.From); b.From != trace.Outside && part != nil && part.Contains(b.From) {
-			if p.Arch.Decode(part.Bytes(b.From), b.From, &inst); inst.Flow != isa.Return {
-				continue
-			}
-			delete(t.Branches, b)
-		}
-		returns[b.To] += taken.Count
-	}
-	return returns
 }

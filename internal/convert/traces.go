@@ -15,6 +15,7 @@ import (
 	"github.com/gobolt/gobolt/internal/mapnote"
 	"github.com/gobolt/gobolt/internal/preagg"
 	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/trace"
 )
 
@@ -69,9 +70,13 @@ func (r *Reader) fromPreaggregated(f *profile.File) (*profile.Profile, error) {
 // addMappedBack adds what was seen of a rewrite of the program.
 func (r *Reader) addMappedBack(prof *profile.Profile, t *trace.Trace, sampled *rewritten) error {
 	b := backMapper{r.Program.Arch, sampled.File, sampled.m}
+	returnsToRuns(t, b.arch, b.file, func(a addr.In) program.Way { return r.Program.WaysTo(b.target(a)) })
 	back, copied := b.trace(t)
 	for run, count := range copied {
 		back.Runs[trace.Run{Start: b.instruction(run.Start), Last: b.instruction(run.Last)}] += count
+	}
+	if err := unthread(r.Pool, r.Program, sampled.m, back); err != nil {
+		return err
 	}
 	prof.MappedBack = true
 	return r.addTrace(prof, back)
@@ -80,6 +85,7 @@ func (r *Reader) addMappedBack(prof *profile.Profile, t *trace.Trace, sampled *r
 // addOwnTrace adds what was seen of the program itself.
 func (r *Reader) addOwnTrace(prof *profile.Profile, t *trace.Trace) error {
 	f := r.Program.File
+	returnsToRuns(t, r.Program.Arch, f, r.Program.WaysTo)
 	if !r.toOriginal || f.Section(mapnote.SectionName) == nil {
 		return r.addTrace(prof, t)
 	}
