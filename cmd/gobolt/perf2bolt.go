@@ -14,6 +14,7 @@ func perf2boltTool() command {
 BINARY, into fdata or YAML. It needs no perf. llvm-bolt's flags are taken too.`
 	tool.examples = `  perf record -e cpu-clock -- ./app typical-input
   perf2bolt app -ba -p perf.data -o app.fdata`
+	tool.flags = tool.flags&^outputFlags | profileFlags
 	tool.unlisted = rewriteFlags | dataFlags | tuningFlags | instrumentFlags | llvmBoltFlags | hintFlags
 	tool.defaults.llvmBolt.aggregateOnly = true
 	return tool
@@ -29,7 +30,7 @@ func aggregate(ctx context.Context, out console, s settings) error {
 	case opts.Output == "":
 		return usagef("no output file given; add -o OUT")
 	case s.stats != "":
-		return usagef("--stats describes a rewrite, and perf2bolt and -aggregate-only make none")
+		return usagef("--stats describes a rewrite, and -aggregate-only makes none")
 	}
 	// perf2bolt pays no heed to the output's name.
 	destinations := []destination{{opts.Output, convert.Fdata}}
