@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,11 +54,15 @@ func convertedByPeer(t *testing.T, binary, data string, flags ...string) string 
 	return string(harness.ReadFile(t, out))
 }
 
-func samplesOfEach(t *testing.T, fdata string) map[string]int64 {
-	t.Helper()
-	counts, err := corpus.SamplesByFunction(strings.ReplaceAll(fdata, "/1 ", " ")) // mold makes all symbols local
-	if err != nil {
-		t.Fatal(err)
+// samplesOfEach sums samples by function. It drops the suffix of a local symbol, as mold makes all of a program's local.
+func samplesOfEach(fdata string) map[string]int64 {
+	counts := map[string]int64{}
+	for line := range strings.Lines(fdata) {
+		var function string
+		var offset, count int64
+		if _, err := fmt.Sscanf(line, "1 %s %x %d", &function, &offset, &count); err == nil {
+			counts[strings.TrimSuffix(function, "/1")] += count
+		}
 	}
 	return counts
 }
@@ -73,7 +78,7 @@ func expectAsPerfScript(t *testing.T, fdata, file, data string) {
 		function, _, _ := strings.Cut(symbol, ".cold")
 		want[function]++
 	}
-	got := samplesOfEach(t, fdata)
+	got := samplesOfEach(fdata)
 	for _, function := range burners[file] {
 		if got[function] != want[function] || want[function] == 0 {
 			t.Errorf("%s has %d samples, and perf finds %d", function, got[function], want[function])
@@ -106,7 +111,7 @@ func TestPerfDataOfEveryLinker(t *testing.T) {
 			for _, file := range program.Files {
 				fdata := converted(t, program.Path(file), data)
 				expectAsPerfScript(t, fdata, file, data)
-				ours, theirs := samplesOfEach(t, fdata), samplesOfEach(t, convertedByPeer(t, program.Path(file), data, "--ba"))
+				ours, theirs := samplesOfEach(fdata), samplesOfEach(convertedByPeer(t, program.Path(file), data, "--ba"))
 				for _, function := range burners[file] {
 					// perf2bolt keeps one address for a file in each process, so it loses what ran there before an exec.
 					if function != "before_exec" && ours[function] != theirs[function] {
@@ -201,7 +206,7 @@ func TestPerfDataWithEventsAtTheEnd(t *testing.T) {
 	r.Map(1, perftest.Mapping{Start: 1 << 30, Size: 1 << 20, Path: program.Main()})
 	r.Sample(1, 1<<30+harness.ReadELF(t, program.Main()).Symbol(t, "loops").Value)
 	harness.WriteFile(t, data, r.InjectedFile())
-	expectSameCounts(t, "samples", samplesOfEach(t, converted(t, program.Main(), data)), map[string]int64{"loops": 1})
+	expectSameCounts(t, "samples", samplesOfEach(converted(t, program.Main(), data)), map[string]int64{"loops": 1})
 }
 
 func TestTimerSamplesOfARewrite(t *testing.T) {

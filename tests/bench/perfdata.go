@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
+	"debug/elf"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gobolt/gobolt/tests/corpus"
@@ -27,12 +30,12 @@ func (b *bench) convertCommand(name, tool string, period time.Duration, out stri
 	return []string{b.path(gobolt), "profile", "convert", b.binary(name, input), b.recording(name, period), "-o", out, "--format", "fdata"}
 }
 
-// measurePerfData turns timer samples into fdata beside perf2bolt, and compares the counts of each function.
+// measurePerfData turns timer samples into fdata beside perf2bolt, and compares the counts.
 func measurePerfData(b *bench) ([]table, error) {
 	if !slices.Contains(b.tools, gobolt) {
 		return nil, nil
 	}
-	agreement := table{title: "Samples in perf2bolt's functions", format: "%.0f", columns: []string{"perf2bolt", gobolt}}
+	agreement := table{title: "Samples converted", format: "%.0f", columns: []string{"perf2bolt", gobolt}}
 	growth := table{title: "Peak memory to convert, by the number of samples (MiB resident)", format: "%.1f", columns: []string{"a tenth", "all"}}
 	for _, name := range b.names {
 		var peaks []cell
@@ -64,10 +67,14 @@ func measurePerfData(b *bench) ([]table, error) {
 	return slices.Concat([]table{agreement}, costs, []table{growth}), err
 }
 
-// compareSamples returns each tool's total, and fails if they differ on any function. perf2bolt
+// compareSamples returns each tool's total, and fails if they differ at any instruction. perf2bolt
 // takes more than 8 GiB for the program that llvm-bolt cannot instrument either.
 func (b *bench) compareSamples(name string) (totals []cell, err error) {
-	var all []map[string]int64
+	starts, err := symbolStarts(b.binary(name, input))
+	if err != nil {
+		return nil, err
+	}
+	var all []map[samplePlace]int64
 	for _, tool := range b.instrumenters(name) {
 		out := b.path("out", name+"."+tool+".samples")
 		if err := run(b.convertCommand(name, tool, densePeriod, out)...); err != nil {
@@ -77,18 +84,59 @@ func (b *bench) compareSamples(name string) (totals []cell, err error) {
 		if err != nil {
 			return nil, err
 		}
-		counts, err := corpus.SamplesByFunction(string(fdata))
-		if err != nil {
-			return nil, err
-		}
-		var total cell
-		for _, count := range counts {
-			total.value += float64(count)
-		}
-		all, totals = append(all, counts), append(totals, total)
+		counts, total := samplesByPlace(string(fdata), starts)
+		all, totals = append(all, counts), append(totals, cell{value: float64(total)})
 	}
-	if !maps.Equal(all[0], all[len(all)-1]) {
-		return nil, fmt.Errorf("the counts by function differ in %s", b.path("out", name+".*.samples"))
+	if len(all[0]) == 0 || !maps.Equal(all[0], all[len(all)-1]) {
+		return nil, fmt.Errorf("the counts are missing or differ in %s", b.path("out", name+".*.samples"))
 	}
 	return totals, nil
+}
+
+// A samplePlace is an address, or an offset in a PLT entry. The tools may pick different names for one address.
+type samplePlace struct {
+	stub string
+	at   uint64
+}
+
+func samplesByPlace(fdata string, starts map[string]uint64) (counts map[samplePlace]int64, total int64) {
+	counts = map[samplePlace]int64{}
+	for line := range strings.Lines(fdata) {
+		var name string
+		var place samplePlace
+		var count int64
+		if _, err := fmt.Sscanf(line, "1 %s %x %d", &name, &place.at, &count); err != nil {
+			continue
+		}
+		start, isSymbol := starts[name]
+		if !isSymbol {
+			if _, err := fmt.Sscanf(name, "sub_%x", &start); err != nil {
+				place.stub = name
+			}
+		}
+		place.at += start
+		counts[place] += count
+		total += count
+	}
+	return counts, total
+}
+
+// symbolStarts returns the addresses of the names that fdata uses: the Nth local symbol of a name is name/N.
+func symbolStarts(binary string) (map[string]uint64, error) {
+	file, err := elf.Open(binary)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	symbols, err := file.Symbols()
+	slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	starts, locals := map[string]uint64{}, map[string]int{}
+	for _, s := range symbols {
+		if elf.ST_BIND(s.Info) == elf.STB_LOCAL {
+			locals[s.Name]++
+			s.Name = fmt.Sprintf("%s/%d", s.Name, locals[s.Name])
+		}
+		starts[s.Name] = s.Value
+	}
+	return starts, err
 }

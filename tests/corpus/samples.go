@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gobolt/gobolt/internal/convert"
@@ -40,24 +38,4 @@ func (c Corpus) SampleProfile(name string, scale float64, out string) error {
 	job := convert.Job{Binary: c.Path(name), Profiles: []string{data}}
 	_, err = convert.Run(context.Background(), job, convert.Output{Writer: file, Format: convert.Fdata})
 	return errors.Join(err, file.Close())
-}
-
-// SamplesByFunction sums the sample records of fdata.
-func SamplesByFunction(fdata string) (map[string]int64, error) {
-	counts := map[string]int64{}
-	for line := range strings.Lines(fdata) {
-		words := strings.Fields(line)
-		if len(words) > 0 && (words[0] == "no_lbr" || words[0] == "boltedcollection") {
-			continue
-		}
-		if len(words) != 4 {
-			return nil, fmt.Errorf("%q is no sample record", line)
-		}
-		count, err := strconv.ParseInt(words[3], 10, 64)
-		if err != nil {
-			return nil, err
-		}
-		counts[words[1]] += count
-	}
-	return counts, nil
 }
