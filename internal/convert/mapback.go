@@ -32,9 +32,15 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 		back.Samples[b.instruction(at)] += count
 	}
 	for branch, taken := range t.Branches {
-		if !b.isForwarder(branch.From) {
-			addBranch(back, b.instruction(branch.From), b.target(branch.To), taken)
+		if b.isForwarder(branch.From) {
+			continue
 		}
+		from, to := b.instruction(branch.From), b.target(branch.To)
+		if entry := b.entry(branch); entry != 0 && entry != to { // the first block only jumped, and is gone
+			addBranch(back, from, entry, taken)
+			from, taken.Mispredicted = entry, 0
+		}
+		addBranch(back, from, to, taken)
 	}
 	byFragment := map[*addrmap.Fragment][]trace.Run{}
 	for run, count := range t.Runs {
@@ -108,10 +114,34 @@ func (b backMapper) instruction(a addr.In) addr.In {
 		return a
 	}
 	i := spanAt(f, a)
-	if s := f.Span(i); s.Kind == addrmap.Copied {
+	switch s := f.Span(i); s.Kind {
+	case addrmap.Copied:
 		return s.In + addr.In(a.Unmoved()-s.Out)
+	case addrmap.Remade:
+		return s.In
 	}
 	return b.exit(f, i)
+}
+
+// entry returns the input's entry of the moved function that a branch calls or comes to from elsewhere, or 0.
+func (b backMapper) entry(branch trace.Branch) addr.In {
+	f := b.m.FragmentAt(branch.To.Unmoved())
+	if f == nil || f.Start != branch.To.Unmoved() || f.Piece > 0 {
+		return 0
+	}
+	if from := b.m.FragmentAt(branch.From.Unmoved()); from != nil && from.Owner == f.Owner {
+		var inst isa.Inst
+		b.arch.Decode(b.file.BytesAt(branch.From, int(from.End-branch.From.Unmoved())), 0, &inst)
+		if inst.Flow != isa.Call && inst.Flow != isa.IndirectCall {
+			return 0
+		}
+	}
+	return f.Owner
+}
+
+// isRemadeCall tells a call that bypasses the PLT.
+func (b backMapper) isRemadeCall(s addrmap.Span) bool {
+	return s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall
 }
 
 // exit returns the last instruction of the input that has run when control leaves a span.
@@ -125,7 +155,7 @@ func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 		i--
 	}
 	s := f.Span(i)
-	if s.Kind != addrmap.Copied {
+	if s.Kind != addrmap.Copied && !b.isRemadeCall(s) {
 		return s.In
 	}
 	if i+1 < f.SpanCount() {
@@ -162,10 +192,9 @@ func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *
 			continue
 		}
 		next := f.Span(spanAt(f, addr.In(s.OutRange().End)))
-		isCall := s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall
 		switch {
 		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
-		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || isCall):
+		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || b.isRemadeCall(s)):
 			// Only the blocks tell whether this leaves one.
 			copied[trace.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out)}] += count
 		default:

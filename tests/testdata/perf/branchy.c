@@ -27,9 +27,21 @@ KEEP long untrained(long x) {
   return x + 7;
 }
 
+// Its first block only jumps, so a rewrite gives the entry the address of the loop's test.
+long halve(long x);
+__asm__(
+    ".text\n.globl halve\n.type halve, @function\nhalve: .cfi_startproc\n"
+    "  jmp 2f\n"
+    "1: shr %rdi\n"
+    "2: cmp $100, %rdi\n"
+    "  ja 1b\n"
+    "  mov %rdi, %rax\n"
+    "  ret\n"
+    ".cfi_endproc\n.size halve, . - halve\n");
+
 KEEP long choose(long x) {
   switch (x % (wide ? 8 : 5)) {
-    case 0: sink += 1; break;
+    case 0: getpid(); break;  // a rewrite makes the call anew, and may drop the jump behind it
     case 1: sink ^= 5;  // falls through
     case 2: sink -= 3; break;
     case 3: return tail(x);
@@ -58,7 +70,7 @@ int main(int argc, char **argv) {
   wide = argc > 1;
   kill(self, SIGWINCH);  // the tracer starts and stops at this signal, which does nothing else
   for (long i = 1; i <= 60; i++) {
-    sum += steps[i % 3](i * 7) + choose(i) + recurse(i % 5);
+    sum += steps[i % 3](i * 7) + choose(i) + recurse(i % 5) + halve(i * 2);
     getpid();  // leaves the file, so a branch stack may end here and lose nothing
   }
   kill(self, SIGWINCH);
