@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/infer"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
@@ -27,6 +28,8 @@ type evidence struct {
 	// transfers start or end in it. From or To is 0 for a place outside the file.
 	transfers []program.Call
 	samples   []sample
+	// called is how often sampled code seems to call it, if it has no samples itself.
+	called uint64
 	// fit and misfit are the counts of its records that lie on instructions, and that do not.
 	fit, misfit float64
 	calls       []program.Call // found by weighing
@@ -50,14 +53,22 @@ func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *p
 	for _, s := range prof.Samples {
 		g.addSample(s)
 	}
-	err := parallel.EachWith(pool, len(g.all), func(builder *lift.Builder, i int) error {
-		g.all[i].weigh(p, builder)
-		return nil
-	})
-	for _, e := range g.all {
-		g.Calls = append(g.Calls, e.calls...)
+	err := g.weigh(pool, g.all)
+	if err == nil && len(prof.Branches) == 0 {
+		err = g.adoptCallees(pool)
 	}
 	return &g.Attached, err
+}
+
+func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
+	err := parallel.EachWith(pool, len(functions), func(w *weigher, i int) error {
+		functions[i].weigh(g.p, w)
+		return nil
+	})
+	for _, e := range functions {
+		g.Calls = append(g.Calls, e.calls...)
+	}
+	return err
 }
 
 // gatherer sorts the profile's records by function.
@@ -84,13 +95,17 @@ func (g *gatherer) locate(l profile.Location) place {
 	if isStub := g.isStub(l); start == 0 || part == nil || isStub {
 		return place{fits: l.Name == profile.Unknown || isStub}
 	}
-	e := g.byFunction[part.Func]
-	if e == nil {
-		e = &evidence{f: part.Func}
-		g.byFunction[part.Func], g.all = e, append(g.all, e)
-	}
 	at := start + addr.In(l.Offset)
-	return place{at, e, part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
+	return place{at, g.evidenceFor(part.Func), part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
+}
+
+func (g *gatherer) evidenceFor(f *program.Function) *evidence {
+	e := g.byFunction[f]
+	if e == nil {
+		e = &evidence{f: f}
+		g.byFunction[f], g.all = e, append(g.all, e)
+	}
+	return e
 }
 
 func (g *gatherer) isStub(l profile.Location) bool { return IsStub(g.names[l.Name]) }
@@ -113,7 +128,10 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	from, to := g.locate(b.From), g.locate(b.To)
 	from.tally(count)
 	to.tally(count)
-	if g.Total += float64(count); from.fits && to.fits && (from.evidence != nil || to.evidence != nil) {
+	if from.fits && to.fits && from.evidence == nil && to.evidence == nil {
+		return // between a PLT entry and another file
+	}
+	if g.Total += float64(count); from.fits && to.fits {
 		g.Matched += float64(count)
 	}
 	transfer := program.Call{Count: count}
@@ -138,7 +156,7 @@ func (g *gatherer) addBranch(b profile.Branch) {
 }
 
 func (g *gatherer) addSample(s profile.Sample) {
-	count := min(s.Count, maxCount/sampleWeight)
+	count := min(s.Count, maxCount/infer.SampleWeight)
 	if count == 0 || s.At.Name == profile.Unknown {
 		return
 	}
@@ -159,29 +177,35 @@ const maxMisfit = 0.1
 // bytesPerTransfer guesses how much code runs between two records.
 const bytesPerTransfer = 128
 
+// weigher is the buffers of one thread.
+type weigher struct {
+	builder lift.Builder
+	solver  infer.Solver
+}
+
 // weigh gives the function its counts.
-func (e *evidence) weigh(p *program.Program, builder *lift.Builder) {
+func (e *evidence) weigh(p *program.Program, w *weigher) {
 	f := e.f
 	f.Ran = true
 	if f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered(p) {
 		f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount)) * min(f.Size(), bytesPerTransfer)
 		if len(e.samples) > 0 {
-			f.Parts[0].Count = min(f.Parts[0].Count, maxCount/sampleWeight) * sampleWeight
+			f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount/infer.SampleWeight)) * infer.SampleWeight
 		}
 		return
 	}
-	builder.Blocks(p, f)
+	w.builder.Blocks(p, f)
 	if f.Weighted = true; len(e.transfers) > 0 {
 		weighByTransfers(f, e.transfers)
 	} else {
-		e.calls = weighBySamples(f, e.samples)
+		e.calls = e.weighBySamples(&w.solver, p)
 	}
 }
 
 // onlyEntered tells a function that the profile did not look into. That no block
 // of it has a record does not mean that none ran.
 func (e *evidence) onlyEntered(p *program.Program) bool {
-	return len(e.samples) == 0 && !slices.ContainsFunc(e.transfers, func(t program.Call) bool {
+	return len(e.samples) == 0 && e.called == 0 && !slices.ContainsFunc(e.transfers, func(t program.Call) bool {
 		from := p.PartAt(t.From)
 		return from != nil && from.Func == e.f
 	})

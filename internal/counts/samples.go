@@ -1,36 +1,46 @@
 package counts
 
-import "github.com/gobolt/gobolt/internal/program"
+import (
+	"github.com/gobolt/gobolt/internal/infer"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
 
-// sampleWeight is how many bytes of executed code one sample stands for.
-const sampleWeight = 4096
-
-// weighBySamples sets the counts from samples of where the program was, and
-// returns the calls that they imply. An edge gets the count of its weaker end.
-func weighBySamples(f *program.Function, samples []sample) []program.Call {
-	for _, s := range samples {
+// weighBySamples sets the counts from samples of where the program was, and returns the calls that they imply.
+func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program) []program.Call {
+	f := e.f
+	byBlock := make([]uint64, len(f.Blocks))
+	for _, s := range e.samples {
 		if id := f.BlockAt(s.at); id != program.Outside {
-			b := &f.Blocks[id]
-			b.Count += max(1, s.count*sampleWeight/max(8, b.Code().Size()))
+			byBlock[id] = min(byBlock[id]+s.count, maxCount/infer.SampleWeight)
 		}
 	}
-	var calls []program.Call
-	for id := range f.Blocks {
-		b := &f.Blocks[id]
-		if b.Count == 0 {
-			continue
-		}
-		for e := range b.Edges {
-			if e.To != program.Outside {
-				e.Count = min(b.Count, f.Blocks[e.To].Count)
-			}
-		}
-		part := f.Parts[b.Part]
-		for _, ref := range part.RefsIn(b.Code()) {
-			if ref.Use.Transfers() {
-				calls = append(calls, program.Call{From: part.PlaceOf(ref), To: ref.Target, Count: b.Count})
-			}
-		}
+	solver.FromSamples(p, f, byBlock, e.called)
+	if len(e.samples) == 0 {
+		// Nothing is known that the compiler did not know, so its order stays.
+		f.Weighted, f.Parts[0].Count = false, f.Blocks[0].Count*f.Size()
 	}
-	return calls
+	return f.DirectCalls(p.Arch)
+}
+
+// maxUnseenDepth is how deep calls are followed from the functions that have samples.
+const maxUnseenDepth = 2
+
+// adoptCallees gives counts to the functions that have no samples, but are called by code that has.
+func (g *gatherer) adoptCallees(pool parallel.Pool) error {
+	calls := g.Calls
+	for range maxUnseenDepth {
+		first, end := len(g.all), len(g.Calls)
+		for _, call := range calls {
+			if part := g.p.PartAt(call.To); part != nil && part == part.Func.Parts[0] {
+				e := g.evidenceFor(part.Func)
+				e.called = min(e.called+call.Count, maxCount)
+			}
+		}
+		if err := g.weigh(pool, g.all[first:]); err != nil {
+			return err
+		}
+		calls = g.Calls[end:]
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package counts
 
 import (
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -29,7 +30,7 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 		switch isJump := b.JumpSize > 0 && t.From == b.Body().End; {
 		case t.From >= b.Code().End && b.JumpSize > 0:
 			// Padding behind a branch, which the branch's own record covers.
-		case isJump && b.Exit == program.Branch && (t.To == b.Taken.Target || t.To == 0 && b.Taken.To == program.Outside):
+		case isJump && b.Exit == program.Branch && isTaken(f, b, t.To):
 			b.Taken.Count += t.Count
 		case t.To != b.Next.Target && (isJump || enters && b.Exit == program.Goto) && countThreaded(f, b, t):
 		case isJump:
@@ -53,6 +54,16 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 	}
 	balance(f, inflow)
 	guessUnrecorded(f)
+}
+
+// isTaken reports whether a record from a branch to target says that it was taken.
+func isTaken(f *program.Function, b *program.Block, target addr.In) bool {
+	if b.Taken.To == program.Outside {
+		return target == b.Taken.Target || target == 0
+	}
+	// llvm-bolt's instrumentation names only the start of another part.
+	part := f.Blocks[b.Taken.To].Part
+	return target == b.Taken.Target || part != b.Part && target == f.Parts[part].Start
 }
 
 // isReturnPoint tells a block that other functions reach only by returning from the call before it.
@@ -127,6 +138,11 @@ func balance(f *program.Function, inflow []uint64) {
 	}
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
+		// To llvm-bolt, a branch and a jump behind it are one block, with no edge between.
+		if to := b.Next.To; b.Exit == program.Branch && b.Next.Count == 0 && to == program.BlockID(id+1) && f.Blocks[to].BodySize == 0 {
+			b.Next.Count = outflow[to] - min(outflow[to], inflow[to])
+			add(program.BlockID(id), to, b.Next.Count)
+		}
 		b.Count = max(b.Count, inflow[id], outflow[id])
 		// Behind a call, no record may well mean that it never came back.
 		mayStop := b.Last == isa.Call || b.Last == isa.IndirectCall || b.Last >= isa.Trap

@@ -30,15 +30,30 @@ type Hasher struct {
 func NewHasher(p *program.Program) *Hasher {
 	h := &Hasher{p, make([]uint64, len(p.Parts))}
 	for i, part := range p.Parts {
-		if !strings.HasPrefix(part.Name, "sub_") { // such a name is an address
+		if !IsAddress(part.Name) {
 			h.names[i] = hashName(Stem(part.Name))
 		}
 	}
 	return h
 }
 
+// IsAddress tells the name of a function without a symbol, which means nothing in another build.
+func IsAddress(name string) bool {
+	digits, has := strings.CutPrefix(name, "sub_")
+	return has && isHex(digits)
+}
+
+func isHex(s string) bool { return s != "" && strings.Trim(s, "0123456789abcdef") == "" }
+
 // Stem is a name without what tells namesakes and a compiler's clones apart.
 func Stem(name string) string {
+	// Rust's names hold dots, and end in a hash that changes with the crate.
+	const mark, digits = "17h", 16
+	if i := strings.LastIndex(name, mark); i > 0 && strings.HasPrefix(name, "_ZN") {
+		if hash := name[i+len(mark):]; len(hash) > digits && isHex(hash[:digits]) && hash[digits] == 'E' {
+			return name[:i]
+		}
+	}
 	if i := strings.IndexAny(name, "./"); i > 0 {
 		return name[:i]
 	}

@@ -5,6 +5,7 @@ package outline
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
@@ -32,13 +33,12 @@ type Index int32
 // None is the successor that a block does not have in its function.
 const None Index = -1
 
-// Identity is a hash of all blocks.
-func (f Function) Identity() uint64 {
-	h := mixer(len(f))
-	for _, b := range f {
-		h = h.add(uint64(b.Exact)<<16 | uint64(b.Loose)).add(uint64(b.Successors[0])<<32 ^ uint64(b.Successors[1]))
-	}
-	return uint64(h)
+// SameAs reports whether two functions differ only in where their blocks lie.
+func (f Function) SameAs(other Function) bool {
+	return slices.EqualFunc(f, other, func(a, b Block) bool {
+		a.Range = b.Range
+		return a == b
+	})
 }
 
 // The bits of a stored block's head, below its size.

@@ -202,6 +202,28 @@ const (
 	GateForAll        // pointers too
 )
 
+// DirectCalls returns the calls and jumps to other functions that its blocks' counts imply.
+func (f *Function) DirectCalls(arch isa.Arch) (calls []Call) {
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		if b.Count == 0 {
+			continue
+		}
+		var inst isa.Inst
+		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
+			if arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Call {
+				calls = append(calls, Call{at, inst.Target, b.Count})
+			}
+		}
+		for e := range b.Edges {
+			if e.To == Outside && e.Count > 0 {
+				calls = append(calls, Call{min(b.Body().End, b.Code().End-1), e.Target, e.Count})
+			}
+		}
+	}
+	return calls
+}
+
 // Call is how often one place transferred control to another function.
 type Call struct {
 	From, To addr.In
