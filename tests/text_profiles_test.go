@@ -77,8 +77,7 @@ func (c textCase) counts(profile string) harness.Counts {
 func (c textCase) optimize(profile, hot string) []byte {
 	c.Helper()
 	optimized := c.program.Derive(c, func(in, out string) {
-		// What does not match is the jumps from the PLT out of the file.
-		if got := gobolt.Optimize(c, in, out, "--data", c.file(profile)).Profile; got.Matched < 0.75 {
+		if got := gobolt.Optimize(c, in, out, "--data", c.file(profile)).Profile; got.Matched < 0.99 {
 			c.Errorf("only %.2f of the profile matched", got.Matched)
 		}
 	})

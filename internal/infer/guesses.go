@@ -7,9 +7,10 @@ type Trust int64
 
 // The degrees of trust, as the cost of being off by one.
 const (
-	Unknown Trust = 0
-	Likely  Trust = 2 * unlikelyCost
-	Sure    Trust = 4 * unlikelyCost
+	Unknown  Trust = 0
+	Possible Trust = unlikelyCost / 2
+	Likely   Trust = 2 * unlikelyCost
+	Sure     Trust = 4 * unlikelyCost
 )
 
 // Guess is what a count is thought to be.

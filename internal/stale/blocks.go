@@ -80,7 +80,19 @@ func pairBlocks(old, now outline.Function) *pairing {
 		p.pairUnique(allOld, allNow, keyOf)
 		p.spread()
 	}
+	p.pairByPlace(allOld)
 	return p
+}
+
+// pairByPlace pairs edited blocks, where each is the only single successor of a paired one.
+func (p *pairing) pairByPlace(work []outline.Index) {
+	anyKey := func(*outline.Block) key { return 0 }
+	for ; len(work) > 0; work = work[1:] {
+		if j := p.old.partner[work[0]]; j != outline.None {
+			p.pairUnique(p.old.blocks[work[0]].Successors[:], p.now.blocks[j].Successors[:], anyKey)
+			work, p.fresh = append(work, p.fresh...), nil
+		}
+	}
 }
 
 func (p *pairing) pair(old, now outline.Index) {
@@ -115,6 +127,12 @@ func (p *pairing) spread() {
 	}
 }
 
+// isAlike reports whether a new block is paired with one that has the same operations.
+func (p *pairing) isAlike(now outline.Index) bool {
+	old := p.now.partner[now]
+	return old != outline.None && p.old.blocks[old].Loose == p.now.blocks[now].Loose
+}
+
 // isExact reports whether a new block is paired with one that has the same bytes.
 func (p *pairing) isExact(now outline.Index) bool {
 	old := p.now.partner[now]
@@ -128,7 +146,7 @@ func (p *pairing) isInverted(now outline.Index) (inverted, known bool) {
 		return false, true
 	}
 	for way, to := range after {
-		if to != outline.None && p.now.partner[to] != outline.None {
+		if to != outline.None && p.isAlike(to) {
 			if was := slices.Index(before[:], p.now.partner[to]); was >= 0 {
 				return was != way, true
 			}

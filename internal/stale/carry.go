@@ -164,9 +164,11 @@ func guessFromPairs(old *former, f *program.Function, pairs *pairing, guesses []
 		if was == outline.None {
 			continue
 		}
-		t, g, trust := &old.tallies[was], &guesses[now], infer.Likely
+		t, g, trust := &old.tallies[was], &guesses[now], infer.Possible
 		if pairs.isExact(outline.Index(now)) {
 			trust = infer.Sure
+		} else if pairs.isAlike(outline.Index(now)) {
+			trust = infer.Likely
 		}
 		g.Block = infer.Guess{Count: t.count(), Trust: trust}
 		if f.Blocks[now].Exit == program.Goto {

@@ -40,6 +40,8 @@ func measurements() []measurement {
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},
 		{"stripped", measureStripped, false},
+		{"samples", measureSamples, false},
+		{"stale", measureStale, false},
 		{"perfdata", measurePerfData, false},
 		{"dwarf", measureDWARF, false},
 		{"kernel", measureKernel, false},

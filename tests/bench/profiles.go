@@ -1,0 +1,140 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gobolt/gobolt/rewrite"
+	"github.com/gobolt/gobolt/tests/corpus"
+)
+
+// The variants that are made from profiles other than exact ones.
+const (
+	sampled = "sampled"
+	stale   = "stale"
+)
+
+// samplePeriod gives a workload of a second as many samples as perf's default rate gives one of twelve.
+const samplePeriod = 20 * time.Microsecond
+
+// measureSamples compares what timer samples alone give with what instrumentation does.
+func measureSamples(b *bench) ([]table, error) {
+	if !slices.Contains(b.tools, gobolt) {
+		return nil, nil
+	}
+	misses := table{title: "Instruction-cache misses from samples (thousands)", format: "%.1f",
+		columns: []string{input, trained, sampled}, summary: &summary{"cut that is kept", keptOfTrained}}
+	times := table{title: fmt.Sprintf("Run time from samples (share of the input's; median and range of %d rounds)", b.rounds),
+		format: "%.3f", columns: []string{sampled}}
+	for _, name := range b.names {
+		log.Printf("sampling %s", name)
+		data := b.path("profiles", name+".perf.data")
+		if err := makeOnce(data, func(path string) error { return b.corpus.Record(name, 1, samplePeriod, path, "-m", "32M") }); err != nil {
+			return nil, err
+		}
+		cells, err := b.missesBesideTraining(name, sampled, data)
+		if err != nil {
+			return nil, err
+		}
+		raced, err := b.race(name, 1, times.columns)
+		if err != nil {
+			return nil, err
+		}
+		misses.rows, times.rows = append(misses.rows, row{name, cells}), append(times.rows, row{name, raced})
+	}
+	return []table{misses, times}, nil
+}
+
+// missesBesideTraining returns the misses of the input, after training, and of a variant that it makes from a profile.
+func (b *bench) missesBesideTraining(name, variant, profile string) ([]cell, error) {
+	cells, err := b.missesAroundTraining(name)
+	if err != nil {
+		return nil, err
+	}
+	out := b.binary(name, variant)
+	if err := run(b.path(gobolt), "optimize", b.binary(name, input), "-o", out, "--data", profile, "--stats", out+".json"); err != nil {
+		return nil, err
+	}
+	if err := b.checkResults(name, variant); err != nil {
+		return nil, err
+	}
+	after, err := b.misses(name, variant)
+	return append(cells, cell{value: after}), err
+}
+
+func keptOfTrained(misses []cell) string {
+	return keptCut([]cell{misses[0], misses[1], misses[0], misses[2]})
+}
+
+// sqliteReleases are SQLite's, each with the version of the Go module that holds its source. The profile is of the first.
+var sqliteReleases = [...]struct{ name, module string }{{"3.39.4", "v1.14.16"}, {"3.45.1", "v1.14.22"}, {"3.50.4", "v1.14.32"}}
+
+// measureStale optimizes later releases of SQLite with the profile of an old one.
+func measureStale(b *bench) ([]table, error) {
+	const name = "sqlite"
+	if !slices.Contains(b.tools, gobolt) || !slices.Contains(b.names, name) {
+		return nil, nil
+	}
+	misses := table{title: "Instruction-cache misses from a profile of SQLite " + sqliteReleases[0].name + " (thousands)", format: "%.1f",
+		columns: []string{input, trained, stale}, summary: &summary{"cut that is kept", keptOfTrained}}
+	shares := table{title: "What became of the old counts (%)", format: "%.1f", columns: []string{"exact", "inferred", "lost"},
+		summary: &summary{"not lost", func(c []cell) string { return fmt.Sprintf("%.1f", c[0].value+c[1].value) }}}
+	profile := b.path("out", "old-sqlite.profile")
+	for i, release := range sqliteReleases {
+		log.Printf("building SQLite %s", release.name)
+		version := *b
+		version.corpus.Dir, version.outPrefix = b.path("releases", release.name), release.name+"-"
+		err := os.MkdirAll(version.corpus.Dir, 0o777)
+		if err == nil {
+			err = makeOnce(version.binary(name, input), func(path string) error {
+				_, err := corpus.Output(b.corpus.Script("build-sqlite", release.module, path))
+				return err
+			})
+		}
+		if err == nil && i == 0 {
+			err = version.countInto(name, profile)
+		} else if err == nil {
+			err = version.addStaleRows(name, release.name, profile, &misses, &shares)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return []table{misses, shares}, nil
+}
+
+// countInto records the train workload in a new file of gobolt's own format.
+func (b *bench) countInto(name, profile string) error {
+	if err := os.RemoveAll(profile); err != nil {
+		return err
+	}
+	counting := b.binary(name, "counting")
+	if err := run(b.path(gobolt), "instrument", b.binary(name, input), "-o", counting, "--instrumentation-file", profile); err != nil {
+		return err
+	}
+	_, err := b.corpus.Run(name, counting, corpus.Workload{Input: "train", Scale: 1})
+	return err
+}
+
+func (b *bench) addStaleRows(name, label, profile string, misses, shares *table) error {
+	cells, err := b.missesBesideTraining(name, stale, profile)
+	if err != nil {
+		return err
+	}
+	stats, err := os.ReadFile(b.binary(name, stale) + ".json")
+	if err != nil {
+		return err
+	}
+	var result rewrite.Result
+	if err := json.Unmarshal(stats, &result); err != nil {
+		return err
+	}
+	s := result.Profile.Stale
+	misses.rows = append(misses.rows, row{label, cells})
+	shares.rows = append(shares.rows, row{label, []cell{{value: 100 * s.Exact}, {value: 100 * s.Inferred}, {value: 100 * s.Lost}}})
+	return nil
+}
