@@ -8,27 +8,26 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/countfile"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/isa/x86"
 	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // The image that testdata/driver.c loads. It starts with a return instruction.
 const (
-	imageAt    addr.Out = 0x10000000
-	routinesAt          = imageAt + 0x10000
-	headAt              = imageAt + 0x20000
-	framesAt            = imageAt + 0x30000
-	privateAt           = imageAt + 0x3f000
-	countsAt            = imageAt + 0x40000
-	headSize            = 5000
-	ret                 = 0xc3
+	imageAt     addr.Out = 0x10000000
+	routinesAt           = imageAt + 0x10000
+	headAt               = imageAt + 0x20000
+	framesAt             = imageAt + 0x30000
+	privateAt            = imageAt + 0x3f000
+	countsAt             = imageAt + 0x40000
+	headSize             = 5000
+	largestPage          = 64 << 10
 )
 
 var scratchDir string
@@ -62,15 +61,9 @@ func runTool(input string, command ...string) {
 	}
 }
 
-var driver = sync.OnceValue(func() string {
-	path := filepath.Join(scratchDir, "driver")
-	runTool("", "gcc", "-O1", "-w", "-pthread", "-o", path, "testdata/driver.c")
-	return path
-})
-
 // rig is an image with the routines and some functions that have probes.
 type rig struct {
-	*testing.T
+	trialOn
 	Machine
 	plan     Plan
 	routines *Routines
@@ -82,13 +75,13 @@ type rig struct {
 }
 
 func shapeFor(counters, slots uint32) countfile.Shape {
-	s := countfile.Shape{Counters: counters, Slots: slots, CountsOffset: 8192}
-	s.CountsSize = addr.AlignUp(s.TableOffset()+slotSize*uint64(slots), 4096)
+	s := countfile.Shape{Counters: counters, Slots: slots, CountsOffset: largestPage}
+	s.CountsSize = addr.AlignUp(s.TableOffset()+slotSize*uint64(slots), largestPage)
 	return s
 }
 
-func newRig(t *testing.T, changes ...func(*Plan)) *rig {
-	r := &rig{T: t, Machine: must(For(x86.Arch{})), dir: t.TempDir(), image: make([]byte, countsAt-imageAt), free: imageAt + 16}
+func newRig(t trialOn, changes ...func(*Plan)) *rig {
+	r := &rig{trialOn: t, Machine: must(For(t.arch)), dir: t.TempDir(), image: make([]byte, countsAt-imageAt), free: imageAt + 16}
 	r.plan = Plan{
 		At: routinesAt, Resume: imageAt, Counts: countsAt, Private: privateAt, Shape: shapeFor(20000, 64), Path: "counts",
 		Code: addr.OutRange{Start: imageAt, End: routinesAt}, Head: addr.OutRange{Start: headAt, End: headAt + headSize},
@@ -98,7 +91,7 @@ func newRig(t *testing.T, changes ...func(*Plan)) *rig {
 	}
 	r.routines = must(r.Link(&r.plan))
 	r.hook, r.frames = command("hook", r.routines.Hook), r.routines.Frames
-	r.image[0] = ret
+	copy(r.image, slices.Concat(r.entry, r.ret))
 	copy(r.image[routinesAt-imageAt:], r.routines.Bytes)
 	for i := range r.head() {
 		r.head()[i] = byte(i%251 + 1)
@@ -112,7 +105,7 @@ func (r *rig) path() string { return filepath.Join(r.dir, r.plan.Path) }
 
 func (r *rig) assemble(source string) []byte {
 	object := filepath.Join(r.dir, "code.o")
-	runTool(source+"\n", "as", "-o", object)
+	runTool(source+"\n", r.tools+"as", "-o", object)
 	f := must(elf.Open(object))
 	defer f.Close()
 	return must(f.Section(".text").Data())
@@ -120,6 +113,7 @@ func (r *rig) assemble(source string) []byte {
 
 // function adds a function. Its unwind rules hold if only the probe moves the stack pointer.
 func (r *rig) function(before []byte, probe *isa.Snippet, counter addr.Out, after ...byte) addr.Out {
+	before = slices.Concat(r.entry, before)
 	start, at := r.free, r.free+addr.Out(len(before))
 	code := bytes.Join([][]byte{before, probe.Bytes, after}, nil)
 	for _, link := range probe.Links {
@@ -128,30 +122,30 @@ func (r *rig) function(before []byte, probe *isa.Snippet, counter addr.Out, afte
 			isa.ToCounterNumber: counter, isa.ToTargetRoutine: r.routines.TargetRoutine,
 		}[link.To]
 		place := isa.Move{From: addr.In(link.Offset), To: at + addr.Out(link.Offset)}
-		if !link.Field.Shift(code[len(before)+int(link.Offset):], place, isa.Move{To: target}) {
+		if !r.arch.Patch(link.Field, code[len(before)+int(link.Offset):], place, isa.Move{To: target}) {
 			r.Fatalf("link %v is out of reach", link)
 		}
 	}
 	r.free += addr.Out(copy(r.image[start-imageAt:], code))
 
-	cie := r.routines.Frames[0].CIE
+	cie := r.routines.Frames[1].CIE
 	rules := unwind.NewEncoder(cie)
 	for _, step := range probe.Steps {
-		rules.Set(uint64(len(before))+uint64(step.Offset), cie.Initial().Lowered(x86StackColumn, int64(step.Depth)))
+		rules.Set(uint64(len(before))+uint64(step.Offset), cie.Initial().Lowered(r.arch.StackPointer(), int64(step.Depth)))
 	}
 	r.frames = append(r.frames, unwind.OutFDE{Range: addr.OutRange{Start: start, End: r.free}, CIE: cie, Program: rules.Program()})
 	return start
 }
 
 func (r *rig) counting(counter addr.Out) addr.Out {
-	return r.function(nil, r.Count(true), counter, ret)
+	return r.function(nil, r.Count(true), counter, r.ret...)
 }
 
-// targetProbe takes rdi for the target.
-func (r *rig) targetProbe() *isa.Snippet { return r.CountTarget([]byte{0xff, 0xd7}, 0) }
+// targetProbe takes the first argument for the target.
+func (r *rig) targetProbe() *isa.Snippet { return r.CountTarget(r.callArgument, 0) }
 
 func (r *rig) targeting(counter addr.Out) addr.Out {
-	return r.function(nil, r.targetProbe(), counter, ret)
+	return r.function(nil, r.targetProbe(), counter, r.ret...)
 }
 
 func command(verb string, args ...addr.Out) string {
@@ -170,7 +164,8 @@ func (r *rig) start(commands ...string) func() (stdout, stderr string) {
 	must(image.Write(r.image))
 	check(image.Close())
 	var out, errs strings.Builder
-	cmd := exec.Command(driver(), append([]string{image.Name()}, commands...)...)
+	line := slices.Concat(r.emulator, []string{r.driver(), image.Name()}, commands)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = r.dir, &out, &errs
 	check(cmd.Start())
 	return func() (string, string) {

@@ -30,6 +30,8 @@ func For(arch isa.Arch) (Machine, error) {
 	switch arch.Name() {
 	case "x86-64":
 		return newX86()
+	case "AArch64":
+		return newARM64()
 	}
 	return nil, fmt.Errorf("code for %s cannot be instrumented", arch.Name())
 }
@@ -37,7 +39,8 @@ func For(arch isa.Arch) (Machine, error) {
 // Plan is all that the routines must know about the output. Its addresses are before any load bias.
 type Plan struct {
 	At addr.Out // where the routines go
-	// Resume is where the hook goes on to, with all registers as they were.
+	// Resume is where the hook goes on to, with all registers as they were,
+	// but for one that any call may change if a jump does not reach that far.
 	Resume addr.Out
 	// AtEntry says that the hook is the entry point, and so has no caller.
 	AtEntry bool

@@ -8,7 +8,6 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
-	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/unwind"
 )
@@ -46,31 +45,8 @@ func newX86() (Machine, error) {
 
 // Link implements Machine.
 func (m *x86Machine) Link(plan *Plan) (*Routines, error) {
-	if err := plan.check(); err != nil {
-		return nil, err
-	}
 	c := newX86Code()
-	c.origin = plan.At
-	c.targetRoutine(plan)
-	targetRules, hookStart := c.rules, c.here()
-	c.rules = nil
-	c.hook(plan)
-	code, err := c.finish()
-	if err != nil {
-		return nil, err
-	}
-	target := addr.OutRange{Start: plan.At, End: plan.At + addr.Out(hookStart.Pc)}
-	hook := addr.OutRange{Start: target.End, End: plan.At + addr.Out(len(code))}
-	return &Routines{
-		Bytes:         append(code, c.texts...),
-		Hook:          hook.Start,
-		TargetRoutine: target.Start,
-		Symbols:       []Symbol{{target, "__gobolt_count_target"}, {hook, "__gobolt_start"}},
-		Frames: []unwind.OutFDE{
-			{Range: target, CIE: m.cie, Program: frameProgram(c.first, targetRules)},
-			{Range: hook, CIE: m.cie, Program: frameProgram(hookStart, c.rules)},
-		},
-	}, nil
+	return c.routines(plan, routine{c.targetRoutine, m.cie}, routine{c.hook, m.cie})
 }
 
 // hook wraps the hook's body so that it changes nothing.

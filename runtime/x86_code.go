@@ -15,39 +15,11 @@ import (
 
 // x86Code is x86-64 code in the making. What depends on the plan is assembled
 // in its longest form, as the last field of an instruction, and patched in later.
-type x86Code struct {
-	*assembler
-	origin  addr.Out
-	patches []func(code []byte)
-	texts   []byte // follow the code
-
-	depth int64 // how far the stack pointer has been lowered
-	rules []frameRule
-	// The links and steps of a snippet, filled in by finish.
-	links []isa.Link
-	steps []isa.Step
-}
+type x86Code struct{ *draft }
 
 func newX86Code() *x86Code {
 	x86Tables()
-	return &x86Code{assembler: newAssembler(&x86.Linkamd64)}
-}
-
-func (c *x86Code) finish() ([]byte, error) {
-	code, err := c.assemble()
-	if err != nil {
-		return nil, err
-	}
-	for _, patch := range c.patches {
-		patch(code)
-	}
-	return code, c.err
-}
-
-// later runs patch on the assembled code, with the offset that the code has reached now.
-func (c *x86Code) later(patch func(code []byte, end int64)) {
-	end := c.here()
-	c.patches = append(c.patches, func(code []byte) { patch(code, end.Pc) })
+	return &x86Code{&draft{assembler: newAssembler(&x86.Linkamd64), pushedByCall: wordSize}}
 }
 
 // fill sets the last bytes of the last instruction.
@@ -70,8 +42,7 @@ func (c *x86Code) loadAddress(dst int16, of addr.Out) {
 }
 
 func (c *x86Code) loadText(dst int16, s string) {
-	offset := len(c.texts)
-	c.texts = append(append(c.texts, s...), 0)
+	offset := c.addText(s)
 	c.emit(x86.ALEAQ, c.elsewhere(obj.TYPE_MEM), register(dst))
 	c.later(func(code []byte, end int64) { isa.Rel32.Put(code[end-4:], int64(len(code)+offset)-end) })
 }
@@ -103,18 +74,6 @@ func (c *x86Code) flagsToAX() {
 func (c *x86Code) flagsFromAX() {
 	c.emit(x86.AADDB, immediate(math.MaxInt8), register(x86.REG_AL)) // overflows if it is 1
 	c.plain(x86.ASAHF)
-}
-
-func (c *x86Code) rule(program ...byte) { c.rules = append(c.rules, frameRule{c.here(), program}) }
-
-// lowered records that the last instruction moved the stack pointer.
-func (c *x86Code) lowered(by int64) {
-	c.depth += by
-	depth := c.depth
-	c.rule(binary.AppendUvarint([]byte{cfaDefineOffset}, uint64(depth+wordSize))...)
-	c.later(func(_ []byte, end int64) {
-		c.steps = append(c.steps, isa.Step{Offset: uint8(end), Depth: uint16(depth)})
-	})
 }
 
 // lowerStack keeps the flags.

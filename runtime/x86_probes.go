@@ -18,8 +18,7 @@ const x86RedZone = 128
 func x86Snippet(write func(*x86Code)) (*isa.Snippet, error) {
 	c := newX86Code()
 	write(c)
-	code, err := c.finish()
-	return &isa.Snippet{Bytes: slices.Clone(code), Links: c.links, Steps: c.steps}, err
+	return c.snippet()
 }
 
 // link makes a link of the last four bytes.

@@ -17,42 +17,37 @@
 
 typedef unsigned long word;
 enum { BASE = 0x10000000, ROUTINES = BASE + 0x10000, HEAD = BASE + 0x20000, FRAMES = BASE + 0x30000, COUNTS = BASE + 0x40000 };
-enum { STATUS_FLAGS = 0x8d5, TRAP_FLAG = 0x100, RBX = 1, RDI = 4 };
-
-// run calls code with the registers and flags in before, and leaves them in after.
-word before[16], after[16], code;
+// run calls code with the registers and then the flags in before, and leaves them in after.
+word before[32], after[32], code;
 void run(void);
 extern char returned[];
-#define EACH ".irp r,rax,rbx,rcx,rdx,rdi,rsi,rbp,r8,r9,r10,r11,r12,r13,r14,r15\n"
-__asm__(".text\nrun:\n.irp r,rbx,rbp,r12,r13,r14,r15\npush %\\r\n.endr\n"
-        "i=0\n" EACH "mov before+i(%rip),%\\r\ni=i+8\n.endr\n"
-        "push before+120(%rip)\npopf\ncall *code(%rip)\nreturned: pushf\npop after+120(%rip)\npush $0\npopf\n"
-        "i=0\n" EACH "mov %\\r,after+i(%rip)\ni=i+8\n.endr\n"
-        ".irp r,r15,r14,r13,r12,rbp,rbx\npop %\\r\n.endr\nret\n");
+static word tracing, traced;
+
+#ifdef __aarch64__
+#include "arm64.h"
+#else
+#include "x86.h"
+#endif
 
 static void die(const char *why) { puts(why); exit(1); }
 
-static word tracing, traced;
-static void checked(word at, word rdi, word flags) {
-  for (int i = 0; i < 15; i++) before[i] = 0x0123456789abcdefUL * (i + 1);
-  before[RDI] = rdi, before[15] = flags | tracing, code = at;
+static void checked(word at, word argument, word flags) {
+  for (int i = 0; i < REGISTERS; i++) before[i] = 0x0123456789abcdefUL * (i + 1);
+  before[ARGUMENT] = argument, before[REGISTERS] = flags | tracing, code = at;
   run();
-  if (memcmp(before, after, 15 * sizeof(word))) die("a register changed");
-  if ((after[15] & STATUS_FLAGS) != flags) die("a flag changed");
+  if (memcmp(before, after, REGISTERS * sizeof(word))) die("a register changed");
+  if ((after[REGISTERS] & STATUS_FLAGS) != flags) die("a flag changed");
 }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *c, void *found) {
   if (_Unwind_GetIP(c) != (word)returned) return _URC_NO_REASON;
-  *(int *)found = _Unwind_GetGR(c, 3) == before[RBX] && _Unwind_GetGR(c, 15) == before[14];
+  *(int *)found = recovered(c);
   return _URC_END_OF_STACK;
 }
 
 static void step(int signal, siginfo_t *info, void *context) {
-  ucontext_t *u = context;
-  word pc = u->uc_mcontext.gregs[REG_RIP];
+  word pc = stopped(context);
   if (pc < BASE || pc >= HEAD) return;
-  // A trap that is blocked kills, so calls of rt_sigprocmask are stepped over.
-  if (*(unsigned short *)pc == 0x050f && u->uc_mcontext.gregs[REG_RAX] == 14) pc = u->uc_mcontext.gregs[REG_RIP] += 2;
   int found = 0;
   _Unwind_Backtrace(visit, &found);
   if (!found) printf("at %lx: ", pc), die("cannot unwind");
@@ -90,6 +85,7 @@ void __register_frame(void *);
 int main(int argc, char **argv) {
   void *image = mmap((void *)BASE, 64 << 20, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   if (read(open(argv[1], O_RDONLY), image, COUNTS - BASE) <= 0) die("no image");
+  guard(image);
   pthread_t threads[8];
   int started = 0, ends[2];
   for (int i = 2; i < argc; i++) {
@@ -108,13 +104,13 @@ int main(int argc, char **argv) {
     ON("call") while (c--) ((void (*)(word))a)(b);
     ON("scratch") code = a, run();
     ON("check") {
-      for (word flags = 0; flags <= STATUS_FLAGS; flags++)
+      for (word flags = 0; flags <= STATUS_FLAGS; flags += STATUS_FLAGS & -STATUS_FLAGS)
         if (!(flags & ~STATUS_FLAGS)) checked(a, b, flags);
     }
     ON("trace") {
       __register_frame((void *)FRAMES);
       sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO}, 0);
-      tracing = TRAP_FLAG;
+      trace(a, b);
     }
     ON("traced") printf("%lu\n", traced);
     ON("spin") {

@@ -1,0 +1,102 @@
+package runtime
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/unwind"
+)
+
+// draft is code in the making, with what can be settled only once it is assembled.
+type draft struct {
+	*assembler
+	origin  addr.Out
+	patches []func(code []byte)
+	texts   []byte // follow the code
+
+	pushedByCall int64
+	depth        int64 // how far the stack pointer has been lowered
+	rules        []frameRule
+	// The links and steps of a snippet, filled in by finish.
+	links []isa.Link
+	steps []isa.Step
+}
+
+func (c *draft) finish() ([]byte, error) {
+	end := c.here()
+	code, err := c.assemble()
+	if err != nil {
+		return nil, err
+	}
+	code = code[:end.Pc] // without padding
+	for _, patch := range c.patches {
+		patch(code)
+	}
+	return code, c.err
+}
+
+// later runs patch on the assembled code, with the offset that the code has reached now.
+func (c *draft) later(patch func(code []byte, end int64)) {
+	end := c.here()
+	c.patches = append(c.patches, func(code []byte) { patch(code, end.Pc) })
+}
+
+func (c *draft) rule(program ...byte) { c.rules = append(c.rules, frameRule{c.here(), program}) }
+
+// lowered records that the last instruction moved the stack pointer.
+func (c *draft) lowered(by int64) {
+	c.depth += by
+	depth := c.depth
+	c.rule(binary.AppendUvarint([]byte{cfaDefineOffset}, uint64(depth+c.pushedByCall))...)
+	c.later(func(_ []byte, end int64) {
+		c.steps = append(c.steps, isa.Step{Offset: uint8(end), Depth: uint16(depth)})
+	})
+}
+
+// addText returns the text's offset from the end of the code.
+func (c *draft) addText(s string) int {
+	offset := len(c.texts)
+	c.texts = append(append(c.texts, s...), 0)
+	return offset
+}
+
+func (c *draft) snippet() (*isa.Snippet, error) {
+	code, err := c.finish()
+	return &isa.Snippet{Bytes: slices.Clone(code), Links: c.links, Steps: c.steps}, err
+}
+
+// routine is how to write one of the routines, and the CIE that its rules start from.
+type routine struct {
+	write func(*Plan)
+	cie   *unwind.CIE
+}
+
+// routines writes all that Machine.Link returns.
+func (c *draft) routines(plan *Plan, countTarget, start routine) (*Routines, error) {
+	if err := plan.check(); err != nil {
+		return nil, err
+	}
+	c.origin = plan.At
+	countTarget.write(plan)
+	targetRules, hookStart := c.rules, c.here()
+	c.rules = nil
+	start.write(plan)
+	code, err := c.finish()
+	if err != nil {
+		return nil, err
+	}
+	target := addr.OutRange{Start: plan.At, End: plan.At + addr.Out(hookStart.Pc)}
+	hook := addr.OutRange{Start: target.End, End: plan.At + addr.Out(len(code))}
+	return &Routines{
+		Bytes:         append(code, c.texts...),
+		Hook:          hook.Start,
+		TargetRoutine: target.Start,
+		Symbols:       []Symbol{{target, "__gobolt_count_target"}, {hook, "__gobolt_start"}},
+		Frames: []unwind.OutFDE{
+			{Range: target, CIE: countTarget.cie, Program: frameProgram(c.first, targetRules)},
+			{Range: hook, CIE: start.cie, Program: frameProgram(hookStart, c.rules)},
+		},
+	}, nil
+}
