@@ -48,8 +48,32 @@ func (s *Session) redirectLoader(f *elffile.File, arch isa.Arch, input string) e
 	if err := os.Mkdir(searched, 0o700); err != nil {
 		return err
 	}
-	s.env = append(s.env, prepended("LD_AUDIT", audit), prepended("LD_LIBRARY_PATH", searched))
+	s.env = append(s.env, auditSetting(f, audit), prepended("LD_LIBRARY_PATH", searched))
 	return os.Symlink(s.Copy, filepath.Join(searched, filepath.Base(name)))
+}
+
+// auditSetting returns the variable that names the auditing library. The loader of the shell, and of
+// all else that is native, would complain of a library for another machine. So that one is left to
+// qemu-user, which sets the variables in QEMU_SET_ENV only for the program that it runs.
+func auditSetting(library *elffile.File, audit string) string {
+	if isNative(library) {
+		return prepended("LD_AUDIT", audit)
+	}
+	settings := "LD_AUDIT=" + audit
+	if old := os.Getenv("QEMU_SET_ENV"); old != "" {
+		settings = old + "," + settings
+	}
+	return "QEMU_SET_ENV=" + settings
+}
+
+// isNative goes by the shell, as gobolt itself may be running in an emulator.
+func isNative(f *elffile.File) bool {
+	shell, err := elf.Open("/bin/sh")
+	if err != nil {
+		return true
+	}
+	defer shell.Close()
+	return shell.Machine == elf.Machine(f.Header.Machine)
 }
 
 func prepended(variable, path string) string {
