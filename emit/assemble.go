@@ -14,7 +14,9 @@ import (
 // That takes far less memory than the blocks, which may then be dropped. It is
 // safe for concurrent use.
 type Assembler struct {
-	arch    isa.Arch
+	p *program.Program
+	// spread is the most that two pieces lie apart.
+	spread  int64
 	scratch sync.Pool
 
 	mutex  sync.Mutex
@@ -50,16 +52,17 @@ type link struct {
 	inEdit uint8 // the offset that its bytes are right for
 }
 
-// NewAssembler returns an assembler for an instruction set.
-func NewAssembler(arch isa.Arch) *Assembler {
-	return &Assembler{arch: arch, pieces: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
+// NewAssembler returns an assembler for the functions of a program.
+func NewAssembler(p *program.Program) *Assembler {
+	return &Assembler{p: p, spread: isa.Far, pieces: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
 }
 
 // Assemble assembles all pieces of a function, whose blocks must not change any more.
 func (a *Assembler) Assemble(f *program.Function) {
 	as := a.scratch.Get().(*assembly)
 	defer a.scratch.Put(as)
-	as.arch, as.f, as.pieces = a.arch, f, make([]code, len(f.Layout))
+	a.extendReach(f)
+	as.arch, as.spread, as.f, as.pieces = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
 	as.resetSlots()
 	for i := range as.pieces {
 		as.pieces[i].End = as.relax(i)
@@ -77,7 +80,7 @@ func (a *Assembler) Assemble(f *program.Function) {
 func (a *Assembler) EntrySize(f *program.Function) uint64 {
 	as := a.scratch.Get().(*assembly)
 	defer a.scratch.Put(as)
-	as.arch, as.f = a.arch, f
+	as.arch, as.spread, as.f = a.p.Arch, a.spread, f
 	as.resetSlots()
 	return uint64(as.relax(0))
 }
@@ -85,6 +88,7 @@ func (a *Assembler) EntrySize(f *program.Function) uint64 {
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
 	arch   isa.Arch
+	spread int64
 	f      *program.Function
 	slots  []slot // by block
 	pieces []code
@@ -141,7 +145,7 @@ func (as *assembly) writeBody(b placedBlock, stateAtEnd addr.In) {
 		}
 		as.made = append(as.made, e.Code.Bytes...)
 		for _, l := range e.Code.Links {
-			if l.To != isa.ToInput {
+			if l.To == isa.ToCounter || l.To == isa.ToCounterNumber {
 				l.Input = addr.In(e.Counter)
 			}
 			as.links = append(as.links, link{l.Input, uint32(at) + uint32(l.Offset), l.Field, l.To, l.Offset})

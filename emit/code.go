@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -33,13 +34,29 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		return err
 	}
 	for _, r := range pl.Map.Forwarders {
-		old := img.Old(r.Start)[:r.Size()]
-		pl.p.Arch.FillTraps(old)
-		if !pl.p.Arch.PutJump(old[:pl.p.Arch.JumpSize(isa.Always, isa.Far)], isa.Always, r.Start.Unmoved(), pl.Map.Entry(pl.p.PartAt(r.Start).Start)) {
+		if !pl.writeForwarder(img.Old(r.Start)[:r.Size()], r.Start) {
 			return pl.outOfReach(r.Start, r.Start)
 		}
 	}
 	return pl.patchPointers(img)
+}
+
+// writeForwarder leads from an old entry to the new one. Both lie behind any landing mark, which must not run twice.
+func (pl *Placement) writeForwarder(out []byte, at addr.In) bool {
+	arch, entry := pl.p.Arch, pl.p.PartAt(at).Start
+	target := pl.Map.Entry(entry)
+	if at != entry {
+		target = pl.Map.Exact(entry) + addr.Out(at-entry)
+	}
+	arch.FillTraps(out)
+	long := longForwarder(pl.p)
+	if long == nil {
+		return arch.PutJump(out[:arch.JumpSize(isa.Always, isa.Far)], isa.Always, at.Unmoved(), target)
+	}
+	copy(out, long.Bytes)
+	return !slices.ContainsFunc(long.Links, func(l isa.Link) bool {
+		return !arch.Patch(l.Field, out[l.Offset:], isa.Move{To: at.Unmoved() + addr.Out(l.Offset)}, isa.Move{To: target})
+	})
 }
 
 func (pl *Placement) writeUnit(u *unit, out []byte) error {
@@ -97,6 +114,10 @@ func (pl *Placement) anchor(u *unit, l link) addr.Out {
 		return number
 	case isa.ToTargetRoutine:
 		return pl.TargetRoutine
+	case isa.ToCallee:
+		return pl.Map.Transfer(l.value)
+	case isa.ToTable:
+		return pl.copies[pl.p.TableAt[l.value]]
 	}
 	return pl.Map.Pointer(l.value)
 }
@@ -105,13 +126,15 @@ func (pl *Placement) anchor(u *unit, l link) addr.Out {
 func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byte, moved isa.Move) error {
 	stays := moved.Shift() == 0 && !pl.Map.IsVacated(part.Start)
 	for _, ref := range refs {
-		if ref.Doubtful || stays && ref.Field.Short() {
+		if ref.Doubtful || ref.Field == isa.NoField || stays && ref.Field.Short() {
 			continue
 		}
 		target := isa.Move{From: ref.Target}
 		if ref.ToCopy && moved.Shift() != 0 {
 			i := pl.p.TableAt[part.PlaceOf(ref)]
 			target.To = pl.copies[i] + addr.Out(ref.Target-pl.p.JumpTables[i].Start)
+		} else if ref.Use == program.Locates {
+			target.To = ref.Target.Unmoved()
 		} else if ref.Use.Transfers() {
 			target.To = pl.Map.Transfer(ref.Target)
 		} else {
@@ -122,7 +145,8 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 		}
 		offset := part.PlaceOf(ref) - moved.From
 		place := isa.Move{From: part.PlaceOf(ref), To: moved.To + addr.Out(offset)}
-		if !pl.p.Arch.Patch(ref.Field, out[offset:], place, target) {
+		// A call that cannot reach the new copy goes on reaching the old one.
+		if !pl.p.Arch.Patch(ref.Field, out[offset:], place, target) && !(stays && ref.Use.Transfers() && pl.p.Far != program.Near) {
 			return pl.outOfReach(place.From, ref.Target)
 		}
 	}

@@ -190,6 +190,7 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 	}
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
+	room.updateOldHeaders(img, header)
 	const chunk = 1 << 20
 	for at := 0; at < len(img.Draft); at += chunk {
 		part := img.Draft[at:min(at+chunk, len(img.Draft))]
@@ -200,9 +201,6 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 		w.put(s.Offset, s.Data)
 	}
 	if note := room.oldHeader; note != nil {
-		old := header
-		old.Phoff -= room.lowered
-		copy(note.Data[len(note.Data)-fileHeaderSize:], encode(old))
 		w.put(note.Offset, note.Data)
 	}
 	w.put(0, encode(header))

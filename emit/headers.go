@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
@@ -29,6 +30,7 @@ const (
 	sectionHeaderSize = 64
 	// lowestAddress is where Linux by default lets mappings begin.
 	lowestAddress = 0x10000
+	oldHeaderName = ".note.gobolt.ehdr"
 )
 
 // HeaderRoom says where the program header table goes.
@@ -145,9 +147,21 @@ func growDownwards(img *image.Image, tableSize uint64) (HeaderRoom, bool) {
 	// is wrapped in a note, as objcopy --only-keep-debug lets no other section precede one.
 	note := image.AppendNote(nil, image.NoteOldHeader, make([]byte, fileHeaderSize))
 	before := uint64(len(note) - fileHeaderSize)
-	room.oldHeader = &image.Section{Name: img.FreshName(".note.gobolt.ehdr"), Type: elf.SHT_NOTE, Flags: elf.SHF_ALLOC,
+	room.oldHeader = &image.Section{Name: img.FreshName(oldHeaderName), Type: elf.SHT_NOTE, Flags: elf.SHF_ALLOC,
 		Addr: base.Unmoved() - addr.Out(before), Offset: -addr.Offset(before), Size: uint64(len(note)), Align: 4, Data: note}
 	return room, uint64(base) >= lowestAddress+room.lowered
+}
+
+// updateOldHeaders lets each copy of the ELF header, from this rewrite or an earlier one, lead to the program headers.
+func (room HeaderRoom) updateOldHeaders(img *image.Image, header elf.Header64) {
+	table := header.Phoff
+	for _, s := range img.Sections {
+		if strings.HasPrefix(s.Name, oldHeaderName) && s.Loaded() && len(s.Data) >= fileHeaderSize {
+			at := len(s.Data) - fileHeaderSize
+			header.Phoff = table - uint64(s.Offset) - uint64(at)
+			copy(s.Data[at:], encode(header))
+		}
+	}
 }
 
 // programHeaders returns the final table. All sections must have their offsets.

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -16,7 +17,7 @@ func (pl *Placement) copyJumpTables(img *image.Image) error {
 	pl.copies = make([]addr.Out, len(p.JumpTables))
 	used := make([]bool, len(p.JumpTables))
 	for place, i := range p.TableAt {
-		used[i] = used[i] || p.PartAt(place).Func.Moves
+		used[i] = used[i] || p.PartAt(place).Func.Reshaped()
 	}
 	s := &image.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
 	start := img.Next(s.Flags, s.Align)
@@ -26,11 +27,11 @@ func (pl *Placement) copyJumpTables(img *image.Image) error {
 		}
 		s.Data = append(s.Data, make([]byte, -len(s.Data)&7)...)
 		pl.copies[i] = start + addr.Out(len(s.Data))
-		s.Data = append(s.Data, p.File.BytesAt(t.Start, int(t.Size()))...)
-		if !pl.aimEntries(t, s.Data[pl.copies[i]-start:], pl.copies[i]) {
+		entries, fits := pl.copyEntries(t, pl.copies[i])
+		if s.Data = append(s.Data, entries...); !fits {
 			return pl.outOfReach(t.Start, t.Start)
 		}
-		pl.Map.TableCopies = append(pl.Map.TableCopies, addrmap.TableCopy{Range: t.Range, Base: t.Base, Out: pl.copies[i]})
+		pl.Map.TableCopies = append(pl.Map.TableCopies, addrmap.TableCopy{Range: t.Range, Base: t.Base, Entry: t.Entry, Out: pl.copies[i]})
 	}
 	if len(s.Data) > 0 {
 		img.Load(s)
@@ -38,7 +39,30 @@ func (pl *Placement) copyJumpTables(img *image.Image) error {
 	return nil
 }
 
-// aimEntries leads the entries that name a known case to its new place, and all others to where they led.
+// caseAt returns the new place of a known case. All else leads where it led.
+func (pl *Placement) caseAt(target addr.In) addr.Out {
+	if pl.p.WaysTo(target)&program.ByTable != 0 {
+		return pl.Map.Entry(target)
+	}
+	return target.Unmoved()
+}
+
+// copyEntries returns the bytes of a table's copy at an address, and whether its cases are in reach.
+func (pl *Placement) copyEntries(t program.JumpTable, at addr.Out) (entries []byte, fits bool) {
+	old := pl.p.File.BytesAt(t.Start, int(t.Size()))
+	if t.Entry.Size == 0 {
+		entries = slices.Clone(old)
+		return entries, pl.aimEntries(t, entries, at)
+	}
+	entries = make([]byte, len(old)/int(t.Entry.Size)*isa.WideEntrySize)
+	for rest := entries; len(rest) > 0; old, rest = old[t.Entry.Size:], rest[isa.WideEntrySize:] {
+		if !isa.Rel32.Put(rest, int64(pl.caseAt(t.Base+t.Entry.Distance(old))-at)) {
+			return entries, false
+		}
+	}
+	return entries, true
+}
+
 func (pl *Placement) aimEntries(t program.JumpTable, entries []byte, at addr.Out) bool {
 	field, base := isa.Abs64, isa.Move{}
 	if t.Base != 0 {
@@ -48,11 +72,8 @@ func (pl *Placement) aimEntries(t program.JumpTable, entries []byte, at addr.Out
 		if field.Get(entries) == 0 {
 			continue
 		}
-		target := isa.Move{From: t.Base + addr.In(field.Get(entries))}
-		if target.To = target.From.Unmoved(); pl.p.WaysTo(target.From)&program.ByTable != 0 {
-			target.To = pl.Map.Entry(target.From)
-		}
-		if !field.Shift(entries, base, target) {
+		target := t.Base + addr.In(field.Get(entries))
+		if !field.Shift(entries, base, isa.Move{From: target, To: pl.caseAt(target)}) {
 			return false
 		}
 	}

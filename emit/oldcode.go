@@ -21,7 +21,7 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 		switch n := len(m.Vacated) - 1; {
 		case !part.Func.Moves || part.IsPrefix && p.InPlace():
 		case kept[part.Func]:
-			if r, fits := forwarder(p.Arch, part); fits {
+			if r, fits := forwarder(p, part); fits {
 				m.Forwarders = append(m.Forwarders, r)
 			}
 		case n >= 0 && m.Vacated[n].End == part.Start && part.Section.Contains(part.Start-1):
@@ -69,15 +69,29 @@ func keptFunctions(p *program.Program) map[*program.Function]bool {
 	return kept
 }
 
+// longForwarder returns the jump that old entries get if a direct one may not reach, and else nil.
+func longForwarder(p *program.Program) *isa.Snippet {
+	if p.Far == program.Near {
+		return nil
+	}
+	return p.Arch.Traits().Narrow.LongTransfer(isa.Jump, 0, p.DemandsMarks)
+}
+
 // forwarder returns the bytes of a kept entry that may become a jump: behind
 // any landing mark, and before anything else that control can arrive at.
-func forwarder(arch isa.Arch, part *program.Part) (addr.Range, bool) {
-	start := part.Start
+func forwarder(p *program.Program, part *program.Part) (addr.Range, bool) {
+	arch, start := p.Arch, part.Start
 	var first isa.Inst
 	if arch.Decode(part.Bytes(start), start, &first); first.Flow == isa.LandingMark {
 		start += addr.In(first.Len)
 	}
 	r := addr.Range{Start: start, End: start + addr.In(arch.JumpSize(isa.Always, isa.Far))}
+	if long := longForwarder(p); long != nil {
+		// It changes a register that only a call may.
+		if r.End = start + addr.In(len(long.Bytes)); part.Ways&program.ByCall == 0 {
+			return r, false
+		}
+	}
 	// The rest of an instruction would not decode.
 	at := start
 	for ; at < min(r.End, part.End); at += addr.In(first.Len) {

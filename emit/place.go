@@ -42,6 +42,7 @@ func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, as
 			rest = append(rest, piece.Func)
 		}
 	}
+	asm.spread = spreadOf(p, pieces)
 	if err := parallel.Each(pool, rest, func(f *program.Function) error { asm.Assemble(f); return nil }); err != nil {
 		return nil, err
 	}
@@ -76,7 +77,9 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	}
 	known := len(img.Sections)
 	for _, cold := range []bool{false, true} {
-		pl.loadSection(img, rest, cold)
+		if err := pl.loadSection(img, rest, cold); err != nil {
+			return nil, err
+		}
 	}
 	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
@@ -104,7 +107,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 }
 
 // loadSection makes a section of the cold units, or of the others.
-func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) {
+func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) error {
 	s := &image.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
@@ -116,12 +119,18 @@ func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) {
 		}
 	}
 	if len(units) == 0 {
-		return
+		return nil
 	}
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range units {
-		u.moveTo(u.bestStart(u.firstFit(next), u.Align))
+		at := u.bestStart(u.firstFit(next), u.Align)
+		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
+			if uint64(at-next) > pl.p.Arch.PageSize() {
+				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.Piece.Owner().Name())
+			}
+		}
+		u.moveTo(at)
 		next = u.End
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)
@@ -131,6 +140,7 @@ func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) {
 		end = u.End
 	}
 	img.Load(s)
+	return nil
 }
 
 // firstFit returns the lowest address from the given one on that suits the unit.

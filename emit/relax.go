@@ -51,13 +51,9 @@ type placedBlock struct {
 func (as *assembly) blocks(piece int, yield func(placedBlock)) {
 	arch, order := as.arch, as.f.Layout[piece]
 	for i, id := range order {
-		next := program.Outside
-		if i+1 < len(order) {
-			next = order[i+1]
-		}
 		b := placedBlock{Block: &as.f.Blocks[id], slot: &as.slots[id]}
 		var invert bool
-		b.ifTaken, invert, b.otherwise = b.Jumps(next)
+		b.ifTaken, invert, b.otherwise = b.Jumps(successor(order, i))
 		if b.cond = b.Cond; invert {
 			b.cond = arch.Invert(b.cond)
 		}
@@ -77,8 +73,10 @@ func (as *assembly) relax(piece int) (end addr.Out) {
 	for round, grew := 0, true; grew; round++ {
 		grew = false
 		grow := func(size *uint8, cond isa.Cond, e *program.Edge, from addr.Out) {
-			distance := isa.Far
-			if e.To != program.Outside && int(as.slots[e.To].piece) == piece && round < maxRelaxRounds {
+			distance := as.spread
+			if e.To == program.Outside {
+				distance = isa.Far
+			} else if int(as.slots[e.To].piece) == piece && round < maxRelaxRounds {
 				distance = int64(as.slots[e.To].at-from) * int64(min(round, 1))
 			}
 			if needed := uint8(arch.JumpSize(cond, distance)); needed > *size {

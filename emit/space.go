@@ -57,7 +57,7 @@ func (s *space) first(size uint64) int {
 }
 
 // take gives a unit its address, and reports whether there was room.
-func (s *space) take(u *unit) bool {
+func (s *space) take(u *unit, suits func(start addr.Out) bool) bool {
 	size := u.lead() + u.Size()
 	// The first range of that size may be too small once the unit is aligned.
 	for _, needed := range []uint64{size, size + u.Align} {
@@ -68,7 +68,7 @@ func (s *space) take(u *unit) bool {
 		r := &s.ranges[i]
 		first := u.firstFit(r.Start)
 		for _, start := range []addr.Out{u.bestStart(first, u.Align), first} {
-			if start+addr.Out(u.Size()) <= r.End {
+			if start+addr.Out(u.Size()) <= r.End && suits(start) {
 				u.moveTo(start)
 				r.Start = u.End
 				s.update(i)
@@ -103,7 +103,7 @@ func fill(p *program.Program, units []*unit) (rest []*unit) {
 			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)
 			}
-		} else if s := spaces[entry.Zone]; s == nil || !s.take(u) {
+		} else if s := spaces[entry.Zone]; s == nil || !s.take(u, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {
 			rest = append(rest, u)
 		}
 	}

@@ -27,7 +27,7 @@ func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 				u.prefix = &code{}
 				u.prefix.End = 16
 			}
-			if !s.take(u) {
+			if !s.take(u, func(addr.Out) bool { return true }) {
 				if s.largest[1] >= u.lead()+u.Size()+u.Align {
 					t.Fatalf("seed %d: no room for %d bytes, with %d free in a row", seed, u.Size(), s.largest[1])
 				}

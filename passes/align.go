@@ -21,9 +21,9 @@ func Align(p *program.Program, piece *program.Piece) {
 	case piece.Func == nil:
 		piece.Align = max(piece.Parts[0].Section.Align, minRigidAlign)
 	case piece.Index > 0:
-		piece.Align = 1
+		piece.Align = p.Arch.Traits().Align
 	default:
-		piece.Align = minFunctionAlign
+		piece.Align = max(minFunctionAlign, p.Arch.Traits().Align)
 		// Whoever takes a function's address may count on an alignment that its source asked for.
 		if entry := piece.Func.Parts[0]; entry.Ways&(program.ByAddress|program.ByPointer|program.ByExport) != 0 {
 			piece.Align = max(piece.Align, min(entry.Section.Align, 1<<bits.TrailingZeros32(uint32(entry.Start))))

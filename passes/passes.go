@@ -47,11 +47,20 @@ var functionPasses = [...]pass{
 	{"keep within room", func(c *Config, _ *program.Function) bool { return c.program.InPlace() && !c.Shuffle },
 		func(c *Config, f *program.Function) { KeepWithinRoom(c.program, f, c.Size) }},
 	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
+	{"join pieces", func(c *Config, _ *program.Function) bool { return c.program.Far == program.AllFar }, joinPieces},
 }
 
 // Run changes the functions that move, and returns all pieces of code in their new order.
 func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config) ([]program.Piece, error) {
 	c.program = p
+	var size uint64
+	for _, f := range p.Functions {
+		if f.Ran || c.MoveAll || c.Shuffle || f.Treatment == program.Rigid {
+			size += f.Size()
+		}
+	}
+	// A shuffle may add a jump to every block.
+	PlanReach(p, 2*size)
 	moving := selectFunctions(p, c)
 	err := parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
 		f := moving[i]

@@ -100,7 +100,7 @@ func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 	}
 	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
 	j.kernel, j.warnings = loaded.Kernel, loaded.Warnings
-	j.assembler = emit.NewAssembler(j.program.Arch)
+	j.assembler = emit.NewAssembler(j.program)
 	return nil
 }
 

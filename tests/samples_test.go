@@ -26,20 +26,19 @@ type mode struct {
 
 func TestSamples(t *testing.T) {
 	t.Parallel()
-	toolchains := []harness.Toolchain{harness.Native()}
+	toolchains := []harness.Toolchain{harness.Native(), harness.AArch64(), harness.AArch64("-mbranch-protection=standard")}
 	modes := []mode{
 		{"shuffle", []string{harness.KeepRelocations}, checkShuffles},
 		{"instrument", []string{harness.KeepRelocations}, checkInstrumented},
 		{"shipped", nil, checkShipped},
 	}
-	for _, toolchain := range toolchains {
+	for turn, toolchain := range toolchains {
 		for _, sample := range harness.ReadSamples(t, "samples") {
-			if toolchain.PortableOnly && !sample.Portable {
-				continue
-			}
-			for _, mode := range modes {
-				for i, variant := range sample.Variants {
-					if mode.name != "shuffle" && i%*stride != 0 {
+			variants := slices.DeleteFunc(slices.Clone(sample.Variants), func(v harness.Variant) bool { return !toolchain.Builds(sample, v) })
+			for m, mode := range modes {
+				for i, variant := range variants {
+					// The emulated toolchains take turns, and each begins with the first variant.
+					if toolchain.PortableOnly && i > 0 && (i+turn+m)%*stride != 0 || !toolchain.PortableOnly && mode.name != "shuffle" && i%*stride != 0 {
 						continue
 					}
 					name := fmt.Sprintf("%s/%v/%s/%s", filepath.Base(sample.Path), variant, mode.name, toolchain.Name)

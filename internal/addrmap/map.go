@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // Map says where all code went. Addresses that it does not know stay as they are.
@@ -33,9 +34,11 @@ type Map struct {
 // TableCopy is a copy of read-only data whose entries lead to moved code.
 type TableCopy struct {
 	addr.Range
-	// Base is what its 32-bit entries are added to, or 0 if they are addresses.
+	// Base is what its entries are added to, or 0 if they are addresses.
 	Base addr.In
-	Out  addr.Out
+	// Entry is set for the table of a dispatch, whose copy has wide entries. Other distances have 32 bits.
+	Entry isa.Entry
+	Out   addr.Out
 }
 
 // run is adjacent spans of a fragment that cover a stretch of the input in

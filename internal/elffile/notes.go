@@ -15,6 +15,25 @@ type Note struct {
 	DescOffset uint64 // in the section
 }
 
+// Property returns the first word of a GNU property, or 0 if the file has none of that type.
+func (f *File) Property(kind uint32) uint32 {
+	const typeProperties, headerSize = 5, 8
+	s := f.Section(".note.gnu.property")
+	if s == nil {
+		return 0
+	}
+	notes, _ := f.Notes(s) // the loader ignores a damaged one too
+	for _, n := range notes {
+		for rest := n.Desc; n.Owner == "GNU" && n.Type == typeProperties && len(rest) >= headerSize+4; {
+			if f.Order.Uint32(rest) == kind {
+				return f.Order.Uint32(rest[headerSize:])
+			}
+			rest = rest[min(headerSize+addr.AlignUp(uint64(f.Order.Uint32(rest[4:])), 8), uint64(len(rest))):]
+		}
+	}
+	return 0
+}
+
 // Notes returns the entries of a note section.
 func (f *File) Notes(s *Section) ([]Note, error) {
 	align := uint64(4)

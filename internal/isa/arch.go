@@ -17,12 +17,33 @@ type Arch interface {
 	Reloc(t elffile.RelocType) RelocKind
 	// PageSize is the largest page that a file for this machine may be loaded with.
 	PageSize() uint64
+	Traits() Traits
+}
+
+// Traits are the facts in which instruction sets differ.
+type Traits struct {
+	// Narrow is nil if any instruction can name any place.
+	Narrow Narrow
+	// Align is what the address of every instruction is a multiple of.
+	Align uint64
+	// Reach is how far the longest direct call or jump goes.
+	Reach uint64
+	// CodeSymbol and DataSymbol are the names of the symbols at which code and data start in a section of code, if there are such.
+	CodeSymbol, DataSymbol string
+	// MarksProperty is the type of the GNU property whose lowest bit makes the loader demand landing marks.
+	MarksProperty uint32
+	// Kernels says that Linux kernels can be rewritten.
+	Kernels bool
 }
 
 // Reader looks at instructions.
 type Reader interface {
 	// Decode overwrites inst with the instruction at the start of code.
 	Decode(code []byte, at addr.In, inst *Inst)
+	// DecodeMade is Decode for code that a Writer made. It takes for one instruction what stands for one.
+	DecodeMade(code []byte, at addr.In, inst *Inst)
+	// StubSlot returns the slot through which the PLT entry at the start of code jumps, or 0.
+	StubSlot(code []byte, at addr.In) addr.In
 	// Effects says what a probe beside that instruction must mind.
 	Effects(code []byte) Effects
 	// Fingerprint gives two numbers for that instruction, which stored profiles depend on. One stands
@@ -61,6 +82,9 @@ type Writer interface {
 	// WidePatchSite returns the longest form of a Jump to target, or of a Nop
 	// that may be patched into that jump at run time.
 	WidePatchSite(flow Flow, target addr.In) *Snippet
+
+	// PlainMark returns what lets control land wherever the landing mark at the start of code does, and does nothing else.
+	PlainMark(code []byte) []byte
 
 	// TrapSize is the size of the shortest trap.
 	TrapSize() int

@@ -9,17 +9,20 @@ func (f Field) Size() int {
 		return 0
 	case Rel8:
 		return 1
-	case Rel64, Abs64:
+	case Rel64, Abs64, Relaxed:
 		return 8
 	}
 	return 4
 }
 
 // Relative reports whether the field's value depends on its own place.
-func (f Field) Relative() bool { return f == Rel8 || f == Rel32 || f == Rel64 }
+func (f Field) Relative() bool { return Rel8 <= f && f <= Rel64 || Packed <= f && f <= Page }
+
+// IsInteger reports whether Get, Put and Shift work on the field.
+func (f Field) IsInteger() bool { return f < Packed }
 
 // Short reports whether the field reaches only its own neighbourhood.
-func (f Field) Short() bool { return f == Rel8 }
+func (f Field) Short() bool { return f == Rel8 || f == PackedShort }
 
 // Get returns the integer at the start of b.
 func (f Field) Get(b []byte) int64 {

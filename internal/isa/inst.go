@@ -12,7 +12,7 @@ const (
 	Invalid      Flow = iota // the bytes are no instruction, or are cut short
 	Plain                    // no effect on control flow; system calls included
 	Nop                      // a form that assemblers and linkers use as padding
-	LandingMark              // must stay first at the target of an indirect branch: endbr64
+	LandingMark              // must stay first at the target of an indirect branch: endbr64, bti, paciasp
 	Breakpoint               // int3: padding, but a debugger or handler may resume behind it
 	Call                     // direct call
 	IndirectCall             // call through a register or memory
@@ -36,6 +36,9 @@ const (
 	ReadsFlags Effects = 1 << iota
 	SetsFlags          // all of them, whatever they were
 	SystemCall
+	// No memory may be written between an instruction that opens an exclusive access and one that closes it.
+	OpensExclusive
+	ClosesExclusive
 )
 
 // Cond is the condition of a Branch, in the instruction set's own encoding.
@@ -53,6 +56,17 @@ const (
 	Abs32  // zero-extended
 	Abs32S // signed: an address, or its distance from something that never moves
 	Abs64
+)
+
+// The fields that are bits of instructions of four bytes. Only the instruction set can read and patch them.
+const (
+	Packed      Field = iota + Abs64 + 1 // a distance that reaches as far as a call does
+	PackedShort                          // a distance that does not
+	Relaxed                              // two instructions: a nop and a short distance, which a linker made of a Page and a Piece
+	Page                                 // the distance to the target's page
+	Piece                                // the low bits of the address, which are added to its page
+	Slice                                // a quarter of the address
+	AccessPiece                          // the low bits of the address, which is loaded from or stored to
 )
 
 // Inst is all that the pipeline knows about one instruction.

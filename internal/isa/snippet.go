@@ -16,7 +16,7 @@ type Link struct {
 	Offset uint8
 	Field  Field
 	To     Anchor
-	Input  addr.In // if To is ToInput
+	Input  addr.In // unless To has to do with counting
 }
 
 // Anchor is what a link names.
@@ -28,6 +28,8 @@ const (
 	ToCounter                     // the address of the snippet's counter
 	ToCounterNumber               // its number
 	ToTargetRoutine               // the routine that counts the target of an indirect branch
+	ToCallee                      // a function of the input, to call it
+	ToTable                       // the copy of the table of the dispatch at Input
 )
 
 // Step says that from Offset on, the stack pointer is Depth bytes lower than at the snippet's start.

@@ -68,6 +68,11 @@ func (b *Builder) LendBlocks(p *program.Program, f *program.Function) {
 				f.AddEdit(f.BlockAt(a.Start), program.Edit{At: a.Start, Code: a.Wider, Replaces: uint8(a.Size())})
 			}
 		}
+		for _, ref := range part.Refs {
+			if at, size := part.PlaceOf(ref), ref.Field.Size(); ref.Field.Short() && !ref.Use.Transfers() {
+				f.AddEdit(f.BlockAt(at), program.Edit{At: at, Code: p.Arch.Traits().Narrow.Widen(part.Bytes(at)[:size], at), Replaces: uint8(size)})
+			}
+		}
 	}
 	order := make([]program.BlockID, len(f.Blocks))
 	for i := range order {

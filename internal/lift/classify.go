@@ -50,6 +50,11 @@ func (l *Lifter) Classify() error {
 	for _, part := range l.p.Parts {
 		settleLabels(part)
 	}
+	if l.p.TableAt = map[addr.In]int{}; l.narrow != nil {
+		if err := l.resolveDispatches(); err != nil {
+			return err
+		}
+	}
 	if l.p.Shipped() {
 		if err := l.recoverTables(); err != nil {
 			return err
@@ -78,7 +83,7 @@ func (l *Lifter) enterRefs(part *program.Part) {
 	for _, ref := range part.Refs {
 		to := l.p.PartAt(ref.Target)
 		switch {
-		case ref.Doubtful:
+		case ref.Doubtful || ref.Use == program.Locates:
 		case to == nil:
 			if !ref.Use.Transfers() {
 				l.p.NameData(ref.Target)
@@ -93,6 +98,8 @@ func (l *Lifter) enterRefs(part *program.Part) {
 			// It takes its own address, to say in a trace where it is.
 		case ref.Use == program.TakesAddress:
 			to.Enter(ref.Target, program.ByAddress)
+			// Should this code stay, its field could not reach a new address.
+			to.KeepsAddress = to.KeepsAddress || ref.Field.Short() && ref.Target == to.Start && !to.Unexplained
 		default:
 			to.Enter(ref.Target, program.AsData)
 		}
@@ -136,6 +143,14 @@ func (l *Lifter) applyNotes(part *program.Part) {
 			l.Guess(n.target)
 			continue
 		}
+		if n.why == reasonPossible {
+			l.keepPossible(n.target)
+			continue
+		}
+		if n.why == reasonVeneer {
+			l.p.Pin(n.target, n.why)
+			continue
+		}
 		if n.why != "" {
 			l.p.PinSuspect(n.reloc, n.target, n.why)
 			continue
@@ -163,7 +178,7 @@ func (l *Lifter) keepFixedRefsValid(part *program.Part) {
 		if ref.Doubtful && !ref.Field.Short() {
 			part.Restrict(program.Pinned, reasonDoubtful)
 		}
-		if ref.Doubtful || part.Frozen {
+		if ref.Doubtful || part.Frozen || ref.Field == isa.NoField {
 			l.keepValid(ref)
 		}
 	}
@@ -208,7 +223,7 @@ func (l *Lifter) pinOffsetTargets(holder *program.Part, table addr.In) {
 func (l *Lifter) keepValid(ref program.Ref) {
 	to := l.p.PartAt(ref.Target)
 	switch {
-	case to == nil:
+	case to == nil || ref.Use == program.Locates:
 	case ref.Target != to.Start || ref.Use == program.Accesses:
 		l.p.Pin(ref.Target, reasonUnknownNames)
 	default:

@@ -190,8 +190,9 @@ func sizeWithoutPadding(arch isa.Arch, code []byte) int {
 
 func isPadding(arch isa.Arch, code []byte) bool {
 	var inst isa.Inst
+	align := int(arch.Traits().Align)
 	for len(code) > 0 {
-		if code[0] == 0 {
+		if code[0] == 0 && (align == 1 || len(code)%align != 0) {
 			code = code[1:]
 			continue
 		}

@@ -84,7 +84,8 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 			return reasonData, true
 		}
 	}
-	taken := part.Ways&(program.ByAddress|program.ByPointer) != 0
+	// Not every use of a page is seen, so there any code that nothing reaches may be read.
+	taken := part.Ways&(program.ByAddress|program.ByPointer) != 0 || l.narrow != nil && l.p.Unrelocated
 	return reasonData, taken && (read[part.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(part)
 }
 

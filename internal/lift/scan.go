@@ -13,11 +13,13 @@ import (
 
 // Lifter holds what decoding found out about a program until it is classified.
 type Lifter struct {
-	p     *program.Program
-	pool  parallel.Pool
-	got   addr.In
-	facts []facts // by part
-	links []link
+	p    *program.Program
+	pool parallel.Pool
+	// narrow is nil for an instruction set that is not.
+	narrow isa.Narrow
+	got    addr.In
+	facts  []facts // by part
+	links  []link
 	// copies has the position in the program's JumpTables for each table that is copied.
 	copies map[addr.In]int
 }
@@ -29,7 +31,9 @@ type facts struct {
 	// any padding inclusive, where code starts that none of its own jumps reach.
 	orphans []addr.Range
 	// notes are findings that concern other parts, and so must wait.
-	notes []note
+	notes      []note
+	dispatches []isa.Dispatch // by address
+	relaxed    []addr.Range   // fields of that kind
 	// lastCall is the callee, if its last instruction is a direct call, and behindCall is where that ends.
 	lastCall, behindCall addr.In
 
@@ -39,6 +43,7 @@ type facts struct {
 	jumpsIndirect bool
 	returns       bool
 	namesGOT      bool
+	hasPages      bool // that no relocation explains
 	uncalled      bool // at most jumps lead to its start
 	labelGuessed  bool // a number in code may be one of its labels
 	descended     bool // it was decoded again along its control flow
@@ -60,7 +65,7 @@ func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%6
 
 // Scan decodes every part once, in a straight line, and collects its references.
 func Scan(pool parallel.Pool, p *program.Program) (*Lifter, error) {
-	l := &Lifter{p: p, pool: pool, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
+	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
 	words := func(part *program.Part) int { return int(part.Room().Size()+63) / 64 }
 	total := 0
 	for _, part := range p.Parts {
@@ -133,7 +138,9 @@ func (s *scanner) scan(l *Lifter, part *program.Part, sure []addr.In) {
 	} else {
 		s.sweepAround(sure)
 	}
-	s.checkTargets()
+	if s.checkTargets(); s.narrow != nil {
+		s.finishNarrow()
+	}
 	if len(s.arena) < len(s.refs) {
 		s.arena = make([]program.Ref, max(len(s.refs), 4096))
 	}
@@ -153,6 +160,9 @@ func (s *scanner) sweep() {
 		arch.Decode(code[offset:], s.at, inst)
 		starts.set(offset)
 		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && deadSince != 0 {
+			if s.narrow != nil {
+				s.takeOwnReloc() // of an instruction that the linker removed
+			}
 			continue
 		}
 		if deadSince != 0 && inst.Flow != isa.Trap {
@@ -243,6 +253,10 @@ func (s *scanner) visit() {
 	if inst.TakesAddress {
 		use = program.TakesAddress
 	}
+	if s.narrow != nil {
+		s.visitNarrow(use)
+		return
+	}
 	if s.hasNumber() {
 		s.noteNumbers()
 	}
@@ -278,7 +292,7 @@ func (s *scanner) startsFunction(a addr.In) bool {
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
 func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *elffile.Reloc) {
 	ref := program.Ref{Target: target, Offset: uint32(place - s.part.Start), Field: field, Use: use, Doubtful: !s.sure && reloc == nil}
-	if ref.Doubtful && (s.part.Contains(target) || !s.isLoaded(target)) {
+	if ref.Doubtful && (s.part.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
 		return
 	}
 	// An immediate follows the relative field of its instruction, but is found first.
@@ -290,11 +304,12 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 	if use.Transfers() || ref.Doubtful {
 		return
 	}
-	if reloc != nil {
+	if reloc != nil && (use != program.Locates || s.p.Arch.Reloc(reloc.Type()).Class == isa.GOTSlot) {
 		s.checkSymbol(reloc, target)
 	}
 	isOffsetFromGOT := reloc != nil && s.p.Arch.Reloc(reloc.Type()).Class == isa.FromGOT
-	if use == program.TakesAddress && !isOffsetFromGOT && s.p.PartAt(target) != nil {
+	isPointer := s.narrow != nil && field != isa.NoField && field.IsInteger() // among the code, so no instruction
+	if use == program.TakesAddress && !isOffsetFromGOT && field != isa.Page && !isPointer && s.p.PartAt(target) != nil {
 		if how := s.p.Arch.FollowAddress(s.part.Bytes(s.at)); how != isa.Passed {
 			s.found.notes = append(s.found.notes, note{target: target, use: how})
 		}

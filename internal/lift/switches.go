@@ -47,7 +47,6 @@ func (l *Lifter) recoverTables() error {
 		}
 		return nil
 	})
-	p.TableAt = map[addr.In]int{}
 	for i, r := range found {
 		for _, target := range r.foreign {
 			part := p.PartAt(target)
@@ -83,7 +82,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	for _, source := range sources {
 		if l.isCopyable(f, source) && hasCases[source.Table] {
 			r.tables = append(r.tables, source)
-		} else if source.Kind != isa.Pointer || !l.p.PositionIndependent() {
+		} else if source.Kind != isa.Dispatched && (source.Kind != isa.Pointer || !l.p.PositionIndependent()) {
 			understood = false
 		}
 	}

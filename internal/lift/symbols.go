@@ -14,17 +14,17 @@ import (
 // pairs such as module_text_start and module_text_end. Code between such a pair
 // may be hashed, copied or told by its address, so it is frozen.
 func noteSymbols(p *program.Program) {
-	symbols := p.File.Names
+	symbols, dataSymbol := p.File.Names, p.Arch.Traits().DataSymbol
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
 		s := &symbols.All[i]
 		if s.IsSection() || !symbols.InCode(elffile.SymbolIndex(i)) || s.IsFunc() && s.Size > maxMarkerSize {
 			continue
 		}
-		if s.Type() == elf.STT_OBJECT && s.Size > 0 {
+		name := strings.ToLower(symbols.Name(s))
+		if stem, _, _ := strings.Cut(name, "."); s.Type() == elf.STT_OBJECT && s.Size > 0 || stem == dataSymbol && stem != "" && !isPaddingAt(p, s.Value) {
 			p.Enter(s.Value, program.AsData)
 		}
-		name := strings.ToLower(symbols.Name(s))
 		if s.IsFunc() && !strings.Contains(name, "text") {
 			continue
 		}
@@ -46,6 +46,11 @@ func noteSymbols(p *program.Program) {
 			p.Pin(r.End, reasonMarked)
 		}
 	}
+}
+
+func isPaddingAt(p *program.Program, a addr.In) bool {
+	part := p.PartAt(a)
+	return part == nil || a >= part.End
 }
 
 // trustParts takes all of a validated program for code. What is no function
@@ -110,9 +115,10 @@ func nameStubs(p *program.Program) error {
 		var inst isa.Inst
 		entry := s.Start
 		for at := s.Start; at < s.End; at += addr.In(inst.Len) {
-			p.Arch.Decode(s.From(at), at, &inst)
-			if name := imports[inst.Target]; name != "" && inst.Flow == isa.IndirectJump {
-				p.Stubs[entry] = name
+			if p.Arch.Decode(s.From(at), at, &inst); inst.Flow == isa.IndirectJump {
+				if name := imports[p.Arch.StubSlot(s.From(entry), entry)]; name != "" {
+					p.Stubs[entry] = name
+				}
 			}
 			if inst.Flow.Ends() || inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint {
 				entry = at + addr.In(inst.Len)

@@ -11,6 +11,11 @@ import (
 
 // TraceJumps returns a function's indirect jumps, and where each gets its target.
 func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Source) {
+	b := newBody(p, f)
+	return b.jumps, p.Arch.TraceIndirect(b, b.jumps)
+}
+
+func newBody(p *program.Program, f *program.Function) *body {
 	b := &body{p: p, ways: map[addr.In]program.Way{}}
 	var inst isa.Inst
 	for _, part := range f.Parts {
@@ -34,7 +39,7 @@ func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Sourc
 	}
 	b.entry = f.Entry()
 	slices.SortFunc(b.edges, func(x, y flowEdge) int { return cmp.Or(cmp.Compare(x.to, y.to), cmp.Compare(x.from, y.from)) })
-	return b.jumps, p.Arch.TraceIndirect(b, b.jumps)
+	return b
 }
 
 type flowEdge struct{ from, to addr.In }

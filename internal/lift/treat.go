@@ -146,7 +146,7 @@ func (l *Lifter) spreadTreatments() {
 func (l *Lifter) glueShortReaches(part *program.Part, tied func(*program.Part)) {
 	glue := func(target addr.In, why program.Reason) {
 		r := addr.Range{Start: min(part.Start, target), End: max(part.End, target+1)}
-		if to := l.p.PartAt(target); to == nil || to.Section != part.Section {
+		if to := l.p.PartAt(target); to == nil || to.Section != part.Section || r.Size()-part.Size() > neighbourhood && l.narrow != nil {
 			part.Restrict(program.Pinned, reasonNeighbour)
 			tied(part)
 			return

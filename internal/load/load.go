@@ -57,7 +57,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		if err != nil {
 			return nil, err
 		}
-		terms.Unrelocated = !hasCodeRelocs(f)
+		terms.Unrelocated, terms.DemandsMarks = !hasCodeRelocs(f), f.Property(arch.Traits().MarksProperty)&1 != 0
 		l.Tables, known = user.Tables(frames, patchable), append(frames.Ranges(), patchable.Prefixes...)
 	}
 	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
@@ -93,6 +93,9 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	arch, err := machines.For(f)
 	if err != nil {
 		return nil, err
+	}
+	if !arch.Traits().Kernels && kernel.Is(f) {
+		return nil, fmt.Errorf("is a kernel for %s; only those for x86-64 can be rewritten", arch.Name())
 	}
 	if len(f.Sections) == 0 {
 		return nil, errors.New("has no section headers; use the file as it was before they were removed")

@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/cursor"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // ErrMissing says that a file has no note.
@@ -52,7 +53,10 @@ func decode(desc []byte) (*addrmap.Map, ID, error) {
 	d.places(func(a addr.In) { m.Gates[a] = addr.Out(d.ULEB()) })
 	d.places(func(a addr.In) { m.PublicGates[a] = addr.Out(d.ULEB()) })
 	for n := d.count(4); n > 0 && d.Err() == nil; n-- {
-		m.TableCopies = append(m.TableCopies, addrmap.TableCopy{Range: d.rangeAfter(0), Base: addr.In(d.ULEB()), Out: addr.Out(d.ULEB())})
+		t := addrmap.TableCopy{Range: d.rangeAfter(0), Base: addr.In(d.ULEB()), Out: addr.Out(d.ULEB())}
+		code := uint8(d.upTo(4<<4 | 15))
+		t.Entry = isa.Entry{Size: code >> 4, Shift: code >> 1 & 7, Signed: code&1 != 0}
+		m.TableCopies = append(m.TableCopies, t)
 	}
 	if d.More() {
 		d.Failf("bytes follow the address map")

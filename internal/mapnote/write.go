@@ -16,6 +16,7 @@ import (
 	"github.com/gobolt/gobolt/internal/cursor"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // SectionName is the section that holds the note.
@@ -120,11 +121,19 @@ func (e *encoder) all(input ID, m *addrmap.Map) {
 	}
 	e.number(uint64(len(m.TableCopies)))
 	for _, t := range m.TableCopies {
-		for _, v := range []uint64{uint64(t.Start), t.Size(), uint64(t.Base), uint64(t.Out)} {
+		for _, v := range []uint64{uint64(t.Start), t.Size(), uint64(t.Base), uint64(t.Out), entryCode(t.Entry)} {
 			e.number(v)
 		}
 	}
 	e.flush()
+}
+
+func entryCode(e isa.Entry) uint64 {
+	code := uint64(e.Size)<<4 | uint64(e.Shift)<<1
+	if e.Signed {
+		code |= 1
+	}
+	return code
 }
 
 func (e *encoder) fragments(fragments []addrmap.Fragment) {

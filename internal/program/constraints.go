@@ -131,7 +131,7 @@ func (p *Program) PinSuspect(r *elffile.Reloc, target addr.In, why Reason) {
 	p.Pin(target, why)
 	if symbol := &p.File.Symbols.All[r.Symbol()]; p.File.Symbols.InCode(r.Symbol()) && !symbol.IsSection() {
 		p.Pin(symbol.Value, why)
-		if part := p.PartAt(symbol.Value - 1); part != nil && !symbol.IsFunc() && part.End == symbol.Value {
+		if part := p.PartAt(symbol.Value - 1); part != nil && !symbol.IsFunc() && part.End == symbol.Value && part.Section == p.File.Symbols.Home(r.Symbol()) {
 			part.Restrict(Pinned, why)
 		}
 	}

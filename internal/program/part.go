@@ -82,8 +82,8 @@ func (part *Part) PlaceOf(r Ref) addr.In { return part.Start + addr.In(r.Offset)
 // Ref is a field in code that names something.
 type Ref struct {
 	Target addr.In
-	Offset uint32 // of the field in its part
-	Field  isa.Field
+	Offset uint32    // of the field in its part
+	Field  isa.Field // NoField if the reference is sure, but cannot be rewritten
 	Use    Use
 	// Doubtful marks bytes that decode as a reference but may be data. They are
 	// never changed, so their target must stay valid.
@@ -101,6 +101,8 @@ const (
 	Calls
 	TakesAddress
 	Accesses
+	// Locates names a page, of which another instruction makes an address. It stays that page, whatever lies there.
+	Locates
 )
 
 // Transfers reports whether control goes to the address.

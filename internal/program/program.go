@@ -46,9 +46,21 @@ type Program struct {
 // JumpTable is read-only data that holds all entries which some jumps may use, and maybe more.
 type JumpTable struct {
 	addr.Range
-	// Base is what its 32-bit entries are added to, or 0 if they are addresses.
+	// Base is what its entries are added to, or 0 if they are addresses.
 	Base addr.In
+	// Entry is set for the table of a dispatch. Other distances have 32 bits.
+	Entry isa.Entry
 }
+
+// Farness says which code may be out of the reach of a direct call from moved code.
+type Farness uint8
+
+// The degrees of farness.
+const (
+	Near   Farness = iota
+	OldFar         // the code at the old addresses
+	AllFar
+)
 
 // Terms are the conditions under which a file is rewritten.
 type Terms struct {
@@ -58,6 +70,9 @@ type Terms struct {
 	Confined bool
 	// Unrelocated says that there are no static relocations, so not all that holds an address is known.
 	Unrelocated bool
+	// DemandsMarks says that an indirect call or jump faults unless it lands on a landing mark.
+	DemandsMarks bool
+	Far          Farness
 }
 
 // InPlace reports whether each function must still start where it does.

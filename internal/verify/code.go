@@ -149,8 +149,12 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	s := f.Span(i)
 	var old, first isa.Inst
 	w.arch.Decode(was, s.In, &old)
-	w.arch.Decode(now, addr.In(s.Out), &first)
-	w.instructions++
+	w.arch.DecodeMade(now, addr.In(s.Out), &first)
+	if w.instructions++; first.TakesAddress && w.narrow != nil {
+		w.widened(s, was, now, first.Target.Unmoved())
+		w.fallThrough(f, i, isa.Plain)
+		return
+	}
 	if old.Flow == isa.Invalid || !w.consistsOf(was[old.Len:], isa.Nop, isa.Breakpoint) {
 		w.differ(s.In, "instructions are missing from the output")
 		return
@@ -158,6 +162,9 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	switch next := s.In + addr.In(old.Len); {
 	case old.Flow == isa.Call && first.Flow == isa.IndirectCall && int(first.Len) == len(now):
 		w.callThroughSlot(s, &old, &first, now)
+		w.fallThrough(f, i, isa.Call)
+	case old.Flow == isa.Call && first.Flow == isa.Call && int(first.Len) == len(now):
+		w.transfer(s.In, first.Target.Unmoved(), old.Target, "call")
 		w.fallThrough(f, i, isa.Call)
 	case old.Flow == isa.Branch && first.Flow == isa.Branch && w.isJumpOrTraps(now[first.Len:]):
 		taken, other := first.Target.Unmoved(), s.Out+addr.Out(first.Len)
@@ -184,19 +191,15 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 
 func (w *walker) isJumpOrTraps(code []byte) bool {
 	var inst isa.Inst
-	w.arch.Decode(code, 0, &inst)
+	w.arch.DecodeMade(code, 0, &inst)
 	return inst.Flow == isa.Jump && int(inst.Len) == len(code) || w.consistsOf(code, isa.Breakpoint)
 }
 
 // callThroughSlot checks a call that does the work of the PLT entry that it went to.
 func (w *walker) callThroughSlot(s addrmap.Span, old, call *isa.Inst, now []byte) {
-	var jump isa.Inst
 	stub := w.oldBytes(old.Target)
-	if w.arch.Decode(stub, old.Target, &jump); jump.Flow == isa.LandingMark {
-		w.arch.Decode(stub[jump.Len:], old.Target+addr.In(jump.Len), &jump)
-	}
 	want := w.arch.BypassStub(w.oldBytes(s.In), stub, old.Target)
-	if w.transfers++; want == nil || call.Field == isa.NoField || call.Target != jump.Target ||
+	if w.transfers++; want == nil || call.Field == isa.NoField || call.Target != w.arch.StubSlot(stub, old.Target) ||
 		len(want.Bytes) != len(now) || !slices.Equal(want.Bytes[:call.FieldOffset], now[:call.FieldOffset]) {
 		w.changed(s.In, s.Out)
 	}

@@ -40,12 +40,12 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 			}
 		}
 		// Some linkers pad with zeros, and decoding an odd number of those would run into what follows.
-		if mayHoldData && at > r.Start && last.Ends() && s.was[at-r.Start] == 0 && s.now[at-r.Start] == 0 {
+		if mayHoldData && w.narrow == nil && at > r.Start && last.Ends() && s.was[at-r.Start] == 0 && s.now[at-r.Start] == 0 {
 			inst.Len = 1
 			continue
 		}
 		if w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst); inst.Flow == isa.Invalid {
-			if inst = (isa.Inst{Len: 1}); !mayHoldData {
+			if inst = (isa.Inst{Len: uint8(min(w.arch.Traits().Align, uint64(limit-at)))}); !mayHoldData {
 				w.differ(at, "the map cuts an instruction in two")
 				return isa.Trap
 			}
@@ -58,6 +58,9 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 			last = inst.Flow
 		}
 	}
+	if w.narrow != nil {
+		w.fixedAddresses(&s)
+	}
 	if mayHoldData && last == isa.Plain && !w.isSure(&s, r.End) {
 		return isa.Invalid
 	}
@@ -68,6 +71,9 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 func (w *walker) instruction(s *stretch, at addr.In, inst *isa.Inst) bool {
 	w.instructions++
 	was, now := s.was[at-s.Start:][:inst.Len], s.now[at-s.Start:][:inst.Len]
+	if w.narrow != nil {
+		return w.narrowInstruction(s, at, inst, was, now)
+	}
 	if inst.Field == isa.NoField && inst.DispSize < 4 && inst.ImmSize < 4 {
 		return bytes.Equal(was, now)
 	}

@@ -117,6 +117,10 @@ func (p *pair) isEntryFor(now addr.Out, was addr.In) bool {
 // checkTableCopies checks the jump tables that moved code has for itself.
 func checkTableCopies(p *pair) error {
 	for _, t := range p.m.TableCopies {
+		if t.Entry.Size > 0 {
+			p.checkWideCopy(t)
+			continue
+		}
 		was, now := p.old.BytesAt(t.Start, int(t.Size())), p.new.BytesAt(addr.In(t.Out), int(t.Size()))
 		field, base := isa.Abs64, addr.Out(0)
 		if t.Base != 0 {

@@ -87,7 +87,7 @@ func (p *pair) isHook(now addr.Out, was addr.In) bool {
 	}
 	var inst isa.Inst
 	for at := addr.In(now); p.runtime.Contains(at); at += addr.In(max(1, inst.Len)) {
-		p.arch.Decode(p.newBytes(at.Unmoved()), at, &inst)
+		p.arch.DecodeMade(p.newBytes(at.Unmoved()), at, &inst)
 		if inst.Flow == isa.Jump && !p.runtime.Contains(inst.Target) && p.reaches(inst.Target.Unmoved(), was) {
 			return true
 		}

@@ -53,11 +53,13 @@ func (p *pair) newLanding(a addr.Out) (addr.In, bool) {
 			return s.In + addr.In(a-s.Out), true
 		}
 		code := p.newBytes(a)
-		switch p.arch.Decode(code, addr.In(a), &inst); {
+		switch p.arch.DecodeMade(code[:min(uint64(len(code)), uint64(s.OutRange().End-a))], addr.In(a), &inst); {
 		case s.Depth != 0:
 			return 0, false
 		case inst.Flow == isa.Jump:
 			a = inst.Target.Unmoved()
+		case inst.Flow == isa.Invalid && s.Kind != addrmap.Added:
+			return 0, false
 		case inst.Flow == isa.Nop || inst.Flow == isa.LandingMark && f.Gate:
 			a += addr.Out(inst.Len)
 		case a != s.Out || inst.Flow == isa.Breakpoint:

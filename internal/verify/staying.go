@@ -28,8 +28,8 @@ func checkStayingCode(p *pair) error {
 	for _, r := range p.m.Forwarders {
 		var jump isa.Inst
 		code := p.new.BytesAt(r.Start, int(r.Size()))
-		p.arch.Decode(code, r.Start, &jump)
-		if jump.Flow != isa.Jump || p.m.FragmentAt(jump.Target.Unmoved()) == nil || !p.consistsOf(code[jump.Len:], isa.Breakpoint) || !p.forwards(jump.Target.Unmoved(), r.Start) {
+		p.arch.DecodeMade(code, r.Start, &jump)
+		if jump.Flow != isa.Jump || p.m.FragmentAt(jump.Target.Unmoved()) == nil || !p.consistsOf(code[jump.Len:], isa.Breakpoint) || !p.reaches(jump.Target.Unmoved(), r.Start) {
 			p.differ(r.Start, "the old entry does not jump to the new one")
 		}
 	}
@@ -42,14 +42,6 @@ func checkStayingCode(p *pair) error {
 			w.differ(r.End-1, "runs on into code that is gone")
 		}
 	})
-}
-
-// forwards is reaches for the jump at an old entry, which stands behind any landing mark.
-func (p *pair) forwards(now addr.Out, was addr.In) bool {
-	landing, ok := p.newLanding(now)
-	var mark isa.Inst
-	p.arch.Decode(p.oldBytes(landing), landing, &mark)
-	return ok && mark.Flow == isa.LandingMark && landing+addr.In(mark.Len) == was || p.reaches(now, was)
 }
 
 // checkVacated makes sure that old code is traps, unless new code lies there.

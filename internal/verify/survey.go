@@ -18,6 +18,7 @@ type survey struct {
 	relocs map[*elffile.Section][]elffile.Reloc
 	// copies are the jump tables by how far their copies are from them.
 	copies    map[int64][]addrmap.TableCopy
+	copyAt    map[addr.Out]addrmap.TableCopy
 	movedData []dataMove
 
 	oldFrames, newFrames *frames
@@ -35,6 +36,7 @@ type dataMove struct {
 
 func takeSurvey(p *pair) (err error) {
 	p.relocs, p.copies = map[*elffile.Section][]elffile.Reloc{}, map[int64][]addrmap.TableCopy{}
+	p.copyAt = map[addr.Out]addrmap.TableCopy{}
 	for _, s := range p.old.LoadedSections() {
 		if s.Relocs != nil && !isFrameSection(s) {
 			if p.relocs[s], err = p.old.StaticRelocs(s); err != nil {
@@ -48,7 +50,7 @@ func takeSurvey(p *pair) (err error) {
 	}
 	for _, t := range p.m.TableCopies {
 		distance := int64(t.Out) - int64(t.Start)
-		p.copies[distance] = append(p.copies[distance], t)
+		p.copies[distance], p.copyAt[t.Out] = append(p.copies[distance], t), t
 	}
 	p.runtime, p.counters = p.addedSection(".text.gobolt.runtime"), p.addedSection(".gobolt.counters")
 

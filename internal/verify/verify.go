@@ -39,6 +39,7 @@ func checks() []func(*pair) error {
 type pair struct {
 	old, new *elffile.File
 	arch     isa.Arch
+	narrow   isa.Narrow // or nil
 	m        *addrmap.Map
 	pool     parallel.Pool
 	// kernel says that the files are a Linux kernel.
@@ -93,6 +94,7 @@ func Compare(pool parallel.Pool, original, rewritten *elffile.File) (report *Rep
 	if p.arch, err = machines.For(rewritten); err != nil {
 		return nil, err
 	}
+	p.narrow = p.arch.Traits().Narrow
 	var input mapnote.ID
 	if p.m, input, err = mapnote.Read(rewritten); err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	} else if entry.Ways&(program.ByCall|program.ByJump) == 0 {
 		return probed{}
 	}
-	if entry.Unexplained || entry.NoProbes {
+	if entry.Unexplained || entry.NoProbes || pl.p.Far != program.Near {
 		return probed{}
 	}
 	gate := &program.Function{Parts: f.Parts[:1], Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
@@ -26,7 +26,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	}}
 	var first isa.Inst
 	if pl.p.Arch.Decode(entry.Bytes(entry.Start), entry.Start, &first); first.Flow == isa.LandingMark {
-		gate.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: entry.Bytes(entry.Start)[:first.Len]}})
+		gate.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: pl.p.Arch.PlainMark(entry.Bytes(entry.Start))}})
 	}
 	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)

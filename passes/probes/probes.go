@@ -56,12 +56,23 @@ type placer struct {
 	encoded   []byte
 }
 
+// mostGrowth is how many times larger probes make a whole program at worst.
+const mostGrowth = 8
+
 // Place counts the edges of each free function, and the entries of the others where that is safe.
 // It assembles each function and then drops its blocks, as all of them would not fit in memory.
 func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm Assembler) (*Placed, error) {
+	var size uint64
+	for _, f := range p.Functions {
+		size += f.Size()
+	}
+	passes.PlanReach(p, mostGrowth*size)
 	s, err := newSurvey(pool, p)
 	if err != nil {
 		return nil, err
+	}
+	for _, f := range p.Functions {
+		f.Moves = f.Treatment == program.Free && !(p.Confined && f.Parts[0].NoProbes)
 	}
 	order := callersFirst(p)
 	s.arrivalsKnown = findArrivals(p, order)

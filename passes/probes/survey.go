@@ -12,6 +12,8 @@ import (
 // survey is what probing one function must know of the others.
 type survey struct {
 	p *program.Program
+	// exclusive are the instructions before which no probe may run.
+	exclusive map[addr.In]bool
 	// By part:
 	mayStop       []bool // a call of it may not return, or return twice
 	keepsFlags    []bool // a caller reads the flags after it returns
@@ -20,26 +22,29 @@ type survey struct {
 
 // findings are those of one part alone.
 type findings struct {
-	stops bool
+	stops     bool
+	exclusive exclusiveSpan
 	// flagCallees are the calls after which flags are read; 0 stands for an indirect one.
 	flagCallees []addr.In
 }
 
 func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
-	s := &survey{p: p, mayStop: make([]bool, len(p.Parts)), keepsFlags: make([]bool, len(p.Parts))}
+	s := &survey{p: p, exclusive: map[addr.In]bool{}, mayStop: make([]bool, len(p.Parts)), keepsFlags: make([]bool, len(p.Parts))}
 	found := make([]findings, len(p.Parts))
 	err := parallel.EachWith(pool, len(p.Parts), func(_ *struct{}, i int) error {
 		found[i] = s.look(p.Parts[i])
 		return nil
 	})
+	s.noteExclusive(found)
 	s.spreadStops(found)
 	s.spreadFlags(found)
 	return s, err
 }
 
 func (s *survey) look(part *program.Part) (found findings) {
-	found.stops = part.Func.Treatment != program.Free || part.Falls
+	found.stops = part.Falls
 	switches := slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.Ways&program.ByTable != 0 })
+	isNarrow := s.p.Arch.Traits().Narrow != nil
 	var inst isa.Inst
 	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
 		code := part.Bytes(at)
@@ -56,6 +61,9 @@ func (s *survey) look(part *program.Part) (found findings) {
 			found.stops = found.stops || !switches || !s.onlySwitches(part.Func)
 		default:
 			found.stops = found.stops || s.stopsAt(code, &inst)
+			if isNarrow && !part.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
+				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
+			}
 		}
 	}
 	return found
@@ -91,7 +99,7 @@ func (s *survey) spreadStops(found []findings) {
 		}
 	}
 	for i, part := range s.p.Parts {
-		stops := found[i].stops
+		stops := found[i].stops || part.Func.Treatment != program.Free
 		if part != part.Func.Parts[0] { // a jump table may lead here
 			entry := part.Func.Parts[0].Index
 			callers[i], callers[entry] = append(callers[i], int32(entry)), append(callers[entry], int32(i))

@@ -11,11 +11,11 @@ import (
 // probe gives a free function its blocks and its probes.
 func (pl *placer) probe(f *program.Function) probed {
 	pl.builder.LendBlocks(pl.p, f)
-	f.Moves = true
 	pl.outline = pl.hasher.Append(pl.outline[:0], f)
 	pl.encoded = pl.outline.Append(pl.encoded[:0])
 	result := probed{f: f, outline: slices.Clone(pl.encoded)}
 	pl.buildGraph(f)
+	pl.avoidExclusive()
 	pl.chooseCounted()
 	inputBlocks := len(f.Blocks)
 	for i, e := range pl.Edges {

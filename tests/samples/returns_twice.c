@@ -25,6 +25,10 @@ KEEP int retries(void) {
   return attempts;
 }
 
+#if defined __clang__ && defined __aarch64__ // which lacks these
+#define __builtin_setjmp(buffer) setjmp(again)
+#define __builtin_longjmp(buffer, value) longjmp(again, value)
+#endif
 KEEP void builtin_jump(void) { __builtin_longjmp(builtin_buffer, 1); }
 KEEP int builtin_catch(void) {
   if (__builtin_setjmp(builtin_buffer)) return 2;

@@ -13,8 +13,11 @@ import (
 
 // Name is what messages call the machine of f.
 func Name(f *elffile.File) string {
-	if f.Machine == elf.EM_X86_64 {
+	switch f.Machine {
+	case elf.EM_X86_64:
 		return "x86-64"
+	case elf.EM_AARCH64:
+		return "AArch64"
 	}
 	return strings.TrimPrefix(f.Machine.String(), "EM_")
 }

@@ -72,6 +72,9 @@ func (a Arch) WidePatchSite(flow isa.Flow, target addr.In) *isa.Snippet {
 	return &isa.Snippet{Bytes: code, Links: []isa.Link{{Offset: 1, Field: isa.Rel32, To: isa.ToInput, Input: target}}}
 }
 
+// PlainMark implements isa.Writer.
+func (Arch) PlainMark(code []byte) []byte { return code[:len("\xf3\x0f\x1e\xfa")] }
+
 // TrapSize implements isa.Writer.
 func (Arch) TrapSize() int { return 1 }
 

@@ -26,7 +26,7 @@ func (t staticRelocs) Write(out *table.Output) error {
 	for _, s := range out.Sections {
 		var relocs *image.Section
 		switch {
-		case s.Input == nil && s.IsCode():
+		case s.Input == nil && (s.IsCode() || len(wideTablesIn(out, s)) > 0) && !out.Program.Unrelocated:
 			relocs = &image.Section{Flags: elf.SHF_INFO_LINK}
 			out.Add(relocs)
 		case s.Input != nil && s.Input.Relocs != nil && !out.Of(s.Input.Relocs).Dropped:
@@ -59,7 +59,8 @@ type relocWriter struct {
 	*table.Output
 	symbols *symbolTable
 	target  *image.Section
-	w       io.Writer // if nil, writing stops at the first relocation, with errNotEmpty
+	w       io.Writer                       // if nil, writing stops at the first relocation, with errNotEmpty
+	types   map[isa.Field]elffile.RelocType // the plainest for each field
 	buffer  []byte
 	err     error
 }
@@ -69,6 +70,8 @@ var errNotEmpty = errors.New("there are relocations")
 func (rw *relocWriter) writeAll() error {
 	var fragments []addrmap.Fragment
 	var supplied []table.Relocated
+	rw.types = map[isa.Field]elffile.RelocType{}
+	rw.writeWideTables()
 	if rw.target.IsCode() {
 		fragments = rw.Map.FragmentsIn(rw.target.Range())
 	} else if rw.target.Loaded() {
@@ -131,6 +134,9 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 	var relocs []elffile.Reloc
 	for span := range f.Spans {
 		if span.Kind != addrmap.Copied {
+			if span.Depth == 0 && span.OutSize > 0 && rw.Program.Arch.Traits().Narrow != nil {
+				rw.writeMadeAddress(span)
+			}
 			continue
 		}
 		if !near.Contains(span.In) || span.InRange().End > near.End {
@@ -157,7 +163,7 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 		// A section symbol should be that of the section which the code is in now.
 		if symbol == 0 || old.IsSection() && sum != addr.Out(old.Value)+addr.Out(addend) {
 			near := sum
-			if kind.Field.Relative() && in.IsCode() {
+			if kind.Field.Relative() && kind.Field.IsInteger() && in.IsCode() {
 				near += addr.Out(kind.Field.Size())
 			}
 			if now, ok := t.ofSection[rw.SectionAt(near)]; ok && t.symbols[now].home.IsCode() {
@@ -192,6 +198,9 @@ func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.
 		return 0, false
 	}
 	sum := rw.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
+	if !kind.Field.IsInteger() {
+		return rw.newPackedSum(kind.Field, sum, isa.Move{From: r.At, To: place}, in)
+	}
 	before, after := kind.Field.Get(in.From(r.At)), kind.Field.Get(rw.target.Data[place-rw.target.Addr:])
 	if kind.Field.Relative() {
 		before, after = before+int64(r.At), after+int64(place)
@@ -203,6 +212,20 @@ func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.
 		return rw.Map.Pointer(sum), true // the linker left the field to the loader
 	}
 	return 0, false // it goes through the PLT, or is stale
+}
+
+// newPackedSum is newSum for a field that is bits of an instruction.
+func (rw *relocWriter) newPackedSum(field isa.Field, sum addr.In, place isa.Move, in *elffile.Section) (addr.Out, bool) {
+	if field >= isa.Page {
+		return rw.Map.Pointer(sum), true
+	}
+	var before, after isa.Inst
+	rw.Program.Arch.Decode(in.From(place.From), place.From, &before)
+	rw.Program.Arch.Decode(rw.target.Data[place.To-rw.target.Addr:], addr.In(place.To), &after)
+	if before.Target != sum {
+		return rw.Map.Pointer(sum), rw.Program.PartAt(before.Target) != nil // a veneer goes on to the function's address
+	}
+	return after.Target.Unmoved(), true
 }
 
 func (rw *relocWriter) flush() {

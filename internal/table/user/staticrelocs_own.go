@@ -21,14 +21,7 @@ func suppliedIn(all []table.Relocated, section addr.OutRange) (inside []table.Re
 
 // writeSupplied gives each field a relocation against the section that its bytes name.
 func (rw *relocWriter) writeSupplied(fields table.Fields) {
-	if rw.err != nil {
-		return
-	}
-	types := map[isa.Field]elffile.RelocType{}
 	for place, field := range fields {
-		if _, known := types[field]; !known {
-			types[field], rw.err = directType(rw.Program.Arch, field)
-		}
 		if rw.err != nil {
 			return
 		}
@@ -36,14 +29,7 @@ func (rw *relocWriter) writeSupplied(fields table.Fields) {
 		if field.Relative() {
 			target += place
 		}
-		section := rw.SectionAt(target)
-		if section == nil {
-			section = rw.SectionAt(target - 1)
-		}
-		symbol := rw.symbols.ofSection[section]
-		if rw.put(place, symbol, types[field], int64(target)-int64(rw.symbols.symbols[symbol].Value)); rw.err != nil {
-			return
-		}
+		rw.putDirect(place, field, target, target)
 	}
 }
 

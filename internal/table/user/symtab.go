@@ -86,11 +86,12 @@ func isDissolved(out *table.Output, a addr.In) bool {
 
 func (t *symbolTable) addLocals(out *table.Output) {
 	for _, s := range out.Sections {
-		if _, has := t.ofSection[s]; s.IsCode() && !has {
+		if _, has := t.ofSection[s]; !has && (s.IsCode() || len(wideTablesIn(out, s)) > 0) {
 			t.ofSection[s] = elffile.SymbolIndex(len(t.symbols))
 			t.symbols = append(t.symbols, outSymbol{elffile.Symbol{Info: uint8(elf.STT_SECTION), Value: addr.In(s.Addr)}, s})
 		}
 	}
+	t.markCode(out)
 	for i := range out.Map.Fragments {
 		switch f := &out.Map.Fragments[i]; {
 		case f.Gate:
@@ -107,6 +108,23 @@ func (t *symbolTable) addLocals(out *table.Output) {
 	for _, part := range out.Program.Parts {
 		if part.Func.Moves && !part.Unexplained && !part.IsPrefix && !out.Map.IsVacated(part.Start) {
 			t.addFunction(out, part.Name, ".org", part.Unmoved())
+		}
+	}
+}
+
+// markCode tells disassemblers where code starts again, on a machine whose symbols say so.
+func (t *symbolTable) markCode(out *table.Output) {
+	name := out.Program.Arch.Traits().CodeSymbol
+	if name == "" {
+		return
+	}
+	s := elffile.Symbol{NameOffset: uint32(len(t.names))}
+	t.names = append(append(t.names, name...), 0)
+	for i := range out.Map.Fragments {
+		f := &out.Map.Fragments[i]
+		if home := out.SectionAt(f.Start); home != nil && (i == 0 || out.Map.Fragments[i-1].Whole || out.Map.Fragments[i-1].Start < home.Addr) {
+			s.Value = addr.In(f.Start)
+			t.symbols = append(t.symbols, outSymbol{s, home})
 		}
 	}
 }

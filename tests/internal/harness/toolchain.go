@@ -36,6 +36,34 @@ func Native() Toolchain {
 	}
 }
 
+// AArch64 returns the toolchain for that machine, whose programs run in an emulator. The flags go to every compilation.
+func AArch64(flags ...string) Toolchain {
+	const target = "aarch64-linux-gnu"
+	driver := func(words ...string) []string { return append(words, flags...) }
+	return Toolchain{
+		Name: strings.Join(append([]string{"AArch64"}, flags...), ""),
+		Drivers: map[string][]string{
+			"gcc.c": driver(target + "-gcc"), "gcc.cc": driver(target + "-g++"),
+			"clang.c": driver("clang-19", "--target="+target), "clang.cc": driver("clang++-19", "--target="+target),
+		},
+		Binutils: target + "-",
+		// The architecture's own way to sign pointers is slow to emulate.
+		Emulator:     []string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", "/usr/" + target},
+		PortableOnly: true,
+	}
+}
+
+// Builds reports whether the toolchain has all that a variant of a sample needs.
+func (tc Toolchain) Builds(sample Sample, v Variant) bool {
+	if !tc.PortableOnly {
+		return true
+	}
+	has := func(flag string) bool { return slices.Contains(v.Flags, flag) || slices.Contains(sample.Flags, flag) }
+	lacking := has("-stdlib=libc++") || has("-fbasic-block-sections=all") ||
+		v.Linker == "bfd" && (has("-Wl,-z,pack-relative-relocs") || has("-fexperimental-relative-c++-abi-vtables"))
+	return sample.Portable && tc.Drivers[v.Compiler+filepath.Ext(sample.Path)] != nil && (v.Linker == "bfd" || v.Linker == "lld") && !lacking
+}
+
 // KeepRelocations is the link flag that keeps static relocations in the output.
 const KeepRelocations = "-Wl,--emit-relocs"
 

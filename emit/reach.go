@@ -1,0 +1,154 @@
+package emit
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Where instructions are narrow, a branch that may be out of reach goes to a veneer at the end
+// of its piece, so that the way which falls through stays short. A call that may be out of reach
+// is made long where it stands. Both are decided by bounds, before anything has an address.
+
+// spreadOf is the most room that the pieces can take.
+func spreadOf(p *program.Program, pieces []program.Piece) int64 {
+	if p.Arch.Traits().Narrow == nil || p.Far != program.Near || len(p.Space) > 0 {
+		return isa.Far
+	}
+	var size uint64
+	for _, piece := range pieces {
+		size += piece.Align + cacheLine
+		for _, part := range piece.Parts {
+			size += part.Room().Size()
+		}
+		if f := piece.Func; f != nil && f.Blocks == nil {
+			return isa.Far
+		} else if f != nil {
+			size += longestSize(p, f, f.Layout[piece.Index])
+		}
+	}
+	return int64(size)
+}
+
+func longestSize(p *program.Program, f *program.Function, order []program.BlockID) (size uint64) {
+	if prefix := p.Prefix(f); prefix != nil {
+		size = prefix.Size()
+	}
+	for i, id := range order {
+		b := &f.Blocks[id]
+		size += uint64(b.BodySize)
+		for _, e := range f.EditsOf(b) {
+			size += uint64(len(e.Code.Bytes))
+		}
+		conditional, _, always := b.Jumps(successor(order, i))
+		if conditional != nil {
+			size += uint64(p.Arch.JumpSize(b.Cond, isa.Far))
+		}
+		if always != nil || b.Exit == program.Trap {
+			size += uint64(p.Arch.JumpSize(isa.Always, isa.Far))
+		}
+	}
+	return size
+}
+
+// successor returns the block that is placed behind another, or Outside.
+func successor(order []program.BlockID, i int) program.BlockID {
+	if i+1 < len(order) {
+		return order[i+1]
+	}
+	return program.Outside
+}
+
+// extendReach gives a function its veneers and long calls.
+func (a *Assembler) extendReach(f *program.Function) {
+	p := a.p
+	if p.Arch.Traits().Narrow == nil {
+		return
+	}
+	pieceOf := make([]int, len(f.Blocks))
+	for piece, order := range f.Layout {
+		for _, id := range order {
+			pieceOf[id] = piece
+		}
+	}
+	for piece, order := range f.Layout {
+		veneers := map[program.Edge]program.BlockID{}
+		for i, id := range order {
+			lengthenCalls(p, f, id)
+			b := f.Blocks[id] // a copy, as the list may grow
+			conditional, _, _ := b.Jumps(successor(order, i))
+			for e := range b.Edges {
+				distance := isa.Far
+				if e.To != program.Outside {
+					distance = a.spread
+				}
+				leaves := e.To == program.Outside || pieceOf[e.To] != piece
+				if e.To == program.Outside && isFar(p, e.Target) || e == conditional && leaves && p.Arch.JumpSize(b.Cond, distance) > p.Arch.JumpSize(b.Cond, 0) {
+					e.To = veneerFor(p, f, piece, &b, *e, veneers)
+				}
+			}
+			f.Blocks[id].Next, f.Blocks[id].Taken = b.Next, b.Taken
+		}
+	}
+}
+
+// veneerFor returns the block at the end of a piece that goes on along an edge.
+func veneerFor(p *program.Program, f *program.Function, piece int, from *program.Block, e program.Edge, veneers map[program.Edge]program.BlockID) program.BlockID {
+	way := program.Edge{Target: e.Target, To: e.To}
+	id, has := veneers[way]
+	if !has {
+		id = program.BlockID(len(f.Blocks))
+		veneers[way], f.Layout[piece] = id, append(f.Layout[piece][:len(f.Layout[piece]):len(f.Layout[piece])], id)
+		f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Part: from.Part, Exit: program.Goto, Next: way, Added: true})
+		if e.To == program.Outside && isFar(p, e.Target) {
+			f.Blocks[id].Exit = program.Stop
+			f.AddEdit(id, program.Edit{At: from.Body().End, Code: longTransfer(p, isa.Jump, e.Target)})
+		}
+	}
+	f.Blocks[id].Next.Count += e.Count
+	return id
+}
+
+func lengthenCalls(p *program.Program, f *program.Function, id program.BlockID) {
+	if p.Far == program.Near {
+		return
+	}
+	b := &f.Blocks[id]
+	part := f.Parts[b.Part]
+	for _, ref := range part.RefsIn(b.Body()) {
+		if ref.Use == program.Calls && isFar(p, ref.Target) {
+			f.AddEdit(id, program.Edit{At: part.PlaceOf(ref), Code: longTransfer(p, isa.Call, ref.Target), Replaces: uint8(ref.Field.Size())})
+		}
+	}
+}
+
+// isFar reports whether a function may be out of the reach of moved code.
+func isFar(p *program.Program, target addr.In) bool {
+	part := p.PartAt(target)
+	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !part.Func.Moves)
+}
+
+func longTransfer(p *program.Program, flow isa.Flow, target addr.In) *isa.Snippet {
+	var first isa.Inst
+	p.Arch.Decode(p.File.BytesAt(target, p.Arch.TrapSize()), target, &first)
+	return p.Arch.Traits().Narrow.LongTransfer(flow, target, p.DemandsMarks && first.Flow != isa.LandingMark)
+}
+
+// meetsErratum reports whether a unit must not start at an address.
+func (u *unit) meetsErratum(p *program.Program, start addr.Out) bool {
+	narrow := p.Arch.Traits().Narrow
+	if narrow == nil {
+		return false
+	}
+	// Its fields do not matter, so they are left as they are.
+	code, made := make([]byte, 0, u.Size()), u.made
+	for s := range u.Spans {
+		if s.Kind == addrmap.Copied {
+			code = append(code, p.File.BytesAt(s.In, int(s.InSize))...)
+		} else {
+			code, made = append(code, made[:s.OutSize]...), made[s.OutSize:]
+		}
+	}
+	return narrow.MeetsErratum(code, start)
+}

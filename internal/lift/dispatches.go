@@ -1,0 +1,127 @@
+package lift
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// The small entries of a dispatch have no relocations, and no room for a new layout. So the
+// table is found by tracing, and moved code gets another dispatch with a table of wide entries.
+// Where the code does not check its index, the table is taken to go on for as long as
+// its entries lead into the function: a case too many costs little, and one too few a crash.
+
+const (
+	// maxDispatchRounds bounds the nesting of switches that share registers.
+	maxDispatchRounds = 8
+	// maxUncheckedEntries bounds a table whose end is not known.
+	maxUncheckedEntries = 1 << 13
+)
+
+// traced is a dispatch with its table.
+type traced struct {
+	isa.Dispatch
+	part  *program.Part
+	table addr.Range
+	// checked says that the table's end is known.
+	checked bool
+}
+
+func (f *facts) isInsideDispatch(a addr.In) bool {
+	i, _ := slices.BinarySearchFunc(f.dispatches, a, func(d isa.Dispatch, a addr.In) int { return cmp.Compare(d.Start, a) })
+	return i > 0 && a < f.dispatches[i-1].End
+}
+
+func (l *Lifter) resolveDispatches() error {
+	p := l.p
+	found := make([][]traced, len(p.Functions))
+	err := parallel.EachWith(l.pool, len(found), func(_ *struct{}, i int) error {
+		if f := p.Functions[i]; !slices.ContainsFunc(f.Parts, isRestricted) {
+			found[i] = l.traceDispatches(f)
+		}
+		return nil
+	})
+	for _, t := range slices.Concat(found...) {
+		p.TableAt[t.Start] = len(p.JumpTables)
+		p.JumpTables = append(p.JumpTables, program.JumpTable{Range: t.table, Base: t.Base, Entry: t.Entry})
+		t.part.Atoms = append(t.part.Atoms, program.Atom{Range: t.Range, Wider: l.narrow.Widen(t.part.Bytes(t.Start), t.Start)})
+	}
+	for _, part := range p.Parts {
+		for _, pair := range l.facts[part.Index].relaxed {
+			part.Atoms = append(part.Atoms, program.Atom{Range: pair})
+		}
+		slices.SortFunc(part.Atoms, func(a, b program.Atom) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	return err
+}
+
+// traceDispatches gives a function the labels of its cases. Each round may show new ways to a dispatch.
+func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
+	for _, part := range f.Parts {
+		for _, d := range l.facts[part.Index].dispatches {
+			all = append(all, traced{Dispatch: d, part: part})
+		}
+	}
+	for round := 0; len(all) > 0 && round < maxDispatchRounds; round++ {
+		b, before := newBody(l.p, f), slices.Clone(all)
+		for i := range all {
+			table, entries := l.narrow.TraceTable(b, all[i].Dispatch)
+			all[i].table, all[i].checked = addr.Range{Start: table, End: table + addr.In(entries*int(all[i].Entry.Size))}, entries > 0
+		}
+		understood := true
+		for i := range all {
+			understood = l.enterEntries(&all[i], all) && understood
+		}
+		for _, part := range f.Parts {
+			settleLabels(part)
+		}
+		if settled := slices.Equal(before, all); settled && understood {
+			return all
+		} else if settled {
+			break
+		}
+	}
+	if len(all) > 0 {
+		f.Parts[0].Restrict(program.Rigid, reasonTable)
+	}
+	return nil
+}
+
+// enterEntries makes labels of a table's cases, finds its end if that is not known, and reports whether it is understood.
+func (l *Lifter) enterEntries(t *traced, all []traced) bool {
+	s, size := l.p.File.SectionAt(t.table.Start), addr.In(t.Entry.Size)
+	if t.table.Start == 0 || s == nil || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 || t.table.End > s.End || s.Data == nil {
+		return false
+	}
+	limit, tooLong := t.table.End, t.table.Start+maxUncheckedEntries*size
+	if !t.checked {
+		limit = min(s.End, tooLong)
+		for _, other := range all {
+			if other.table.Start > t.table.Start {
+				limit = min(limit, other.table.Start)
+			}
+		}
+	}
+	at := t.table.Start
+	for ; at+size <= limit; at += size {
+		// A case that cannot happen goes to the end.
+		target := t.Base + t.Entry.Distance(s.From(at))
+		if t.part.End <= target && target <= t.part.Limit {
+			continue
+		}
+		if !t.part.Contains(target) || !l.isInstruction(t.part, target) || l.facts[t.part.Index].isInsideDispatch(target) {
+			break
+		}
+		t.part.Enter(target, program.ByTable)
+	}
+	if t.checked {
+		return at == limit
+	}
+	t.table.End = at
+	return t.table.Start < at && at < tooLong
+}

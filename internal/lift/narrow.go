@@ -1,0 +1,168 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A narrow instruction set builds an address from a page and an offset, in instructions that
+// may lie far apart and be shared. Each is re-aimed on its own if its relocation fits its bytes.
+// If one does not fit, the code that it names stays, so that the others do not change either.
+// A page without a relocation is never re-aimed, and what it may lead to is kept valid.
+
+// visitNarrow takes note of the fields of the instruction at hand.
+func (s *scanner) visitNarrow(use program.Use) {
+	inst, code := &s.inst, s.part.Bytes(s.at)
+	r, kind := s.takeOwnReloc()
+	if r != nil && kind.Field >= isa.Page && (s.addRelaxed(r, kind) || s.addHalf(r, kind)) {
+		return
+	}
+	isPage := inst.Field == isa.Page || inst.TakesAddress && r != nil && kind.Field != isa.PackedShort && kind.Field != isa.Piece &&
+		s.narrow.IsPage(inst.Target)
+	switch {
+	case isPage:
+		s.addRef(s.at, inst.Target, isa.Page, program.Locates, r)
+		s.found.hasPages = s.found.hasPages || r == nil
+	case inst.Field == isa.NoField:
+	case use == program.Jumps && s.part.Contains(inst.Target):
+		s.targets = append(s.targets, inst.Target)
+	case use.Transfers():
+		s.addRef(s.at, inst.Target, inst.Field, use, r)
+		s.noteVeneer(r, kind)
+	case use == program.TakesAddress && r == nil && s.addDispatch():
+	default:
+		s.addRef(s.at, inst.Target, inst.Field, use, r)
+		s.found.hasPages = s.found.hasPages || r == nil && s.narrow.IsPage(inst.Target)
+		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil {
+			s.part.Restrict(program.Rigid, reasonShortOperand)
+		}
+	}
+}
+
+// takeOwnReloc uses up the relocations at the instruction at hand, and returns the one that is meant for an instruction.
+func (s *scanner) takeOwnReloc() (own *elffile.Reloc, ownKind isa.RelocKind) {
+	for s.strayRelocs(s.at); s.hasReloc(); s.relocs = s.relocs[1:] {
+		r := &s.relocs[0]
+		if kind := s.p.Arch.Reloc(r.Type()); r.At == s.at && kind.Class != isa.UnknownReloc && (kind.Field == isa.NoField || !kind.Field.IsInteger()) {
+			own, ownKind = r, kind
+		} else {
+			s.strayReloc(r)
+		}
+	}
+	return own, ownKind
+}
+
+// addRelaxed records a page and a piece that the linker made into a nop and a short distance, and reports whether these are such.
+func (s *scanner) addRelaxed(r *elffile.Reloc, kind isa.RelocKind) bool {
+	size := addr.In(s.inst.Len)
+	if kind.Field != isa.Piece || !s.inst.TakesAddress || s.at < s.part.Start+size {
+		return false
+	}
+	pair := addr.Range{Start: s.at - size, End: s.at + size}
+	var first isa.Inst
+	if s.p.Arch.Decode(s.part.Bytes(pair.Start), pair.Start, &first); first.Flow != isa.Nop {
+		return false
+	}
+	s.found.relaxed = append(s.found.relaxed, pair)
+	s.addRef(pair.Start, s.inst.Target, isa.Relaxed, program.TakesAddress, r)
+	return true
+}
+
+// addHalf records a page or a piece of an address, and reports whether the instruction holds that of its relocation.
+func (s *scanner) addHalf(r *elffile.Reloc, kind isa.RelocKind) bool {
+	symbols, code := &s.p.File.Symbols, s.part.Bytes(s.at)
+	symbol := &symbols.All[r.Symbol()]
+	target := symbol.Value + addr.In(r.Addend)
+	holds := symbol.IsDefined() && !symbol.IsIndirect() && isa.Holds(s.p.Arch, kind.Field, code, s.at, target)
+	if kind.Class == isa.GOTSlot && kind.Field == isa.Page {
+		// A linker relaxes a load from the GOT only if it directly follows its page.
+		holds = holds && isa.Holds(s.p.Arch, isa.Piece, code[s.inst.Len:], s.at+addr.In(s.inst.Len), target)
+	}
+	switch {
+	case holds && kind.Field == isa.AccessPiece:
+		s.addRef(s.at, target, kind.Field, program.Accesses, r)
+	case holds:
+		s.addRef(s.at, target, kind.Field, program.TakesAddress, r)
+	case kind.Class == isa.Direct && symbols.InCode(r.Symbol()) && s.inst.Flow != isa.Nop:
+		s.found.notes = append(s.found.notes, note{target: target, why: reasonHalf, reloc: r})
+	}
+	return holds
+}
+
+// noteVeneer looks for a call that the linker led through code of its own, which has no relocations.
+func (s *scanner) noteVeneer(r *elffile.Reloc, kind isa.RelocKind) {
+	veneer := s.p.PartAt(s.inst.Target)
+	if r == nil || kind.Field != isa.Packed || veneer == nil || veneer == s.part {
+		return
+	}
+	if target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend); target != s.inst.Target {
+		s.found.notes = append(s.found.notes, note{target: s.inst.Target, why: reasonVeneer}, note{target: target, why: reasonPossible})
+	}
+}
+
+// addDispatch records the dispatch that the instruction at hand takes the label of, if there is one.
+func (s *scanner) addDispatch() bool {
+	for _, start := range [...]addr.In{s.at, max(s.part.Start, s.at-addr.In(s.inst.Len))} {
+		if d, is := s.narrow.ReadDispatch(s.part.Bytes(start), start); is && d.Base == s.inst.Target && s.part.Start <= d.Base && d.Base <= s.part.Limit {
+			s.found.dispatches = append(s.found.dispatches, d)
+			return true
+		}
+	}
+	return false
+}
+
+// finishNarrow acts on what can only be seen in the whole part.
+func (s *scanner) finishNarrow() {
+	part := s.part
+	slices.Sort(s.targets)
+	if len(s.found.dispatches) > 0 && slices.ContainsFunc(s.targets, s.found.isInsideDispatch) {
+		part.Restrict(program.Rigid, reasonTable)
+	}
+	for _, pair := range s.found.relaxed {
+		if _, entered := slices.BinarySearch(s.targets, pair.End-addr.In(pair.Size()/2)); entered {
+			part.Restrict(program.Pinned, reasonAtom)
+			part.Frozen = true
+		}
+	}
+	if !s.found.hasPages {
+		return
+	}
+	relocs := s.p.Relocs(part.Section)
+	s.narrow.Completions(part.Bytes(part.Start), part.Start, s.mayChange, func(c isa.Completion) {
+		switch {
+		case len(elffile.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
+		case c.Possible || !s.isInstruction(part, c.Place):
+			if s.p.PartAt(c.Target) != nil || s.isFixedData(c.Target) {
+				s.found.notes = append(s.found.notes, note{target: c.Target, why: reasonPossible})
+			}
+		case c.Reads:
+			s.at, s.sure = c.Place, true
+			s.addRef(c.Place, c.Target, isa.NoField, program.Accesses, nil)
+		default:
+			s.at, s.sure = c.Place, true
+			s.addRef(c.Place, c.Target, isa.NoField, program.TakesAddress, nil)
+		}
+	})
+}
+
+// mayChange reports whether a range has code, or data that a rewrite moves or drops if nothing names it.
+func (s *scanner) mayChange(r addr.Range) bool {
+	return slices.ContainsFunc(s.p.File.LoadedSections(), func(section *elffile.Section) bool {
+		return section.Overlaps(r) && (section.IsCode() || s.isFixedData(section.Start))
+	})
+}
+
+// keepPossible keeps a place valid that code may name in a way that cannot be rewritten.
+func (l *Lifter) keepPossible(target addr.In) {
+	part := l.p.PartAt(target)
+	if part == nil {
+		l.Guess(target)
+		return
+	}
+	part.KeepsBody, part.KeepsAddress = true, part.KeepsAddress || target == part.Start
+	l.GuessEntry(target)
+}

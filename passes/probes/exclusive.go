@@ -1,0 +1,78 @@
+package probes
+
+import (
+	"math"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A probe between an exclusive load and its store would make the store fail every time. The edges
+// there get the greatest weight, so that they join the spanning tree and need no probe. That
+// works unless they form a cycle, so a function in which the ways part and meet again is left alone.
+
+const reasonExclusive program.Reason = "it branches in a way that no probe may count, between an exclusive load and its store"
+
+// exclusiveSpan is the instructions from behind an exclusive load up to its store, on all ways between.
+type exclusiveSpan struct {
+	inside []addr.In
+	// tangled says that they do not form a tree.
+	tangled bool
+}
+
+// maxExclusiveSteps is how far a store is looked for. The architecture promises progress only within 32 instructions.
+const maxExclusiveSteps = 256
+
+// addExclusive follows all ways from the instruction behind an exclusive load.
+func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
+	leads := map[addr.In]bool{} // to a store
+	var visit func(at addr.In) bool
+	visit = func(at addr.In) bool {
+		if known, seen := leads[at]; seen {
+			span.tangled = span.tangled || known
+			return known
+		}
+		part := p.PartAt(at)
+		if leads[at] = false; part == nil || at >= part.End || len(leads) > maxExclusiveSteps {
+			return false
+		}
+		var inst isa.Inst
+		p.Arch.Decode(part.Bytes(at), at, &inst)
+		effects := p.Arch.Effects(part.Bytes(at))
+		found := effects&isa.ClosesExclusive != 0
+		if !found && effects&isa.OpensExclusive == 0 && inst.Flow != isa.Call && inst.Flow != isa.IndirectCall {
+			jumps := (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && visit(inst.Target)
+			found = !inst.Flow.Ends() && visit(at+addr.In(inst.Len)) || jumps
+		}
+		if leads[at] = found; found {
+			span.inside = append(span.inside, at)
+		}
+		return found
+	}
+	visit(start)
+}
+
+// noteExclusive keeps a part's findings, and restricts the functions that cannot be probed.
+func (s *survey) noteExclusive(found []findings) {
+	for i := range found {
+		span := &found[i].exclusive
+		for _, at := range span.inside {
+			part := s.p.PartAt(at)
+			if span.tangled || s.exclusive[at] || part.Func != s.p.Parts[i].Func || s.p.WaysTo(at) != 0 {
+				part.Func.Restrict(program.Pinned, reasonExclusive)
+				s.p.Parts[i].Func.Restrict(program.Pinned, reasonExclusive)
+			}
+			s.exclusive[at] = true
+		}
+	}
+}
+
+// avoidExclusive gives the edges inside exclusive spans the greatest weight.
+func (pl *placer) avoidExclusive() {
+	for i := range pl.sites {
+		if s := &pl.sites[i]; len(pl.exclusive) > 0 && pl.exclusive[s.live] {
+			s.weight = math.MaxFloat32
+		}
+	}
+}

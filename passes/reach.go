@@ -1,0 +1,58 @@
+package passes
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+const reasonFar program.Reason = "the file is too large for its jumps to reach from a new place"
+
+// PlanReach finds out whether calls between old code and new code of that size may be out of reach.
+// Then every old copy is kept for the old code, and only what can be given long calls moves.
+func PlanReach(p *program.Program, newSize uint64) {
+	traits := p.Arch.Traits()
+	if traits.Narrow == nil {
+		return
+	}
+	first := slices.IndexFunc(p.File.LoadedSections(), (*elffile.Section).IsCode)
+	end := addr.In(0)
+	for _, s := range p.File.Segments {
+		if s.Type == elf.PT_LOAD {
+			end = max(end, s.Addr+addr.In(s.MemSize))
+		}
+	}
+	switch span := uint64(end-p.File.LoadedSections()[first].Start) + p.Arch.PageSize() + newSize; {
+	case newSize >= traits.Reach:
+		p.Far = program.AllFar
+	case span >= traits.Reach:
+		p.Far = program.OldFar
+	default:
+		return
+	}
+	for _, f := range p.Functions {
+		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return leavesUncalled(p, part) })
+		for _, part := range f.Parts {
+			if part.KeepsBody = true; stays {
+				part.Restrict(program.Pinned, reasonFar)
+				f.Restrict(program.Pinned, reasonFar)
+			}
+		}
+	}
+}
+
+// leavesUncalled tells a part that goes on in another function in some way that, unlike a call, must keep every register.
+func leavesUncalled(p *program.Program, part *program.Part) bool {
+	return part.Falls || slices.ContainsFunc(part.Refs, func(ref program.Ref) bool {
+		to := p.PartAt(ref.Target)
+		return ref.Use == program.Jumps && to != nil && to.Func != part.Func && (ref.Target != to.Func.Entry() || to.Unexplained)
+	})
+}
+
+// joinPieces keeps a function in one piece, where two might lie too far apart.
+func joinPieces(_ *Config, f *program.Function) {
+	f.Layout = [][]program.BlockID{slices.Concat(f.Layout...)}
+}
