@@ -87,8 +87,8 @@ func forwarder(p *program.Program, part *program.Part) (addr.Range, bool) {
 	}
 	r := addr.Range{Start: start, End: start + addr.In(arch.JumpSize(isa.Always, isa.Far))}
 	if long := longForwarder(p); long != nil {
-		// It changes a register that only a call may.
-		if r.End = start + addr.In(len(long.Bytes)); part.Ways&program.ByCall == 0 {
+		// It changes a register, as a linker's veneer would. A function that is only pointed to may have to keep that.
+		if r.End = start + addr.In(len(long.Bytes)); part.Ways&(program.ByCall|program.ByJump|program.ByExport) == 0 {
 			return r, false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,7 @@ func gdbScript(t *testing.T, sources []string) (path string, stops []string) {
 			}
 		}
 	}
-	script.WriteString("echo running\\n\nrun\n")
+	script.WriteString("echo running\\n\n")
 	path = filepath.Join(t.TempDir(), "commands.gdb")
 	harness.WriteFile(t, path, []byte(script.String()))
 	return path, stops
@@ -86,15 +87,23 @@ func debugSession(t *testing.T, program harness.Program, script string) string {
 	command := program.Command()
 	command.Env = append(command.Env, noDebugServers)
 	command.Limit = 0
-	command.Args = append([]string{"gdb", "-batch", "-nx", "-iex", "set auto-load off", "-iex", "set debug-file-directory " + program.Dir,
-		"-iex", "set startup-with-shell off", "-x", script}, command.Args...)
+	options := []string{"-batch", "-nx", "-iex", "set auto-load off", "-iex", "set debug-file-directory " + program.Dir, "-iex", "set startup-with-shell off"}
+	if emulator := program.Toolchain.Emulator; emulator == nil {
+		command.Args = slices.Concat([]string{"gdb"}, options, []string{"-x", script, "-ex", "run"}, command.Args)
+	} else {
+		// The socket's path must be short, so it is named from the program's folder.
+		const attach = `rm -f gdb.socket; QEMU_GDB=gdb.socket $EMULATOR ./program >/dev/null & until [ -S gdb.socket ]; do sleep 0.02; done; exec "$@"`
+		command.Env = append(command.Env, "EMULATOR="+strings.Join(emulator, " "))
+		command.Args = slices.Concat([]string{"sh", "-c", attach, "sh", "gdb-multiarch"}, options,
+			[]string{"-iex", "set sysroot " + emulator[len(emulator)-1], "-ex", "target remote gdb.socket", "-x", script, "-ex", "continue", "program"})
+	}
 	outcome := command.Run(t)
 	_, transcript, ran := strings.Cut(outcome.Stdout, "running\n")
 	if !ran || outcome.Exit != 0 {
 		t.Fatalf("gdb on %s: %v", program.Main(), outcome)
 	}
 	transcript = strings.ReplaceAll(transcript+outcome.Stderr, program.Dir, "DIR")
-	return regexp.MustCompile(`0x[0-9a-f]+|process \d+`).ReplaceAllString(transcript, "N")
+	return regexp.MustCompile(`0x[0-9a-f]+|process \d+|@entry=\d{8,}`).ReplaceAllString(transcript, "N")
 }
 
 // verifyDWARF counts llvm-dwarfdump's complaints, with their numbers masked, about a file and the split units beside it.

@@ -24,18 +24,21 @@ type mode struct {
 	check     func(*testing.T, harness.Sample, harness.Program)
 }
 
-func TestSamples(t *testing.T) {
-	t.Parallel()
-	toolchains := []harness.Toolchain{harness.Native(), harness.AArch64(), harness.AArch64("-mbranch-protection=standard")}
-	modes := []mode{
+func modes() []mode {
+	return []mode{
 		{"shuffle", []string{harness.KeepRelocations}, checkShuffles},
 		{"instrument", []string{harness.KeepRelocations}, checkInstrumented},
 		{"shipped", nil, checkShipped},
 	}
+}
+
+func TestSamples(t *testing.T) {
+	t.Parallel()
+	toolchains := []harness.Toolchain{harness.Native(), harness.AArch64(), harness.AArch64("-mbranch-protection=standard")}
 	for turn, toolchain := range toolchains {
 		for _, sample := range harness.ReadSamples(t, "samples") {
 			variants := slices.DeleteFunc(slices.Clone(sample.Variants), func(v harness.Variant) bool { return !toolchain.Builds(sample, v) })
-			for m, mode := range modes {
+			for m, mode := range modes() {
 				for i, variant := range variants {
 					// The emulated toolchains take turns, and each begins with the first variant.
 					if toolchain.PortableOnly && i > 0 && (i+turn+m)%*stride != 0 || !toolchain.PortableOnly && mode.name != "shuffle" && i%*stride != 0 {

@@ -133,42 +133,42 @@ const neighbourhood = 4096
 
 // applyNotes acts on what scanning a part found out about others.
 func (l *Lifter) applyNotes(part *program.Part) {
-	f := &l.facts[part.Index]
-	for _, n := range f.notes {
-		if n.why == reasonRelocation {
+	for _, n := range l.facts[part.Index].notes {
+		switch n.why {
+		case "":
+			l.applyUse(part, n)
+		case reasonRelocation:
 			l.pinAround(n.reloc, n.target)
-			continue
-		}
-		if n.why == reasonGuessed {
+		case reasonGuessed:
 			l.Guess(n.target)
-			continue
-		}
-		if n.why == reasonPossible {
+		case reasonPossible:
 			l.keepPossible(n.target)
-			continue
-		}
-		if n.why == reasonVeneer {
+		case reasonVeneer:
 			l.p.Pin(n.target, n.why)
-			continue
-		}
-		if n.why != "" {
-			l.p.PinSuspect(n.reloc, n.target, n.why)
-			continue
-		}
-		switch to := l.p.PartAt(n.target); {
-		case to == part && f.namesGOT:
-		case n.use == isa.Read && l.isCode(to, n.target):
-			l.p.Freeze(to.Range, reasonRead)
-		case !l.isCode(to, n.target):
-			l.pinOffsetTargets(to, n.target)
-		case n.target == to.Start:
-			to.Restrict(program.Pinned, reasonArithmetic)
-			for _, near := range l.p.PartsIn(addr.Range{Start: to.Start - min(to.Start, neighbourhood), End: to.End + neighbourhood}) {
-				near.KeepsBody = near.KeepsBody || !l.p.Validated
-			}
+		case reasonBehindVeneer:
+			l.p.Enter(n.target, program.ByCall)
+			l.keepPossible(n.target)
 		default:
-			to.Restrict(program.Rigid, reasonLabelAddress)
+			l.p.PinSuspect(n.reloc, n.target, n.why)
 		}
+	}
+}
+
+// applyUse acts on what a part does with an address in code.
+func (l *Lifter) applyUse(part *program.Part, n note) {
+	switch to := l.p.PartAt(n.target); {
+	case to == part && l.facts[part.Index].namesGOT:
+	case n.use == isa.Read && l.isCode(to, n.target):
+		l.p.Freeze(to.Range, reasonRead)
+	case !l.isCode(to, n.target):
+		l.pinOffsetTargets(to, n.target)
+	case n.target == to.Start:
+		to.Restrict(program.Pinned, reasonArithmetic)
+		for _, near := range l.p.PartsIn(addr.Range{Start: to.Start - min(to.Start, neighbourhood), End: to.End + neighbourhood}) {
+			near.KeepsBody = near.KeepsBody || !l.p.Validated
+		}
+	default:
+		to.Restrict(program.Rigid, reasonLabelAddress)
 	}
 }
 

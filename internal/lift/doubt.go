@@ -30,6 +30,11 @@ func (l *Lifter) readDoubtfulParts() {
 	for again := true; again; {
 		again = false
 		for _, part := range l.p.Parts {
+			if l.isIdleVeneer(part) {
+				part.Refs = nil
+				part.Restrict(program.Pinned, reasonVeneer)
+				continue
+			}
 			why, doubtful := l.doubt(part, read)
 			if !doubtful {
 				continue
@@ -49,7 +54,7 @@ func (l *Lifter) readDoubtfulParts() {
 		}
 	}
 	for _, part := range l.p.Parts {
-		if part.Unexplained && !l.p.Shipped() {
+		if part.Unexplained && !l.p.Shipped() && !l.isIdleVeneer(part) {
 			// It may be data that either neighbour finds by its distance.
 			l.p.KeepTogether(addr.Range{Start: max(part.Start-1, part.Section.Start), End: min(part.End+1, part.Section.End)}, reasonData)
 		}

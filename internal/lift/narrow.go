@@ -100,8 +100,24 @@ func (s *scanner) noteVeneer(r *elffile.Reloc, kind isa.RelocKind) {
 		return
 	}
 	if target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend); target != s.inst.Target {
-		s.found.notes = append(s.found.notes, note{target: s.inst.Target, why: reasonVeneer}, note{target: target, why: reasonPossible})
+		s.found.notes = append(s.found.notes, note{target: s.inst.Target, why: reasonVeneer}, note{target: target, why: reasonBehindVeneer})
 	}
+}
+
+// isIdleVeneer tells what GNU ld leaves among its veneers: padding, and jumps with at most one instruction before, that nothing leads to.
+func (l *Lifter) isIdleVeneer(part *program.Part) bool {
+	if l.narrow == nil || !part.Unexplained || part.Ways != 0 || len(part.Labels) > 0 || part.Index > 0 && l.p.Parts[part.Index-1].Falls {
+		return false
+	}
+	var inst isa.Inst
+	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+		displaced := inst.Flow == isa.Plain
+		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+		if inst.Flow != isa.Jump && (displaced || inst.Field != isa.NoField || inst.Flow != isa.Plain && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint) {
+			return false
+		}
+	}
+	return inst.Flow != isa.Plain
 }
 
 // addDispatch records the dispatch that the instruction at hand takes the label of, if there is one.

@@ -33,6 +33,7 @@ const (
 	reasonRelocation   program.Reason = "it has, or is named by, a relocation that is not understood"
 	reasonHalf         program.Reason = "its address is built by an instruction that does not fit its relocation"
 	reasonVeneer       program.Reason = "the linker made it, to lengthen a call"
+	reasonBehindVeneer program.Reason = "a veneer leads to it"
 	reasonPossible     program.Reason = "code may build its address in a way that cannot be rewritten"
 	reasonRead         program.Reason = "its instructions are read as data"
 	reasonArithmetic   program.Reason = "code computes with its address"

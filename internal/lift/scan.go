@@ -20,6 +20,7 @@ type Lifter struct {
 	got    addr.In
 	facts  []facts // by part
 	links  []link
+	data   []addr.Range // marked as such
 	// copies has the position in the program's JumpTables for each table that is copied.
 	copies map[addr.In]int
 }
@@ -66,6 +67,12 @@ func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%6
 // Scan decodes every part once, in a straight line, and collects its references.
 func Scan(pool parallel.Pool, p *program.Program) (*Lifter, error) {
 	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
+	l.data = markedData(p)
+	for _, r := range l.data {
+		if part := p.PartAt(r.Start); !isPadding(p.Arch, part.Bytes(r.Start)[:r.Size()]) {
+			part.Enter(r.Start, program.AsData)
+		}
+	}
 	words := func(part *program.Part) int { return int(part.Room().Size()+63) / 64 }
 	total := 0
 	for _, part := range p.Parts {
@@ -192,7 +199,9 @@ func (s *scanner) sweepAround(sure []addr.In) {
 	guessUntil := func(end addr.In) {
 		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
 			s.at = at
-			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.inst.Flow != isa.Invalid {
+			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.isMarkedData(at) {
+				continue
+			} else if s.inst.Flow != isa.Invalid {
 				s.visit()
 			} else if end == part.End {
 				s.noteOverhang()
@@ -213,6 +222,7 @@ func (s *scanner) sweepAround(sure []addr.In) {
 	slices.SortStableFunc(s.refs, func(a, b program.Ref) int { return int(a.Offset) - int(b.Offset) })
 	s.refs = slices.CompactFunc(s.refs, func(a, b program.Ref) bool { return a.Offset == b.Offset })
 	s.found.lastCall, s.found.returns = 0, true
+	part.Falls = part.Falls && !s.isMarkedData(part.End-1)
 }
 
 // fallTarget returns the start of the next part, if only nops lead there.

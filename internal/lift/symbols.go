@@ -2,6 +2,8 @@ package lift
 
 import (
 	"debug/elf"
+	"slices"
+	"sort"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -14,17 +16,17 @@ import (
 // pairs such as module_text_start and module_text_end. Code between such a pair
 // may be hashed, copied or told by its address, so it is frozen.
 func noteSymbols(p *program.Program) {
-	symbols, dataSymbol := p.File.Names, p.Arch.Traits().DataSymbol
+	symbols := p.File.Names
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
 		s := &symbols.All[i]
 		if s.IsSection() || !symbols.InCode(elffile.SymbolIndex(i)) || s.IsFunc() && s.Size > maxMarkerSize {
 			continue
 		}
-		name := strings.ToLower(symbols.Name(s))
-		if stem, _, _ := strings.Cut(name, "."); s.Type() == elf.STT_OBJECT && s.Size > 0 || stem == dataSymbol && stem != "" && !isPaddingAt(p, s.Value) {
+		if s.Type() == elf.STT_OBJECT && s.Size > 0 {
 			p.Enter(s.Value, program.AsData)
 		}
+		name := strings.ToLower(symbols.Name(s))
 		if s.IsFunc() && !strings.Contains(name, "text") {
 			continue
 		}
@@ -48,9 +50,44 @@ func noteSymbols(p *program.Program) {
 	}
 }
 
-func isPaddingAt(p *program.Program, a addr.In) bool {
-	part := p.PartAt(a)
-	return part == nil || a >= part.End
+// markedData returns, in order, the stretches of parts that the assembler's symbols show to be data.
+func markedData(p *program.Program) (data []addr.Range) {
+	traits, symbols := p.Arch.Traits(), p.File.Names
+	if traits.DataSymbol == "" {
+		return nil
+	}
+	var starts, ends []addr.In
+	for i := range symbols.All {
+		s := &symbols.All[i]
+		switch stem, _, _ := strings.Cut(symbols.Name(s), "."); {
+		case !symbols.InCode(elffile.SymbolIndex(i)):
+		case stem == traits.DataSymbol:
+			starts = append(starts, s.Value)
+		case stem == traits.CodeSymbol:
+			ends = append(ends, s.Value)
+		}
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	for _, start := range starts {
+		part := p.PartAt(start)
+		i, isEmpty := slices.BinarySearch(ends, start)
+		if part == nil || start >= part.End || isEmpty {
+			continue
+		}
+		r := addr.Range{Start: start, End: part.End}
+		if i < len(ends) {
+			r.End = min(r.End, ends[i])
+		}
+		data = append(data, r)
+	}
+	return data
+}
+
+// isMarkedData reports whether an address lies in such a stretch.
+func (l *Lifter) isMarkedData(a addr.In) bool {
+	i := sort.Search(len(l.data), func(i int) bool { return l.data[i].Start > a })
+	return i > 0 && l.data[i-1].Contains(a)
 }
 
 // trustParts takes all of a validated program for code. What is no function
