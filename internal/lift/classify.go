@@ -224,6 +224,9 @@ func (l *Lifter) keepValid(ref program.Ref) {
 	to := l.p.PartAt(ref.Target)
 	switch {
 	case to == nil || ref.Use == program.Locates:
+	case ref.Doubtful && l.narrow != nil && l.p.Shipped():
+		// Here one word of data in ten reads as a reference, and the old copy is there anyway.
+		l.keepPossible(ref.Target)
 	case ref.Target != to.Start || ref.Use == program.Accesses:
 		l.p.Pin(ref.Target, reasonUnknownNames)
 	default:

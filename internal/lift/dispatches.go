@@ -67,15 +67,18 @@ func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
 			all = append(all, traced{Dispatch: d, part: part})
 		}
 	}
+	var cases []flowEdge
 	for round := 0; len(all) > 0 && round < maxDispatchRounds; round++ {
-		b, before := newBody(l.p, f), slices.Clone(all)
+		b, before := newBody(l.p, f, cases), slices.Clone(all)
 		for i := range all {
 			table, entries := l.narrow.TraceTable(b, all[i].Dispatch)
 			all[i].table, all[i].checked = addr.Range{Start: table, End: table + addr.In(entries*int(all[i].Entry.Size))}, entries > 0
 		}
 		understood := true
+		cases = nil
 		for i := range all {
-			understood = l.enterEntries(&all[i], all) && understood
+			jump := l.jumpOf(&all[i])
+			understood = l.enterEntries(&all[i], all, func(to addr.In) { cases = append(cases, flowEdge{cmp.Or(jump, all[i].Start), to}) }) && jump != 0 && understood
 		}
 		for _, part := range f.Parts {
 			settleLabels(part)
@@ -93,7 +96,7 @@ func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
 }
 
 // enterEntries makes labels of a table's cases, finds its end if that is not known, and reports whether it is understood.
-func (l *Lifter) enterEntries(t *traced, all []traced) bool {
+func (l *Lifter) enterEntries(t *traced, all []traced, found func(addr.In)) bool {
 	s, size := l.p.File.SectionAt(t.table.Start), addr.In(t.Entry.Size)
 	if t.table.Start == 0 || s == nil || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 || t.table.End > s.End || s.Data == nil {
 		return false
@@ -118,10 +121,34 @@ func (l *Lifter) enterEntries(t *traced, all []traced) bool {
 			break
 		}
 		t.part.Enter(target, program.ByTable)
+		found(target)
 	}
 	if t.checked {
 		return at == limit
 	}
 	t.table.End = at
 	return t.table.Start < at && at < tooLong
+}
+
+// jumpOf returns the indirect jump that a dispatch leads to without a branch, or 0.
+func (l *Lifter) jumpOf(t *traced) addr.In {
+	const maxSteps = 64
+	var inst isa.Inst
+	at := t.End
+	for range maxSteps {
+		if !t.part.Contains(at) {
+			break
+		}
+		switch l.p.Arch.Decode(t.part.Bytes(at), at, &inst); inst.Flow {
+		case isa.IndirectJump:
+			return at
+		case isa.Jump:
+			at = inst.Target
+		case isa.Plain, isa.Nop:
+			at += addr.In(inst.Len)
+		default:
+			return 0
+		}
+	}
+	return 0
 }

@@ -31,7 +31,7 @@ func (l *Lifter) readDoubtfulParts() {
 		again = false
 		for _, part := range l.p.Parts {
 			if l.isIdleVeneer(part) {
-				part.Refs = nil
+				part.Refs, part.Falls = nil, false
 				part.Restrict(program.Pinned, reasonVeneer)
 				continue
 			}

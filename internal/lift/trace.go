@@ -11,12 +11,13 @@ import (
 
 // TraceJumps returns a function's indirect jumps, and where each gets its target.
 func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Source) {
-	b := newBody(p, f)
+	b := newBody(p, f, nil)
 	return b.jumps, p.Arch.TraceIndirect(b, b.jumps)
 }
 
-func newBody(p *program.Program, f *program.Function) *body {
-	b := &body{p: p, ways: map[addr.In]program.Way{}}
+// newBody takes the edges that tables are known to give. Any indirect jump may lead to any other label.
+func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
+	b := &body{p: p, edges: slices.Clone(cases), ways: map[addr.In]program.Way{}}
 	var inst isa.Inst
 	for _, part := range f.Parts {
 		b.ways[part.Start] = part.Ways
@@ -36,6 +37,9 @@ func newBody(p *program.Program, f *program.Function) *body {
 				b.edges = append(b.edges, flowEdge{at, next})
 			}
 		}
+	}
+	for _, e := range cases {
+		b.ways[e.to] &^= program.ByTable
 	}
 	b.entry = f.Entry()
 	slices.SortFunc(b.edges, func(x, y flowEdge) int { return cmp.Or(cmp.Compare(x.to, y.to), cmp.Compare(x.from, y.from)) })

@@ -43,6 +43,7 @@ func measurements() []measurement {
 		{"samples", measureSamples, false},
 		{"stale", measureStale, false},
 		{"perfdata", measurePerfData, false},
+		{"aarch64", measureAArch64, false},
 		{"dwarf", measureDWARF, false},
 		{"kernel", measureKernel, false},
 	}

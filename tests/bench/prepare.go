@@ -37,7 +37,7 @@ func (b *bench) variants() []string { return append([]string{input}, b.tools...)
 
 func (b *bench) path(parts ...string) string { return filepath.Join(b.dir, filepath.Join(parts...)) }
 
-func (b *bench) profile(name string) string { return b.path("profiles", name+".fdata") }
+func (b *bench) profile(name string) string { return b.path("profiles", b.outPrefix+name+".fdata") }
 
 func (b *bench) binary(name, variant string) string {
 	if variant == input {

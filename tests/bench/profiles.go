@@ -1,14 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"log"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/corpus"
 )
 
@@ -96,7 +94,7 @@ func measureStale(b *bench) ([]table, error) {
 			})
 		}
 		if err == nil && i == 0 {
-			err = version.countInto(name, profile)
+			err = version.countInto(name, profile, corpus.Workload{Input: "train", Scale: 1})
 		} else if err == nil {
 			err = version.addStaleRows(name, release.name, profile, &misses, &shares)
 		}
@@ -107,8 +105,8 @@ func measureStale(b *bench) ([]table, error) {
 	return []table{misses, shares}, nil
 }
 
-// countInto records the train workload in a new file of gobolt's own format.
-func (b *bench) countInto(name, profile string) error {
+// countInto records a workload in a new file of gobolt's own format.
+func (b *bench) countInto(name, profile string, work corpus.Workload) error {
 	if err := os.RemoveAll(profile); err != nil {
 		return err
 	}
@@ -116,7 +114,7 @@ func (b *bench) countInto(name, profile string) error {
 	if err := run(b.path(gobolt), "instrument", b.binary(name, input), "-o", counting, "--instrumentation-file", profile); err != nil {
 		return err
 	}
-	_, err := b.corpus.Run(name, counting, corpus.Workload{Input: "train", Scale: 1})
+	_, err := b.corpus.Run(name, counting, work)
 	return err
 }
 
@@ -125,12 +123,8 @@ func (b *bench) addStaleRows(name, label, profile string, misses, shares *table)
 	if err != nil {
 		return err
 	}
-	stats, err := os.ReadFile(b.binary(name, stale) + ".json")
+	result, err := b.stats(name, stale)
 	if err != nil {
-		return err
-	}
-	var result rewrite.Result
-	if err := json.Unmarshal(stats, &result); err != nil {
 		return err
 	}
 	s := result.Profile.Stale
