@@ -13,7 +13,7 @@ import (
 
 // planOldCode records in the map which old code is gone, and where kept code forwards.
 func planOldCode(p *program.Program, m *addrmap.Map) {
-	kept := keptFunctions(p)
+	kept := p.Kept(moves)
 	for _, part := range p.Parts {
 		if part.KeepsAddress && part.Func.Moves {
 			m.Identities[part.Start] = true
@@ -32,42 +32,7 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 	}
 }
 
-// keptFunctions returns the moved functions whose old copy must stay: those that
-// something may still name, and those that code which stays reaches by a short
-// jump or by falling.
-func keptFunctions(p *program.Program) map[*program.Function]bool {
-	kept := map[*program.Function]bool{}
-	var work []*program.Part
-	keep := func(part *program.Part) {
-		if part != nil && part.Func.Moves && !kept[part.Func] {
-			kept[part.Func] = true
-			work = append(work, part.Func.Parts...)
-		}
-	}
-	for _, part := range p.Parts {
-		if !part.Func.Moves {
-			work = append(work, part)
-		} else if part.KeepsBody || part.KeepsAddress {
-			keep(part)
-		}
-	}
-	for len(work) > 0 {
-		part := work[len(work)-1]
-		work = work[:len(work)-1]
-		for _, ref := range part.Refs {
-			if ref.Field.Short() {
-				keep(p.PartAt(ref.Target))
-			}
-		}
-		if part.Falls || part.Glued {
-			keep(p.After(part))
-		}
-		if part.Index > 0 && p.Parts[part.Index-1].Glued {
-			keep(p.Parts[part.Index-1])
-		}
-	}
-	return kept
-}
+func moves(f *program.Function) bool { return f.Moves }
 
 // longForwarder returns the jump that old entries get if a direct one may not reach, and else nil.
 func longForwarder(p *program.Program) *isa.Snippet {

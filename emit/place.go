@@ -81,7 +81,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 			return nil, err
 		}
 	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && img.File.Section(".debug_line") != nil {
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.Reuses && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
 	}
 	for _, u := range units {

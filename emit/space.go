@@ -2,6 +2,7 @@ package emit
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -82,6 +83,14 @@ func (s *space) take(u *unit, suits func(start addr.Out) bool) bool {
 // freeSpace returns the room for the code that moves, by zone.
 func freeSpace(p *program.Program) map[program.Zone]*space {
 	ranges := map[program.Zone][]addr.Range{0: slices.Clone(p.Space)}
+	if p.Reuses {
+		text, kept := p.File.Section(".text"), p.Kept(moves)
+		for _, part := range p.Parts {
+			if part.Func.Moves && !kept[part.Func] && part.Section == text {
+				ranges[0] = append(ranges[0], part.Room())
+			}
+		}
+	}
 	for _, part := range p.Parts {
 		if p.Confined && part.Func.Moves && !(p.InPlace() && (part.IsPrefix || part == part.Func.Parts[0])) {
 			ranges[part.Zone] = append(ranges[part.Zone], part.Room())
@@ -94,9 +103,21 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 	return spaces
 }
 
+func (u *unit) packingRank() uint64 {
+	if u.Cold {
+		return u.Size()
+	}
+	return math.MaxUint64
+}
+
 // fill puts units into the free space in their order, and returns those that it has no room for.
 func fill(p *program.Program, units []*unit) (rest []*unit) {
 	spaces := freeSpace(p)
+	if p.Reuses {
+		// Cold code fills the holes, which wastes least if the largest goes first.
+		units = slices.Clone(units)
+		slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(b.packingRank(), a.packingRank()) })
+	}
 	for _, u := range units {
 		entry := u.Piece.Owner().Parts[0]
 		if p.InPlace() && u.Index == 0 {

@@ -43,7 +43,7 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 	}
 	ordered := make([]program.Piece, 0, 2*len(pieces))
 	for _, i := range order {
-		pieces[i].Worth = nodes[i].Count
+		pieces[i].Worth, pieces[i].Cold = nodes[i].Count, pieces[i].Owner().Evicted
 		ordered = append(ordered, pieces[i])
 	}
 	for _, i := range order {

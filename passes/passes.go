@@ -22,8 +22,10 @@ type Config struct {
 	Split, SplitAllCold        bool
 	KeepLandingPads            bool
 	BypassStubs                bool
-	FunctionOrder              FunctionOrder
-	Size                       Sizer
+	// Reuse lets new code take the place of old, where that is safe.
+	Reuse         bool
+	FunctionOrder FunctionOrder
+	Size          Sizer
 
 	program *program.Program
 }
@@ -62,7 +64,20 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 	// A shuffle may add a jump to every block.
 	PlanReach(p, 2*size)
 	moving := selectFunctions(p, c)
-	err := parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
+	err := c.reshape(pool, moving)
+	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p); p.Reuses && err == nil {
+		err = c.reshape(pool, makeRoom(p, hotSize(moving)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return orderPieces(p, calls, c), nil
+}
+
+// reshape runs the passes on the free ones among some functions that move.
+func (c *Config) reshape(pool parallel.Pool, moving []*program.Function) error {
+	p := c.program
+	return parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
 		f := moving[i]
 		if !f.Reshaped() {
 			return nil
@@ -82,10 +97,6 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return orderPieces(p, calls, c), nil
 }
 
 // selectFunctions marks and returns the functions that move. Those that are glued together move together.

@@ -38,6 +38,9 @@ type Options struct {
 	// KeepPLTCalls leaves calls to other files going through the PLT. Without
 	// it, those that ran go through the GOT directly.
 	KeepPLTCalls bool
+	// KeepOldSpace puts all moved code in a new segment, and traps where it was. Without
+	// it, moved code takes the place of the old in a file that has static relocations.
+	KeepOldSpace bool
 	// MoveAll also moves the functions that the profile does not mention. With
 	// it, Optimize needs no profile.
 	MoveAll bool

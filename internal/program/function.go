@@ -29,6 +29,8 @@ type Function struct {
 	Ran, Weighted bool
 	// Moves says that the function gets a new place.
 	Moves bool
+	// Evicted says that it moves only to make room.
+	Evicted bool
 	// AsIs says that it moves part by part, although it is free.
 	AsIs bool
 }

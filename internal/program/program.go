@@ -73,6 +73,8 @@ type Terms struct {
 	// DemandsMarks says that an indirect call or jump faults unless it lands on a landing mark.
 	DemandsMarks bool
 	Far          Farness
+	// Reuses says that moved code may take the place of old code that is gone.
+	Reuses bool
 }
 
 // InPlace reports whether each function must still start where it does.

@@ -1,0 +1,102 @@
+package passes
+
+import (
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// The functions that ran leave holes all over the old code, but their hot blocks need one
+// stretch. So the functions that did not run are moved out of the stretch where they are
+// fewest. They and the cold blocks then fill the other holes, and the file hardly grows.
+
+// maxStretches bounds how many stretches the hot code is spread over, where code that stays cuts them short.
+const maxStretches = 8
+
+// mayReuse reports whether new code can take the place of old. A narrow
+// instruction set would pay for cold blocks that lie far from their branches.
+func mayReuse(p *program.Program) bool {
+	return !p.Confined && !p.Unrelocated && p.Arch.Traits().Narrow == nil && len(p.Space) == 0
+}
+
+// makeRoom returns the functions that must move too, so that hotSize bytes lie free together.
+func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) {
+	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
+	text, kept := p.File.Section(".text"), p.Kept(canMove)
+	usable := make([]bool, len(p.Parts))
+	for i, part := range p.Parts {
+		usable[i] = part.Section == text && canMove(part.Func) && !kept[part.Func]
+	}
+	evict := func(f *program.Function) {
+		if !f.Moves && canMove(f) {
+			f.Moves, f.Evicted, evicted = true, true, append(evicted, f)
+		}
+	}
+	for range maxStretches {
+		stretch := bestStretch(p.Parts, usable, hotSize)
+		for _, part := range stretch {
+			evict(part.Func)
+			usable[part.Index], hotSize = false, hotSize-min(hotSize, part.Room().Size())
+		}
+		if hotSize == 0 {
+			break
+		}
+	}
+
+	// What leans on a function that moves would keep its old copy, so it moves too.
+	leaning := map[*program.Function][]*program.Function{}
+	var work []*program.Function
+	for _, part := range p.Parts {
+		if part.Func.Moves {
+			work = append(work, part.Func)
+		} else {
+			p.Leans(part, func(on *program.Part) { leaning[on.Func] = append(leaning[on.Func], part.Func) })
+		}
+	}
+	for ; len(work) > 0; work = work[1:] {
+		for _, f := range leaning[work[0]] {
+			if !f.Moves && canMove(f) && !kept[work[0]] {
+				evict(f)
+				work = append(work, f)
+			}
+		}
+	}
+	return evicted
+}
+
+// bestStretch returns the adjacent usable parts that have that much room
+// with the fewest bytes to evict, or else those that have the most room.
+func bestStretch(parts []*program.Part, usable []bool, size uint64) (best []*program.Part) {
+	var room, cost, bestRoom, bestCost uint64
+	costOf := func(part *program.Part) uint64 {
+		if part.Func.Moves {
+			return 0
+		}
+		return part.Size()
+	}
+	for first, last := 0, 0; last < len(parts); last++ {
+		if !usable[last] {
+			first, room, cost = last+1, 0, 0
+			continue
+		}
+		room, cost = room+parts[last].Room().Size(), cost+costOf(parts[last])
+		for ; first < last && room-parts[first].Room().Size() >= size; first++ {
+			room, cost = room-parts[first].Room().Size(), cost-costOf(parts[first])
+		}
+		if enough := min(room, size); enough > bestRoom || enough == bestRoom && cost < bestCost {
+			best, bestRoom, bestCost = parts[first:last+1], enough, cost
+		}
+	}
+	return best
+}
+
+// hotSize estimates the room that the first pieces of the functions take, with their padding.
+func hotSize(moving []*program.Function) (size uint64) {
+	const perFunction, share = 16, 16
+	for _, f := range moving {
+		if size += perFunction; f.Reshaped() {
+			size += chain(f.Layout[0]).size(f)
+		} else {
+			size += f.Size() + minRigidAlign
+		}
+	}
+	return size + size/share
+}
