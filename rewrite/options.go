@@ -41,6 +41,9 @@ type Options struct {
 	// KeepOldSpace puts all moved code in a new segment, and traps where it was. Without
 	// it, moved code takes the place of the old in a file that has static relocations.
 	KeepOldSpace bool
+	// Hugify adds a start-up hook that puts the hot code on huge pages, where the
+	// system has them. It implies KeepOldSpace.
+	Hugify bool
 	// MoveAll also moves the functions that the profile does not mention. With
 	// it, Optimize needs no profile.
 	MoveAll bool
