@@ -51,13 +51,23 @@ func newARM64() (Machine, error) {
 
 // Link implements Machine.
 func (m *arm64Machine) Link(plan *Plan) (*Routines, error) {
+	if err := plan.check(); err != nil {
+		return nil, err
+	}
 	c := newARM64Code()
-	return c.routines(plan, routine{c.targetRoutine, m.targetCIE}, routine{c.hook, m.hookCIE})
+	return c.routines(plan.At, routine{targetName, m.targetCIE, func() { c.targetRoutine(plan) }},
+		routine{hookName, m.hookCIE, func() { c.hook(plan.startUp()) }})
+}
+
+// LinkHugify implements Machine.
+func (m *arm64Machine) LinkHugify(plan *HugePlan) (*Routines, error) {
+	c := newARM64Code()
+	return c.routines(plan.At, routine{hugifyName, m.hookCIE, func() { c.hook(plan.startUp()) }})
 }
 
 // hook wraps the hook's body so that it changes nothing.
-func (c *arm64Code) hook(plan *Plan) {
-	if plan.AtEntry {
+func (c *arm64Code) hook(s startUp) {
+	if s.atEntry {
 		c.rule(cfaUndefined, arm64ReturnColumn)
 	}
 	c.word(arm64MarkJumpOrCall) // the loader jumps to an entry point
@@ -68,20 +78,20 @@ func (c *arm64Code) hook(plan *Plan) {
 	c.saveRegisters(used)
 	c.lowerStack(arm64PairSize)
 	c.saveFlags(0)
-	c.lowerStack(hookFrameSize(plan))
-	writeHook(arm64CPU{c}, plan)
-	c.lowerStack(-hookFrameSize(plan))
+	c.lowerStack(s.frameSize)
+	s.body(arm64CPU{c})
+	c.lowerStack(-s.frameSize)
 	c.restoreFlags(0)
 	c.lowerStack(-arm64PairSize)
 	c.restoreRegisters(used)
-	c.jumpFar(plan.Resume)
+	c.jumpFar(s.resume)
 }
 
 // targetRoutine counts a target, in the way that the hook adds one to the file's table.
 // It runs in the frame of the probe, which has saved arm64Spare and arm64Status.
 func (c *arm64Code) targetRoutine(plan *Plan) {
 	const key, amount, scratch, number = arg0, arg1, arg2, arg3
-	h := &hook{cpu: arm64CPU{c}, plan: plan}
+	h := &hook{caller: caller{arm64CPU{c}}, plan: plan}
 	used := arm64Registers[:trial+1]
 	own, leave := c.newLabel(), c.newLabel()
 

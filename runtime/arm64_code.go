@@ -57,7 +57,7 @@ func (c *arm64Code) word(w uint32) { c.emit(arm64.AWORD, obj.Addr{}, immediate(i
 func (c *arm64Code) patch(code []byte, end int64, field isa.Field, target addr.Out) {
 	start := end - arm64InstSize
 	if !(a64.Arch{}).Patch(field, code[start:], isa.Move{To: c.origin + addr.Out(start)}, isa.Move{To: target}) {
-		c.fail(errors.New("the instrumented file spans more than 4 GiB"))
+		c.fail(errors.New("the output spans more than 4 GiB"))
 	}
 }
 

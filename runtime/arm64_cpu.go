@@ -26,6 +26,7 @@ var (
 		sysClose: 57, sysFallocate: 47, sysFlock: 32, sysFstat: 80, sysFstatat: 79, sysFtruncate: 46, sysGetpid: 172,
 		sysMadvise: 233, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPipe2: 59, sysPread: 67, sysPrlimit: 261,
 		sysPwrite: 68, sysRead: 63, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysVmsplice: 75, sysWrite: 64,
+		sysGetrusage: 165, sysMprotect: 226, sysMremap: 216,
 	}
 )
 

@@ -69,34 +69,49 @@ func (c *draft) snippet() (*isa.Snippet, error) {
 
 // routine is how to write one of the routines, and the CIE that its rules start from.
 type routine struct {
-	write func(*Plan)
+	name  string
 	cie   *unwind.CIE
+	write func()
 }
 
-// routines writes all that Machine.Link returns.
-func (c *draft) routines(plan *Plan, countTarget, start routine) (*Routines, error) {
-	if err := plan.check(); err != nil {
-		return nil, err
+// The routines' symbols.
+const (
+	targetName = "__gobolt_count_target"
+	hookName   = "__gobolt_start"
+	hugifyName = "__gobolt_hugify"
+)
+
+// startUp is a hook, less the saving of registers, which each machine puts around it.
+type startUp struct {
+	atEntry   bool
+	resume    addr.Out
+	frameSize int64 // a multiple of 16
+	// body may change every register, and ends by falling through.
+	body func(cpu)
+}
+
+// routines writes all that a Machine links: a hook, and perhaps the routine for targets.
+func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
+	c.origin = at
+	bounds, rules := []label{c.first}, make([][]frameRule, len(all))
+	for i, r := range all {
+		r.write()
+		bounds, rules[i], c.rules = append(bounds, c.here()), c.rules, nil
 	}
-	c.origin = plan.At
-	countTarget.write(plan)
-	targetRules, hookStart := c.rules, c.here()
-	c.rules = nil
-	start.write(plan)
 	code, err := c.finish()
 	if err != nil {
 		return nil, err
 	}
-	target := addr.OutRange{Start: plan.At, End: plan.At + addr.Out(hookStart.Pc)}
-	hook := addr.OutRange{Start: target.End, End: plan.At + addr.Out(len(code))}
-	return &Routines{
-		Bytes:         append(code, c.texts...),
-		Hook:          hook.Start,
-		TargetRoutine: target.Start,
-		Symbols:       []Symbol{{target, "__gobolt_count_target"}, {hook, "__gobolt_start"}},
-		Frames: []unwind.OutFDE{
-			{Range: target, CIE: countTarget.cie, Program: frameProgram(c.first, targetRules)},
-			{Range: hook, CIE: start.cie, Program: frameProgram(hookStart, c.rules)},
-		},
-	}, nil
+	linked := &Routines{Bytes: append(code, c.texts...)}
+	for i, r := range all {
+		place := addr.OutRange{Start: at + addr.Out(bounds[i].Pc), End: at + addr.Out(bounds[i+1].Pc)}
+		linked.Symbols = append(linked.Symbols, Symbol{place, r.name})
+		linked.Frames = append(linked.Frames, unwind.OutFDE{Range: place, CIE: r.cie, Program: frameProgram(bounds[i], rules[i])})
+		if r.name == targetName {
+			linked.TargetRoutine = place.Start
+		} else {
+			linked.Hook = place.Start
+		}
+	}
+	return linked, nil
 }

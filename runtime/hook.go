@@ -15,7 +15,7 @@ const (
 )
 
 type hook struct {
-	cpu
+	caller
 	plan     *Plan
 	failures [len(causes)]label
 	taken    label
@@ -26,9 +26,12 @@ func hookFrameSize(plan *Plan) int64 {
 	return localBuffer + int64(max(pieceSize, len(plan.Path)+messageRoom)+15)&^15
 }
 
-// writeHook writes the hook's body, which may change every register, and ends by falling through.
+func (p *Plan) startUp() startUp {
+	return startUp{atEntry: p.AtEntry, resume: p.Resume, frameSize: hookFrameSize(p), body: func(c cpu) { writeHook(c, p) }}
+}
+
 func writeHook(c cpu, plan *Plan) {
-	h := &hook{cpu: c, plan: plan, taken: c.newLabel()}
+	h := &hook{caller: caller{c}, plan: plan, taken: c.newLabel()}
 	for i := range h.failures {
 		h.failures[i] = h.newLabel()
 	}
@@ -69,42 +72,6 @@ func (h *hook) blockSignals() {
 	const sigtrap, sigsys imm = 1 << 4, 1 << 30
 	h.save(localArgs, ^(sigtrap | sigsys))
 	h.call(sysSigprocmask, signalsBlock, local(localArgs), imm(0), signalSetSize)
-}
-
-// argument is a value that can be put in a register without changing another.
-type argument interface{ into(c cpu, dst reg) }
-
-type (
-	local   int32  // the address of a place in the frame
-	saved   int32  // the word at that place
-	saved32 int32  // the 32 bits there
-	planned uint64 // a number that depends on the plan
-	literal string // the address of a text
-)
-
-func (r reg) into(c cpu, dst reg)     { c.set(dst, r) }
-func (i imm) into(c cpu, dst reg)     { c.set(dst, i) }
-func (s saved) into(c cpu, dst reg)   { c.load(dst, stack, int64(s), bits64) }
-func (s saved32) into(c cpu, dst reg) { c.load(dst, stack, int64(s), bits32) }
-func (p planned) into(c cpu, dst reg) { c.constant(dst, uint64(p)) }
-func (l literal) into(c cpu, dst reg) { c.text(dst, string(l)) }
-func (l local) into(c cpu, dst reg) {
-	c.set(dst, stack)
-	c.compute(dst, plus, imm(l))
-}
-
-// call makes a system call. An argument register may be passed only in its own position.
-func (h *hook) call(number systemCall, args ...argument) {
-	for i, a := range args {
-		a.into(h, arg0+reg(i))
-	}
-	h.syscall(number)
-}
-
-// save stores a word in the frame, by way of result.
-func (h *hook) save(offset int64, value argument) {
-	value.into(h, result)
-	h.store(stack, offset, result, bits64)
 }
 
 // atMost lowers r to limit.

@@ -12,8 +12,11 @@ const (
 	sysFstatat
 	sysFtruncate
 	sysGetpid
+	sysGetrusage
 	sysMadvise
 	sysMmap
+	sysMprotect
+	sysMremap
 	sysMunmap
 	sysOpenat
 	sysPipe2
@@ -39,6 +42,7 @@ const (
 	errInterrupted imm = -4
 	errNoDevice    imm = -6
 	errIsDirectory imm = -21
+	errInvalid     imm = -22
 	errTooBig      imm = -27
 	errNoSpace     imm = -28
 	errBrokenPipe  imm = -32
@@ -67,13 +71,23 @@ const (
 
 	limitFileSize imm = 1
 
-	protReadWrite imm = 0x3
-	mapShared     imm = 0x1
-	mapPrivate    imm = 0x2
-	mapFixed      imm = 0x10
-	mapAnonymous  imm = 0x20
-	mapNoReplace  imm = 0x100000
+	usageOfThread    imm = 1
+	usageMinorFaults     = 64 // the offset in struct rusage
+	usageSize            = 144
 
+	protReadWrite   imm = 0x3
+	protReadExecute imm = 0x5
+	protGuarded     imm = 0x10 // AArch64's PROT_BTI
+	mapShared       imm = 0x1
+	mapPrivate      imm = 0x2
+	mapFixed        imm = 0x10
+	mapAnonymous    imm = 0x20
+	mapNoReplace    imm = 0x100000
+
+	remapMayMove imm = 1
+	remapFixed   imm = 2
+
+	adviseHugePages     imm = 14
 	advisePopulateRead  imm = 22
 	advisePopulateWrite imm = 23
 	spliceNonBlocking   imm = 2

@@ -1,6 +1,7 @@
-// Package runtime makes the code that is injected into an instrumented file:
-// the probes, and the start-up hook that maps the profile file over the
-// counters. It needs no C library. Its API is for the rewrite package, and may change.
+// Package runtime makes the code that is injected into a file: the probes,
+// the start-up hook that maps the profile file over the counters, and the one
+// that puts hot code on huge pages.
+// It needs no C library. Its API is for the rewrite package, and may change.
 package runtime
 
 import (
@@ -23,6 +24,8 @@ type Machine interface {
 	CountTarget(code []byte, at addr.In) *isa.Snippet
 	// Link returns the routines. Their size depends on no address or count in the plan.
 	Link(plan *Plan) (*Routines, error)
+	// LinkHugify returns the hook for huge pages.
+	LinkHugify(plan *HugePlan) (*Routines, error)
 }
 
 // For returns the machine for an instruction set.
@@ -33,7 +36,7 @@ func For(arch isa.Arch) (Machine, error) {
 	case "AArch64":
 		return newARM64()
 	}
-	return nil, fmt.Errorf("code for %s cannot be instrumented", arch.Name())
+	return nil, fmt.Errorf("there is no runtime for %s", arch.Name())
 }
 
 // Plan is all that the routines must know about the output. Its addresses are before any load bias.

@@ -45,13 +45,23 @@ func newX86() (Machine, error) {
 
 // Link implements Machine.
 func (m *x86Machine) Link(plan *Plan) (*Routines, error) {
+	if err := plan.check(); err != nil {
+		return nil, err
+	}
 	c := newX86Code()
-	return c.routines(plan, routine{c.targetRoutine, m.cie}, routine{c.hook, m.cie})
+	return c.routines(plan.At, routine{targetName, m.cie, func() { c.targetRoutine(plan) }},
+		routine{hookName, m.cie, func() { c.hook(plan.startUp()) }})
+}
+
+// LinkHugify implements Machine.
+func (m *x86Machine) LinkHugify(plan *HugePlan) (*Routines, error) {
+	c := newX86Code()
+	return c.routines(plan.At, routine{hugifyName, m.cie, func() { c.hook(plan.startUp()) }})
 }
 
 // hook wraps the hook's body so that it changes nothing.
-func (c *x86Code) hook(plan *Plan) {
-	if plan.AtEntry {
+func (c *x86Code) hook(s startUp) {
+	if s.atEntry {
 		c.rule(cfaUndefined, x86ReturnColumn)
 	}
 	for _, b := range []byte{0xf3, 0x0f, 0x1e, 0xfa} { // endbr64
@@ -66,14 +76,14 @@ func (c *x86Code) hook(plan *Plan) {
 		}
 	}
 	c.saveRegisters(all...)
-	c.lowerStack(hookFrameSize(plan))
-	writeHook(x86CPU{c}, plan)
-	c.lowerStack(-hookFrameSize(plan))
+	c.lowerStack(s.frameSize)
+	s.body(x86CPU{c})
+	c.lowerStack(-s.frameSize)
 	c.restoreRegisters(all...)
 	c.plain(x86.APOPFQ)
 	c.lowered(-wordSize)
 	c.emit(obj.AJMP, obj.Addr{}, c.elsewhere(obj.TYPE_BRANCH))
-	c.aimAt(plan.Resume)
+	c.aimAt(s.resume)
 }
 
 // targetRoutine counts a target. Above its return address lie the counter's number and the target.

@@ -31,7 +31,7 @@ func (c *x86Code) fill(size int64, value uint64) {
 func (c *x86Code) aimAt(target addr.Out) {
 	c.later(func(code []byte, end int64) {
 		if !isa.Rel32.Put(code[end-4:], int64(target-c.origin)-end) {
-			c.fail(errors.New("the instrumented file spans more than 2 GiB"))
+			c.fail(errors.New("the output spans more than 2 GiB"))
 		}
 	})
 }

@@ -25,6 +25,7 @@ var (
 		sysClose: 3, sysFallocate: 285, sysFlock: 73, sysFstat: 5, sysFstatat: 262, sysFtruncate: 77, sysGetpid: 39,
 		sysMadvise: 28, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPipe2: 293, sysPread: 17, sysPrlimit: 302,
 		sysPwrite: 18, sysRead: 0, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysVmsplice: 278, sysWrite: 1,
+		sysGetrusage: 98, sysMprotect: 10, sysMremap: 25,
 	}
 )
 
