@@ -28,6 +28,7 @@ type job struct {
 	opened *load.Input
 	file   *elffile.File
 	output *atomicfile.File
+	report pendingReport
 
 	stripDebug bool
 	verifies   bool
@@ -81,6 +82,7 @@ func begin(ctx context.Context, input, debugFile, output string, threads int, st
 
 func (j *job) close() {
 	j.output.Discard()
+	j.report.discard()
 	j.opened.Close()
 }
 
@@ -92,6 +94,9 @@ func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 	skip, err := newSkipList(skipFuncs)
 	if err != nil {
 		return err
+	}
+	if j.file.Section(checksumSection) != nil {
+		return j.aboutInput(errHugified)
 	}
 	j.steps.next("decoding")
 	loaded, err := load.Program(j.pool, j.file, skip.pin)
@@ -178,5 +183,9 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	if err := writeCompanions(out.Companions); err != nil {
 		return nil, nil, err
 	}
-	return placement.Map, append(j.warnings, img.Warnings...), j.output.Commit()
+	warnings := append(j.warnings, img.Warnings...)
+	if err := j.finishReport(placement.Map, warnings); err != nil {
+		return nil, nil, err
+	}
+	return placement.Map, warnings, j.output.Commit()
 }

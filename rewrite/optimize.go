@@ -26,6 +26,9 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 	defer j.close()
+	if err := j.beginReport(&opts); err != nil {
+		return nil, err
+	}
 	j.verifies = opts.Verify
 	byFuncMap := opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0
 	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !byFuncMap {
@@ -35,6 +38,14 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	// From here on, every function has its treatment.
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
+	}
+	var additions []addition
+	if opts.Hugify {
+		hugePages, err := j.hugify()
+		if err != nil {
+			return nil, err
+		}
+		additions = append(additions, hugePages)
 	}
 	if !opts.StripDebug {
 		// Debug information that cannot be read is reported when it is rewritten.
@@ -51,6 +62,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 	before := metrics.Before(j.program)
+	j.reportInput(before, attached)
 
 	// From here on, no function changes.
 	j.steps.next("ordering the code")
@@ -64,7 +76,7 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 
-	m, warnings, err := j.write(pieces)
+	m, warnings, err := j.write(pieces, additions...)
 	if err != nil {
 		return nil, err
 	}

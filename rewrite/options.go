@@ -54,6 +54,10 @@ type Options struct {
 	// Verify checks the output against the input before it is put in place. A difference is an error.
 	Verify bool
 
+	// Report, if set, is a file that gets an HTML page about the rewrite. It is
+	// written atomically, and may be none of the other files.
+	Report string
+
 	// Threads is how many functions are worked on at once; 0 means one for each
 	// processor. The output does not depend on it.
 	Threads int

@@ -109,6 +109,7 @@ func flagTable(s *settings) []flag {
 		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if {} works", setCommand(&s.test)},
 		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
 		{"stats", "", "FILE", outputFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
+		{"report", "", "FILE", optimizeFlags, "write an HTML page that shows what changed, and what was held back", setPath(&o.Report)},
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
 		{"debug-file", "", "FILE", namesFlags, "take the names of a stripped input's functions from this file", setPath(&o.DebugFile)},
 		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
@@ -127,6 +128,7 @@ func flagTable(s *settings) []flag {
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
+		{"hugify", "", "", tuningFlags, "put the hot code on huge pages at start-up", setBool(&o.Hugify)},
 
 		{"o", "output", "OUT", profileFlags, "the profile to write", setPath(&o.Output)},
 		{"format", "profile-format", "FORMAT", formatFlags, "of the profile to write: " + choiceNames(profileFormats), setFormat(&s.format)},

@@ -155,6 +155,22 @@ func checkDestinations(opts rewrite.Options, stats string) error {
 			return usagef("-o %s would overwrite a profile", opts.Output)
 		}
 	}
+	return checkReport(opts, stats)
+}
+
+// checkReport finds a bad --report before any training is done.
+func checkReport(opts rewrite.Options, stats string) error {
+	switch opts.Report {
+	case "":
+		return nil
+	case standardOutput:
+		return usagef("--report needs a file name; for standard output use --report /dev/stdout")
+	}
+	for _, path := range append([]string{opts.Input, opts.Output, opts.DebugFile, opts.SampledFile, stats}, opts.Profiles...) {
+		if atomicfile.Overwrites(opts.Report, path) {
+			return usagef("--report %s would overwrite %s", opts.Report, path)
+		}
+	}
 	return nil
 }
 

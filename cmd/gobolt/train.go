@@ -26,7 +26,7 @@ func trainAndOptimize(ctx context.Context, out console, opts rewrite.Options, s 
 		return nil, err
 	}
 	streams := train.Streams{In: os.Stdin, Out: out.stdout, Err: out.stderr}
-	if s.stats == standardOutput || opts.Output == "/dev/stdout" {
+	if s.stats == standardOutput || opts.Output == "/dev/stdout" || opts.Report == "/dev/stdout" {
 		streams.Out = out.stderr
 	}
 	if err := session.Run(ctx, streams); err != nil {
@@ -43,10 +43,19 @@ func checkBeforeTraining(opts rewrite.Options) error {
 			return err
 		}
 	}
-	if info, err := os.Stat(opts.Output); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+	if opts.Report != "" {
+		if err := checkWritable(opts.Report); err != nil {
+			return err
+		}
+	}
+	return checkWritable(opts.Output)
+}
+
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return nil // a pipe can be opened only once
 	}
-	output, err := atomicfile.Create(opts.Output, 0o600)
+	output, err := atomicfile.Create(path, 0o600)
 	if err == nil {
 		output.Discard()
 	}

@@ -1,0 +1,80 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// Address is written in hexadecimal, since a kernel's do not fit JavaScript's numbers.
+type Address uint64
+
+// MarshalText gives the digits alone.
+func (a Address) MarshalText() ([]byte, error) { return strconv.AppendUint(nil, uint64(a), 16), nil }
+
+// demangled returns the readable form of a C++ or Rust symbol, or "".
+func demangled(symbol string) string {
+	// The parser recurses, and back-references let a short name stand for an exponentially long one.
+	const maxSymbol, maxLengthLog2 = 1 << 13, 9
+	if len(symbol) > maxSymbol {
+		return ""
+	}
+	name, err := demangle.ToString(symbol, demangle.NoParams, demangle.MaxLength(maxLengthLog2))
+	if err != nil {
+		return ""
+	}
+	return name
+}
+
+// visible spells out what would hide, or turn the text around it: control
+// characters, direction marks and bytes that are not UTF-8.
+func visible(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || !strconv.IsPrint(r) }) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r != utf8.RuneError && strconv.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteToASCII(s[:size]), `"`))
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// grouped writes n with commas between thousands.
+func grouped(n uint64) string {
+	digits := strconv.FormatUint(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func signed(n int64) string {
+	switch {
+	case n < 0:
+		return "−" + grouped(uint64(-n))
+	case n > 0:
+		return "+" + grouped(uint64(n))
+	}
+	return "0"
+}
+
+// percent never rounds to none or to all.
+func percent(share float64) string {
+	const roundingError = 1e-6
+	switch {
+	case share > 0 && share < 0.001:
+		return "<0.1%"
+	case share > 0.999 && share < 1-roundingError:
+		return "99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}

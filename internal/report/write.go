@@ -1,0 +1,85 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"html/template"
+	"io"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style template.CSS
+	//go:embed page.js
+	script template.JS
+)
+
+// Write writes the page as HTML.
+func (p *Page) Write(w io.Writer) error {
+	// Parsed here, so that a run without a report pays nothing.
+	t, err := template.New("report").Funcs(template.FuncMap{
+		"grouped": grouped, "signed": signed, "percent": percent, "visible": visible,
+		"odd": func(i int) bool { return i%2 == 1 },
+	}).Parse(markup)
+	if err != nil {
+		return err
+	}
+	data, err := p.pack()
+	if err != nil {
+		return err
+	}
+	// The page's policy lets no other script run, and nothing load.
+	hash := sha256.Sum256([]byte(script))
+	buffered := bufio.NewWriter(w)
+	err = t.Execute(buffered, struct {
+		*Page
+		Style      template.CSS
+		Script     template.JS
+		ScriptHash string
+		Data       []byte
+	}{p, style, script, base64.StdEncoding.EncodeToString(hash[:]), data})
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// pack returns what the script reads: gzipped lines of JSON, with a header and then one function each.
+func (p *Page) pack() ([]byte, error) {
+	header := struct {
+		Map   HeatMap           `json:"map"`
+		Cures map[string]string `json:"cures"`
+	}{p.Map, map[string]string{}}
+	for i := range p.Functions {
+		if f := &p.Functions[i]; f.Treatment != program.Free {
+			header.Cures[visible(string(f.Reason))] = cureFor(f.Reason)
+		}
+	}
+	var packed bytes.Buffer
+	zipper, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	encoder := json.NewEncoder(zipper)
+	encoder.SetEscapeHTML(false) // it reaches the page in base64
+	if err := encoder.Encode(header); err != nil {
+		return nil, err
+	}
+	for _, f := range p.Functions {
+		f.Symbol, f.Name, f.Reason = visible(f.Symbol), visible(f.Name), program.Reason(visible(string(f.Reason)))
+		if err := encoder.Encode(&f); err != nil {
+			return nil, err
+		}
+	}
+	err = zipper.Close()
+	return packed.Bytes(), err
+}

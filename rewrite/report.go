@@ -1,0 +1,72 @@
+package rewrite
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/metrics"
+	"github.com/gobolt/gobolt/internal/report"
+)
+
+// pendingReport is the page that Options.Report asks for. Without its file, the steps below do nothing.
+type pendingReport struct {
+	file     *atomicfile.File
+	baseline report.Baseline
+	attached *counts.Attached
+}
+
+// beginReport opens the report's file, so that a bad path fails before any work is done.
+func (j *job) beginReport(opts *Options) (err error) {
+	if opts.Report == "" {
+		return nil
+	}
+	for _, path := range append([]string{opts.Input, opts.Output, opts.DebugFile, opts.SampledFile}, opts.Profiles...) {
+		if atomicfile.Overwrites(opts.Report, path) {
+			return fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
+		}
+	}
+	j.report.file, err = atomicfile.Create(opts.Report, 0o644)
+	return err
+}
+
+// reportInput notes the input's layout. No pass may have run yet.
+func (j *job) reportInput(before metrics.Baseline, attached *counts.Attached) {
+	if j.report.file != nil {
+		j.report.baseline, j.report.attached = report.Before(j.program, before), attached
+	}
+}
+
+// finishReport puts the report in place. That comes before the output, which a failure must leave as it was.
+func (j *job) finishReport(m *addrmap.Map, warnings []string) error {
+	r := &j.report
+	if r.file == nil {
+		return nil
+	}
+	var matched float64
+	if r.attached.Matched > 0 {
+		matched = r.attached.Matched / r.attached.Total
+	}
+	page, err := r.baseline.Describe(j.pool, j.program, m, matched)
+	if err != nil {
+		return err
+	}
+	page.Input, page.Output = filepath.Base(j.input), filepath.Base(j.output.Name())
+	page.Warnings = slices.Concat(r.attached.Warnings, warnings)
+	if err := page.Write(r.file); err != nil {
+		return err
+	}
+	if err := j.ctx.Err(); err != nil {
+		return err
+	}
+	return r.file.Commit()
+}
+
+func (r *pendingReport) discard() {
+	if r.file != nil {
+		r.file.Discard()
+	}
+}
