@@ -120,7 +120,7 @@ func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) a
 		for _, s := range segment.Sections {
 			s.Offset = start + addr.Offset(s.Addr-segment.Start)
 		}
-		end = start + addr.Offset(segment.Size())
+		end = start + addr.Offset(segment.FileSize())
 	}
 	return end
 }

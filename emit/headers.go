@@ -193,7 +193,7 @@ func (room HeaderRoom) programHeaders(img *image.Image) (table []elf.Prog64, at 
 	}
 	for i, s := range img.Added {
 		table = slices.Insert(table, lastLoad+i, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(s.Flags), Off: uint64(s.Sections[0].Offset),
-			Vaddr: uint64(s.Start), Paddr: uint64(s.Start), Filesz: s.Size(), Memsz: s.Size(), Align: s.Align})
+			Vaddr: uint64(s.Start), Paddr: uint64(s.Start), Filesz: s.FileSize(), Memsz: s.Size(), Align: s.Align})
 	}
 	for i := range table {
 		if h := &table[i]; h.Type == uint32(elf.PT_PHDR) {

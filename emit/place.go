@@ -19,6 +19,8 @@ type Placement struct {
 	Map *addrmap.Map
 	// Counters and TargetRoutine are what probes link to.
 	Counters, TargetRoutine addr.Out
+	// HugePages holds the hot code, if the program asks for huge pages.
+	HugePages addr.OutRange
 
 	p     *program.Program
 	units []*unit
@@ -75,6 +77,9 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	if len(rest) > 0 && p.Confined {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
 	}
+	if p.HugePage != 0 {
+		img.SkipTo(p.HugePage)
+	}
 	known := len(img.Sections)
 	for _, cold := range []bool{false, true} {
 		if err := pl.loadSection(img, rest, cold); err != nil {
@@ -83,6 +88,9 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	}
 	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.Reuses && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
+	}
+	if p.HugePage != 0 {
+		pl.reserveHugePages(img, rest)
 	}
 	for _, u := range units {
 		if u.prefix != nil {

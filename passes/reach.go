@@ -25,7 +25,7 @@ func PlanReach(p *program.Program, newSize uint64) {
 			end = max(end, s.Addr+addr.In(s.MemSize))
 		}
 	}
-	switch span := uint64(end-p.File.LoadedSections()[first].Start) + p.Arch.PageSize() + newSize; {
+	switch span := uint64(end-p.File.LoadedSections()[first].Start) + max(p.Arch.PageSize(), p.HugePage) + newSize; {
 	case newSize >= traits.Reach:
 		p.Far = program.AllFar
 	case span >= traits.Reach:

@@ -44,7 +44,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 		Path: c.path, AppendPID: c.appendPID, Replace: c.replace}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
-	code := &image.Section{Name: ".text.gobolt.runtime", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
+	code := newRuntimeSection()
 	plan.At = out.Next(code.Flags, code.Align)
 	plan.Code = addr.OutRange{Start: d.Base, End: plan.At}
 	plan.Counts, plan.Private, plan.Head = plan.At, plan.At, addr.OutRange{Start: plan.At, End: plan.At + addr.Out(len(head))}
@@ -65,10 +65,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	copy(code.Data, c.routines.Bytes)
 
 	placement.Counters, placement.TargetRoutine = counters.Addr, c.routines.TargetRoutine
-	out.Frames = append(out.Frames, c.routines.Frames...)
-	for _, s := range c.routines.Symbols {
-		out.Routines = append(out.Routines, table.Routine(s))
-	}
+	describeRoutines(out, c.routines)
 	return nil
 }
 

@@ -30,13 +30,11 @@ type HugePlan struct {
 }
 
 // Checksum returns the two sums of Fletcher over the words of code.
-func Checksum(code ...[]byte) []byte {
+func Checksum(code []byte) []byte {
 	var sum, sumOfSums uint64
-	for _, part := range code {
-		for ; len(part) >= wordSize; part = part[wordSize:] {
-			sum += binary.LittleEndian.Uint64(part)
-			sumOfSums += sum
-		}
+	for ; len(code) >= wordSize; code = code[wordSize:] {
+		sum += binary.LittleEndian.Uint64(code)
+		sumOfSums += sum
 	}
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, sum), sumOfSums)
 }

@@ -59,7 +59,7 @@ func llvmBoltTable(s *settings) []flag {
 				"min-branch-clusters", "hot-functions-at-end"),
 			numbers("split-threshold", "split-align-threshold", "lite-threshold-pct", "lite-threshold-count", "cold-threshold", "tsp-threshold")),
 		// Alignment and pages.
-		hints(switches("align-blocks", "preserve-blocks-alignment", "use-compact-aligner", "no-huge-pages", "hugify", "x86-align-branch-boundary-hot-only"),
+		hints(switches("align-blocks", "preserve-blocks-alignment", "use-compact-aligner", "no-huge-pages", "x86-align-branch-boundary-hot-only"),
 			numbers("align-text", "align-functions", "align-functions-max-bytes", "align-blocks-min-size", "align-blocks-threshold", "block-alignment")),
 		// The order of data.
 		hints(switches("hot-data", "reorder-data-inplace"), oneOf("reorder-data-algo", "count", "funcs"), texts("reorder-data", "reorder-symbols", "reorder-skip-symbols"),

@@ -83,6 +83,14 @@ type Segment struct {
 	Sections []*Section
 }
 
+// FileSize is the segment's size in the file. A section without bytes has a segment to itself.
+func (s *Segment) FileSize() uint64 {
+	if s.Sections[0].Type == elf.SHT_NOBITS {
+		return 0
+	}
+	return s.Size()
+}
+
 // New returns an image that is so far the same as f. Close frees it.
 func New(f *elffile.File, pageSize uint64) (*Image, error) {
 	img := &Image{File: f, Entry: f.Entry.Unmoved(), pageSize: pageSize}
@@ -183,7 +191,9 @@ func (img *Image) Next(flags elf.SectionFlag, align uint64) addr.Out {
 // Load puts a section above all that is loaded so far, in a new segment if the last one has other permissions.
 func (img *Image) Load(s *Section) {
 	s.Flags |= elf.SHF_ALLOC
-	s.Addr, s.Size = img.Next(s.Flags, s.Align), uint64(len(s.Data))
+	if s.Addr = img.Next(s.Flags, s.Align); s.Type != elf.SHT_NOBITS {
+		s.Size = uint64(len(s.Data))
+	}
 	if n := len(img.Added); n == 0 || img.Added[n-1].Flags != segmentFlags(s.Flags) {
 		img.Added = append(img.Added, &Segment{OutRange: s.Range(), Flags: segmentFlags(s.Flags), Align: img.pageSize})
 	}
@@ -193,6 +203,17 @@ func (img *Image) Load(s *Section) {
 		img.Add(s)
 	}
 }
+
+// Extend appends bytes to the section that was last loaded.
+func (img *Image) Extend(data []byte) {
+	segment := img.Added[len(img.Added)-1]
+	s := segment.Sections[len(segment.Sections)-1]
+	s.Data, s.Size = append(s.Data, data...), s.Size+uint64(len(data))
+	segment.End, img.top = s.Range().End, s.Range().End
+}
+
+// SkipTo starts the first added segment at a multiple of align. That takes no room in the file.
+func (img *Image) SkipTo(align uint64) { img.top = addr.AlignUp(img.top, align) }
 
 // Add appends a new section to the table.
 func (img *Image) Add(s *Section) { img.Sections = append(img.Sections, s) }

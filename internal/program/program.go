@@ -75,6 +75,8 @@ type Terms struct {
 	Far          Farness
 	// Reuses says that moved code may take the place of old code that is gone.
 	Reuses bool
+	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.
+	HugePage uint64
 }
 
 // InPlace reports whether each function must still start where it does.

@@ -175,7 +175,7 @@ func checkLoadedBytes(p *pair) error {
 		p.checked("bytes of data", int(s.Size()))
 	}
 	if p.runtime.Size() > 0 {
-		p.unchecked("bytes of the routines that keep the counts", int(p.runtime.Size()))
+		p.unchecked("bytes of added routines", int(p.runtime.Size()))
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ type survey struct {
 
 	oldFrames, newFrames *frames
 
-	// runtime and counters are empty unless the output is an instrumented program.
+	// runtime is empty unless the output has a start-up hook, and counters unless it is instrumented.
 	runtime, counters addr.Range
 	// dataNames are the data addresses that the input's code computes. checkCode finds them.
 	dataNames []addr.In

@@ -1,0 +1,36 @@
+package emit
+
+import (
+	"debug/elf"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/image"
+)
+
+// reserveHugePages sees to it that the file owns all of the huge pages that hold hot
+// code, since the kernel lets other mappings into the gaps between a program's segments.
+// The units are those in the sections that were last loaded.
+func (pl *Placement) reserveHugePages(img *image.Image, units []*unit) {
+	var hotEnd addr.Out
+	for _, u := range units {
+		if !u.Cold {
+			hotEnd = max(hotEnd, u.End)
+		}
+	}
+	if hotEnd == 0 {
+		return
+	}
+	code := img.Added[len(img.Added)-1]
+	pl.HugePages = addr.OutRange{Start: code.Start, End: addr.AlignUp(hotEnd, pl.p.HugePage)}
+	if code.End >= pl.HugePages.End {
+		return
+	}
+	// The system's pages may be smaller than the file's, which would leave a gap too.
+	traps := make([]byte, addr.AlignUp(code.End, pl.p.Arch.PageSize())-code.End)
+	pl.p.Arch.FillTraps(traps)
+	img.Extend(traps)
+	if rest := uint64(pl.HugePages.End - code.End); rest > 0 {
+		// Some loaders refuse zero-filled memory that is not writable.
+		img.Load(&image.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest})
+	}
+}
