@@ -57,3 +57,10 @@ func TestCompressedImageIsRefused(t *testing.T) {
 	harness.WriteFile(t, path, image)
 	mustRefuse(t, path, "compressed", "vmlinux")
 }
+
+func TestHugifyRefusesAKernel(t *testing.T) {
+	in, out := small{relocated: true}.link(t), filepath.Join(t.TempDir(), "out")
+	if got := gobolt.Try(t, "optimize", in, "-o", out, "--shuffle", "1", "--hugify"); got.Exit != 1 || !strings.Contains(got.Stderr, "leave out --hugify") {
+		t.Errorf("got %v", got)
+	}
+}
