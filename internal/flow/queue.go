@@ -26,8 +26,9 @@ func (q *queue) pop() entry {
 	}
 	i := 0
 	for child := 1; child < len(h); i, child = child, 2*child+1 {
-		if child+1 < len(h) && h[child+1].distance < h[child].distance {
-			child++
+		if child+1 < len(h) {
+			// The sign bit picks the nearer child, where a branch would be mispredicted half the time.
+			child += int(uint64(h[child+1].distance-h[child].distance) >> 63)
 		}
 		if last.distance <= h[child].distance {
 			break

@@ -9,6 +9,8 @@
 package infer
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/flow"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
@@ -16,13 +18,15 @@ import (
 
 // Solver works on one function after another, reusing its buffers. The zero value is ready.
 type Solver struct {
-	f   *program.Function
-	net flow.Network
+	f     *program.Function
+	net   flow.Network
+	steps []step
 	// By block:
-	blocks   []arcs
-	edges    [][2]arcs // by way
-	unlikely []bool
-	wanted   []uint64
+	blocks         []arcs
+	edges          [][2]arcs // by way
+	unlikely       []bool
+	wanted         []uint64
+	entries, cases []flow.Arc
 	// Entered is how often each block was reached from outside, and JumpedTo by an indirect jump.
 	Entered, JumpedTo []uint64
 }
@@ -100,8 +104,9 @@ func (s *Solver) round(e evidence) {
 	f := s.f
 	s.net.Reset(int(into(program.BlockID(len(f.Blocks)))))
 	s.blocks, s.edges = s.blocks[:0], s.edges[:0]
-	var steps []step
-	entries, cases := make([]flow.Arc, len(f.Blocks)), make([]flow.Arc, len(f.Blocks))
+	const mostSteps = 16
+	s.steps, s.entries, s.cases = slices.Grow(s.steps, mostSteps), s.entries[:0], s.cases[:0]
+	steps := s.steps
 	for id := range program.BlockID(len(f.Blocks)) {
 		b, in := &f.Blocks[id], into(id)
 		if steps = steps[:0]; s.wanted[id] > 0 {
@@ -125,7 +130,8 @@ func (s *Solver) round(e evidence) {
 		if id > 0 && b.Ways&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
 			caseRoom = endless
 		}
-		entries[id], cases[id] = s.net.Add(outside, in, endless, entryCost), s.net.Add(switchboard, in, caseRoom, takenCost)
+		s.entries = append(s.entries, s.net.Add(outside, in, endless, entryCost))
+		s.cases = append(s.cases, s.net.Add(switchboard, in, caseRoom, takenCost))
 		switch {
 		case b.Last == isa.IndirectJump:
 			s.net.Add(in+1, switchboard, endless, 0)
@@ -143,7 +149,7 @@ func (s *Solver) round(e evidence) {
 		b := &f.Blocks[id]
 		b.Count = s.sum(s.blocks[id])
 		b.Next.Count, b.Taken.Count = s.sum(s.edges[id][next]), s.sum(s.edges[id][taken])
-		s.Entered, s.JumpedTo = append(s.Entered, uint64(s.net.Flow(entries[id]))), append(s.JumpedTo, uint64(s.net.Flow(cases[id])))
+		s.Entered, s.JumpedTo = append(s.Entered, uint64(s.net.Flow(s.entries[id]))), append(s.JumpedTo, uint64(s.net.Flow(s.cases[id])))
 	}
 }
 

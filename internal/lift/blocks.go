@@ -14,6 +14,7 @@ type Builder struct {
 	insts  []instruction
 	leader bitmap
 	blocks []program.Block
+	inst   isa.Inst
 }
 
 // instruction is what block building needs of one.
@@ -87,10 +88,9 @@ func blockCount(f *program.Function) program.BlockID { return program.BlockID(le
 func (b *Builder) decode(part *program.Part) {
 	b.insts = b.insts[:0]
 	b.leader = append(b.leader[:0], make(bitmap, part.Size()/64+1)...)
-	var inst isa.Inst
-	atoms := part.Atoms
+	inst, atoms, arch, code := &b.inst, part.Atoms, b.p.Arch, part.Bytes(part.Start)
 	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-		b.p.Arch.Decode(part.Bytes(at), at, &inst)
+		arch.Decode(code[at-part.Start:], at, inst)
 		if len(atoms) > 0 && at >= atoms[0].Start {
 			if at+addr.In(inst.Len) >= atoms[0].End {
 				b.addAtom(part, &atoms[0], inst.Flow)

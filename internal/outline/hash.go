@@ -82,10 +82,11 @@ func (h *Hasher) Append(out Function, f *program.Function) Function {
 		}
 		return Index(e.To)
 	}
+	inst := new(isa.Inst)
 	for i := range n {
 		b := &f.Blocks[i]
 		o := Block{Range: addr.Range{Start: b.Start, End: b.End()}, Successors: [2]Index{None, None}}
-		o.Exact, o.Loose = h.hash(f.Parts[b.Part], b)
+		o.Exact, o.Loose = h.hash(f.Parts[b.Part], b, inst)
 		if b.Exit == program.Goto || b.Exit == program.Branch {
 			o.Successors[0] = index(&b.Next)
 		}
@@ -97,15 +98,14 @@ func (h *Hasher) Append(out Function, f *program.Function) Function {
 	return out
 }
 
-func (h *Hasher) hash(part *program.Part, b *program.Block) (Hash, Hash) {
-	var inst isa.Inst
+func (h *Hasher) hash(part *program.Part, b *program.Block, inst *isa.Inst) (Hash, Hash) {
 	var exact, loose mixer
 	arch, code := h.p.Arch, part.Bytes(b.Start)
 	for at := b.Start; at < b.Body().End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
-		if arch.Decode(code, at, &inst); inst.Flow == isa.Nop {
+		if arch.Decode(code, at, inst); inst.Flow == isa.Nop {
 			continue
 		}
-		placeless, operation := arch.Fingerprint(code, &inst)
+		placeless, operation := arch.Fingerprint(code, inst)
 		if inst.Flow == isa.Call {
 			name := h.calleeName(inst.Target)
 			placeless, operation = placeless^name, operation^name

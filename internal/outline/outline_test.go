@@ -8,6 +8,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
 	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/x86"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -50,7 +51,7 @@ func FuzzRead(f *testing.F) {
 func hashes(code string) [2]Hash {
 	part := &program.Part{Section: &elffile.Section{Data: []byte(code)}}
 	part.End = addr.In(len(code))
-	exact, loose := NewHasher(&program.Program{Arch: x86.Arch{}}).hash(part, &program.Block{BodySize: uint32(len(code))})
+	exact, loose := NewHasher(&program.Program{Arch: x86.Arch{}}).hash(part, &program.Block{BodySize: uint32(len(code))}, new(isa.Inst))
 	return [2]Hash{exact, loose}
 }
 

@@ -27,8 +27,9 @@ func (p *Profile) Sort() {
 func sortAndSum[Record any](list []Record, compare func(a, b Record) int, add func(sum *Record, r Record)) []Record {
 	slices.SortFunc(list, compare)
 	sums := list[:0]
+	var sum, zero Record
 	for len(list) > 0 {
-		var sum Record
+		sum = zero
 		for first := list[0]; len(list) > 0 && compare(first, list[0]) == 0; list = list[1:] {
 			add(&sum, list[0])
 		}

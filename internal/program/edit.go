@@ -1,8 +1,6 @@
 package program
 
 import (
-	"slices"
-
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -40,5 +38,5 @@ func (f *Function) AddEdit(id BlockID, e Edit) {
 // DropBlocks forgets the control-flow graph.
 func (f *Function) DropBlocks() { f.Blocks, f.Layout, f.edits = nil, nil, nil }
 
-// ReserveEdits makes room for that many more edits.
-func (f *Function) ReserveEdits(n int) { f.edits = slices.Grow(f.edits, n) }
+// LendEdits gives the function a buffer to keep its edits in until DropBlocks.
+func (f *Function) LendEdits(buffer []Edit) { f.edits = append(buffer[:0], f.edits...) }

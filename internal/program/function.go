@@ -206,12 +206,12 @@ const (
 
 // DirectCalls returns the calls and jumps to other functions that its blocks' counts imply.
 func (f *Function) DirectCalls(arch isa.Arch) (calls []Call) {
+	var inst isa.Inst
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		if b.Count == 0 {
 			continue
 		}
-		var inst isa.Inst
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
 			if arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Call {
 				calls = append(calls, Call{at, inst.Target, b.Count})

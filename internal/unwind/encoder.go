@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 type Encoder struct {
 	cie   *CIE
 	steps []step // steps[0] is the CIE's state; neighbours differ
+	code  []byte
 	err   error
 }
 
@@ -23,7 +25,14 @@ type step struct {
 
 // NewEncoder starts a program for an FDE of cie, in cie's initial state.
 func NewEncoder(cie *CIE) *Encoder {
-	return &Encoder{cie: cie, steps: append(make([]step, 0, 16), step{0, cie.initial})}
+	e := new(Encoder)
+	e.Reset(cie)
+	return e
+}
+
+// Reset is NewEncoder, but reuses the buffers.
+func (e *Encoder) Reset(cie *CIE) {
+	e.cie, e.steps, e.err = cie, append(e.steps[:0], step{0, cie.initial}), nil
 }
 
 // Set makes s hold from offset in the new FDE on. Offsets must not descend.
@@ -53,7 +62,7 @@ func (e *Encoder) Err() error { return e.err }
 func (e *Encoder) Program() []byte {
 	type saved struct{ from, until int }
 	stack := make([]saved, 0, 8)
-	out := make([]byte, 0, 6*len(e.steps))
+	out := e.code[:0]
 	for i := 1; i < len(e.steps); i++ {
 		prev, next := e.steps[i-1], e.steps[i]
 		out = e.appendAdvance(out, next.offset-prev.offset)
@@ -76,7 +85,8 @@ func (e *Encoder) Program() []byte {
 			out = appendOp(out, opArgsSize, uint64(next.state.argsSize))
 		}
 	}
-	return out
+	e.code = out
+	return bytes.Clone(out)
 }
 
 // worthRemembering finds the step before limit at which step i's state
@@ -122,7 +132,11 @@ func (e *Encoder) appendDifference(out []byte, from, to *State) []byte {
 	if !from.cfa.equal(&to.cfa) {
 		out = e.appendCFA(out, &from.cfa, &to.cfa)
 	}
-	for old, now := from.rules, to.rules; len(old)+len(now) > 0; {
+	old, now := from.rules, to.rules
+	if sameRules(old, now) {
+		old, now = nil, nil
+	}
+	for len(old)+len(now) > 0 {
 		switch {
 		case len(now) == 0 || len(old) > 0 && old[0].reg < now[0].reg:
 			out, old = e.appendNoRule(out, old[0].reg), old[1:]

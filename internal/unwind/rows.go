@@ -17,19 +17,37 @@ type Row struct {
 // neighbours differ. An empty FDE has none. Where unwinders disagree on what a
 // program means, the rows follow libgcc, except that DW_CFA_restore returns to
 // the CIE's rule as DWARF says.
-func (f *FDE) Rows() ([]Row, error) {
+func (f *FDE) Rows() ([]Row, error) { return new(Store).Rows(f) }
+
+// A Store holds rows and states, in memory that serves again after Reset. The zero value is ready.
+type Store struct {
+	rows    []Row
+	states  []State
+	machine machine
+}
+
+// Reset ends the life of all that the store has returned.
+func (s *Store) Reset() {
+	s.rows, s.states, s.machine.spare = s.rows[:0], s.states[:0], s.machine.block
+}
+
+func (s *Store) keep(state State) *State {
+	s.states = append(s.states, state)
+	return &s.states[len(s.states)-1]
+}
+
+// Rows is FDE.Rows in the store's memory.
+func (s *Store) Rows(f *FDE) ([]Row, error) {
 	if f.CIE.unreadable != nil {
 		return nil, f.wrap(f.CIE.unreadable)
 	}
-	most := f.CIE.countAdvances(f.Program) + 1
-	rows, states := make([]Row, 0, most), make([]State, 0, most)
-	m := machine{State: *f.CIE.initial, initial: f.CIE.initial.rules}
+	first, m := len(s.rows), &s.machine
+	m.State, m.initial, m.remembered, m.private = *f.CIE.initial, f.CIE.initial.rules, m.remembered[:0], false
 	d := f.CIE.decoder(f.Program)
 	for loc := f.Start; ; {
 		distance := m.runToAdvance(&d)
-		if loc < f.End && (len(rows) == 0 || !m.Equal(&states[len(states)-1])) {
-			states = append(states, m.snapshot())
-			rows = append(rows, Row{loc, &states[len(states)-1]})
+		if loc < f.End && (len(s.rows) == first || !m.Equal(s.rows[len(s.rows)-1].State)) {
+			s.rows = append(s.rows, Row{loc, s.keep(m.snapshot())})
 		}
 		if distance == 0 {
 			break
@@ -39,16 +57,17 @@ func (f *FDE) Rows() ([]Row, error) {
 	if err := d.Err(); err != nil {
 		return nil, f.wrap(err)
 	}
-	return rows, nil
+	return slices.Clip(s.rows[first:]), nil
 }
 
-func (c *CIE) countAdvances(program []byte) (n int) {
-	for d := c.decoder(program); d.More(); {
-		if d.next(); d.op == opAdvance {
-			n++
-		}
+// Lowered is State.Lowered in the store's memory.
+func (s *Store) Lowered(state *State, sp uint64, by int64) *State {
+	if by == 0 {
+		return state
 	}
-	return n
+	lowered := s.keep(*state)
+	lowered.lower(sp, by)
+	return lowered
 }
 
 // runInitialProgram fills in all that follows from the CIE's instructions.
@@ -75,6 +94,7 @@ type machine struct {
 	initial    []rule
 	remembered []State
 	private    bool   // rules is the start of spare, and no snapshot refers to it
+	block      []rule // empty; its capacity is the newest block
 	spare      []rule // empty; its capacity is what is left of the block
 }
 
@@ -149,7 +169,8 @@ func (m *machine) makePrivate() {
 	// Enough for the states of a prologue that pushes six registers one by one.
 	const blockSize = 32
 	if cap(m.spare) <= len(m.rules) {
-		m.spare, m.private = make([]rule, 0, max(blockSize, 4*len(m.rules))), false
+		m.block = make([]rule, 0, max(blockSize, 4*len(m.rules), 2*cap(m.block)))
+		m.spare, m.private = m.block, false
 	}
 	if !m.private {
 		m.rules, m.private = append(m.spare, m.rules...), true

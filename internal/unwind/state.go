@@ -87,13 +87,20 @@ func (s *State) Lowered(sp uint64, by int64) *State {
 		return s
 	}
 	lowered := *s
+	lowered.lower(sp, by)
+	return &lowered
+}
+
+// lower changes a copy of a state, which still shares its rules.
+func (s *State) lower(sp uint64, by int64) {
 	switch {
 	case s.cfa.kind == cfaExpression:
-		lowered.cfa.expr = lowerExpression(s.cfa.expr, binary.LittleEndian, sp, by)
+		s.cfa.expr = lowerExpression(s.cfa.expr, binary.LittleEndian, sp, by)
 	case s.cfa.kind == cfaRegister && uint64(s.cfa.reg) == sp:
-		lowered.cfa.offset += by
+		s.cfa.offset += by
 	}
-	for i, r := range s.rules {
+	shared := s.rules
+	for i, r := range shared {
 		switch {
 		case r.op.takesExpression():
 			r.expr = lowerExpression(r.expr, binary.LittleEndian, sp, by)
@@ -102,10 +109,9 @@ func (s *State) Lowered(sp uint64, by int64) *State {
 		default:
 			continue
 		}
-		if &lowered.rules[0] == &s.rules[0] {
-			lowered.rules = slices.Clone(s.rules)
+		if &s.rules[0] == &shared[0] {
+			s.rules = slices.Clone(shared)
 		}
-		lowered.rules[i] = r
+		s.rules[i] = r
 	}
-	return &lowered
 }

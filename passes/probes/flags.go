@@ -24,14 +24,22 @@ const (
 // maxFlagSteps bounds the instructions that one search looks at.
 const maxFlagSteps = 96
 
+// flagReader is one thread's view of the survey.
+type flagReader struct {
+	*survey
+	// inst would go to the heap as a local, since the decoder is called through an interface.
+	inst isa.Inst
+}
+
 // flagsRead reports whether the code from an address on reads the flags before it sets them.
-func (s *survey) flagsRead(at addr.In, mode doubt) bool {
-	search := flagSearch{survey: s, mode: mode, steps: maxFlagSteps}
+func (s *flagReader) flagsRead(at addr.In, mode doubt) bool {
+	search := flagSearch{survey: s.survey, inst: &s.inst, mode: mode, steps: maxFlagSteps}
 	return search.from(at)
 }
 
 type flagSearch struct {
 	*survey
+	inst  *isa.Inst
 	mode  doubt
 	steps int
 	seen  [16]addr.In // targets of jumps
@@ -40,8 +48,7 @@ type flagSearch struct {
 
 func (fs *flagSearch) from(at addr.In) bool {
 	part := fs.p.PartAt(at)
-	var inst isa.Inst
-	for ; part != nil; at += addr.In(inst.Len) {
+	for inst, next := fs.inst, at; part != nil; at = next {
 		if at >= part.End {
 			return part.Falls && fs.jump(part.FallsTo)
 		}
@@ -56,16 +63,17 @@ func (fs *flagSearch) from(at addr.In) bool {
 			return effects&isa.ReadsFlags != 0
 		}
 		kept := fs.mode == cautious && fs.keepsFlags[part.Index]
-		switch fs.p.Arch.Decode(code, at, &inst); inst.Flow {
+		fs.p.Arch.Decode(code, at, inst)
+		switch next = at + addr.In(inst.Len); inst.Flow {
 		case isa.Invalid, isa.Breakpoint:
 			return bool(fs.mode)
 		case isa.Return, isa.Trap, isa.Halt:
 			return kept
 		case isa.IndirectCall:
-			return fs.mode == cautious && (kept || fs.flagsRead(at+addr.In(inst.Len), sureOnly))
+			return fs.mode == cautious && (kept || fs.surelyRead(next))
 		case isa.Call:
 			callee := fs.p.PartAt(inst.Target)
-			return fs.mode == cautious && callee != nil && (fs.keepsFlags[callee.Index] || fs.flagsRead(inst.Target, sureOnly))
+			return fs.mode == cautious && callee != nil && (fs.keepsFlags[callee.Index] || fs.surelyRead(inst.Target))
 		case isa.IndirectJump:
 			return kept || fs.mode == cautious && hasJumpTargets(part.Func)
 		case isa.Jump:
@@ -77,6 +85,11 @@ func (fs *flagSearch) from(at addr.In) bool {
 		}
 	}
 	return false
+}
+
+func (fs *flagSearch) surelyRead(at addr.In) bool {
+	search := flagSearch{survey: fs.survey, inst: fs.inst, mode: sureOnly, steps: maxFlagSteps}
+	return search.from(at)
 }
 
 func (fs *flagSearch) jump(target addr.In) bool {

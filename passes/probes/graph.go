@@ -20,6 +20,12 @@ type flowGraph struct {
 	// By block:
 	entered, arrived []bool
 	predecessors     []int32
+
+	// Scratch space:
+	leader  []countfile.Node
+	keys    []uint64
+	counted []*site
+	edits   []program.Edit
 }
 
 // site is where an edge's probe would go.
@@ -112,8 +118,7 @@ func (w *blockWalk) walk() {
 	w.node, w.anchored = nodeOf(w.id), w.entered[w.id] && !w.arrived[w.id]
 	part, end := w.f.Parts[w.b.Part], w.b.Body().End
 	w.stickToLandingMark()
-	var inst isa.Inst
-	last := w.b.Start
+	inst, last := &w.walked, w.b.Start
 	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
 		if atom := part.AtomAt(at); atom != nil {
 			if last = at; !w.passAtom(part, atom) {
@@ -123,7 +128,7 @@ func (w *blockWalk) walk() {
 			continue
 		}
 		code := part.Bytes(at)
-		w.p.Arch.Decode(code, at, &inst)
+		w.p.Arch.Decode(code, at, inst)
 		// No probe fits behind the last instruction of a sticky block.
 		sticks := w.b.Sticky && at+addr.In(inst.Len) == end
 		switch last = at; {
@@ -143,7 +148,7 @@ func (w *blockWalk) walk() {
 		case inst.Flow == isa.Return:
 			w.add(countfile.Edge{From: w.node}, w.before(at))
 			return
-		case w.stopsAt(code, &inst):
+		case w.stopsAt(code, inst):
 			w.cutIf(w.anchored, at)
 			w.stopIf(true)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/outline"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -46,7 +47,7 @@ type probed struct {
 
 // placer probes one function after another, reusing its buffers.
 type placer struct {
-	*survey
+	flagReader
 	machine runtime.Machine
 	builder lift.Builder
 	flowGraph
@@ -54,6 +55,7 @@ type placer struct {
 	hasher    *outline.Hasher
 	outline   outline.Function
 	encoded   []byte
+	walked    isa.Inst
 }
 
 // mostGrowth is how many times larger probes make a whole program at worst.

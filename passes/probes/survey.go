@@ -31,8 +31,9 @@ type findings struct {
 func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	s := &survey{p: p, exclusive: map[addr.In]bool{}, mayStop: make([]bool, len(p.Parts)), keepsFlags: make([]bool, len(p.Parts))}
 	found := make([]findings, len(p.Parts))
-	err := parallel.EachWith(pool, len(p.Parts), func(_ *struct{}, i int) error {
-		found[i] = s.look(p.Parts[i])
+	err := parallel.EachWith(pool, len(p.Parts), func(r *flagReader, i int) error {
+		r.survey = s
+		found[i] = r.look(p.Parts[i])
 		return nil
 	})
 	s.noteExclusive(found)
@@ -41,13 +42,12 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	return s, err
 }
 
-func (s *survey) look(part *program.Part) (found findings) {
+func (s *flagReader) look(part *program.Part) (found findings) {
 	found.stops = part.Falls
 	switches := slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.Ways&program.ByTable != 0 })
 	isNarrow := s.p.Arch.Traits().Narrow != nil
 	var inst isa.Inst
-	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-		code := part.Bytes(at)
+	for at, code := part.Start, part.Bytes(part.Start); at < part.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
 		switch s.p.Arch.Decode(code, at, &inst); inst.Flow {
 		case isa.Call, isa.IndirectCall:
 			callee := inst.Target

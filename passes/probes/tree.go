@@ -1,7 +1,7 @@
 package probes
 
 import (
-	"cmp"
+	"math"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/countfile"
@@ -33,7 +33,7 @@ func (pl *placer) probe(f *program.Function) probed {
 		}
 		result.counters++
 	}
-	addEdits(f, pl.Edges, pl.sites)
+	pl.addEdits(f)
 	layOut(f, inputBlocks)
 	result.graph = pl.encode()
 	return result
@@ -51,9 +51,9 @@ func expectedTargets(f *program.Function, e countfile.Edge) uint64 {
 // chooseCounted finds a spanning forest of the greatest weight, by Kruskal's
 // method, and marks the other edges to be counted.
 func (g *flowGraph) chooseCounted() {
-	leader := make([]countfile.Node, g.Nodes)
-	for n := range leader {
-		leader[n] = countfile.Node(n)
+	leader := g.leader[:0]
+	for n := range g.Nodes {
+		leader = append(leader, n)
 	}
 	find := func(n countfile.Node) countfile.Node {
 		for leader[n] != n {
@@ -67,25 +67,28 @@ func (g *flowGraph) chooseCounted() {
 		leader[max(a, b)] = min(a, b)
 		return a != b
 	}
-	order := make([]int32, 0, len(g.Edges))
+	order := g.keys[:0]
 	for i := range g.Edges {
 		switch {
 		case g.Edges[i].How != countfile.Solved:
 		case g.sites[i].kind == nowhere:
 			join(&g.Edges[i])
 		default:
-			order = append(order, int32(i))
+			// Heaviest first: floats that are not negative sort as their bits do.
+			order = append(order, sortKey(^math.Float32bits(g.sites[i].weight), i))
 		}
 	}
-	slices.SortFunc(order, func(i, j int32) int {
-		return cmp.Or(cmp.Compare(g.sites[j].weight, g.sites[i].weight), cmp.Compare(i, j))
-	})
-	for _, i := range order {
-		if !join(&g.Edges[i]) {
-			g.Edges[i].How = countfile.Counted
+	slices.Sort(order)
+	for _, key := range order {
+		if e := &g.Edges[uint32(key)]; !join(e) {
+			e.How = countfile.Counted
 		}
 	}
+	g.leader, g.keys = leader, order
 }
+
+// sortKey orders by rank, and then by the index, which is its low half.
+func sortKey(rank uint32, index int) uint64 { return uint64(rank)<<32 | uint64(index) }
 
 // makeRoom moves the site of a branch's edge into its target, if nothing else leads there, or else into a new block.
 func (pl *placer) makeRoom(f *program.Function, s *site) {
@@ -105,21 +108,19 @@ func (pl *placer) makeRoom(f *program.Function, s *site) {
 }
 
 // addEdits puts the probes in, block by block, which keeps each block's edits together.
-func addEdits(f *program.Function, edges []countfile.Edge, sites []site) {
-	type probe struct {
-		*site
-		counter uint32
-	}
-	var probes []probe
-	for i, e := range edges {
-		if e.HasCounter() {
-			probes = append(probes, probe{&sites[i], uint32(len(probes))})
+func (g *flowGraph) addEdits(f *program.Function) {
+	g.keys, g.counted = g.keys[:0], g.counted[:0]
+	for i := range g.Edges {
+		if s := &g.sites[i]; g.Edges[i].HasCounter() {
+			g.keys, g.counted = append(g.keys, sortKey(uint32(s.block), len(g.counted))), append(g.counted, s)
 		}
 	}
-	slices.SortStableFunc(probes, func(a, b probe) int { return cmp.Compare(a.block, b.block) })
-	f.ReserveEdits(len(probes))
-	for _, p := range probes {
-		f.AddEdit(p.block, program.Edit{At: p.at, Code: p.code, Counter: p.counter})
+	slices.Sort(g.keys)
+	g.edits = slices.Grow(g.edits[:0], len(g.keys))
+	f.LendEdits(g.edits)
+	for _, key := range g.keys {
+		s := g.counted[uint32(key)]
+		f.AddEdit(s.block, program.Edit{At: s.at, Code: s.code, Counter: uint32(key)})
 	}
 }
 

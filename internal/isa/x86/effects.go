@@ -5,9 +5,14 @@ import "github.com/gobolt/gobolt/internal/isa"
 // Effects implements isa.Reader. The flags in question are those that inc
 // changes: all status flags but the carry.
 func (Arch) Effects(code []byte) isa.Effects {
-	var w window
-	copy(w[:], code[:min(len(code), maxInstLen)])
-	d := decoder{w: &w}
+	var w *window
+	if len(code) >= len(w) {
+		w = (*window)(code)
+	} else {
+		w = new(window)
+		copy(w[:], code)
+	}
+	d := decoder{w: w}
 	d.readPrefixes()
 	op := int(d.next())
 	if op == 0x0f {

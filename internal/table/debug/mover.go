@@ -21,8 +21,11 @@ type mover struct {
 }
 
 func newMover(m *addrmap.Map, code []addr.Range, isOneInstruction func(addr.Range) bool) *mover {
-	var starts []addr.In
-	var places [][2]uint32
+	most := 0
+	for i := range m.Fragments {
+		most += m.Fragments[i].SpanCount()
+	}
+	starts, places := make([]addr.In, 0, most), make([][2]uint32, 0, most)
 	for i := range m.Fragments {
 		var j uint32
 		for s := range m.Fragments[i].Spans {

@@ -48,17 +48,25 @@ type Carrier struct {
 func (t Carrier) Carry(out *table.Output) ([][]Frame, error) {
 	t.stackPointer = out.Program.Arch.StackPointer()
 	frames := make([][]Frame, len(out.Map.Fragments))
-	return frames, parallel.EachWith(out.Pool, len(frames), func(_ *struct{}, i int) (err error) {
+	return frames, parallel.EachWith(out.Pool, len(frames), func(w *worker, i int) (err error) {
+		w.Carrier = &t
 		f := &out.Map.Fragments[i]
-		if frames[i], err = t.framesFor(out.Map, f); err != nil {
+		if frames[i], err = w.framesFor(out.Map, f); err != nil {
 			return fmt.Errorf("unwind rules of %s: %w", out.Program.Describe(f.Owner), err)
 		}
 		return nil
 	})
 }
 
+// worker carries one fragment after another, reusing its buffers.
+type worker struct {
+	*Carrier
+	finder  ruleFinder
+	builder frameBuilder
+}
+
 // framesFor returns the FDEs of a fragment.
-func (t *Carrier) framesFor(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, error) {
+func (t *worker) framesFor(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, error) {
 	if f.Whole {
 		return t.shiftedFrames(m, f.Span(0))
 	}
@@ -66,7 +74,7 @@ func (t *Carrier) framesFor(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, error
 }
 
 // shiftedFrames returns the FDEs of code that moved as it was.
-func (t *Carrier) shiftedFrames(m *addrmap.Map, span addrmap.Span) ([]Frame, error) {
+func (t *worker) shiftedFrames(m *addrmap.Map, span addrmap.Span) ([]Frame, error) {
 	var frames []Frame
 	for rank := t.Index.Rank(span.In-1) + 1; rank < t.Index.Len(); rank++ {
 		i := t.Index.Item(rank)
@@ -106,12 +114,32 @@ type rules struct {
 // ruleFinder looks up the rules for the code of one function.
 type ruleFinder struct {
 	*Carrier
+	store   unwind.Store
 	sources map[int]*source
 	last    *source
-	err     error
+	// found is the last answer, which holds over valid.
+	found rules
+	valid addr.Range
+	err   error
+}
+
+func (r *ruleFinder) reset(t *Carrier) {
+	r.store.Reset()
+	if clear(r.sources); r.sources == nil {
+		r.sources = map[int]*source{}
+	}
+	r.Carrier, r.last, r.valid, r.err = t, nil, addr.Range{}, nil
 }
 
 func (r *ruleFinder) at(a addr.In) (found rules, until addr.In) {
+	if !r.valid.Contains(a) {
+		r.found, until = r.search(a)
+		r.valid = addr.Range{Start: a, End: until}
+	}
+	return r.found, r.valid.End
+}
+
+func (r *ruleFinder) search(a addr.In) (found rules, until addr.In) {
 	if r.last == nil || !r.last.Contains(a) {
 		rank := r.Index.Rank(a)
 		if rank < 0 || !r.FDEs[r.Index.Item(rank)].Contains(a) {
@@ -148,7 +176,7 @@ func (r *ruleFinder) at(a addr.In) (found rules, until addr.In) {
 func (r *ruleFinder) load(i int) *source {
 	if r.sources[i] == nil && r.err == nil {
 		s := &source{FDE: &r.FDEs[i]}
-		if s.rows, r.err = s.Rows(); r.err == nil && s.LSDA != 0 {
+		if s.rows, r.err = r.store.Rows(s.FDE); r.err == nil && s.LSDA != 0 {
 			s.lsda, r.err = r.LSDA(s.FDE)
 		}
 		r.sources[i] = s
@@ -157,8 +185,9 @@ func (r *ruleFinder) load(i int) *source {
 }
 
 // carriedFrames builds the FDEs for the output of the spans.
-func (t *Carrier) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]Frame, error) {
-	finder := &ruleFinder{Carrier: t, sources: map[int]*source{}}
+func (t *worker) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]Frame, error) {
+	finder := &t.finder
+	finder.reset(t.Carrier)
 	var frames []Frame
 	var open *frameBuilder
 	finish := func() {
@@ -177,10 +206,11 @@ func (t *Carrier) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([
 			continue
 		}
 		if open == nil {
-			open = newFrameBuilder(from, stretch.Start)
+			open = &t.builder
+			open.begin(from, stretch.Start)
 		}
-		stretch.Value.state = stretch.Value.state.Lowered(t.stackPointer, int64(stretch.Span.Depth))
-		open.add(m, stretch)
+		stretch.Value.state = finder.store.Lowered(stretch.Value.state, t.stackPointer, int64(stretch.Span.Depth))
+		open.add(m, &stretch)
 	}
 	finish()
 	return frames, finder.err
@@ -189,18 +219,18 @@ func (t *Carrier) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([
 // frameBuilder makes one FDE.
 type frameBuilder struct {
 	Frame
-	encoder  *unwind.Encoder
+	encoder  unwind.Encoder
 	admitted map[*source]bool
 	last     *source
 }
 
-func newFrameBuilder(first *source, start addr.Out) *frameBuilder {
-	b := &frameBuilder{encoder: unwind.NewEncoder(first.CIE), last: first}
+func (b *frameBuilder) begin(first *source, start addr.Out) {
+	b.Frame, b.admitted, b.last = Frame{}, nil, first
+	b.encoder.Reset(first.CIE)
 	b.Range.Start, b.CIE, b.HasLSDA = start, first.CIE, first.lsda != nil
 	if b.HasLSDA {
 		b.Actions = first.lsda.Actions
 	}
-	return b
 }
 
 // admit reports whether code from another old FDE can go into this one.
@@ -225,7 +255,7 @@ func (b *frameBuilder) admit(s *source) bool {
 	return true
 }
 
-func (b *frameBuilder) add(m *addrmap.Map, stretch addrmap.Stretch[rules]) {
+func (b *frameBuilder) add(m *addrmap.Map, stretch *addrmap.Stretch[rules]) {
 	b.Range.End = stretch.End
 	b.encoder.Set(uint64(stretch.Start-b.Range.Start), stretch.Value.state)
 	old := stretch.Value.site
