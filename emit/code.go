@@ -21,6 +21,7 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		return pl.writeUnit(pl.units[i], img.Bytes(pl.units[i].OutRange))
 	})
 	pl.units = nil
+	pl.p.File.ReleaseAll()
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,10 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 			return pl.outOfReach(r.Start, r.Start)
 		}
 	}
-	return pl.patchPointers(img)
+	err = pl.patchPointers(img)
+	pl.p.Pointers = nil
+	pl.p.File.ReleaseAll()
+	return err
 }
 
 // writeForwarder leads from an old entry to the new one. Both lie behind any landing mark, which must not run twice.

@@ -30,7 +30,7 @@ func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
 	nameOffsets := nameSections(img, sections, names)
 	end := placeLoaded(img, room, sections)
 
-	w := &writer{out: out}
+	w := &writer{out: out, buffered: bufio.NewWriterSize(nil, 64<<10)}
 	for _, s := range sections[1:] {
 		if !s.Loaded() {
 			s.Offset = addr.AlignUp(end, min(s.Align, maxFileAlign))
@@ -148,8 +148,9 @@ func encode[Header elf.Header64 | []elf.Prog64 | []elf.Section64](header Header)
 
 // writer keeps the first error of many writes.
 type writer struct {
-	out io.WriterAt
-	err error
+	out      io.WriterAt
+	buffered *bufio.Writer
+	err      error
 }
 
 func (w *writer) put(at addr.Offset, data []byte) {
@@ -167,11 +168,11 @@ func (w *writer) section(s *image.Section) error {
 		return w.err
 	}
 	target := io.NewOffsetWriter(w.out, int64(s.Offset))
-	buffered := bufio.NewWriterSize(target, 1<<18)
-	if err := s.Stream(buffered); err != nil {
+	w.buffered.Reset(target)
+	if err := s.Stream(w.buffered); err != nil {
 		return err
 	}
-	if err := buffered.Flush(); err != nil {
+	if err := w.buffered.Flush(); err != nil {
 		return err
 	}
 	size, err := target.Seek(0, io.SeekCurrent)

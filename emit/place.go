@@ -36,7 +36,7 @@ type unit struct {
 	prefix *code
 }
 
-// newUnits assembles the functions that asm has not seen.
+// newUnits assembles the functions that asm has not seen, and drops their blocks.
 func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler) ([]*unit, error) {
 	var rest []*program.Function
 	for _, piece := range pieces {
@@ -45,7 +45,11 @@ func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, as
 		}
 	}
 	asm.spread = spreadOf(p, pieces)
-	if err := parallel.Each(pool, rest, func(f *program.Function) error { asm.Assemble(f); return nil }); err != nil {
+	if err := parallel.Each(pool, rest, func(f *program.Function) error {
+		asm.Assemble(f)
+		f.DropBlocks()
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	units := make([]*unit, len(pieces))

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/gobolt/gobolt/emit"
@@ -124,6 +125,14 @@ func (j *job) fit(pieces []program.Piece, limited ...table.Limited) ([]program.P
 	return pieces, nil
 }
 
+// shrink gives back the memory of the steps so far, before the next fills other pages.
+func (j *job) shrink() {
+	const worthCollecting = 64 << 20
+	if j.file.ReleaseAll(); len(j.file.Data) >= worthCollecting {
+		debug.FreeOSMemory()
+	}
+}
+
 // addition is what a rewrite puts in the output besides the input's code.
 type addition interface {
 	// load adds its sections, once the code has its place.
@@ -143,11 +152,12 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	// From here on, no address of code changes.
 	j.steps.next("placing the code")
 	j.lifter = nil
-	j.file.Release(0, uint64(len(j.file.Data)))
+	j.file.ReleaseAll()
 	placement, err := emit.Place(j.pool, j.program, pieces, j.assembler, img)
 	if err != nil {
 		return nil, nil, j.aboutInput(err)
 	}
+	j.shrink()
 	out := &table.Output{Image: img, Program: j.program, Map: placement.Map, Pool: j.pool, InputPath: j.input, Path: j.output.Name(), StripDebug: j.stripDebug}
 	for _, a := range additions {
 		if err := a.load(out, placement); err != nil {
@@ -170,7 +180,8 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	}
 
 	j.steps.next("writing")
-	j.file.Release(0, uint64(len(j.file.Data)))
+	j.tables = nil
+	j.shrink()
 	if err := emit.WriteFile(img, room, j.output); err != nil {
 		return nil, nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/codemap"
 	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/internal/counts"
@@ -61,11 +62,15 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	before := metrics.Before(j.program)
-	j.reportInput(before, attached)
+	before, err := metrics.Before(j.pool, j.program)
+	if err != nil {
+		return nil, err
+	}
+	input := before.Footprint(addrmap.New(nil))
 
 	// From here on, no function changes.
 	j.steps.next("ordering the code")
+	j.file.ReleaseAll()
 	config := opts.passConfig()
 	config.Size = j.assembler.EntrySize
 	pieces, err := passes.Run(j.pool, j.program, attached.Calls, config)
@@ -76,13 +81,20 @@ func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
 		return nil, err
 	}
 
+	after, err := before.After(j.pool, j.program)
+	if err != nil {
+		return nil, err
+	}
+	j.planReport(before, after, attached)
+
+	// From here on, there are no blocks.
 	m, warnings, err := j.write(pieces, additions...)
 	if err != nil {
 		return nil, err
 	}
 	result := newResult(j.program, append(attached.Warnings, warnings...))
 	if attached.Matched > 0 {
-		result.Profile = newProfileResult(attached, before.Footprint, before.After(j.program, m))
+		result.Profile = newProfileResult(attached, input, after.Footprint(m))
 		result.Profile.Stale = stale
 	}
 	return result, nil

@@ -15,7 +15,7 @@ import (
 // pendingReport is the page that Options.Report asks for. Without its file, the steps below do nothing.
 type pendingReport struct {
 	file     *atomicfile.File
-	baseline report.Baseline
+	layouts  report.Layouts
 	attached *counts.Attached
 }
 
@@ -33,10 +33,10 @@ func (j *job) beginReport(opts *Options) (err error) {
 	return err
 }
 
-// reportInput notes the input's layout. No pass may have run yet.
-func (j *job) reportInput(before metrics.Baseline, attached *counts.Attached) {
+// planReport keeps what the report needs of both layouts.
+func (j *job) planReport(before, after metrics.Prediction, attached *counts.Attached) {
 	if j.report.file != nil {
-		j.report.baseline, j.report.attached = report.Before(j.program, before), attached
+		j.report.layouts, j.report.attached = report.Layouts{Before: before, After: after}, attached
 	}
 }
 
@@ -50,7 +50,7 @@ func (j *job) finishReport(m *addrmap.Map, warnings []string) error {
 	if r.attached.Matched > 0 {
 		matched = r.attached.Matched / r.attached.Total
 	}
-	page, err := r.baseline.Describe(j.pool, j.program, m, matched)
+	page, err := r.layouts.Describe(j.pool, j.program, m, matched)
 	if err != nil {
 		return err
 	}

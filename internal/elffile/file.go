@@ -116,6 +116,9 @@ func (f *File) Release(offset addr.Offset, size uint64) {
 	}
 }
 
+// ReleaseAll is Release for the whole file. A step calls it when the next reads other parts.
+func (f *File) ReleaseAll() { f.Release(0, uint64(len(f.Data))) }
+
 // Discard gives back the memory behind whole pages of a draft, whose changes are lost.
 func (f *File) Discard(pages []byte) {
 	if f.handle != nil {

@@ -75,6 +75,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		}
 	}
 	l.Warnings = in.Warnings
+	f.ReleaseAll()
 	return l, l.Lifter.Classify()
 }
 

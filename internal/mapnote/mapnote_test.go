@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // version1 is sample as docs/verify.md has it, written out by hand.
@@ -43,7 +44,7 @@ func pinned(t testing.TB) []byte {
 func encoded(t *testing.T, id ID, m *addrmap.Map) []byte {
 	const headSize = 20
 	var note bytes.Buffer
-	if err := Write(&note, id, m); err != nil || note.Len()%4 != 0 {
+	if err := Write(parallel.NewPool(t.Context(), 0), &note, id, m); err != nil || note.Len()%4 != 0 {
 		t.Fatalf("a note of %d bytes: %v", note.Len(), err)
 	}
 	return note.Bytes()[headSize:][:binary.LittleEndian.Uint32(note.Bytes()[4:])]

@@ -17,6 +17,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // SectionName is the section that holds the note.
@@ -65,53 +66,57 @@ func Identify(f *elffile.File) ID {
 	return id
 }
 
-const (
-	releaseEvery = 4 << 20
-	flushEvery   = 64 << 10
-)
+const releaseEvery = 4 << 20
 
-// Write streams the whole note. It encodes twice, as a note starts with its size.
-func Write(w io.Writer, input ID, m *addrmap.Map) error {
-	measure := encoder{w: io.Discard}
-	if measure.all(input, m); measure.size > math.MaxUint32 {
+// Write writes the whole note.
+func Write(pool parallel.Pool, w io.Writer, input ID, m *addrmap.Map) error {
+	const fragmentsPerChunk = 128
+	var first, last encoder
+	first.start(input, m)
+	last.finish(m)
+	middle := make([][]byte, (len(m.Fragments)+fragmentsPerChunk-1)/fragmentsPerChunk)
+	err := parallel.EachWith(pool, len(middle), func(e *encoder, i int) error {
+		e.buf = e.buf[:0]
+		e.fragments(m.Fragments, i*fragmentsPerChunk, min((i+1)*fragmentsPerChunk, len(m.Fragments)))
+		middle[i] = slices.Clone(e.buf)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	size := uint64(len(first.buf) + len(last.buf))
+	for _, chunk := range middle {
+		size += uint64(len(chunk))
+	}
+	if size > math.MaxUint32 {
 		return errors.New("the address map is larger than the 4 GiB that a note holds")
 	}
 	head := image.AppendNote(nil, noteType, nil)
-	binary.LittleEndian.PutUint32(head[4:], uint32(measure.size))
-	e := encoder{w: w, buf: head}
-	e.all(input, m)
-	e.buf = append(e.buf, make([]byte, -measure.size&3)...)
-	e.flush()
-	return e.err
-}
-
-type encoder struct {
-	w    io.Writer
-	buf  []byte
-	size uint64
-	err  error
-}
-
-func (e *encoder) flush() {
-	if e.err == nil {
-		_, e.err = e.w.Write(e.buf)
+	binary.LittleEndian.PutUint32(head[4:], uint32(size))
+	for _, chunk := range slices.Concat([][]byte{head, first.buf}, middle, [][]byte{last.buf, make([]byte, -size&3)}) {
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
 	}
-	e.size, e.buf = e.size+uint64(len(e.buf)), e.buf[:0]
+	return nil
 }
 
-func (e *encoder) number(v uint64) {
-	if e.buf = binary.AppendUvarint(e.buf, v); len(e.buf) >= flushEvery {
-		e.flush()
-	}
-}
+type encoder struct{ buf []byte }
+
+func (e *encoder) number(v uint64) { e.buf = binary.AppendUvarint(e.buf, v) }
 
 func (e *encoder) distance(v uint64) { e.buf = cursor.AppendSLEB(e.buf, int64(v)) }
 
-func (e *encoder) all(input ID, m *addrmap.Map) {
+// start encodes what precedes the fragments.
+func (e *encoder) start(input ID, m *addrmap.Map) {
 	e.number(version)
 	e.number(input.Size)
 	e.number(uint64(input.Sum))
-	e.fragments(m.Fragments)
+	e.number(uint64(len(m.Fragments)))
+}
+
+// finish encodes what follows them.
+func (e *encoder) finish(m *addrmap.Map) {
 	e.ranges(m.Vacated)
 	e.ranges(m.Forwarders)
 	identities := slices.DeleteFunc(slices.Sorted(maps.Keys(m.Identities)), func(a addr.In) bool { return !m.Identities[a] })
@@ -125,7 +130,6 @@ func (e *encoder) all(input ID, m *addrmap.Map) {
 			e.number(v)
 		}
 	}
-	e.flush()
 }
 
 func entryCode(e isa.Entry) uint64 {
@@ -136,11 +140,13 @@ func entryCode(e isa.Entry) uint64 {
 	return code
 }
 
-func (e *encoder) fragments(fragments []addrmap.Fragment) {
-	e.number(uint64(len(fragments)))
+func (e *encoder) fragments(fragments []addrmap.Fragment, from, to int) {
 	var end addr.Out
 	var owner addr.In
-	for i := range fragments {
+	if from > 0 {
+		end, owner = fragments[from-1].End, fragments[from-1].Owner
+	}
+	for i := from; i < to; i++ {
 		f := &fragments[i]
 		e.number(uint64(f.Start - end))
 		e.distance(uint64(f.Owner - owner))

@@ -40,11 +40,17 @@ func (b *Branches) add(other Branches) {
 	b.Taken += other.Taken
 }
 
-// executedInInput counts a function that no pass has changed yet.
-func executedInInput(p *program.Program, f *program.Function) (e Executed) {
+// counter counts one function after another, reusing its buffers.
+type counter struct {
+	inst   isa.Inst
+	placed []bool
+}
+
+// inInput counts a function that no pass has changed yet.
+func (c *counter) inInput(p *program.Program, f *program.Function) (e Executed) {
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		e.addBody(p, f, b)
+		e.addBody(p, f, b, &c.inst)
 		if b.Exit == program.Branch {
 			e.addBranch(b, &b.Taken, b.Taken.To != program.Outside && int(b.Taken.To) <= id)
 		} else if b.JumpSize > 0 {
@@ -54,9 +60,10 @@ func executedInInput(p *program.Program, f *program.Function) (e Executed) {
 	return e
 }
 
-// executedInLayout counts a function with the jumps that its new layout needs.
-func executedInLayout(p *program.Program, f *program.Function) (e Executed) {
-	placed := make([]bool, len(f.Blocks))
+// inLayout counts a function with the jumps that its new layout needs.
+func (c *counter) inLayout(p *program.Program, f *program.Function) (e Executed) {
+	c.placed = append(c.placed[:0], make([]bool, len(f.Blocks))...)
+	placed := c.placed
 	for _, piece := range f.Layout {
 		for i, id := range piece {
 			b, next := &f.Blocks[id], program.Outside
@@ -64,7 +71,7 @@ func executedInLayout(p *program.Program, f *program.Function) (e Executed) {
 				next = piece[i+1]
 			}
 			placed[id] = true
-			e.addBody(p, f, b)
+			e.addBody(p, f, b, &c.inst)
 			conditional, _, always := b.Jumps(next)
 			if conditional != nil {
 				e.addBranch(b, conditional, conditional.To != program.Outside && placed[conditional.To])
@@ -91,13 +98,12 @@ func (e *Executed) addJump(edge *program.Edge) {
 	e.Instructions += edge.Count
 }
 
-func (e *Executed) addBody(p *program.Program, f *program.Function, b *program.Block) {
+func (e *Executed) addBody(p *program.Program, f *program.Function, b *program.Block, inst *isa.Inst) {
 	if b.Count == 0 {
 		return
 	}
-	var inst isa.Inst
 	for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-		if p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Invalid {
+		if p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, inst); inst.Flow == isa.Invalid {
 			return
 		}
 		e.Instructions += b.Count

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -21,62 +22,94 @@ type Footprint struct {
 	Executed
 }
 
-// Baseline is the input's layout.
-type Baseline struct {
-	Footprint
-	executed map[*program.Function]Executed
+// Prediction is what runs in one layout. It needs no blocks, so they may be dropped before there is a map.
+type Prediction struct {
+	functions []Function // those that ran, in the program's order
 }
 
-// Before measures the input's layout. No pass may have run yet.
-func Before(p *program.Program) Baseline {
-	base := Baseline{executed: map[*program.Function]Executed{}}
-	base.Footprint = measure(p, addrmap.New(nil), func(f *program.Function) Executed {
-		base.executed[f] = executedInInput(p, f)
-		return base.executed[f]
-	})
-	return base
+// Function is what runs in one function, if its blocks have counts.
+type Function struct {
+	Executed
+	Hot []HotBlock
+
+	f     *program.Function
+	index int
 }
 
-// After measures the output's layout.
-func (base Baseline) After(p *program.Program, m *addrmap.Map) Footprint {
-	return measure(p, m, func(f *program.Function) Executed {
-		if !f.Reshaped() {
-			return base.executed[f]
+// HotBlock is the input's code of a block that ran.
+type HotBlock struct {
+	addr.Range
+	Count uint64
+}
+
+// Of returns the prediction for the function at a position in Program.Functions.
+func (pr Prediction) Of(index int) Function {
+	if i, ran := slices.BinarySearchFunc(pr.functions, index, func(f Function, index int) int { return f.index - index }); ran {
+		return pr.functions[i]
+	}
+	return Function{}
+}
+
+// Before predicts for the input's layout. No pass may have run yet.
+func Before(pool parallel.Pool, p *program.Program) (Prediction, error) {
+	var all []Function
+	for i, f := range p.Functions {
+		if f.Weighted || f.Ran {
+			all = append(all, Function{f: f, index: i})
 		}
-		return executedInLayout(p, f)
+	}
+	return predict(pool, all, func(one *Function, c *counter) { one.Executed = c.inInput(p, one.f) })
+}
+
+// After predicts for the layout that the passes have made.
+func (before Prediction) After(pool parallel.Pool, p *program.Program) (Prediction, error) {
+	return predict(pool, slices.Clone(before.functions), func(one *Function, c *counter) {
+		if one.f.Reshaped() {
+			one.Executed = c.inLayout(p, one.f)
+		}
 	})
 }
 
-func measure(p *program.Program, m *addrmap.Map, executed func(*program.Function) Executed) Footprint {
+func predict(pool parallel.Pool, all []Function, count func(*Function, *counter)) (Prediction, error) {
+	type scratch struct {
+		counter
+		hot []HotBlock
+	}
+	return Prediction{all}, parallel.EachWith(pool, len(all), func(s *scratch, i int) error {
+		one := &all[i]
+		if !one.f.Weighted {
+			return nil
+		}
+		count(one, &s.counter)
+		s.hot = s.hot[:0]
+		for id := range one.f.Blocks {
+			if b := &one.f.Blocks[id]; b.Count > 0 && b.Code().Size() > 0 {
+				s.hot = append(s.hot, HotBlock{b.Code(), b.Count})
+			}
+		}
+		one.Hot = slices.Clone(s.hot)
+		return nil
+	})
+}
+
+// Footprint is the cost with the code where a map has it.
+func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 	var result Footprint
 	var lines []addr.Out
-	touch := func(r addr.Range) {
-		if r.Size() == 0 {
-			return
-		}
-		last := m.Exact(r.End - 1)
-		if s, moved := m.SpanAt(r.End - 1); moved && s.Kind != addrmap.Copied {
-			last = s.OutRange().End - 1
-		}
-		for line := m.Exact(r.Start) / lineSize; line <= last/lineSize; line++ {
+	touch := func(first, last addr.Out) {
+		for line := first / lineSize; line <= last/lineSize; line++ {
 			if len(lines) == 0 || lines[len(lines)-1] != line {
 				lines = append(lines, line)
 			}
 		}
 	}
-	for _, f := range p.Functions {
-		if f.Weighted {
-			result.add(executed(f))
-			for i := range f.Blocks {
-				if f.Blocks[i].Count > 0 {
-					touch(f.Blocks[i].Code())
-				}
-			}
-		} else if f.Ran {
-			start := m.Entry(f.Entry())
-			for line := start / lineSize; line <= (start+addr.Out(f.Parts[0].Size())-1)/lineSize; line++ {
-				lines = append(lines, line)
-			}
+	for _, one := range pr.functions {
+		if result.add(one.Executed); !one.f.Weighted {
+			start := m.Entry(one.f.Entry())
+			touch(start, start+addr.Out(one.f.Parts[0].Size())-1)
+		}
+		for _, r := range one.Hot {
+			touch(m.Exact(r.Start), lastByte(m, r.Range))
 		}
 	}
 	slices.Sort(lines)
@@ -84,4 +117,16 @@ func measure(p *program.Program, m *addrmap.Map, executed func(*program.Function
 	result.HotBytes = uint64(len(lines)) * lineSize
 	result.HotPages = uint64(len(slices.CompactFunc(lines, func(a, b addr.Out) bool { return a/(pageSize/lineSize) == b/(pageSize/lineSize) })))
 	return result
+}
+
+// lastByte returns where a block ends in the output, with the jumps that were made for it.
+func lastByte(m *addrmap.Map, block addr.Range) addr.Out {
+	switch s, moved := m.SpanAt(block.End - 1); {
+	case !moved:
+		return block.End.Unmoved() - 1
+	case s.Kind == addrmap.Copied:
+		return s.Out + addr.Out(block.End-1-s.In)
+	default:
+		return s.OutRange().End - 1
+	}
 }

@@ -30,6 +30,11 @@ func Each[T any](p Pool, items []T, job func(item T) error) error {
 	return EachWith(p, len(items), func(_ *struct{}, i int) error { return job(items[i]) })
 }
 
+// All runs some different jobs. See EachWith.
+func All(p Pool, jobs ...func() error) error {
+	return Each(p, jobs, func(job func() error) error { return job() })
+}
+
 // EachWith calls job for 0 to n-1, giving it scratch space that no other job
 // uses at the same time. If jobs fail, it returns the error of the lowest,
 // so that the message does not depend on scheduling.

@@ -1,40 +1,40 @@
 package report
 
 import (
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// Baseline is what a report needs of the input's layout.
-type Baseline struct {
-	metrics metrics.Baseline
-	hot     []spot
-}
-
-// Before notes where the code that ran lies in the input. No pass may have run yet.
-func Before(p *program.Program, measured metrics.Baseline) Baseline {
-	return Baseline{measured, hotSpots(p, addrmap.New(nil))}
-}
+// Layouts are what runs in the input, and in the output.
+type Layouts struct{ Before, After metrics.Prediction }
 
 // Describe compares the finished layout with the input's. matched is the share of the profile
 // that fit, or 0 without one. The page holds names that lie in the input's mapping.
-func (base Baseline) Describe(pool parallel.Pool, p *program.Program, m *addrmap.Map, matched float64) (*Page, error) {
-	hot := hotSpots(p, m)
+func (l Layouts) Describe(pool parallel.Pool, p *program.Program, m *addrmap.Map, matched float64) (*Page, error) {
+	unmoved := addrmap.New(nil)
+	hotBefore, hot := hotSpots(p, l.Before, unmoved), hotSpots(p, l.After, m)
+	split := map[addr.In]bool{}
+	for i := range m.Fragments {
+		if f := &m.Fragments[i]; f.Piece > 0 {
+			split[f.Owner] = true
+		}
+	}
 	codeBefore, codeAfter := codeRanges(p, m)
-	page := &Page{Map: newHeatMap(codeBefore, codeAfter, base.hot, hot), Functions: make([]Function, len(p.Functions))}
+	page := &Page{Map: newHeatMap(codeBefore, codeAfter, hotBefore, hot), Functions: make([]Function, len(p.Functions))}
 
-	linesBefore, linesAfter := linesByFunction(base.hot, len(p.Functions)), linesByFunction(hot, len(p.Functions))
-	heat, total := make([]float64, len(p.Functions)), totalHeat(base.hot)
-	for _, s := range base.hot {
+	linesBefore, linesAfter := linesByFunction(hotBefore, len(p.Functions)), linesByFunction(hot, len(p.Functions))
+	heat, total := make([]float64, len(p.Functions)), totalHeat(hotBefore)
+	for _, s := range hotBefore {
 		heat[s.function] += s.heat() / total
 	}
 	err := parallel.EachWith(pool, len(p.Functions), func(_ *struct{}, i int) error {
 		f := p.Functions[i]
-		before, after := base.metrics.Function(p, f)
+		before, after := l.Before.Of(i), l.After.Of(i)
 		page.Functions[i] = Function{
-			Symbol: f.Name(), Name: demangled(f.Name()), Treatment: f.Treatment, Reason: f.Reason, Action: actionOn(f),
+			Symbol: f.Name(), Name: demangled(f.Name()), Treatment: f.Treatment, Reason: f.Reason, Action: actionOn(f, split[f.Entry()]),
 			Size: f.Size(), From: Address(f.Entry()), To: Address(m.Entry(f.Entry())), Heat: float32(heat[i]),
 			LinesBefore: linesBefore[i], LinesAfter: linesAfter[i], TakenBefore: before.TakenBranches(), TakenAfter: after.TakenBranches(),
 		}
@@ -44,18 +44,18 @@ func (base Baseline) Describe(pool parallel.Pool, p *program.Program, m *addrmap
 		return nil, err
 	}
 	if matched > 0 {
-		before, after := base.metrics.Footprint, base.metrics.After(p, m)
+		before, after := l.Before.Footprint(unmoved), l.After.Footprint(m)
 		page.Profile = &Profile{
 			Matched:       matched,
 			HotBytes:      explainBytes(before, after, page.Functions),
-			HotPages:      explainPages(before, after, page.Functions, base.hot),
+			HotPages:      explainPages(before, after, page.Functions, hotBefore),
 			TakenBranches: explainBranches(before, after),
 		}
 	}
 	return page, nil
 }
 
-func actionOn(f *program.Function) Action {
+func actionOn(f *program.Function, split bool) Action {
 	switch {
 	case !f.Moves:
 		return Stayed
@@ -63,7 +63,7 @@ func actionOn(f *program.Function) Action {
 		return MadeRoom
 	case !f.Reshaped():
 		return MovedWhole
-	case len(f.Layout) > 1:
+	case split:
 		return Split
 	}
 	return LaidOut

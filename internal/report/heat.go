@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -25,7 +26,7 @@ type spot struct {
 func (s spot) heat() float64 { return s.runs * float64(s.End-s.Start) }
 
 // hotSpots returns the code that ran, where m puts it, function by function.
-func hotSpots(p *program.Program, m *addrmap.Map) (spots []spot) {
+func hotSpots(p *program.Program, ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 	add := func(function int, r addr.Range, runs float64) {
 		for at := r.Start; at < r.End; {
 			end := r.End
@@ -43,10 +44,8 @@ func hotSpots(p *program.Program, m *addrmap.Map) (spots []spot) {
 	}
 	for i, f := range p.Functions {
 		if f.Weighted {
-			for id := range f.Blocks {
-				if b := &f.Blocks[id]; b.Count > 0 {
-					add(i, b.Code(), float64(b.Count))
-				}
+			for _, b := range ran.Of(i).Hot {
+				add(i, b.Range, float64(b.Count))
 			}
 		} else if entry := f.Parts[0]; f.Ran {
 			add(i, entry.Range, float64(max(entry.Count, 1))/float64(entry.Size()))

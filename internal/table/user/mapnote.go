@@ -20,6 +20,6 @@ func (mapNote) Write(out *table.Output) error {
 	}
 	input, m := mapnote.Identify(out.File), out.Map
 	out.Add(&image.Section{Name: mapnote.SectionName, Type: elf.SHT_NOTE, Align: 4,
-		Stream: func(w io.Writer) error { return mapnote.Write(w, input, m) }})
+		Stream: func(w io.Writer) error { return mapnote.Write(out.Pool, w, input, m) }})
 	return nil
 }

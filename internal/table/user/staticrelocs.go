@@ -5,12 +5,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
+	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -36,8 +39,9 @@ func (t staticRelocs) Write(out *table.Output) error {
 		}
 		t.describe(out, relocs, s)
 		// eu-strip refuses a file with an empty section of relocations.
-		probe := relocWriter{Output: out, symbols: t.symbols, target: s}
-		relocs.Dropped = probe.writeAll() == nil
+		probe := t.newWriter(out, s)
+		probe.probes = true
+		relocs.Dropped = probe.writeWindow(everywhere) == nil
 	}
 	return nil
 }
@@ -49,9 +53,31 @@ func (t staticRelocs) describe(out *table.Output, relocs, target *image.Section)
 	relocs.Type, relocs.EntrySize, relocs.Align = elf.SHT_RELA, elffile.RelocSize, 8
 	relocs.Link, relocs.Target = out.Of(out.File.Symbols.Section), target
 	relocs.Stream = func(w io.Writer) error {
-		rw := relocWriter{Output: out, symbols: t.symbols, target: target, w: w}
-		return rw.writeAll()
+		windows := windowsOf(out, target)
+		defer out.File.ReleaseAll()
+		return parallel.Stream(out.Pool, w, len(windows), func(buf []byte, i int) ([]byte, error) {
+			rw := t.newWriter(out, target)
+			rw.buffer = buf
+			err := rw.writeWindow(windows[i])
+			return rw.buffer, err
+		})
 	}
+}
+
+var everywhere = addr.OutRange{End: math.MaxUint64}
+
+// windowsOf cuts all addresses into ranges whose relocations can be written apart.
+func windowsOf(out *table.Output, s *image.Section) []addr.OutRange {
+	const windowSize = 64 << 10
+	windows := []addr.OutRange{everywhere}
+	if !s.Loaded() || out.RelocatedSection(s) != nil || len(suppliedIn(out.Relocated, s.Range())) > 0 {
+		return windows
+	}
+	for at := s.Addr + windowSize; at < s.Range().End; at += windowSize {
+		windows[len(windows)-1].End = at
+		windows = append(windows, addr.OutRange{Start: at, End: everywhere.End})
+	}
+	return windows
 }
 
 // relocWriter writes the relocations of one output section, by address.
@@ -59,21 +85,27 @@ type relocWriter struct {
 	*table.Output
 	symbols *symbolTable
 	target  *image.Section
-	w       io.Writer                       // if nil, writing stops at the first relocation, with errNotEmpty
+	probes  bool                            // writing stops at the first relocation, with errNotEmpty
 	types   map[isa.Field]elffile.RelocType // the plainest for each field
 	buffer  []byte
 	err     error
 }
 
+func (t staticRelocs) newWriter(out *table.Output, target *image.Section) *relocWriter {
+	return &relocWriter{Output: out, symbols: t.symbols, target: target, types: map[isa.Field]elffile.RelocType{}}
+}
+
 var errNotEmpty = errors.New("there are relocations")
 
-func (rw *relocWriter) writeAll() error {
+// writeWindow appends the relocations of the old fields in a window, and of the fragments that start there.
+func (rw *relocWriter) writeWindow(window addr.OutRange) error {
 	var fragments []addrmap.Fragment
 	var supplied []table.Relocated
-	rw.types = map[isa.Field]elffile.RelocType{}
-	rw.writeWideTables()
+	if window.Start == 0 {
+		rw.writeWideTables()
+	}
 	if rw.target.IsCode() {
-		fragments = rw.Map.FragmentsIn(rw.target.Range())
+		fragments = rw.Map.FragmentsIn(addr.OutRange{Start: max(window.Start, rw.target.Addr), End: min(window.End, rw.target.Range().End)})
 	} else if rw.target.Loaded() {
 		supplied = suppliedIn(rw.Relocated, rw.target.Range())
 	}
@@ -89,7 +121,10 @@ func (rw *relocWriter) writeAll() error {
 		if len(supplied) > 0 {
 			relocs = elffile.RelocsIn(relocs, in.Range) // a tool that sorted the table may have zeroed its relocations
 		}
-		gone, forwarders := rangeCursor(rw.Map.Vacated), rangeCursor(rw.Map.Forwarders)
+		if window != everywhere {
+			relocs = elffile.RelocsIn(relocs, addr.Range{Start: addr.In(window.Start), End: addr.In(window.End)})
+		}
+		gone, forwarders := newRangeCursor(rw.Map.Vacated, addr.In(window.Start)), newRangeCursor(rw.Map.Forwarders, addr.In(window.Start))
 		for i := 0; i < len(relocs) && rw.err == nil; i++ {
 			r := &relocs[i]
 			for ; len(fragments) > 0 && fragments[0].Start <= r.At.Unmoved(); fragments = fragments[1:] {
@@ -106,7 +141,6 @@ func (rw *relocWriter) writeAll() error {
 				rw.write(r, in, r.At.Unmoved())
 			}
 		}
-		rw.File.Release(in.Relocs.Offset, in.Relocs.Size())
 	}
 	for i := 0; i < len(fragments) && rw.err == nil; i++ {
 		rw.writeFragment(&fragments[i])
@@ -114,12 +148,15 @@ func (rw *relocWriter) writeAll() error {
 	for i := 0; i < len(supplied) && rw.err == nil; i++ {
 		rw.writeSupplied(supplied[i].Fields)
 	}
-	rw.flush()
 	return rw.err
 }
 
 // rangeCursor looks up ranges that ascend among ranges that do.
 type rangeCursor []addr.Range
+
+func newRangeCursor(ranges []addr.Range, from addr.In) rangeCursor {
+	return ranges[sort.Search(len(ranges), func(i int) bool { return ranges[i].End > from }):]
+}
 
 func (c *rangeCursor) overlaps(r addr.Range) bool {
 	for len(*c) > 0 && (*c)[0].End <= r.Start {
@@ -183,10 +220,8 @@ func (rw *relocWriter) put(place addr.Out, symbol elffile.SymbolIndex, t elffile
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(place))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, elffile.RelocInfo(symbol, t))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(addend))
-	if rw.w == nil {
+	if rw.probes {
 		rw.err = errNotEmpty
-	} else if len(rw.buffer) >= 1<<18 {
-		rw.flush()
 	}
 }
 
@@ -226,11 +261,4 @@ func (rw *relocWriter) newPackedSum(field isa.Field, sum addr.In, place isa.Move
 		return rw.Map.Pointer(sum), rw.Program.PartAt(before.Target) != nil // a veneer goes on to the function's address
 	}
 	return after.Target.Unmoved(), true
-}
-
-func (rw *relocWriter) flush() {
-	if rw.err == nil && len(rw.buffer) > 0 {
-		_, rw.err = rw.w.Write(rw.buffer)
-	}
-	rw.buffer = rw.buffer[:0]
 }

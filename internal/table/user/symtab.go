@@ -16,7 +16,8 @@ import (
 // from it gets the local symbol NAME.cold, and an old copy that is kept NAME.org.
 type symbolTable struct {
 	symbols []outSymbol
-	names   []byte
+	// names are those that follow the input's.
+	names []byte
 	// newIndex maps an input index to an output index, or to 0 if the symbol is gone.
 	newIndex []elffile.SymbolIndex
 	// ofSection has the section symbol of each section of code.
@@ -31,7 +32,6 @@ func (t *symbolTable) Write(out *table.Output) error {
 		return nil
 	}
 	t.symbols = make([]outSymbol, 1, len(in.All)+len(out.Map.Fragments))
-	t.names = slices.Clip(in.Strings.Data)
 	t.newIndex = make([]elffile.SymbolIndex, len(in.All))
 	t.ofSection = map[*image.Section]elffile.SymbolIndex{}
 	t.carry(out, true)
@@ -39,7 +39,7 @@ func (t *symbolTable) Write(out *table.Output) error {
 	section := out.Of(in.Section)
 	section.Info = uint32(len(t.symbols))
 	t.carry(out, false)
-	out.Of(in.Strings).Data = t.names
+	t.writeNames(out)
 	section.Stream = func(w io.Writer) error {
 		var entry [elffile.SymbolSize]byte
 		for i := range t.symbols {
@@ -57,6 +57,28 @@ func (t *symbolTable) Write(out *table.Output) error {
 		}
 	}
 	return nil
+}
+
+// writeNames does not copy the input's names, which may be a tenth of the file, unless those of sections are yet to join them.
+func (t *symbolTable) writeNames(out *table.Output) {
+	in := out.File.Symbols.Strings
+	if in == out.File.SectionNames || in.Loaded() {
+		out.Of(in).Data = slices.Concat(in.Data, t.names)
+		return
+	}
+	out.Of(in).Stream = func(w io.Writer) error {
+		defer out.File.Release(in.Offset, in.Size())
+		if _, err := w.Write(in.Data); err != nil {
+			return err
+		}
+		_, err := w.Write(t.names)
+		return err
+	}
+}
+
+// nextName is the offset of the name that is added next.
+func (t *symbolTable) nextName(out *table.Output) uint32 {
+	return uint32(len(out.File.Symbols.Strings.Data) + len(t.names))
 }
 
 // carry copies the local symbols, or the others.
@@ -118,7 +140,7 @@ func (t *symbolTable) markCode(out *table.Output) {
 	if name == "" {
 		return
 	}
-	s := elffile.Symbol{NameOffset: uint32(len(t.names))}
+	s := elffile.Symbol{NameOffset: t.nextName(out)}
 	t.names = append(append(t.names, name...), 0)
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
@@ -130,7 +152,7 @@ func (t *symbolTable) markCode(out *table.Output) {
 }
 
 func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr.OutRange) {
-	s := elffile.Symbol{NameOffset: uint32(len(t.names)), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
+	s := elffile.Symbol{NameOffset: t.nextName(out), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
 	t.symbols = append(t.symbols, outSymbol{s, out.SectionAt(r.Start)})
 	t.names = append(append(append(t.names, name...), suffix...), 0)
 }
