@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 )
 
@@ -19,11 +18,8 @@ const (
 	exitUsage   = 2
 )
 
-// heapGrowth is the collector's target, in percent. Most of the heap holds no pointers, so collecting often is cheap.
-const heapGrowth = 20
-
 func main() {
-	debug.SetGCPercent(heapGrowth)
+	paceCollector(os.Args[1:])
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
