@@ -30,7 +30,9 @@ func (pl *Placement) reserveHugePages(img *image.Image, units []*unit) {
 	pl.p.Arch.FillTraps(traps)
 	img.Extend(traps)
 	if rest := uint64(pl.HugePages.End - code.End); rest > 0 {
-		// Some loaders refuse zero-filled memory that is not writable.
-		img.Load(&image.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest})
+		// Some loaders refuse zero-filled memory that is not writable, and Valgrind a segment with no bytes in the file.
+		const stored = 8
+		img.Load(&image.Section{Name: ".data.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: 1, Data: make([]byte, stored)})
+		img.Load(&image.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest - stored})
 	}
 }

@@ -71,9 +71,9 @@ const (
 
 	limitFileSize imm = 1
 
-	usageOfThread    imm = 1
 	usageMinorFaults     = 64 // the offset in struct rusage
 	usageSize            = 144
+	usageOfThread    imm = 1
 
 	protReadWrite   imm = 0x3
 	protReadExecute imm = 0x5

@@ -83,10 +83,10 @@ type Segment struct {
 	Sections []*Section
 }
 
-// FileSize is the segment's size in the file. A section without bytes has a segment to itself.
+// FileSize is the segment's size in the file. Only its last section may lack bytes.
 func (s *Segment) FileSize() uint64 {
-	if s.Sections[0].Type == elf.SHT_NOBITS {
-		return 0
+	if last := s.Sections[len(s.Sections)-1]; last.Type == elf.SHT_NOBITS {
+		return uint64(last.Addr - s.Start)
 	}
 	return s.Size()
 }
