@@ -17,7 +17,7 @@ import (
 const version1 = "01 05 07" + // version and ID
 	"01 8012 8002 05 03" + // one fragment of three spans
 	"4e 08 00 8001" + "8801 04 00" + "25 05 70" +
-	"01 8002 10" + "01 8004 05" + "01 8004" + "01 30 40" + "01 31 41" + "01 50 08 50 60"
+	"01 8002 10" + "01 8004 05" + "01 8004" + "01 30 40" + "01 31 41" + "01 50 08 50 60 00"
 
 func sample() *addrmap.Map {
 	f := addrmap.Fragment{OutRange: addr.OutRange{Start: 0x900, End: 0x90e}, Owner: 0x100, Piece: 1, Whole: true}
