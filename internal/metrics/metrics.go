@@ -23,9 +23,8 @@ type Footprint struct {
 }
 
 // Prediction is what runs in one layout. It needs no blocks, so they may be dropped before there is a map.
-type Prediction struct {
-	functions []Function // those that ran, in the program's order
-}
+// It has the functions that ran, in the program's order.
+type Prediction []Function
 
 // Function is what runs in one function, if its blocks have counts.
 type Function struct {
@@ -44,8 +43,8 @@ type HotBlock struct {
 
 // Of returns the prediction for the function at a position in Program.Functions.
 func (pr Prediction) Of(index int) Function {
-	if i, ran := slices.BinarySearchFunc(pr.functions, index, func(f Function, index int) int { return f.index - index }); ran {
-		return pr.functions[i]
+	if i, ran := slices.BinarySearchFunc(pr, index, func(f Function, index int) int { return f.index - index }); ran {
+		return pr[i]
 	}
 	return Function{}
 }
@@ -63,7 +62,7 @@ func Before(pool parallel.Pool, p *program.Program) (Prediction, error) {
 
 // After predicts for the layout that the passes have made.
 func (before Prediction) After(pool parallel.Pool, p *program.Program) (Prediction, error) {
-	return predict(pool, slices.Clone(before.functions), func(one *Function, c *counter) {
+	return predict(pool, slices.Clone(before), func(one *Function, c *counter) {
 		if one.f.Reshaped() {
 			one.Executed = c.inLayout(p, one.f)
 		}
@@ -75,7 +74,7 @@ func predict(pool parallel.Pool, all []Function, count func(*Function, *counter)
 		counter
 		hot []HotBlock
 	}
-	return Prediction{all}, parallel.EachWith(pool, len(all), func(s *scratch, i int) error {
+	return all, parallel.EachWith(pool, len(all), func(s *scratch, i int) error {
 		one := &all[i]
 		if !one.f.Weighted {
 			return nil
@@ -103,7 +102,7 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 			}
 		}
 	}
-	for _, one := range pr.functions {
+	for _, one := range pr {
 		if result.add(one.Executed); !one.f.Weighted {
 			start := m.Entry(one.f.Entry())
 			touch(start, start+addr.Out(one.f.Parts[0].Size())-1)
