@@ -97,6 +97,15 @@ func setBool(on *bool) func(string) error {
 	}
 }
 
+func setInverse(off *bool) func(string) error {
+	return func(value string) error {
+		var on bool
+		err := setBool(&on)(value)
+		*off = !on
+		return err
+	}
+}
+
 // setSplit also takes the levels that old versions of llvm-bolt had.
 func setSplit(on *bool) func(string) error {
 	return func(value string) error {

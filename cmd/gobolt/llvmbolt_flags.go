@@ -65,7 +65,7 @@ func llvmBoltTable(s *settings) []flag {
 		hints(switches("hot-data", "reorder-data-inplace"), oneOf("reorder-data-algo", "count", "funcs"), texts("reorder-data", "reorder-symbols", "reorder-skip-symbols"),
 			numbers("reorder-data-max-bytes", "reorder-data-max-symbols")),
 		// The form of the output.
-		hints(relocs(), switches("strict", "no-scan", "use-gnu-stack", "use-old-text", "trap-old-code", "keep-aranges", "bolt-info")),
+		hints(relocs(), switches("strict", "no-scan", "use-gnu-stack", "trap-old-code", "keep-aranges", "bolt-info")),
 		// The reading of profiles.
 		hints(switches("infer-stale-profile", "match-profile-with-function-hash", "match-with-call-graph", "profile-ignore-hash", "profile-use-dfs",
 			"infer-fall-throughs", "impute-trace-fall-through", "iterative-guess", "equalize-bb-counts", "fix-block-counts", "fix-func-counts",
