@@ -22,10 +22,10 @@ type Config struct {
 	Split, SplitAllCold        bool
 	KeepLandingPads            bool
 	BypassStubs                bool
-	// Reuse lets new code take the place of old, where that is safe.
-	Reuse         bool
-	FunctionOrder FunctionOrder
-	Size          Sizer
+	// Reuse lets new code take the place of old, where that is safe, and saves a page or ReuseAlways is set.
+	Reuse, ReuseAlways bool
+	FunctionOrder      FunctionOrder
+	Size               Sizer
 
 	program *program.Program
 }
@@ -46,6 +46,9 @@ var functionPasses = [...]pass{
 	{"split", func(c *Config, f *program.Function) bool {
 		return c.Split && f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit
 	}, splitCold},
+	{"split as compiled", func(c *Config, f *program.Function) bool {
+		return c.Split && f.Ran && !f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit && !c.ReverseBlocks
+	}, splitAsCompiled},
 	{"keep within room", func(c *Config, _ *program.Function) bool { return c.program.InPlace() && !c.Shuffle },
 		func(c *Config, f *program.Function) { KeepWithinRoom(c.program, f, c.Size) }},
 	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
@@ -65,7 +68,7 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 	PlanReach(p, 2*size)
 	moving := selectFunctions(p, c)
 	err := c.reshape(pool, moving)
-	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p); p.Reuses && err == nil {
+	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p) && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize()); p.Reuses && err == nil {
 		err = c.reshape(pool, makeRoom(p, hotSize(moving)))
 	}
 	if err != nil {

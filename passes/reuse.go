@@ -100,3 +100,10 @@ func hotSize(moving []*program.Function) (size uint64) {
 	}
 	return size + size/share
 }
+
+func totalSize(functions []*program.Function) (size uint64) {
+	for _, f := range functions {
+		size += f.Size()
+	}
+	return size
+}

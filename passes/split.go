@@ -43,3 +43,18 @@ func splitCold(c *Config, f *program.Function) {
 		f.Layout = [][]program.BlockID{join(hot), join(cold)}
 	}
 }
+
+// splitAsCompiled keeps apart what the compiler set apart, in a function whose blocks have no counts.
+func splitAsCompiled(_ *Config, f *program.Function) {
+	var hot, cold []chain
+	for i, ch := range chainsOf(f) {
+		if i == 0 || f.Blocks[ch[0]].Part == 0 {
+			hot = append(hot, ch)
+		} else {
+			cold = append(cold, ch)
+		}
+	}
+	if len(cold) > 0 {
+		f.Layout = [][]program.BlockID{join(hot), join(cold)}
+	}
+}

@@ -153,6 +153,7 @@ func (opts *Options) passConfig() *passes.Config {
 		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll,
 		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
 		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
-		BypassStubs: !opts.KeepPLTCalls, Reuse: !opts.KeepOldSpace && !opts.Hugify, FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
+		BypassStubs: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
+		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
 	}
 }

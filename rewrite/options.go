@@ -32,17 +32,15 @@ type Options struct {
 	BlockOrder    BlockOrder
 	FunctionOrder FunctionOrder
 	Splitting     Splitting
+	Reuse         Reuse
 
 	// KeepLandingPads leaves exception landing pads in a function's hot part.
 	KeepLandingPads bool
 	// KeepPLTCalls leaves calls to other files going through the PLT. Without
 	// it, those that ran go through the GOT directly.
 	KeepPLTCalls bool
-	// KeepOldSpace puts all moved code in a new segment, and traps where it was. Without
-	// it, moved code takes the place of the old in a file that has static relocations.
-	KeepOldSpace bool
 	// Hugify adds a start-up hook that puts the hot code on huge pages, where the
-	// system has them. It implies KeepOldSpace.
+	// system has them. It implies ReuseNever.
 	Hugify bool
 	// MoveAll also moves the functions that the profile does not mention. With
 	// it, Optimize needs no profile.
@@ -94,6 +92,17 @@ const (
 	SplitAllCold  Splitting = iota // every block that never ran
 	SplitColdTail                  // those of them that the block order puts last
 	SplitNothing
+)
+
+// Reuse says when moved code takes the place of the old, for which some functions that
+// did not run move too. That takes an x86-64 file with static relocations.
+type Reuse int
+
+// The times to reuse the old code's space.
+const (
+	ReuseToSavePages Reuse = iota // when more than a page of code moves
+	ReuseAlways
+	ReuseNever // all moved code goes to a new segment, and traps fill its old place
 )
 
 // Progress says how far a rewrite has come.

@@ -97,11 +97,13 @@ func setBool(on *bool) func(string) error {
 	}
 }
 
-func setInverse(off *bool) func(string) error {
+func setReuse(reuse *rewrite.Reuse) func(string) error {
 	return func(value string) error {
 		var on bool
 		err := setBool(&on)(value)
-		*off = !on
+		if *reuse = rewrite.ReuseNever; on {
+			*reuse = rewrite.ReuseAlways
+		}
 		return err
 	}
 }

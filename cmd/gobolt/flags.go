@@ -128,7 +128,7 @@ func flagTable(s *settings) []flag {
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
-		{"use-old-text", "", "", tuningFlags, "put moved code where the old code was, if the input has relocations", setInverse(&o.KeepOldSpace)},
+		{"use-old-text", "", "", tuningFlags, "put moved code where the old code was, if the input has relocations", setReuse(&o.Reuse)},
 		{"hugify", "", "", tuningFlags, "put the hot code on huge pages at start-up", setBool(&o.Hugify)},
 
 		{"o", "output", "OUT", profileFlags, "the profile to write", setPath(&o.Output)},

@@ -52,8 +52,30 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 	for id, count := range returned {
 		f.Blocks[id].Next.Count = max(f.Blocks[id].Next.Count, count)
 	}
-	balance(f, inflow)
-	guessUnrecorded(f)
+	if balance(f, inflow); isBlind(f) {
+		f.Weighted, f.Parts[0].Count = false, f.Blocks[0].Count*min(f.Size(), bytesPerBlindCall)
+	} else {
+		guessUnrecorded(f)
+	}
+}
+
+// bytesPerBlindCall bounds how much of a function is taken to run in a call, if its counts are of no use.
+const bytesPerBlindCall = 1 << 12
+
+// isBlind reports whether much of a split function's flow vanishes at its branches. llvm-bolt's
+// instrumentation loses count when a cold part jumps back, and the compiler's layout is then the better one.
+func isBlind(f *program.Function) bool {
+	const leastLoss, share = 32, 10
+	var recorded, lost, unrecorded uint64
+	for id := range f.Blocks {
+		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Last == isa.Branch {
+			out := b.Taken.Count + b.Next.Count
+			if recorded, lost = recorded+out, lost+b.Count-min(b.Count, out); out == 0 {
+				unrecorded += b.Count
+			}
+		}
+	}
+	return len(f.Parts) > 1 && lost >= leastLoss && (lost > recorded/share || unrecorded > f.Blocks[0].Count/share)
 }
 
 // isTaken reports whether a record from a branch to target says that it was taken.
