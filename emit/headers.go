@@ -127,9 +127,8 @@ func isMovable(p *program.Program, s *elffile.Section) bool {
 
 // namesTable tells the dynamic tags that hold the address of a read-only table.
 func namesTable(tag elf.DynTag) bool {
-	const tagRELR elf.DynTag = 36
 	switch tag {
-	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERDEF, elf.DT_VERNEED, elf.DT_RELA, elf.DT_JMPREL, tagRELR:
+	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERDEF, elf.DT_VERNEED, elf.DT_RELA, elf.DT_JMPREL, elffile.TagRELR:
 		return true
 	}
 	return false

@@ -8,6 +8,9 @@ import "github.com/gobolt/gobolt/internal/addr"
 
 const cacheLine = 64
 
+// leadCost is what a line of padding before a function costs, as a share of one that runs.
+const leadCost = 0.4
+
 // maxPhasedBlocks bounds the work for a large function, in which gains and losses cancel out.
 const maxPhasedBlocks = 256
 
@@ -18,7 +21,7 @@ func (c *code) bestStart(first addr.Out, align uint64) addr.Out {
 	}
 	best, least := first, c.lines[first%cacheLine]
 	for start := first + addr.Out(align); start <= addr.AlignUp(first, cacheLine); start += addr.Out(align) {
-		if cost := c.lines[start%cacheLine] + float32(start-first)/cacheLine; cost < least {
+		if cost := c.lines[start%cacheLine] + float32(start-first)/cacheLine*leadCost; cost < least {
 			best, least = start, cost
 		}
 	}

@@ -59,7 +59,9 @@ func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, as
 			u.code = wholeCode(piece.Parts)
 			continue
 		}
-		u.code = &asm.pieces[piece.Func][piece.Index]
+		if u.code = &asm.pieces[piece.Func][piece.Index]; u.padded {
+			u.Align = max(u.Align, cacheLine)
+		}
 		u.Fragment.Gate = piece.Gate != program.NoGate
 		if prefix := p.Prefix(piece.Func); prefix != nil && piece.Index == 0 && !p.InPlace() {
 			u.prefix = wholeCode([]*program.Part{prefix})

@@ -22,6 +22,7 @@ type slot struct {
 	body  uint32 // the size of the body with its edits
 	// The sizes of the padding before the block, and of the jumps behind it.
 	padding, conditional, always uint8
+	startsLine                   bool
 }
 
 func (as *assembly) resetSlots() {
@@ -71,7 +72,7 @@ func (b placedBlock) tailSize() uint32 { return uint32(b.conditional) + uint32(b
 func (as *assembly) relax(piece int) (end addr.Out) {
 	arch := as.arch
 	for round, grew := 0, true; grew; round++ {
-		grew = false
+		grew = round == 0 // which knows no distances
 		grow := func(size *uint8, cond isa.Cond, e *program.Edge, from addr.Out) {
 			distance := as.spread
 			if e.To == program.Outside {
@@ -100,6 +101,9 @@ func (as *assembly) relax(piece int) (end addr.Out) {
 			// In an exception table, a landing pad at offset 0 would read as none.
 			if b.at == 0 && piece > 0 && as.startsWithLandingPad(piece) {
 				b.at = addr.Out(arch.TrapSize())
+			}
+			if b.startsLine {
+				b.at = addr.AlignUp(b.at, cacheLine)
 			}
 			b.padding = uint8(b.at - end)
 			end = b.jumpsAt() + addr.Out(b.tailSize())

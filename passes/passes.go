@@ -49,6 +49,9 @@ var functionPasses = [...]pass{
 	{"split as compiled", func(c *Config, f *program.Function) bool {
 		return c.Split && f.Ran && !f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit && !c.ReverseBlocks
 	}, splitAsCompiled},
+	{"relay cold branches", func(c *Config, f *program.Function) bool {
+		return f.Weighted && len(f.Layout) > 1 && mayRelay(c.program)
+	}, relayColdBranches},
 	{"keep within room", func(c *Config, _ *program.Function) bool { return c.program.InPlace() && !c.Shuffle },
 		func(c *Config, f *program.Function) { KeepWithinRoom(c.program, f, c.Size) }},
 	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
@@ -24,10 +25,13 @@ func cloneSource(t *testing.T) string {
 	return clone
 }
 
+// buildLimit leaves time to compile Go's library for two machines, beside other tests.
+const buildLimit = 15 * time.Minute
+
 // runScript runs a script that has to succeed. The arguments are its $1 and on.
 func runScript(t *testing.T, dir, script string, args ...string) harness.Outcome {
 	t.Helper()
-	outcome := harness.Command{Args: slices.Concat([]string{"sh", "-ec", script, "sh"}, args), Dir: dir}.Run(t)
+	outcome := harness.Command{Args: slices.Concat([]string{"sh", "-ec", script, "sh"}, args), Dir: dir, Limit: buildLimit}.Run(t)
 	if outcome.Exit != 0 {
 		t.Fatalf("%s\n%v", script, outcome)
 	}

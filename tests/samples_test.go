@@ -99,7 +99,7 @@ func checkInstrumented(t *testing.T, _ harness.Sample, original harness.Program)
 	checkStripped(t, strip, original, counting, want.Stdout)
 
 	original.Derive(t, func(in, out string) {
-		result := gobolt.Optimize(t, in, out, "--data", harness.ProfileOf(counting.Path(filepath.Base(in))))
+		result := gobolt.Optimize(t, in, out, "--use-old-text", "--data", harness.ProfileOf(counting.Path(filepath.Base(in))))
 		if result.Functions.Moved == 0 || result.Profile.Matched < 0.99 {
 			t.Errorf("%s: %d functions moved, by %+v", filepath.Base(in), result.Functions.Moved, *result.Profile)
 		}

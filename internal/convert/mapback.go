@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -32,9 +33,10 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 		back.Samples[b.instruction(at)] += count
 	}
 	for branch, taken := range t.Branches {
-		if b.isForwarder(branch.From) {
+		if b.isForwarder(branch.From) || b.relayed(branch.From) != 0 {
 			continue
 		}
+		branch.To = cmp.Or(b.relayed(branch.To), branch.To)
 		from, to := b.instruction(branch.From), b.target(branch.To)
 		if entry := b.entry(branch); entry != 0 && entry != to { // the first block only jumped, and is gone
 			addBranch(back, from, entry, taken)
@@ -103,6 +105,29 @@ func (b backMapper) isForwarder(a addr.In) bool {
 	return found
 }
 
+// relayed returns where the jump at a goes, if it only carries on a branch that lies elsewhere, and else 0.
+func (b backMapper) relayed(a addr.In) addr.In {
+	f := b.m.FragmentAt(a.Unmoved())
+	if f == nil {
+		return 0
+	}
+	i := spanAt(f, a)
+	s, before := f.Span(i), f.Span(max(i-1, 0))
+	// A block's own jump stands for the end of its body, or for its last byte.
+	bodyEnd := before.InRange().End
+	if before.OutSize == 0 {
+		bodyEnd = before.In
+	}
+	if s.Kind != addrmap.Added || bodyEnd-s.In <= 1 {
+		return 0
+	}
+	var inst isa.Inst
+	if b.arch.Decode(b.code(s), addr.In(s.Out), &inst); inst.Flow != isa.Jump {
+		return 0
+	}
+	return inst.Target
+}
+
 func (b backMapper) code(s addrmap.Span) []byte {
 	return b.file.BytesAt(addr.In(s.Out), int(s.OutSize))
 }
@@ -119,6 +144,9 @@ func (b backMapper) instruction(a addr.In) addr.In {
 		return s.In + addr.In(a.Unmoved()-s.Out)
 	case addrmap.Remade:
 		return s.In
+	}
+	if b.relayed(a) != 0 {
+		return f.Span(i).In
 	}
 	return b.exit(f, i)
 }

@@ -17,6 +17,9 @@ const (
 	TypeCREL elf.SectionType = 0x40000014
 )
 
+// TagRELR is the dynamic tag for a section of TypeRELR.
+const TagRELR elf.DynTag = 36
+
 // SectionIndex is a position in the section header table.
 type SectionIndex uint32
 

@@ -21,7 +21,7 @@ func checkDynamic(p *pair) error {
 		switch entry.Tag {
 		case elf.DT_INIT, elf.DT_FINI:
 			p.pointer(entry.At, isa.Abs64)
-		case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF, elf.DT_RELA, elf.DT_JMPREL:
+		case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF, elf.DT_RELA, elf.DT_JMPREL, elffile.TagRELR:
 			p.pointer(entry.At, isa.Abs64)
 		}
 	}

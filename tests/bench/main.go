@@ -36,6 +36,7 @@ func measurements() []measurement {
 		{"race", measureRace, true},
 		{"size", measureSize, true},
 		{"free", measureFree, true},
+		{"scaling", measureScaling, false},
 		{"instrument", measureInstrument, false},
 		{"probes", measureProbes, false},
 		{"train", measureTrain, false},

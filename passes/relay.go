@@ -1,0 +1,82 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A branch into a function's cold piece is long, and so takes room in a hot cache line. It can
+// be short if it goes to a relay: a long jump that lies nearby, but behind the hot blocks.
+
+const (
+	// relayReach is how far a short branch surely gets.
+	relayReach = 120
+	// A branch gets a relay if it runs in at least one of relayShare calls.
+	relayShare = 5
+	// Relays go before a block that is at least gapDrop times rarer than the one before it.
+	gapDrop = 4
+)
+
+// mayRelay reports whether short branches are of use, and the code may grow for them.
+func mayRelay(p *program.Program) bool { return !p.Confined && p.Arch.Traits().Narrow == nil }
+
+// gap is a place in the hot piece that control does not run through.
+type gap struct {
+	at     int
+	relays []program.BlockID
+}
+
+// relayColdBranches goes backwards through the hot piece, so that it knows how far ahead the next gap is.
+func relayColdBranches(c *Config, f *program.Function) {
+	order, arch := f.Layout[0], c.program.Arch
+	isHot := make([]bool, len(f.Blocks))
+	for _, id := range order {
+		isHot[id] = true
+	}
+	var gaps []gap
+	distance, next, longJump := relayReach, program.Outside, arch.JumpSize(isa.Always, isa.Far)
+	for i, id := range slices.Backward(order) {
+		b := f.Blocks[id] // a copy, as the list may grow
+		conditional, _, always := b.Jumps(next)
+		if ends := always != nil || b.Exit == program.Stop; ends && !b.Sticky && (next == program.Outside || f.Blocks[next].Count*gapDrop < b.Count) {
+			gaps, distance = append(gaps, gap{at: i + 1}), 0
+		}
+		if always != nil {
+			distance += longJump
+		}
+		if conditional != nil {
+			var length int64
+			if conditional.To == program.Outside || !isHot[conditional.To] {
+				length = isa.Far
+			}
+			if last := len(gaps) - 1; length != 0 && conditional.To != program.Outside && last >= 0 &&
+				distance+longJump*len(gaps[last].relays) < relayReach && b.Count*relayShare >= f.Blocks[0].Count {
+				conditional.To, length = gaps[last].relayFor(f, &b, *conditional), 0
+				f.Blocks[id] = b
+			}
+			distance += arch.JumpSize(b.Cond, length)
+		}
+		distance, next = distance+int(b.BodySize), id
+	}
+
+	relayed, done := make([]program.BlockID, 0, len(f.Blocks)), 0
+	for _, g := range slices.Backward(gaps) {
+		relayed, done = append(append(relayed, order[done:g.at]...), g.relays...), g.at
+	}
+	f.Layout[0] = append(relayed, order[done:]...)
+}
+
+// relayFor returns the gap's relay that goes on along an edge.
+func (g *gap) relayFor(f *program.Function, from *program.Block, e program.Edge) program.BlockID {
+	for _, id := range g.relays {
+		if f.Blocks[id].Next.To == e.To {
+			return id
+		}
+	}
+	id := program.BlockID(len(f.Blocks))
+	g.relays = append(g.relays, id)
+	f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Part: from.Part, Exit: program.Goto, Next: e, Added: true})
+	return id
+}
