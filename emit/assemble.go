@@ -32,6 +32,8 @@ type code struct {
 	links []link
 	// lines is how many cache lines a call touches, by where in a line the code starts; nil if it never ran.
 	lines *[cacheLine]float32
+	// lineCounts is how often each of its cache lines runs; nil unless it may be padded.
+	lineCounts []float32
 	// padded says that it has padding which is right only if the code starts a cache line.
 	padded bool
 }
@@ -69,10 +71,14 @@ func (a *Assembler) Assemble(f *program.Function) {
 	for i := range as.pieces {
 		as.pieces[i].End = as.relax(i)
 	}
-	if hot := &as.pieces[0]; mayAlignBlocks(a.p, f) && as.alignBlocks() {
+	hot, pads := &as.pieces[0], mayPad(a.p, f)
+	if pads && as.alignBlocks() {
 		hot.End, hot.padded = as.relax(0), true
 	} else {
 		hot.lines = as.linesByPhase()
+	}
+	if pads {
+		hot.lineCounts = as.lineCounts()
 	}
 	for i := range as.pieces {
 		as.write(i)

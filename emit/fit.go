@@ -126,7 +126,7 @@ func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t tabl
 func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (placed []*unit, count int) {
 	for tight := false; ; tight = true {
 		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !u.Piece.Owner().Moves })
-		rest := fill(p, units)
+		rest := fill(p, units, nil)
 		if len(rest) == 0 {
 			return units, count
 		}

@@ -55,8 +55,8 @@ func (w *filling) add(size uint32, heat float32) {
 
 func (w filling) total() float32 { return w.cost + w.heat }
 
-// mayAlignBlocks leaves out code whose size has been counted on: for its room, or for the reach of its branches.
-func mayAlignBlocks(p *program.Program, f *program.Function) bool {
+// mayPad leaves out code whose size has been counted on: for its room, or for the reach of its branches.
+func mayPad(p *program.Program, f *program.Function) bool {
 	return f.Weighted && !p.Confined && p.Arch.Traits().Narrow == nil &&
 		slices.ContainsFunc(f.Layout[0], func(id program.BlockID) bool { return f.Blocks[id].Count >= minAlignedCount })
 }

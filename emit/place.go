@@ -79,7 +79,8 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	}
 	clear(asm.pieces)
 	pl := &Placement{p: p, units: units}
-	rest := fill(p, units)
+	sets := newSetModel(units)
+	rest := fill(p, units, sets)
 	if len(rest) > 0 && p.Confined {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
 	}
@@ -88,7 +89,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 	}
 	known := len(img.Sections)
 	for _, cold := range []bool{false, true} {
-		if err := pl.loadSection(img, rest, cold); err != nil {
+		if err := pl.loadSection(img, rest, sets, cold); err != nil {
 			return nil, err
 		}
 	}
@@ -121,7 +122,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 }
 
 // loadSection makes a section of the cold units, or of the others.
-func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) error {
+func (pl *Placement) loadSection(img *image.Image, all []*unit, sets *setModel, cold bool) error {
 	s := &image.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
@@ -138,13 +139,14 @@ func (pl *Placement) loadSection(img *image.Image, all []*unit, cold bool) error
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range units {
-		at := u.bestStart(u.firstFit(next), u.Align)
+		at := u.bestStart(u.firstFit(sets.bestFrom(u, next)), u.Align)
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
 			if uint64(at-next) > pl.p.Arch.PageSize() {
 				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.Piece.Owner().Name())
 			}
 		}
 		u.moveTo(at)
+		sets.add(u)
 		next = u.End
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)

@@ -15,17 +15,19 @@ import (
 type space struct {
 	ranges  []addr.OutRange
 	largest []uint64 // ranges[i] is at len(largest)/2 + i
+	// skipped is what was left empty for the sake of the cache.
+	skipped []addr.OutRange
 }
 
 // newSpace joins the ranges that touch, and puts the largest first, for the hot code.
-func newSpace(ranges []addr.Range) *space {
-	slices.SortFunc(ranges, func(a, b addr.Range) int { return cmp.Compare(a.Start, b.Start) })
+func newSpace(ranges []addr.OutRange) *space {
+	slices.SortFunc(ranges, func(a, b addr.OutRange) int { return cmp.Compare(a.Start, b.Start) })
 	s := &space{}
 	for _, r := range ranges {
-		if n := len(s.ranges) - 1; n >= 0 && s.ranges[n].End == r.Start.Unmoved() {
-			s.ranges[n].End = r.End.Unmoved()
+		if n := len(s.ranges) - 1; n >= 0 && s.ranges[n].End == r.Start {
+			s.ranges[n].End = r.End
 		} else {
-			s.ranges = append(s.ranges, r.Unmoved())
+			s.ranges = append(s.ranges, r)
 		}
 	}
 	slices.SortStableFunc(s.ranges, func(a, b addr.OutRange) int { return cmp.Compare(b.Size(), a.Size()) })
@@ -58,7 +60,7 @@ func (s *space) first(size uint64) int {
 }
 
 // take gives a unit its address, and reports whether there was room.
-func (s *space) take(u *unit, suits func(start addr.Out) bool) bool {
+func (s *space) take(u *unit, sets *setModel, suits func(start addr.Out) bool) bool {
 	size := u.lead() + u.Size()
 	// The first range of that size may be too small once the unit is aligned.
 	for _, needed := range []uint64{size, size + u.Align} {
@@ -67,10 +69,13 @@ func (s *space) take(u *unit, suits func(start addr.Out) bool) bool {
 			return false
 		}
 		r := &s.ranges[i]
-		first := u.firstFit(r.Start)
-		for _, start := range []addr.Out{u.bestStart(first, u.Align), first} {
+		for _, start := range []addr.Out{u.bestStart(u.firstFit(sets.bestFrom(u, r.Start)), u.Align), u.firstFit(r.Start)} {
 			if start+addr.Out(u.Size()) <= r.End && suits(start) {
+				if before := start - addr.Out(u.lead()); before-r.Start >= cacheLine {
+					s.skipped = append(s.skipped, addr.OutRange{Start: r.Start, End: before})
+				}
 				u.moveTo(start)
+				sets.add(u)
 				r.Start = u.End
 				s.update(i)
 				return true
@@ -98,7 +103,11 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 	}
 	spaces := map[program.Zone]*space{}
 	for zone, free := range ranges {
-		spaces[zone] = newSpace(free)
+		unmoved := make([]addr.OutRange, len(free))
+		for i, r := range free {
+			unmoved[i] = r.Unmoved()
+		}
+		spaces[zone] = newSpace(unmoved)
 	}
 	return spaces
 }
@@ -111,20 +120,23 @@ func (u *unit) packingRank() uint64 {
 }
 
 // fill puts units into the free space in their order, and returns those that it has no room for.
-func fill(p *program.Program, units []*unit) (rest []*unit) {
+func fill(p *program.Program, units []*unit, sets *setModel) (rest []*unit) {
 	spaces := freeSpace(p)
 	if p.Reuses {
 		// Cold code fills the holes, which wastes least if the largest goes first.
 		units = slices.Clone(units)
 		slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(b.packingRank(), a.packingRank()) })
 	}
-	for _, u := range units {
+	for i, u := range units {
+		if p.Reuses && u.Cold && i > 0 && !units[i-1].Cold {
+			spaces[0] = newSpace(slices.Concat(spaces[0].ranges, spaces[0].skipped))
+		}
 		entry := u.Piece.Owner().Parts[0]
 		if p.InPlace() && u.Index == 0 {
 			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)
 			}
-		} else if s := spaces[entry.Zone]; s == nil || !s.take(u, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {
+		} else if s := spaces[entry.Zone]; s == nil || !s.take(u, sets, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {
 			rest = append(rest, u)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var free []addr.Range
-		for at := addr.In(0x1000); len(free) < 1+int(seed%40); {
-			r := addr.Range{Start: at + 1 + addr.In(random.IntN(50))}
-			r.End = r.Start + addr.In(random.IntN(400))
+		var free []addr.OutRange
+		for at := addr.Out(0x1000); len(free) < 1+int(seed%40); {
+			r := addr.OutRange{Start: at + 1 + addr.Out(random.IntN(50))}
+			r.End = r.Start + addr.Out(random.IntN(400))
 			free, at = append(free, r), r.End
 		}
 		s := newSpace(slices.Clone(free))
@@ -27,14 +27,14 @@ func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 				u.prefix = &code{}
 				u.prefix.End = 16
 			}
-			if !s.take(u, func(addr.Out) bool { return true }) {
+			if !s.take(u, nil, func(addr.Out) bool { return true }) {
 				if s.largest[1] >= u.lead()+u.Size()+u.Align {
 					t.Fatalf("seed %d: no room for %d bytes, with %d free in a row", seed, u.Size(), s.largest[1])
 				}
 				continue
 			}
 			r := addr.OutRange{Start: u.Start - addr.Out(u.lead()), End: u.End}
-			inside := func(f addr.Range) bool { return f.Start.Unmoved() <= r.Start && r.End <= f.End.Unmoved() }
+			inside := func(f addr.OutRange) bool { return f.Start <= r.Start && r.End <= f.End }
 			if taken = append(taken, r); uint64(u.Start)%u.Align != 0 || !slices.ContainsFunc(free, inside) {
 				t.Fatalf("seed %d: %v is not free, or not aligned to %d", seed, r, u.Align)
 			}
