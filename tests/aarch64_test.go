@@ -196,7 +196,7 @@ func TestAArch64KernelIsRefused(t *testing.T) {
 func TestGoboltOnAArch64RewritesBothMachines(t *testing.T) {
 	t.Parallel()
 	foreign := filepath.Join(t.TempDir(), "gobolt")
-	if got := (harness.Command{Args: []string{"go", "build", "-trimpath", "-o", foreign, "../cmd/gobolt"}, Env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}}).Run(t); got.Exit != 0 {
+	if got := (harness.Command{Args: []string{"go", "build", "-trimpath", "-o", foreign, "../cmd/gobolt"}, Env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}, Limit: buildLimit}).Run(t); got.Exit != 0 {
 		t.Fatal(got)
 	}
 	for _, original := range []harness.Program{build(t, "switches.c", "gcc -O2 bfd pie"), buildAArch64(t, "samples/switches.c", "gcc -O2 bfd pie", harness.KeepRelocations)} {

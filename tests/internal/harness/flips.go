@@ -115,15 +115,19 @@ func (f *Flipper) InstructionBits(t testing.TB) (copied, remade []Bit) {
 	return copied, remade
 }
 
-// mayBeDetour reports whether a flip sends a jump to padding, to another jump, or to or past a probe, which may lead on to the right place.
+// mayBeDetour reports whether a flip sends a jump to padding, to another jump, to or past a probe, or to
+// the old copy of its target. Each may lead on to the right place.
 func (f *Flipper) mayBeDetour(arch isa.Arch, at addr.In, jump isa.Inst, b Bit) bool {
 	code := slices.Clone(f.New.BytesAt(at, int(jump.Len)))
 	code[b.At-at] ^= b.Mask
 	var flipped, reached isa.Inst
 	arch.Decode(code, at, &flipped)
 	fragment := f.Map.FragmentAt(flipped.Target.Unmoved())
-	if fragment == nil || flipped.Target == jump.Target {
+	if flipped.Target == jump.Target {
 		return false
+	}
+	if fragment == nil {
+		return f.runsIntoOldCopy(arch, flipped.Target, jump.Target.Unmoved())
 	}
 	for s := range fragment.Spans {
 		skipsProbe := s.Out == jump.Target.Unmoved() && s.OutRange().End == flipped.Target.Unmoved()
@@ -133,4 +137,15 @@ func (f *Flipper) mayBeDetour(arch isa.Arch, at addr.In, jump isa.Inst, b Bit) b
 	}
 	arch.Decode(f.New.SectionAt(flipped.Target).From(flipped.Target), flipped.Target, &reached)
 	return reached.Flow == isa.Nop || reached.Flow == isa.Jump
+}
+
+// runsIntoOldCopy reports whether only padding lies between a place and a kept old copy of the moved instruction.
+func (f *Flipper) runsIntoOldCopy(arch isa.Arch, at addr.In, moved addr.Out) bool {
+	var inst isa.Inst
+	for section := f.New.SectionAt(at); section != nil && at < section.End && !f.Map.IsVacated(at); at += addr.In(inst.Len) {
+		if arch.Decode(section.From(at), at, &inst); inst.Flow != isa.Nop {
+			return f.Map.Entry(at) == moved
+		}
+	}
+	return false
 }

@@ -27,7 +27,7 @@ func BuildGobolt(dir string) (Gobolt, error) {
 // Try runs gobolt, which may fail.
 func (g Gobolt) Try(t testing.TB, args ...string) Outcome {
 	t.Helper()
-	return Command{Args: slices.Concat([]string{string(g)}, args), Limit: programLimit}.Run(t)
+	return Command{Args: slices.Concat([]string{string(g)}, args)}.Run(t)
 }
 
 // Must runs gobolt, which has to succeed.
