@@ -122,10 +122,10 @@ func (f *Flipper) mayBeDetour(arch isa.Arch, at addr.In, jump isa.Inst, b Bit) b
 	code[b.At-at] ^= b.Mask
 	var flipped, reached isa.Inst
 	arch.Decode(code, at, &flipped)
-	fragment := f.Map.FragmentAt(flipped.Target.Unmoved())
 	if flipped.Target == jump.Target {
 		return false
 	}
+	fragment := f.Map.FragmentAt(flipped.Target.Unmoved())
 	if fragment == nil {
 		return f.runsIntoOldCopy(arch, flipped.Target, jump.Target.Unmoved())
 	}

@@ -24,16 +24,16 @@ func BuildGobolt(dir string) (Gobolt, error) {
 	return Gobolt(path), nil
 }
 
-// Try runs gobolt, which may fail.
+// Try runs gobolt, which may fail, but must not take long over it.
 func (g Gobolt) Try(t testing.TB, args ...string) Outcome {
 	t.Helper()
-	return Command{Args: slices.Concat([]string{string(g)}, args)}.Run(t)
+	return Command{Args: slices.Concat([]string{string(g)}, args), Limit: programLimit}.Run(t)
 }
 
-// Must runs gobolt, which has to succeed.
+// Must runs gobolt, which has to succeed. It gets as long as any tool, since some inputs are huge.
 func (g Gobolt) Must(t testing.TB, args ...string) Outcome {
 	t.Helper()
-	outcome := g.Try(t, args...)
+	outcome := Command{Args: slices.Concat([]string{string(g)}, args)}.Run(t)
 	if outcome.Exit != 0 {
 		t.Fatalf("gobolt %q: %v", args, outcome)
 	}
