@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/mapnote"
+	"github.com/gobolt/gobolt/internal/perfdata"
+)
+
+// samples counts the timer samples of a run by where they fell.
+type samples struct {
+	// inFiles are those in the rewritten files, and moved those of them in code that moved.
+	inFiles, moved uint64
+}
+
+// readSamples sorts the samples of a recording in which the copies ran.
+func readSamples(ctx context.Context, path string, copies []string) (samples, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return samples{}, err
+	}
+	defer in.Close()
+	recording, err := perfdata.Read(ctx, in, perfdata.Options{})
+	if err != nil {
+		return samples{}, err
+	}
+	var s samples
+	for _, rewritten := range copies {
+		if err := s.add(recording, rewritten); err != nil {
+			return samples{}, err
+		}
+	}
+	return s, nil
+}
+
+// add counts the samples of one file. Those in pinned code, in an old copy or in a jump to the new one did not move.
+func (s *samples) add(recording *perfdata.Recording, rewritten string) error {
+	file, err := elffile.Open(rewritten)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	moves, _, err := mapnote.Read(file)
+	if err != nil {
+		return err
+	}
+	trace, err := recording.Take(file, rewritten, false)
+	if errors.Is(err, perfdata.ErrNotRecorded) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for at, count := range trace.Samples {
+		s.inFiles += count
+		if moves.FragmentAt(addr.Out(at)) != nil {
+			s.moved += count
+		}
+	}
+	return nil
+}
