@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -86,6 +87,27 @@ func (a *Assembler) Assemble(f *program.Function) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.pieces[f] = as.pieces
+}
+
+// assembleAll assembles those of the pieces' functions that are not assembled yet,
+// and calls done for every function as soon as it has its code.
+func (a *Assembler) assembleAll(pool parallel.Pool, pieces []program.Piece, done func(*program.Function)) error {
+	a.spread = spreadOf(a.p, pieces)
+	var rest []*program.Function
+	for _, piece := range pieces {
+		switch {
+		case piece.Func == nil || piece.Index > 0:
+		case a.pieces[piece.Func] == nil:
+			rest = append(rest, piece.Func)
+		default:
+			done(piece.Func)
+		}
+	}
+	return parallel.Each(pool, rest, func(f *program.Function) error {
+		a.Assemble(f)
+		done(f)
+		return nil
+	})
 }
 
 // EntrySize is the size that a function's first piece has in its present layout.

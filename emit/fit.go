@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -18,49 +19,80 @@ type mover struct {
 	worth uint64
 	// growth is about how much more room its code takes than it leaves.
 	growth int64
+	// lacks is what there was too little of, if it lost its new shape or place.
+	lacks *table.Limit
 }
 
 // Fit leaves the functions of the least worth as they were, until the rest fit
 // in the code's space and in each table. It returns the pieces that still move,
-// and a warning for each thing that was short.
+// and a warning for each thing that was short. All functions keep their blocks.
 func Fit(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, limited []table.Limited) ([]program.Piece, []string, error) {
 	if !p.Confined {
 		return pieces, nil, nil
 	}
-	units, err := newUnits(pool, p, pieces, asm)
-	if err != nil {
+	if err := asm.assembleAll(pool, pieces, func(*program.Function) {}); err != nil {
 		return nil, nil, err
 	}
+	units := newUnits(p, pieces, asm)
 	movers := newMovers(p, units)
-	var warnings []string
-	warn := func(count int, limit table.Limit) {
-		left := fmt.Sprintf("%d functions were left as they were", count)
-		if count == 1 {
-			left = "1 function was left as it was"
-		}
-		if count > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s, for lack of %s; %s", left, limit.What, limit.Cure))
-		}
+	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
+	codeRoom := &table.Limit{What: "room for code",
+		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"}
+	tableRooms := make([]*table.Limit, len(limited))
+	for i, t := range limited {
+		tableRooms[i] = new(t.Limit(p))
 	}
 	if p.InPlace() {
-		warn(leaveOvergrown(movers), table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"})
+		leaveOvergrown(movers, ownRoom)
 	}
-	for _, t := range limited {
-		limit := t.Limit(p)
-		count, err := leaveCostly(pool, p, movers, t, limit.Room)
-		if err != nil {
-			return nil, nil, err
+	// A function that goes back to its old shape has other costs in the tables, so they are asked again.
+	for settled := false; !settled; {
+		for i, t := range limited {
+			if err := leaveCostly(pool, p, movers, t, tableRooms[i]); err != nil {
+				return nil, nil, err
+			}
 		}
-		warn(count, limit)
+		units, settled = leaveUntilPlaced(p, units, movers, codeRoom)
 	}
-	units, count := leaveUntilPlaced(p, units, movers)
-	warn(count, table.Limit{What: "room for code",
-		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"})
 	pieces = pieces[:0]
 	for _, u := range units {
 		pieces = append(pieces, u.Piece)
 	}
-	return pieces, warnings, nil
+	return pieces, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
+}
+
+// shortages says how many functions each limit has cost their new shape, or their new place too.
+func shortages(movers []*mover, limits []*table.Limit) (warnings []string) {
+	for _, limit := range limits {
+		var stay, moveWhole int
+		for _, m := range movers {
+			switch {
+			case m.lacks != limit:
+			case m.f.Moves:
+				moveWhole++
+			default:
+				stay++
+			}
+		}
+		var fates []string
+		if moveWhole > 0 {
+			fates = append(fates, counted(moveWhole, "function moved in its old shape", "functions moved in their old shape"))
+		}
+		if stay > 0 {
+			fates = append(fates, counted(stay, "function was left as it was", "functions were left as they were"))
+		}
+		if fates != nil {
+			warnings = append(warnings, fmt.Sprintf("%s, for lack of %s; %s", strings.Join(fates, " and "), limit.What, limit.Cure))
+		}
+	}
+	return warnings
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }
 
 // newMovers returns the functions that move, the most worthy first.
@@ -79,7 +111,8 @@ func newMovers(p *program.Program, units []*unit) []*mover {
 			movers = append(movers, of[f])
 		}
 		m := of[f]
-		if m.units, m.worth = append(m.units, u), max(m.worth, u.Worth); u.Func != nil && (u.Index > 0 || !p.InPlace()) {
+		m.units, m.worth = append(m.units, u), max(m.worth, u.Worth)
+		if u.Func != nil && (u.Index > 0 || !p.InPlace()) {
 			m.growth += int64(u.Size() + u.Align/2)
 		}
 	}
@@ -87,19 +120,17 @@ func newMovers(p *program.Program, units []*unit) []*mover {
 	return movers
 }
 
-func leaveOvergrown(movers []*mover) (count int) {
+func leaveOvergrown(movers []*mover, limit *table.Limit) {
 	for _, m := range movers {
 		if m.units[0].Size() > m.f.Parts[0].Room().Size() {
-			m.f.Moves = false
-			count++
+			m.leave(limit)
 		}
 	}
-	return count
 }
 
-func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t table.Limited, room int) (count int, err error) {
+func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t table.Limited, limit *table.Limit) error {
 	costs := make([]int, len(movers))
-	err = parallel.EachWith(pool, len(movers), func(fragments *[]*addrmap.Fragment, i int) error {
+	err := parallel.EachWith(pool, len(movers), func(fragments *[]*addrmap.Fragment, i int) error {
 		if m := movers[i]; m.f.Moves {
 			*fragments = (*fragments)[:0]
 			for _, u := range m.units {
@@ -109,26 +140,32 @@ func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t tabl
 		}
 		return nil
 	})
+	room := limit.Room
 	for i, m := range movers {
 		if costs[i] > max(room, 0) {
-			m.f.Moves = false
-			count++
+			m.leave(limit)
 		} else {
 			room -= max(costs[i], 0)
 		}
 	}
-	return count, err
+	return err
 }
 
 // leaveUntilPlaced tries to place all units, and returns those that it did. Each
 // failure gives up padding, then the new shape of functions whose growth makes
 // up for what was short, and at last the move of those that found no room.
-func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (placed []*unit, count int) {
+// settled is false if a function now moves in another shape than before.
+func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit *table.Limit) (placed []*unit, settled bool) {
+	moverOf := make(map[*program.Function]*mover, len(movers))
+	for _, m := range movers {
+		moverOf[m.f] = m
+	}
+	settled = true
 	for tight := false; ; tight = true {
 		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !u.Piece.Owner().Moves })
 		rest := fill(p, units, nil)
 		if len(rest) == 0 {
-			return units, count
+			return units, settled
 		}
 		short := map[program.Zone]int64{}
 		for _, u := range rest {
@@ -142,31 +179,41 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover) (place
 			}
 			continue
 		}
+		eased := map[program.Zone]bool{}
 		for _, m := range slices.Backward(movers) {
-			if zone := m.f.Parts[0].Zone; m.f.Moves && m.growth > 0 && short[zone] > 0 {
-				short[zone] -= m.growth
-				units = append(units, m.giveUpShape(p)...)
-				count++
+			zone := m.f.Parts[0].Zone
+			if !m.f.Moves || m.growth <= 0 || short[zone] <= 0 {
+				continue
+			}
+			short[zone] -= m.growth
+			eased[zone] = true
+			if m.mayMoveWhole(p) {
+				units = append(units, m.giveUpShape(p, limit)...)
+				settled = false
+			} else {
+				m.leave(limit)
 			}
 		}
 		for _, u := range rest {
-			if f := u.Piece.Owner(); f.Moves && short[f.Parts[0].Zone] > 0 {
-				f.Moves = false
-				count++
+			if f := u.Piece.Owner(); f.Moves && !eased[f.Parts[0].Zone] {
+				moverOf[f].leave(limit)
 			}
 		}
 	}
 }
 
-// giveUpShape lets a function keep its blocks as they were. If it can, it still
-// takes its place in the order; it returns the units that it needs besides.
-func (m *mover) giveUpShape(p *program.Program) (more []*unit) {
+// leave lets a function stay where it is, and as it is.
+func (m *mover) leave(lacks *table.Limit) { m.f.Moves, m.lacks = false, lacks }
+
+// mayMoveWhole reports whether a move is possible, and of use, without the new
+// shape. An instrumented function, which has dropped its blocks, moves only for its probes.
+func (m *mover) mayMoveWhole(p *program.Program) bool { return !p.InPlace() && m.f.Blocks != nil }
+
+// giveUpShape lets a function keep its blocks as they were, and still take its
+// place in the order. It returns the units that it needs besides its first.
+func (m *mover) giveUpShape(p *program.Program, lacks *table.Limit) []*unit {
 	f, first := m.f, m.units[0]
-	if m.growth = 0; p.InPlace() || f.Blocks == nil {
-		f.Moves = false
-		return nil
-	}
-	f.AsIs = true
+	f.AsIs, m.growth, m.lacks = true, 0, lacks
 	for _, u := range m.units {
 		u.code = nil
 	}
@@ -175,8 +222,10 @@ func (m *mover) giveUpShape(p *program.Program) (more []*unit) {
 		entry = []*program.Part{prefix, f.Parts[0]}
 	}
 	*first = unit{Piece: program.Piece{Parts: entry, Align: first.Align}, code: wholeCode(entry)}
+	m.units = []*unit{first}
 	for i := 1; i < len(f.Parts); i++ {
-		more = append(more, &unit{Piece: program.Piece{Parts: f.Parts[i : i+1], Align: 1}, code: wholeCode(f.Parts[i : i+1])})
+		part := f.Parts[i : i+1]
+		m.units = append(m.units, &unit{Piece: program.Piece{Parts: part, Align: 1}, code: wholeCode(part)})
 	}
-	return more
+	return m.units[1:]
 }

@@ -36,22 +36,8 @@ type unit struct {
 	prefix *code
 }
 
-// newUnits assembles the functions that asm has not seen, and drops their blocks.
-func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler) ([]*unit, error) {
-	var rest []*program.Function
-	for _, piece := range pieces {
-		if piece.Func != nil && piece.Index == 0 && asm.pieces[piece.Func] == nil {
-			rest = append(rest, piece.Func)
-		}
-	}
-	asm.spread = spreadOf(p, pieces)
-	if err := parallel.Each(pool, rest, func(f *program.Function) error {
-		asm.Assemble(f)
-		f.DropBlocks()
-		return nil
-	}); err != nil {
-		return nil, err
-	}
+// newUnits pairs the pieces with their code, which asm must have assembled.
+func newUnits(p *program.Program, pieces []program.Piece, asm *Assembler) []*unit {
 	units := make([]*unit, len(pieces))
 	for i, piece := range pieces {
 		u := &unit{Piece: piece}
@@ -67,16 +53,17 @@ func newUnits(pool parallel.Pool, p *program.Program, pieces []program.Piece, as
 			u.prefix = wholeCode([]*program.Part{prefix})
 		}
 	}
-	return units, nil
+	return units
 }
 
 // Place puts the pieces into the image in the given order, and finishes the
 // address map. What the file has no free space for goes into new sections.
+// It drops the blocks of the pieces' functions.
 func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, img *image.Image) (*Placement, error) {
-	units, err := newUnits(pool, p, pieces, asm)
-	if err != nil {
+	if err := asm.assembleAll(pool, pieces, (*program.Function).DropBlocks); err != nil {
 		return nil, err
 	}
+	units := newUnits(p, pieces, asm)
 	clear(asm.pieces)
 	pl := &Placement{p: p, units: units}
 	sets := newSetModel(units)

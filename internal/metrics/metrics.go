@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -57,29 +58,33 @@ func Before(pool parallel.Pool, p *program.Program) (Prediction, error) {
 			all = append(all, Function{f: f, index: i})
 		}
 	}
-	return predict(pool, all, func(one *Function, c *counter) { one.Executed = c.inInput(p, one.f) })
+	weighted := func(f *program.Function) bool { return f.Weighted }
+	return predict(pool, p, all, weighted, (*counter).inInput)
 }
 
-// After predicts for the layout that the passes have made.
+// After predicts for the layout that the passes have made. The functions must still have their blocks.
+// One that keeps its old shape keeps its figures, whatever the passes did to its blocks.
 func (before Prediction) After(pool parallel.Pool, p *program.Program) (Prediction, error) {
-	return predict(pool, slices.Clone(before), func(one *Function, c *counter) {
-		if one.f.Reshaped() {
-			one.Executed = c.inLayout(p, one.f)
-		}
-	})
+	changed := func(f *program.Function) bool { return f.Weighted && f.Reshaped() }
+	return predict(pool, p, slices.Clone(before), changed, (*counter).inLayout)
 }
 
-func predict(pool parallel.Pool, all []Function, count func(*Function, *counter)) (Prediction, error) {
+// predict counts the chosen functions anew.
+func predict(pool parallel.Pool, p *program.Program, all []Function, chosen func(*program.Function) bool,
+	count func(*counter, *program.Program, *program.Function) Executed) (Prediction, error) {
 	type scratch struct {
 		counter
 		hot []HotBlock
 	}
 	return all, parallel.EachWith(pool, len(all), func(s *scratch, i int) error {
 		one := &all[i]
-		if !one.f.Weighted {
+		if !chosen(one.f) {
 			return nil
 		}
-		count(one, &s.counter)
+		if one.f.Blocks == nil {
+			return fmt.Errorf("internal error: the blocks of %s were dropped before they were counted; please report it", one.f.Name())
+		}
+		one.Executed = count(&s.counter, p, one.f)
 		s.hot = s.hot[:0]
 		for id := range one.f.Blocks {
 			if b := &one.f.Blocks[id]; b.Count > 0 && b.Code().Size() > 0 {
@@ -103,7 +108,8 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 		}
 	}
 	for _, one := range pr {
-		if result.add(one.Executed); !one.f.Weighted {
+		result.add(one.Executed)
+		if !one.f.Weighted {
 			start := m.Entry(one.f.Entry())
 			touch(start, start+addr.Out(one.f.Parts[0].Size())-1)
 		}
