@@ -33,6 +33,20 @@ func TestStaticRelocationsAgreeWithTheBytes(t *testing.T) {
 	forVariants(t, "exceptions.cc", "clang -O2 bfd|lld pie|static", check)
 }
 
+// Without those of its code, a file's relocations do not show all that names a function.
+func TestRelocationsOfDataAloneAreNotTrusted(t *testing.T) {
+	t.Parallel()
+	forVariants(t, "broad.c", "gcc -O2 bfd nopie", func(t *testing.T, program harness.Program) {
+		want := program.Output(t)
+		program = program.Derive(t, func(in, out string) { harness.Must(t, "objcopy", "--remove-relocations=.text", in, out) })
+		moved := shuffled(t, program, 1)
+		moved.Expect(t, want, "after a shuffle")
+		if harness.ReadELF(t, moved.Main()).Symbol(t, "main").Value == harness.ReadELF(t, program.Main()).Symbol(t, "main").Value {
+			t.Error("main has not moved")
+		}
+	})
+}
+
 // judgeRelocations computes each static relocation whose value needs no GOT,
 // PLT or TLS layout. It returns the places that hold it, and describes the rest.
 func judgeRelocations(t *testing.T, file harness.ELF) (right []uint64, wrong []string) {

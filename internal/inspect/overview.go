@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/hook"
 	"github.com/gobolt/gobolt/internal/isa/machines"
+	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table/kernel"
@@ -98,7 +99,7 @@ func featuresOf(f *elffile.File) []string {
 		present bool
 	}{
 		{hasSymbols, len(f.Symbols.All) > 0},
-		{hasRelocs, slices.ContainsFunc(f.Sections, func(s *elffile.Section) bool { return s.Relocs != nil })},
+		{hasRelocs, hasStaticRelocs(f)},
 		{hasFrames, f.Section(".eh_frame") != nil},
 		{"debug information", f.Section(".debug_info") != nil || f.Section(".zdebug_info") != nil},
 		{"BTF", f.Section(".BTF") != nil},
@@ -110,6 +111,14 @@ func featuresOf(f *elffile.File) []string {
 		}
 	}
 	return has
+}
+
+// hasStaticRelocs counts, in a file that could be rewritten, only the relocations that a rewrite would use.
+func hasStaticRelocs(f *elffile.File) bool {
+	if f.Type != elf.ET_REL && f.PointerSize() == 8 {
+		return load.HasCodeRelocs(f)
+	}
+	return slices.ContainsFunc(f.Sections, func(s *elffile.Section) bool { return s.Relocs != nil })
 }
 
 func (v *overview) tally(p *program.Program) {

@@ -6,6 +6,8 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
@@ -46,7 +48,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		if l.Kernel, err = kernel.Open(f, arch); err != nil {
 			return nil, err
 		}
-		terms = program.Terms{Validated: true, Confined: true, Unrelocated: f.Section(".text").Relocs == nil}
+		terms = program.Terms{Validated: true, Confined: true, Unrelocated: !HasCodeRelocs(f)}
 		l.Tables, known = append(l.Kernel.Tables(), user.CommonTables(kernel.DataPointers())...), l.Kernel.Stretches()
 	} else {
 		frames, err := user.ReadFrames(f)
@@ -57,7 +59,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 		if err != nil {
 			return nil, err
 		}
-		terms.Unrelocated, terms.DemandsMarks = !hasCodeRelocs(f), f.Property(arch.Traits().MarksProperty)&1 != 0
+		terms.Unrelocated, terms.DemandsMarks = !HasCodeRelocs(f), f.Property(arch.Traits().MarksProperty)&1 != 0
 		l.Tables, known = user.Tables(frames, patchable), append(frames.Ranges(), patchable.Prefixes...)
 	}
 	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
@@ -118,18 +120,18 @@ func admit(f *elffile.File) (isa.Arch, error) {
 		return nil, errors.New("is instrumented; use the file that it was made from")
 	}
 	if len(f.Symbols.All) == 0 && kernel.Is(f) {
-		return nil, errors.New("is a kernel without symbols; use the vmlinux at the top of the build tree, and do not strip it")
+		return nil, errors.New("is a kernel without symbols, which --debug-file cannot make up for; " +
+			"give the unstripped vmlinux as the input, from the top of the build tree or from the kernel's debug package")
 	}
 	return arch, nil
 }
 
-func hasCodeRelocs(f *elffile.File) bool {
-	for _, s := range f.Sections {
-		if s.IsStaticRelocs() && s.Type != elf.SHT_REL && f.SectionByIndex(elffile.SectionIndex(s.Info)) != nil {
-			return true
-		}
-	}
-	return false
+// HasCodeRelocs reports whether the file's text has kept its static relocations. Those of
+// other sections prove nothing: tools that strip by name miss some, as a kernel's build does.
+func HasCodeRelocs(f *elffile.File) bool {
+	return slices.ContainsFunc(f.Sections, func(s *elffile.Section) bool {
+		return s.IsCode() && strings.HasPrefix(s.Name, ".text") && s.Relocs != nil && s.Relocs.Type != elf.SHT_REL
+	})
 }
 
 // pointerBound is about the most pointers to code that the file's data can
