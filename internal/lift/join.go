@@ -8,6 +8,7 @@ import (
 // one that nothing calls or points to, and that is entered in its middle, jumps
 // into another's, or has the name of such a piece. It joins the parts that it
 // shares jumps with, as long as no function gets two real entries that way.
+// In validated code every piece has such a name, and all else is a function.
 func (l *Lifter) join() {
 	parts := l.p.Parts
 	piece := make([]bool, len(parts))
@@ -24,7 +25,7 @@ func (l *Lifter) join() {
 		leader[i] = i
 		named := isSplitName(part.Name)
 		piece[i] = piece[i] && !part.Unexplained && part.Ways&entered == 0 && !part.IsPrefix && (i == 0 || !parts[i-1].IsPrefix) &&
-			(named || part.Ways&program.ByPointer == 0 && !l.jumpsToSplitPiece(part))
+			(named || !l.p.Validated && part.Ways&program.ByPointer == 0 && !l.jumpsToSplitPiece(part))
 	}
 	find := func(i int) int {
 		for leader[i] != i {

@@ -2,8 +2,10 @@ package verify
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
@@ -65,7 +67,9 @@ func (p *pair) followAnnex() (release func(), err error) {
 	if err == nil {
 		text := p.old.Section(".text")
 		relocated := text != nil && text.Relocs != nil
-		if p.checkBrk(brk, relocated); relocated {
+		p.checkBrk(brk, relocated)
+		p.checkScratch(brk)
+		if relocated {
 			err = p.shiftReferences(draft)
 		} else {
 			p.shiftBrkLimits(draft, p.sectionShift(brk))
@@ -94,6 +98,30 @@ func (p *pair) checkBrk(brk *elffile.Section, relocated bool) {
 	for _, s := range p.new.LoadedSections() {
 		if s.End > room.End && p.old.Section(s.Name) == nil || s.Overlaps(room) && s.End > room.End {
 			p.differ(brk.Start, "the section %s lies outside the memory that the kernel keeps for it", s.Name)
+		}
+	}
+}
+
+// checkScratch claims the sections behind the brk that have moved, such as .init.scratch.
+// They must be all zeros, which the output need not store, and stay clear of the brk and aligned as they were.
+func (p *pair) checkScratch(brk *elffile.Section) {
+	const hugePage = 2 << 20
+	nonZero := func(b byte) bool { return b != 0 }
+	for _, s := range p.old.LoadedSections() {
+		shift := p.sectionShift(s)
+		if s.Start < brk.End || shift == 0 {
+			continue
+		}
+		p.claim(s.Range)
+		now := p.new.Section(s.Name)
+		holds := func(h elffile.Segment) bool {
+			return h.Type == elf.PT_LOAD && h.Addr <= now.Start && uint64(now.End-h.Addr) <= h.MemSize
+		}
+		switch {
+		case now.Size() != s.Size() || slices.ContainsFunc(s.Data, nonZero) || slices.ContainsFunc(now.Data, nonZero):
+			p.differ(s.Start, "the section %s has moved, and is not the same empty space", s.Name)
+		case shift%hugePage != 0 || now.Start < p.new.Section(brk.Name).End || !slices.ContainsFunc(p.new.Segments, holds):
+			p.differ(s.Start, "the section %s has moved to where the kernel cannot use it", s.Name)
 		}
 	}
 }

@@ -105,6 +105,40 @@ _stext:
 3:	bug 20, 0
 	end odds_and_ends
 
+#ifdef OUTLINED
+	// As GCC leaves a function whose only use is a tail call from a cold part.
+	function starts
+	test %edi, %edi
+	{disp32} jne starts.cold
+1:	return
+	end starts
+
+	.balign 16, 0x90
+	.type starts.part.0, @function
+starts.part.0:
+	orc 8
+	blocks
+	{disp32} jmp .Lin_thunk
+	end starts.part.0
+
+	.balign 16, 0x90
+	.type starts.cold, @function
+starts.cold:
+	orc 8
+	test %esi, %esi
+	{disp32} je 1b
+	{disp32} jmp starts.part.0
+	end starts.cold
+
+	.balign 16, 0xcc
+	bare retbleed_untrain_ret
+	lfence
+.Lin_thunk:
+	ret
+	int3
+	end retbleed_untrain_ret
+#endif
+
 	.irp name, quirk, unprobed, plain1, plain2, plain3, plain4, plain5, plain6
 	function \name
 	blocks
@@ -200,6 +234,13 @@ operations:
 	.long 0xbf325dfe, 0x3bd61b58, 0xc6a5a92c, 0x25a6a55b, 0x24feb3ea
 #ifdef ODD_ORC
 	.long 0
+#endif
+#ifdef SCRATCH
+	.section .init.scratch, "aw"
+workarea:
+	.zero 8192
+	.data
+	.quad workarea
 #endif
 	.bss
 	.zero 4096

@@ -43,5 +43,6 @@ SECTIONS {
 	__end_of_kernel_reserve = .;
 	.brk : { __brk_base = .; . += 0x10000; __brk_limit = .; }
 	_end = .;
+	.init.scratch : ALIGN(4096) { *(.init.scratch) }
 	/DISCARD/ : { *(.note*) }
 }
