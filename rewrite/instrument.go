@@ -7,16 +7,14 @@ import (
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/hook"
-	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/passes/probes"
 	"github.com/gobolt/gobolt/runtime"
 )
 
 // Instrument writes a copy of opts.Input that counts what runs, into a profile
 // file for Optimize; a kernel counts in its own memory.
-// If it fails or ctx is cancelled, the output is left as it was.
+// If it fails or ctx is cancelled, no file changes.
 func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err error) {
-	defer parallel.Recover(&err)
 	c := &counting{appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
 	if c.path, err = opts.profilePath(); err != nil {
 		return nil, err
@@ -26,6 +24,13 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 		return nil, err
 	}
 	defer j.close()
+	return j.run(func() (*Result, error) { return j.instrument(opts, c) }, opts.Finish)
+}
+
+func (j *job) instrument(opts InstrumentOptions, c *counting) (_ *Result, err error) {
+	if err := j.limitPrivilege(c.path); err != nil {
+		return nil, err
+	}
 	j.verifies = opts.Verify
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err

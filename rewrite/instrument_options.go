@@ -3,7 +3,7 @@ package rewrite
 // InstrumentOptions says what Instrument does.
 type InstrumentOptions struct {
 	// Input is the ELF file to read. Output is written atomically, with the
-	// input's mode, and may name the input.
+	// input's owner, mode and extended attributes, and may name the input.
 	Input, Output string
 
 	// ProfileFile is where the output will count into. A relative name is taken
@@ -18,11 +18,12 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// DebugFile, SkipFuncs, StripDebug, Verify, Threads and Progress are as in Options.
+	// DebugFile, SkipFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
 	DebugFile  string
 	SkipFuncs  []string
 	StripDebug bool
 	Verify     bool
+	Finish     func(*Result) ([]File, error)
 	Threads    int
 	Progress   func(Progress)
 }

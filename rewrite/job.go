@@ -30,6 +30,11 @@ type job struct {
 	file   *elffile.File
 	output *atomicfile.File
 	report pendingReport
+	// staged holds the output, and all files that are put in place with it.
+	staged atomicfile.Set
+	// precious are the files besides the input that are read.
+	precious  []string
+	privilege atomicfile.Privilege
 
 	stripDebug bool
 	verifies   bool
@@ -59,7 +64,8 @@ func (s *steps) next(step string) {
 
 // begin opens both files, so that a bad path fails before any work is done. The output must be none of precious.
 func begin(ctx context.Context, input, debugFile, output string, threads int, steps steps, precious []string) (*job, error) {
-	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input}
+	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input,
+		precious: append(slices.Clip(precious), debugFile), privilege: atomicfile.Privileged}
 	if input == "" || output == "" {
 		return nil, fmt.Errorf("both an input and an output must be named")
 	}
@@ -74,16 +80,16 @@ func begin(ctx context.Context, input, debugFile, output string, threads int, st
 		return nil, err
 	}
 	j.file = j.opened.File
-	if j.output, err = atomicfile.Create(output, j.file.Mode); err != nil {
+	if j.output, err = atomicfile.CreatePrivate(output); err != nil {
 		j.opened.Close()
 		return nil, err
 	}
+	j.staged.Add(j.output)
 	return j, nil
 }
 
 func (j *job) close() {
-	j.output.Discard()
-	j.report.discard()
+	j.staged.Discard()
 	j.opened.Close()
 }
 
@@ -105,7 +111,7 @@ func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 		return j.aboutInput(err)
 	}
 	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
-	j.kernel, j.warnings = loaded.Kernel, loaded.Warnings
+	j.kernel, j.warnings = loaded.Kernel, append(j.warnings, loaded.Warnings...)
 	j.assembler = emit.NewAssembler(j.program)
 	return nil
 }
@@ -141,7 +147,7 @@ type addition interface {
 	finish(out *table.Output)
 }
 
-// write places the pieces, brings the tables up to date, and puts the output in place.
+// write places the pieces, brings the tables up to date, and stages the output.
 func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map, []string, error) {
 	img, err := image.New(j.file, j.program.Arch.PageSize())
 	if err != nil {
@@ -191,12 +197,16 @@ func (j *job) write(pieces []program.Piece, additions ...addition) (*addrmap.Map
 	if err := j.verify(); err != nil {
 		return nil, nil, err
 	}
-	if err := writeCompanions(out.Companions); err != nil {
+	if err := j.stageCompanions(out.Companions); err != nil {
 		return nil, nil, err
 	}
-	warnings := append(j.warnings, img.Warnings...)
+	lost, err := j.output.Inherit(j.file.Handle(), j.privilege)
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings := slices.Concat(j.warnings, img.Warnings, lost)
 	if err := j.finishReport(placement.Map, warnings); err != nil {
 		return nil, nil, err
 	}
-	return placement.Map, warnings, j.output.Commit()
+	return placement.Map, warnings, nil
 }

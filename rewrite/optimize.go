@@ -12,21 +12,26 @@ import (
 	"github.com/gobolt/gobolt/internal/convert"
 	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/metrics"
-	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table/debug"
 	"github.com/gobolt/gobolt/passes"
 )
 
 // Optimize lays the code of opts.Input out anew and writes opts.Output. If it
-// fails or ctx is cancelled, the output is left as it was. With no profile,
+// fails or ctx is cancelled, no file changes. With no profile,
 // it orders functions by the counts in the input's .llvm_func_map.
-func Optimize(ctx context.Context, opts Options) (_ *Result, err error) {
-	defer parallel.Recover(&err)
+func Optimize(ctx context.Context, opts Options) (*Result, error) {
 	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
+	return j.run(func() (*Result, error) { return j.optimize(opts) }, opts.Finish)
+}
+
+func (j *job) optimize(opts Options) (*Result, error) {
+	if opts.SampledFile != "" {
+		j.precious = append(j.precious, opts.SampledFile)
+	}
 	if err := j.beginReport(&opts); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ package rewrite
 // best known setting, so most callers set Input, Output and Profiles only.
 type Options struct {
 	// Input is the ELF file to read. Output is written atomically, with the
-	// input's mode, and may name the input.
+	// input's owner, mode and extended attributes, and may name the input.
 	Input, Output string
 	// DebugFile, if set, is the separate debug file of a stripped input. Its symbols name the functions.
 	DebugFile string
@@ -55,6 +55,10 @@ type Options struct {
 	// Report, if set, is a file that gets an HTML page about the rewrite. It is
 	// written atomically, and may be none of the other files.
 	Report string
+
+	// Finish, if set, is called when all is written and nothing is in place yet. The files
+	// that it returns are put in place with the output. If it fails, no file changes.
+	Finish func(*Result) ([]File, error)
 
 	// Threads is how many functions are worked on at once; 0 means one for each
 	// processor. The output does not depend on it.

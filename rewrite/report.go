@@ -29,8 +29,14 @@ func (j *job) beginReport(opts *Options) (err error) {
 			return fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
 		}
 	}
-	j.report.file, err = atomicfile.Create(opts.Report, 0o644)
-	return err
+	if err := report.CheckReplaceable(opts.Report); err != nil {
+		return err
+	}
+	if j.report.file, err = atomicfile.Create(opts.Report, 0o666); err != nil {
+		return err
+	}
+	j.staged.Add(j.report.file)
+	return nil
 }
 
 // planReport keeps what the report needs of both layouts.
@@ -40,7 +46,7 @@ func (j *job) planReport(before, after metrics.Prediction, attached *counts.Atta
 	}
 }
 
-// finishReport puts the report in place. That comes before the output, which a failure must leave as it was.
+// finishReport writes the report, which is put in place with the output.
 func (j *job) finishReport(m *addrmap.Map, warnings []string) error {
 	r := &j.report
 	if r.file == nil {
@@ -56,17 +62,5 @@ func (j *job) finishReport(m *addrmap.Map, warnings []string) error {
 	}
 	page.Input, page.Output = filepath.Base(j.input), filepath.Base(j.output.Name())
 	page.Warnings = slices.Concat(r.attached.Warnings, warnings)
-	if err := page.Write(r.file); err != nil {
-		return err
-	}
-	if err := j.ctx.Err(); err != nil {
-		return err
-	}
-	return r.file.Commit()
-}
-
-func (r *pendingReport) discard() {
-	if r.file != nil {
-		r.file.Discard()
-	}
+	return page.Write(r.file)
 }

@@ -136,18 +136,21 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	path := s.operands[0]
-	f, err := load.Open(path, s.options.DebugFile)
+	f, err := load.Open(s.operands[0], s.options.DebugFile)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	return f.Guard(func() error { return printView(ctx, out, s, v, f) })
+}
+
+func printView(ctx context.Context, out console, s settings, v view, f *load.Input) error {
 	report, err := v.report(parallel.NewPool(ctx, 0), f.File)
 	if bad, ok := errors.AsType[profileError](err); ok {
 		return bad.error
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", s.operands[0], err)
 	}
 	w := bufio.NewWriter(out.stdout)
 	if s.inspection.json {

@@ -32,7 +32,15 @@ func runInstrument(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	return report(out, opts.Output, s.stats, func() (*rewrite.Result, error) { return instrument(ctx, out, opts) })
+	return report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
+		opts.Finish = func(result *rewrite.Result) ([]rewrite.File, error) {
+			if opts.AppendPID {
+				result.Instrumentation.ProfileFile += ".PID.fdata"
+			}
+			return finish(result)
+		}
+		return instrument(ctx, out, opts)
+	})
 }
 
 // instrumentOptions checks and completes the options that the flags have set.
@@ -62,9 +70,5 @@ func instrument(ctx context.Context, out console, opts rewrite.InstrumentOptions
 	bar := startProgress(out.stderr)
 	defer bar.stop()
 	opts.Progress = bar.update
-	result, err := rewrite.Instrument(ctx, opts)
-	if err == nil && opts.AppendPID {
-		result.Instrumentation.ProfileFile += ".PID.fdata"
-	}
-	return result, err
+	return rewrite.Instrument(ctx, opts)
 }

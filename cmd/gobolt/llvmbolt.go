@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -91,22 +93,31 @@ func optimizeAsLLVMBolt(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	if err := saveYAMLCopy(ctx, out, opts, s); err != nil {
+	copies, err := yamlCopy(ctx, out, opts, s)
+	if err != nil {
 		return err
 	}
-	var result *rewrite.Result
-	err = report(out, opts.Output, s.stats, func() (_ *rewrite.Result, err error) {
-		result, err = optimize(ctx, out, opts)
-		return result, err
+	return report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
+		opts.Finish = func(result *rewrite.Result) ([]rewrite.File, error) {
+			files, err := finish(result)
+			if err != nil {
+				return nil, err
+			}
+			return append(files, copies...), printDynoStats(out, opts, s, result)
+		}
+		return optimize(ctx, out, opts)
 	})
-	if err != nil || !s.llvmBolt.dynoStats || result.Profile == nil {
-		return err
+}
+
+func printDynoStats(out console, opts rewrite.Options, s settings, result *rewrite.Result) error {
+	if !s.llvmBolt.dynoStats || result.Profile == nil {
+		return nil
 	}
 	w := out.stdout
 	if s.stats == standardOutput || s.llvmBolt.yamlCopy == standardOutput || opts.Output == "/dev/stdout" {
 		w = out.stderr
 	}
-	_, err = io.WriteString(w, dynoStats(result.Profile))
+	_, err := io.WriteString(w, dynoStats(result.Profile))
 	return err
 }
 
@@ -115,17 +126,24 @@ func llvmBoltOptions(s settings) (rewrite.Options, error) {
 	return s.rewriteOptions()
 }
 
-// saveYAMLCopy carries out -w. It comes before the rewrite, which may replace the input.
-func saveYAMLCopy(ctx context.Context, out console, opts rewrite.Options, s settings) error {
-	switch path := s.llvmBolt.yamlCopy; {
+// yamlCopy returns the file that -w asks for, which is put in place with the output.
+func yamlCopy(ctx context.Context, out console, opts rewrite.Options, s settings) ([]rewrite.File, error) {
+	path := s.llvmBolt.yamlCopy
+	switch {
 	case path == "":
-		return nil
+		return nil, nil
 	case len(opts.Profiles) == 0:
 		out.warn("-w has no effect without a profile")
-		return nil
+		return nil, nil
 	case path == s.stats || atomicfile.Overwrites(path, opts.Output) || atomicfile.Overwrites(path, s.stats):
-		return usagef("two outputs name %s", path)
-	default:
-		return convertProfiles(ctx, out, opts, destination{path, convert.YAML})
+		return nil, usagef("two outputs name %s", path)
+	case path == standardOutput:
+		return nil, convertProfiles(ctx, out, opts, destination{path, convert.YAML})
 	}
+	if err := cmp.Or(checkProfileDestinations([]destination{{path, convert.YAML}}, opts), convert.CheckReplaceable(path), checkWritable(path)); err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err := convertProfiles(ctx, console{&text, out.stderr}, opts, destination{standardOutput, convert.YAML})
+	return []rewrite.File{{Path: path, Data: text.Bytes()}}, err
 }

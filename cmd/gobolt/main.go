@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 const (
@@ -32,12 +34,12 @@ func main() {
 
 // run carries out a command line, as the program of that name, and returns its exit status.
 func run(ctx context.Context, program string, args []string, stdout, stderr io.Writer) int {
-	var err error
-	if tool, ok := toolCalled(program); ok {
-		err = runTool(ctx, tool, args, console{stdout, stderr})
-	} else {
-		err = dispatch(ctx, args, console{stdout, stderr})
-	}
+	err := parallel.Guard(func() error {
+		if tool, ok := toolCalled(program); ok {
+			return runTool(ctx, tool, args, console{stdout, stderr})
+		}
+		return dispatch(ctx, args, console{stdout, stderr})
+	})
 	if err == nil {
 		return exitSuccess
 	}

@@ -50,7 +50,8 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
 			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
-	return report(out, opts.Output, s.stats, func() (*rewrite.Result, error) {
+	return report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
+		opts.Finish = finish
 		if s.train != "" {
 			return trainAndOptimize(ctx, out, opts, s)
 		}
@@ -174,37 +175,24 @@ func checkReport(opts rewrite.Options, stats string) error {
 	return nil
 }
 
-// report does the work of writing output, and then gives its warnings, summary and statistics.
-func report(out console, output, statsPath string, work func() (*rewrite.Result, error)) error {
-	// Created first, so that a bad path fails before the work is done.
-	var statsFile *atomicfile.File
-	if statsPath != "" && statsPath != standardOutput {
-		var err error
-		if statsFile, err = atomicfile.Create(statsPath, 0o644); err != nil {
-			return err
-		}
-		defer statsFile.Discard()
-	}
+// finisher is the last step before a rewrite's files are put in place.
+type finisher = func(*rewrite.Result) ([]rewrite.File, error)
 
-	result, err := work()
+// report does the work of writing output, with its statistics, and then gives its warnings and summary.
+func report(out console, output, statsPath string, work func(finisher) (*rewrite.Result, error)) error {
+	if err := checkStats(statsPath); err != nil {
+		return err
+	}
+	result, err := work(func(result *rewrite.Result) ([]rewrite.File, error) {
+		warnOfPoorMatch(result)
+		return statsFiles(out, statsPath, result)
+	})
 	if err != nil {
 		return err
 	}
-
-	warnOfPoorMatch(result)
 	out.warn(result.Warnings...)
 	io.WriteString(out.stderr, summary(output, result))
-
-	switch statsPath {
-	case "":
-		return nil
-	case standardOutput:
-		return writeStats(out.stdout, *result)
-	}
-	if err := writeStats(statsFile, *result); err != nil {
-		return err
-	}
-	return statsFile.Commit()
+	return nil
 }
 
 func warnOfPoorMatch(result *rewrite.Result) {

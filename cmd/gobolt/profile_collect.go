@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/countfile"
 	"github.com/gobolt/gobolt/internal/memdump"
 )
 
@@ -22,6 +24,12 @@ func runCollect(ctx context.Context, out console, s settings) error {
 	if path != standardOutput && (atomicfile.Overwrites(path, kernel) || atomicfile.Overwrites(path, dump)) {
 		return usagef("the profile %s would replace an input; name another with -o", path)
 	}
+	// An earlier collection has the form of a file that a program counts into.
+	if path != standardOutput && !countfile.IsAt(path) {
+		if err := convert.CheckReplaceable(path); err != nil {
+			return err
+		}
+	}
 	profile, err := memdump.Profile(kernel, dump)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
@@ -30,7 +38,7 @@ func runCollect(ctx context.Context, out console, s settings) error {
 		_, err := out.stdout.Write(profile)
 		return err
 	}
-	file, err := atomicfile.Create(path, 0o644)
+	file, err := atomicfile.Create(path, 0o666)
 	if err != nil {
 		return err
 	}

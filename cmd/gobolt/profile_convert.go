@@ -24,7 +24,7 @@ func runConvert(ctx context.Context, out console, s settings) error {
 
 // convertProfiles writes the sum of the profiles of opts.Input to each destination.
 func convertProfiles(ctx context.Context, out console, opts rewrite.Options, destinations ...destination) error {
-	if err := checkProfileDestinations(destinations, slices.Concat(opts.Profiles, []string{opts.Input, opts.DebugFile, opts.SampledFile})); err != nil {
+	if err := checkProfileDestinations(destinations, opts); err != nil {
 		return err
 	}
 	job := convert.Job{Binary: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Threads: opts.Threads, Sampling: sampling(opts)}
@@ -54,8 +54,9 @@ func sampling(opts rewrite.Options) convert.Sampling {
 	return convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}
 }
 
-// checkProfileDestinations refuses to write over an input, or twice to one file. Inputs may be empty.
-func checkProfileDestinations(destinations []destination, inputs []string) error {
+// checkProfileDestinations refuses to write over an input, or twice to one file.
+func checkProfileDestinations(destinations []destination, opts rewrite.Options) error {
+	inputs := slices.Concat(opts.Profiles, []string{opts.Input, opts.DebugFile, opts.SampledFile})
 	for i, d := range destinations {
 		overwrites := func(path string) bool { return d.path != standardOutput && atomicfile.Overwrites(d.path, path) }
 		if j := slices.IndexFunc(inputs, overwrites); j >= 0 {

@@ -2,13 +2,11 @@ package main
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/countfile"
 )
 
 var profileFormats = []choice[convert.Format]{
@@ -49,28 +47,29 @@ type destination struct {
 // writeProfiles gives write an output for each destination. No file changes unless write succeeds.
 func writeProfiles(stdout io.Writer, destinations []destination, write func([]convert.Output) error) error {
 	var outputs []convert.Output
-	var commits []func() error
+	var files atomicfile.Set
+	defer files.Discard()
+	printed := bufio.NewWriter(stdout)
 	for _, d := range destinations {
 		if d.path == standardOutput {
-			w := bufio.NewWriter(stdout)
-			outputs, commits = append(outputs, convert.Output{Writer: w, Format: d.format}), append(commits, w.Flush)
+			outputs = append(outputs, convert.Output{Writer: printed, Format: d.format})
 			continue
 		}
-		if countfile.IsAt(d.path) {
-			return fmt.Errorf("writing %s would replace a file that an instrumented program counts into; choose another name", d.path)
+		if err := convert.CheckReplaceable(d.path); err != nil {
+			return err
 		}
-		file, err := atomicfile.Create(d.path, 0o644)
+		file, err := atomicfile.Create(d.path, 0o666)
 		if err != nil {
 			return err
 		}
-		defer file.Discard()
-		outputs, commits = append(outputs, convert.Output{Writer: file, Format: d.format}), append(commits, file.Commit)
+		files.Add(file)
+		outputs = append(outputs, convert.Output{Writer: file, Format: d.format})
 	}
-	err := write(outputs)
-	for _, commit := range commits {
-		if err == nil {
-			err = commit()
-		}
+	if err := write(outputs); err != nil {
+		return err
 	}
-	return err
+	if err := printed.Flush(); err != nil {
+		return err
+	}
+	return files.Commit()
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	page "github.com/gobolt/gobolt/internal/report"
 	"github.com/gobolt/gobolt/internal/train"
 	"github.com/gobolt/gobolt/rewrite"
 )
@@ -44,7 +46,7 @@ func checkBeforeTraining(opts rewrite.Options) error {
 		}
 	}
 	if opts.Report != "" {
-		if err := checkWritable(opts.Report); err != nil {
+		if err := cmp.Or(page.CheckReplaceable(opts.Report), checkWritable(opts.Report)); err != nil {
 			return err
 		}
 	}
@@ -55,7 +57,7 @@ func checkWritable(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return nil // a pipe can be opened only once
 	}
-	output, err := atomicfile.Create(path, 0o600)
+	output, err := atomicfile.CreatePrivate(path)
 	if err == nil {
 		output.Discard()
 	}

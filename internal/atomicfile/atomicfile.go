@@ -1,5 +1,6 @@
-// Package atomicfile writes a file so that its destination has either the old
-// content or all of the new, never a part.
+// Package atomicfile writes files so that their destinations have either the
+// old content or all of the new. New content has no name until it is committed,
+// so a process that is killed leaves nothing behind.
 package atomicfile
 
 import (
@@ -10,107 +11,116 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
-)
 
-// maxLinks is the longest chain of symbolic links that Linux follows.
-const maxLinks = 40
+	"golang.org/x/sys/unix"
+)
 
 // File is new content for a destination, held in a temporary file that is open
 // for reading and writing. Name, and so every error, gives the destination.
 type File struct {
 	*os.File
-	mode      fs.FileMode
-	temporary string // empty once committed or discarded
-	target    string // what the temporary file is renamed to; empty if it is copied
+	// target is the name that the file gets. It is empty if the content is copied to a stream.
+	target string
+	// temporary is empty while the content has no name.
+	temporary string
+	// newFolder, if set, is the target's folder, which is yet to be made.
+	newFolder string
+	// onlyCopy says that the target is what the content was made from.
+	onlyCopy bool
 }
 
-// Create starts a file that Commit puts at path, with exactly the given mode.
+// Create starts a file that Commit puts at path. It gets the owner and the
+// permissions of the file that it replaces, or else perm less the umask.
 // A symbolic link is followed. A device, a pipe or an open descriptor such as
 // /dev/stdout is written to, not replaced.
-func Create(path string, mode fs.FileMode) (*File, error) {
+func Create(path string, perm fs.FileMode) (*File, error) {
+	f, err := create(path, perm)
+	if err != nil {
+		return nil, err
+	}
+	if old, err := os.Open(f.target); err == nil {
+		defer old.Close()
+		// The destination is the user's choice, whoever owned it before.
+		_, _ = f.copyAttributes(old, Unprivileged)
+	}
+	return f, nil
+}
+
+// CreatePrivate is Create for a file that only its maker may use until Inherit is called.
+func CreatePrivate(path string) (*File, error) { return create(path, 0o600) }
+
+func create(path string, perm fs.FileMode) (*File, error) {
 	target, err := renameTarget(path)
 	if err != nil {
 		return nil, writeError(path, err)
 	}
-	dir := filepath.Dir(target)
 	if target == "" {
-		dir = os.TempDir()
+		return createIn(os.TempDir(), path, "", 0o600)
 	}
-	temporary := filepath.Join(dir, ".gobolt-"+rand.Text())
-	// Unlike os.OpenFile, this lets the file go by the destination's name.
-	fd, err := syscall.Open(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL|syscall.O_CLOEXEC, 0o600)
+	return createIn(filepath.Dir(target), path, target, perm)
+}
+
+func createIn(dir, path, target string, perm fs.FileMode) (*File, error) {
+	f := &File{target: target}
+	fd, err := openUnnamed(dir, perm)
+	if err != nil {
+		f.temporary = temporaryIn(dir)
+		fd, err = unix.Open(f.temporary, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(perm.Perm()))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: creating a file in %s: %w", path, dir, err)
 	}
-	return &File{File: os.NewFile(uintptr(fd), path), mode: mode, temporary: temporary, target: target}, nil
+	// Unlike os.OpenFile, this lets the file go by the destination's name.
+	f.File = os.NewFile(uintptr(fd), path)
+	if f.IsStream() {
+		f.removeTemporary()
+	}
+	return f, nil
 }
 
-// renameTarget follows links to the regular file, existing or not, that path
-// names. It returns "" for a destination that must not be replaced.
-func renameTarget(path string) (string, error) {
-	if path == "" {
-		return "", errors.New("the file name is empty")
+// openUnnamed fails on a file system without O_TMPFILE, and without the /proc that naming the file takes.
+func openUnnamed(dir string, perm fs.FileMode) (fd int, err error) {
+	if err := unix.Access(descriptors, unix.X_OK); err != nil {
+		return 0, err
 	}
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return "", err
-	case info.IsDir():
-		return "", syscall.EISDIR
-	case !info.Mode().IsRegular():
-		return "", nil
-	}
-	// filepath.EvalSymlinks alone fails on a link to a file that is yet to be made.
-	for range maxLinks + 1 {
-		dir, base := filepath.Split(path)
-		dir, err := filepath.EvalSymlinks(dir + ".")
-		if err != nil {
-			return "", err
-		}
-		path = filepath.Join(dir, base)
-		link, err := os.Readlink(path)
-		switch {
-		case err != nil:
-			return path, nil
-		case strings.HasPrefix(path, "/proc/"):
-			return "", nil // an open descriptor, whose owner would not see a new file
-		case filepath.IsAbs(link):
-			path = link
-		default:
-			path = dir + "/" + link // Join would drop a ".." that follows another link
-		}
-	}
-	return "", syscall.ELOOP
+	return unix.Open(dir, unix.O_RDWR|unix.O_TMPFILE|unix.O_CLOEXEC, uint32(perm.Perm()))
 }
 
-// Commit closes the file and puts it in place. It does not wait for the disk.
-// Whether or not it fails, the temporary file is gone afterwards.
+const descriptors = "/proc/self/fd"
+
+func temporaryIn(dir string) string { return filepath.Join(dir, ".gobolt-"+rand.Text()) }
+
+// IsStream reports whether the destination is written to rather than replaced.
+func (f *File) IsStream() bool { return f.target == "" }
+
+// Commit closes the file and puts it in place. Whether or not it fails, the temporary file is gone afterwards.
 func (f *File) Commit() error {
-	defer f.Discard()
-	place := f.rename
-	if f.target == "" {
-		place = f.copyOut
-	}
-	if err := place(); err != nil {
-		return writeError(f.Name(), err)
-	}
-	return nil
+	var s Set
+	s.Add(f)
+	return s.Commit()
 }
 
-func (f *File) rename() error {
-	// The mode is set last, because writing clears the set-user-ID bit.
-	if err := f.Chmod(f.mode); err != nil {
+// link gives a name to content that has none.
+func (f *File) link(name string) error {
+	return unix.Linkat(unix.AT_FDCWD, fmt.Sprintf("%s/%d", descriptors, f.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
+}
+
+// park closes the file, and keeps its content under a temporary name.
+func (f *File) park() error {
+	if f.temporary == "" {
+		name := temporaryIn(filepath.Dir(f.target))
+		if f.newFolder != "" {
+			name = temporaryIn(filepath.Dir(f.newFolder))
+		}
+		if err := f.link(name); err != nil {
+			return err
+		}
+		f.temporary = name
+	}
+	if err := f.Close(); !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	if err := f.Close(); err != nil {
-		return err
-	}
-	if err := os.Rename(f.temporary, f.target); err != nil {
-		return err
-	}
-	f.temporary = ""
 	return nil
 }
 
@@ -118,8 +128,6 @@ func (f *File) copyOut() error {
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	// Unlinked first, so that nothing stays if we are killed waiting for a pipe's reader.
-	f.removeTemporary()
 	out, err := os.OpenFile(f.Name(), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
@@ -151,21 +159,4 @@ func writeError(path string, err error) error {
 		err = errno
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
-}
-
-// Overwrites reports whether a file committed at destination would land on the
-// regular file that path names. That file need not exist yet.
-func Overwrites(destination, path string) bool {
-	if info, err := os.Stat(path); err == nil {
-		return info.Mode().IsRegular() && sameFile(destination, path)
-	}
-	a, _ := renameTarget(destination)
-	b, _ := renameTarget(path)
-	return a != "" && b != "" && filepath.Base(a) == filepath.Base(b) && sameFile(filepath.Dir(a), filepath.Dir(b))
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -67,7 +67,7 @@ func TestCommitAndDiscard(t *testing.T) {
 	must(t, f.Commit())
 	f.Discard()
 	wantContent(t, "out", "new")
-	wantMode(t, "out", fs.ModePerm, 0o775)
+	wantMode(t, "out", fs.ModePerm, 0o600)
 	wantFiles(t, 1)
 }
 
@@ -135,4 +135,51 @@ func TestErrorsNameTheDestination(t *testing.T) {
 		}
 	}
 	wantFiles(t, 2)
+}
+
+func TestNothingHasANameBeforeCommit(t *testing.T) {
+	inEmptyFolder(t)
+	defer syscall.Umask(syscall.Umask(0o027))
+	var s Set
+	must(t, s.Write("out", []byte("new"), 0o666), s.Write("folder/part", []byte("new"), 0o666))
+	wantFiles(t, 0)
+	must(t, s.Commit())
+	wantContent(t, "folder/part", "new")
+	wantMode(t, "out", fs.ModePerm, 0o640)
+}
+
+func TestSetIsUndoneIfAnyFileFails(t *testing.T) {
+	names := []string{"first", "old", "new", "folder/part", "last"}
+	for _, bad := range []string{"first", "new", "last"} {
+		inEmptyFolder(t)
+		must(t, os.WriteFile("old", []byte("old"), 0o600))
+		var s Set
+		for _, name := range names {
+			must(t, s.Write(name, []byte("new"), 0o666))
+		}
+		must(t, os.Mkdir(bad, 0o755))
+		if err := s.Commit(); err == nil || !strings.Contains(err.Error(), bad) {
+			t.Errorf("%s: got %v", bad, err)
+		}
+		wantContent(t, "old", "old")
+		wantFiles(t, 2)
+	}
+}
+
+func TestSetMayHaveMoreFilesThanCanBeOpen(t *testing.T) {
+	inEmptyFolder(t)
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 64, Max: limit.Max}))
+	defer syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+	for _, content := range []string{"old", "new"} {
+		var s Set
+		for i := range 100 {
+			must(t, s.Write(fmt.Sprint("folder/", i), []byte(content), 0o666))
+		}
+		must(t, s.Commit())
+		wantFiles(t, 1)
+	}
+	t.Chdir("folder")
+	wantContent(t, "99", "new")
+	wantFiles(t, 100)
 }

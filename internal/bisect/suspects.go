@@ -22,12 +22,19 @@ type suspect struct {
 }
 
 func listSuspects(ctx context.Context, opts rewrite.Options) (suspects []suspect, err error) {
-	defer parallel.Recover(&err)
 	in, err := load.Open(opts.Input, opts.DebugFile)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
+	err = in.Guard(func() error {
+		suspects, err = suspectsIn(ctx, in, opts)
+		return err
+	})
+	return suspects, err
+}
+
+func suspectsIn(ctx context.Context, in *load.Input, opts rewrite.Options) (suspects []suspect, err error) {
 	loaded, err := load.Program(parallel.NewPool(ctx, opts.Threads), in.File, func(*program.Program) {})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", opts.Input, err)

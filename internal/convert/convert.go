@@ -61,13 +61,20 @@ type Summary struct {
 
 // Run reads the job's profiles once, and writes their sum to each output. Samples
 // of a binary that gobolt wrote are mapped back to the file that it was made from.
-func Run(ctx context.Context, job Job, outputs ...Output) (_ *Summary, err error) {
-	defer parallel.Recover(&err)
+func Run(ctx context.Context, job Job, outputs ...Output) (summary *Summary, err error) {
 	in, err := load.Open(job.Binary, job.DebugFile)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
+	err = in.Guard(func() error {
+		summary, err = job.run(ctx, in, outputs)
+		return err
+	})
+	return summary, err
+}
+
+func (job Job) run(ctx context.Context, in *load.Input, outputs []Output) (*Summary, error) {
 	pool := parallel.NewPool(ctx, job.Threads)
 	loaded, err := load.Program(pool, in.File, func(*program.Program) {})
 	if err != nil {

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +121,9 @@ func eachFile(ctx context.Context, paths []string, read func(*profile.File) erro
 			return err
 		}
 		err = read(f)
-		if f.Close(); err != nil {
+		err = cmp.Or(f.CheckUnchanged(), err)
+		f.Close()
+		if err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {

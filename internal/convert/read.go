@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -87,14 +88,19 @@ func (r *Reader) refreshed(prof *profile.Profile) (*profile.Profile, error) {
 	return stale.Refresh(r.Pool, r.Program, prof, &r.Stale)
 }
 
-// readFile tells the format by content.
 func (r *Reader) readFile(ctx context.Context, path string) (*profile.Profile, error) {
 	f, err := profile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	var prof *profile.Profile
+	prof, err := r.readAny(ctx, f)
+	return prof, cmp.Or(f.CheckUnchanged(), err)
+}
+
+// readAny tells the format by content.
+func (r *Reader) readAny(ctx context.Context, f *profile.File) (prof *profile.Profile, err error) {
+	path := f.Path
 	switch {
 	case perfdata.Is(f.Head):
 		if prof, err = r.fromPerfData(ctx, f); err != nil {

@@ -12,8 +12,6 @@ import (
 	"os"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
 )
@@ -43,87 +41,13 @@ type File struct {
 
 	loaded []*Section // those with bytes in memory, by address
 	handle *os.File
-}
-
-// Open maps and parses a file. Its errors do not repeat the path.
-func Open(path string) (*File, error) {
-	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-	handle, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	f := &File{handle: handle}
-	if err = f.mapAll(); err == nil {
-		err = f.parse()
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	opened fs.FileInfo
 }
 
 // Parse reads a file that is already in memory.
 func Parse(data []byte) (*File, error) {
 	f := &File{Data: data}
 	return f, f.parse()
-}
-
-func (f *File) mapAll() error {
-	info, err := f.handle.Stat()
-	switch {
-	case err != nil:
-		return errors.Unwrap(err)
-	case info.IsDir():
-		return errors.New("is a directory, not an ELF file")
-	case !info.Mode().IsRegular():
-		return errors.New("is not a regular file; copy its content to one first")
-	case info.Size() == 0:
-		return errors.New("is empty, not an ELF file")
-	}
-	f.Mode = info.Mode()
-	f.Data, err = unix.Mmap(int(f.handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
-	return err
-}
-
-// Close unmaps the file.
-func (f *File) Close() {
-	if f.handle == nil {
-		return
-	}
-	if f.Data != nil {
-		_ = unix.Munmap(f.Data) // fails only for what is no mapping
-	}
-	f.handle.Close()
-}
-
-// Draft returns a writable copy of the file's first size bytes, which takes
-// memory only for the pages that are used, and a function that frees it.
-func (f *File) Draft(size addr.Offset) ([]byte, func(), error) {
-	if f.handle == nil {
-		return bytes.Clone(f.Data[:size]), func() {}, nil
-	}
-	data, err := unix.Mmap(int(f.handle.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
-	return data, func() { _ = unix.Munmap(data) }, err
-}
-
-// Release gives back the memory behind a part of Data. The bytes stay readable.
-func (f *File) Release(offset addr.Offset, size uint64) {
-	page := uint64(os.Getpagesize())
-	start, end := addr.AlignUp(uint64(offset), page), (uint64(offset)+size)&^(page-1)
-	if f.handle != nil && start < end {
-		_ = unix.Madvise(f.Data[start:end], unix.MADV_DONTNEED) // only a hint
-	}
-}
-
-// ReleaseAll is Release for the whole file. A step calls it when the next reads other parts.
-func (f *File) ReleaseAll() { f.Release(0, uint64(len(f.Data))) }
-
-// Discard gives back the memory behind whole pages of a draft, whose changes are lost.
-func (f *File) Discard(pages []byte) {
-	if f.handle != nil {
-		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only a hint
-	}
 }
 
 // PointerSize is the size of an address in bytes.

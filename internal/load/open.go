@@ -1,9 +1,11 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // Input is an open file, with the separate debug file that names its functions.
@@ -23,13 +25,32 @@ func Open(path, debugPath string) (*Input, error) {
 		return in, nil
 	}
 	if in.debug, err = elffile.Open(debugPath); err == nil {
-		err = f.TakeNames(in.debug)
+		err = in.debug.Guard(func() error { return f.TakeNames(in.debug) })
 	}
 	if err != nil {
 		in.Close()
 		return nil, fmt.Errorf("%s: %w", debugPath, err)
 	}
 	return in, nil
+}
+
+// CheckUnchanged returns an error that names the file, if either was written to since it was opened.
+func (in *Input) CheckUnchanged() error {
+	for _, f := range []*elffile.File{in.File, in.debug} {
+		if f == nil {
+			continue
+		}
+		if err := f.CheckUnchanged(); err != nil {
+			return fmt.Errorf("%s: %w", f.Handle().Name(), err)
+		}
+	}
+	return nil
+}
+
+// Guard runs work that reads the files. If one changes meanwhile, that is the error, whatever it led to.
+func (in *Input) Guard(work func() error) error {
+	err := parallel.Guard(work)
+	return cmp.Or(in.CheckUnchanged(), err)
 }
 
 // Close closes both files.

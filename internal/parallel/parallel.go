@@ -3,9 +3,8 @@ package parallel
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"strings"
+	"runtime/debug"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -76,27 +75,11 @@ type failure struct {
 
 func runBatch[Scratch any](first, end int, scratch *Scratch, job func(*Scratch, int) error) (f failure) {
 	defer Recover(&f.err)
+	debug.SetPanicOnFault(true)
 	for f.job = first; f.job < end; f.job++ {
 		if f.err = job(scratch, f.job); f.err != nil {
 			break
 		}
 	}
 	return f
-}
-
-// Recover, when deferred, turns a panic into an error that says where it came from.
-func Recover(err *error) {
-	cause := recover()
-	if cause == nil {
-		return
-	}
-	callers := make([]uintptr, 1)
-	place := "an unknown place"
-	for skip := 3; runtime.Callers(skip, callers) == 1; skip++ {
-		frame, _ := runtime.CallersFrames(callers).Next()
-		if place = fmt.Sprintf("%s, line %d", frame.Function, frame.Line); !strings.HasPrefix(frame.Function, "runtime.") {
-			break
-		}
-	}
-	*err = fmt.Errorf("internal error in %s: %v; please report it", place, cause)
 }

@@ -2,6 +2,7 @@ package parallel
 
 import (
 	"io"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -20,6 +21,7 @@ func Stream(p Pool, w io.Writer, n int, appendChunk func(buf []byte, i int) ([]b
 	for t := range threads {
 		group.Go(func() (err error) {
 			defer Recover(&err)
+			debug.SetPanicOnFault(true)
 			var buf []byte
 			for i := t; i < n; i += threads {
 				buf, err = appendChunk(buf[:0], i)

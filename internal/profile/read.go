@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/gobolt/gobolt/internal/countfile"
@@ -23,7 +24,9 @@ type File struct {
 	Head []byte
 
 	handle *os.File
-	size   int64
+	opened fs.FileInfo
+	// counted says that running programs may be adding to the counts.
+	counted bool
 }
 
 // Open opens a profile, and waits for any process that is just creating it.
@@ -35,8 +38,9 @@ func Open(path string) (*File, error) {
 	f := &File{Reader: bufio.NewReaderSize(handle, headSize), Path: path, handle: handle}
 	info, err := countfile.Await(handle)
 	if err == nil {
-		f.size = info.Size()
+		f.opened = info
 		f.Head, err = f.Peek(headSize)
+		f.counted = bytes.HasPrefix(f.Head, []byte(countfile.Magic))
 	}
 	if err != nil && err != io.EOF {
 		handle.Close()
@@ -45,11 +49,23 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
+// CheckUnchanged returns an error if the file was written to since it was opened, as a part of a profile may look like a whole one.
+func (f *File) CheckUnchanged() error {
+	now, err := f.handle.Stat()
+	if err != nil || !now.Mode().IsRegular() {
+		return err
+	}
+	if now.Size() < f.opened.Size() || !f.counted && !now.ModTime().Equal(f.opened.ModTime()) {
+		return fmt.Errorf("%s: changed while it was being read; try again once nothing writes to it", f.Path)
+	}
+	return nil
+}
+
 // Close closes the file.
 func (f *File) Close() { f.handle.Close() }
 
 // Read adds the records of f to p: fdata, or gobolt's own format. After an error p has the records it had before.
-func (p *Profile) Read(f *File) error { return p.read(f.Reader, f.Path, f.size) }
+func (p *Profile) Read(f *File) error { return p.read(f.Reader, f.Path, f.opened.Size()) }
 
 // ReadFile is Read for a file that is not yet open.
 func (p *Profile) ReadFile(path string) error {
@@ -80,10 +96,13 @@ func (p *Profile) read(r io.Reader, name string, size int64) error {
 		return err
 	}
 	if len(p.Branches) == branches && len(p.Samples) == samples {
-		return fmt.Errorf("%s: the profile is empty: it has no branch or sample records", name)
+		return fmt.Errorf("%s: %w", name, ErrEmpty)
 	}
 	return nil
 }
+
+// ErrEmpty says that a well-formed file has no records.
+var ErrEmpty = errors.New("the profile is empty: it has no branch or sample records")
 
 // ConvertFirst is the cure for a format that cannot be read without the program.
 const ConvertFirst = "first use 'gobolt profile convert BINARY FILE -o OUT'"

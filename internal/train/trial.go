@@ -21,16 +21,15 @@ func (s *Session) CopyInput() error {
 		return err
 	}
 	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	out, err := atomicfile.Create(s.Copy, info.Mode())
+	out, err := atomicfile.CreatePrivate(s.Copy)
 	if err != nil {
 		return err
 	}
 	defer out.Discard()
 	if _, err := io.Copy(out, in); err != nil {
+		return err
+	}
+	if _, err := out.Inherit(in, atomicfile.Privileged); err != nil {
 		return err
 	}
 	return out.Commit()

@@ -59,7 +59,7 @@ type pair struct {
 
 // Files verifies the file at rewritten against that at original. The error is
 // for files that cannot be compared; differences are in the report.
-func Files(pool parallel.Pool, original, rewritten string) (*Report, error) {
+func Files(pool parallel.Pool, original, rewritten string) (report *Report, err error) {
 	old, err := elffile.Open(original)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", original, err)
@@ -70,6 +70,21 @@ func Files(pool parallel.Pool, original, rewritten string) (*Report, error) {
 		return nil, fmt.Errorf("%s: %w", rewritten, err)
 	}
 	defer out.Close()
+	err = parallel.Guard(func() error {
+		report, err = compareNamed(pool, old, out)
+		return err
+	})
+	for _, f := range []*elffile.File{old, out} {
+		if err := f.CheckUnchanged(); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Handle().Name(), err)
+		}
+	}
+	return report, err
+}
+
+// compareNamed is Compare with errors that name the file at fault.
+func compareNamed(pool parallel.Pool, old, out *elffile.File) (*Report, error) {
+	original, rewritten := old.Handle().Name(), out.Handle().Name()
 	if _, err := machines.For(old); err != nil {
 		return nil, fmt.Errorf("%s: %w", original, err)
 	}

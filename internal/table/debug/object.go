@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,13 +24,20 @@ type objectSection struct {
 	data []byte
 }
 
-func readObject(path string) (*object, error) {
+func readObject(path string) (o *object, err error) {
 	f, err := elffile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return objectOf(f)
+	err = f.Guard(func() error {
+		o, err = objectOf(f)
+		return err
+	})
+	if errors.Is(err, elffile.ErrChanged) {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return o, err
 }
 
 func objectOf(f *elffile.File) (*object, error) {

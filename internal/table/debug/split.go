@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -16,11 +19,15 @@ import (
 // OUTPUT.dwp if the input has a package, and else files in OUTPUT.dwo/. Every
 // skeleton gets a new file name, so that no reader finds the old unit.
 
+var errSharedPackage = errors.New("is the package of both the input and the output; name another output")
+
 // splitFiles is what is known about the files that hold split units.
 type splitFiles struct {
 	input, output string
 	pack          *dwarfPackage // nil if there is none
-	strings       contents
+	// newPack is where the new package goes. In a rewrite in place, it replaces the old.
+	newPack string
+	strings contents
 
 	made     []table.Companion
 	warnings []string
@@ -62,8 +69,11 @@ func (rw *rewriter) openSplit() (err error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil
 	}
-	if atomicfile.Overwrites(sp.output+".dwp", path) {
-		return fmt.Errorf("%q would have to be replaced; name another output", path)
+	sp.newPack = sp.output + ".dwp"
+	if atomicfile.Replaces(sp.output, sp.input) {
+		sp.newPack = path
+	} else if atomicfile.Replaces(sp.newPack, path) {
+		return fmt.Errorf("%q %w", path, errSharedPackage)
 	}
 	if sp.pack, err = readPackage(path); err != nil {
 		return fmt.Errorf("%q: %w", path, err)
@@ -114,6 +124,9 @@ func (j *job) patchSplit(rw *rewriter, p *patcher, u *unit, r *root) error {
 	} else if s.file, s.lost = sp.find(directory, name); s.lost == nil {
 		parts = s.file.parts()
 	}
+	if errors.Is(s.lost, elffile.ErrChanged) {
+		return s.lost
+	}
 	if s.lost == nil {
 		s.lost = j.patchSplitUnit(p, s, u, parts)
 	}
@@ -123,13 +136,13 @@ func (j *job) patchSplit(rw *rewriter, p *patcher, u *unit, r *root) error {
 // find reads a .dwo file, from where it was made or from beside the input.
 func (sp *splitFiles) find(directory, name string) (o *object, err error) {
 	beside := filepath.Dir(sp.input)
-	paths := []string{name, filepath.Join(beside, filepath.Base(name)), filepath.Join(sp.input+".dwo", filepath.Base(name))}
+	paths := []string{name, filepath.Join(beside, filepath.Base(name)), filepath.Join(unitFolder(sp.input), filepath.Base(name))}
 	if !filepath.IsAbs(name) {
 		paths[0] = filepath.Join(directory, name)
 		paths = append(paths, filepath.Join(beside, paths[0]), filepath.Join(beside, name))
 	}
 	for _, path := range paths {
-		if o, err = readObject(path); !errors.Is(err, os.ErrNotExist) {
+		if o, err = readObject(path); !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			break
 		}
 	}
@@ -175,13 +188,28 @@ func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, parts con
 	return cmp.Or(s.changed[ranges].place(0), s.changed[locations].place(0))
 }
 
+// unitFolder is where the split units of a rewritten file go. The compiler may have taken the first name for a unit.
+func unitFolder(program string) string {
+	for folder := program + ".dwo"; ; folder += ".d" {
+		if info, err := os.Stat(folder); err != nil || info.IsDir() {
+			return folder
+		}
+	}
+}
+
 // finishSplit makes the new files, and gives their names to the skeletons.
 func (rw *rewriter) finishSplit(jobs []*job) error {
 	sp := &rw.split
 	var updated, lost []*splitUnit
+	folder, inPlace := unitFolder(sp.output), atomicfile.Replaces(sp.output, sp.input)
 	for _, j := range jobs {
 		for _, s := range j.splits {
-			path := filepath.Join(sp.output+".dwo", fmt.Sprintf("%d-%s", len(updated)+len(lost), filepath.Base(s.name)))
+			number, name := fmt.Sprint(len(updated)+len(lost), "-"), filepath.Base(s.name)
+			if inPlace && s.lost == nil {
+				// The file that an earlier rewrite made goes with the input.
+				name = strings.TrimPrefix(name, number)
+			}
+			path := filepath.Join(folder, number+name)
 			if err := rw.rename(s, path); err != nil {
 				return err
 			}
@@ -198,7 +226,7 @@ func (rw *rewriter) finishSplit(jobs []*job) error {
 		if err != nil {
 			return err
 		}
-		sp.made = append(sp.made, table.Companion{Path: sp.output + ".dwp", Data: data})
+		sp.made = append(sp.made, table.Companion{Path: sp.newPack, Data: data})
 	} else if _, err := os.Stat(sp.output + ".dwp"); err == nil && len(updated)+len(lost) > 0 {
 		sp.warnings = append(sp.warnings, fmt.Sprintf("%q describes another layout, and debuggers would prefer it; remove it", sp.output+".dwp"))
 	}
@@ -210,6 +238,9 @@ func (rw *rewriter) finishSplit(jobs []*job) error {
 }
 
 func (rw *rewriter) rename(s *splitUnit, path string) error {
+	if s.name == path {
+		return nil
+	}
 	f, section := s.skeleton.dwoName, ".debug_str"
 	own := func(name string) []byte {
 		rw.old[name] = rw.split.strings[name]
@@ -224,7 +255,7 @@ func (rw *rewriter) rename(s *splitUnit, path string) error {
 	default:
 		f = field{bytes: own(".debug_str_offsets")[s.nameOffset:][:s.offsetSize]}
 	}
-	strings := own(section)
-	rw.changed[section] = append(append(strings, path...), 0)
-	return f.set(uint64(len(strings)))
+	text := own(section)
+	rw.changed[section] = append(append(text, path...), 0)
+	return f.set(uint64(len(text)))
 }

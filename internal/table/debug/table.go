@@ -3,11 +3,13 @@ package debug
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -46,8 +48,13 @@ func (t *Table) Write(out *table.Output) error {
 	}
 	if len(t.dwarf) > 0 && !out.StripDebug {
 		rw, err := t.rewrite(out)
-		if err == nil {
+		switch {
+		case err == nil:
 			return t.store(out, rw)
+		case errors.Is(err, elffile.ErrChanged), errors.Is(err, errSharedPackage):
+			return err
+		case atomicfile.Replaces(out.Path, out.InputPath):
+			return fmt.Errorf("its DWARF would be lost, as it cannot be updated: %w; name another output, or drop it with --strip-debug", err)
 		}
 		out.Warn("dropped the DWARF debug information, which cannot be updated: " + err.Error())
 	}
