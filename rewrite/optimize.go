@@ -60,7 +60,7 @@ func (j *job) optimize(opts Options) (*Result, error) {
 
 	// From here on, the functions that ran have blocks and counts.
 	j.steps.next("reading the profile")
-	attached, stale, err := j.attach(&opts)
+	attached, origin, err := j.attach(&opts)
 	if byFuncMap {
 		attached, err = j.attachFuncMap(&opts)
 	}
@@ -100,7 +100,7 @@ func (j *job) optimize(opts Options) (*Result, error) {
 	result := newResult(j.program, append(attached.Warnings, warnings...))
 	if attached.Matched > 0 {
 		result.Profile = newProfileResult(attached, input, after.Footprint(m))
-		result.Profile.Stale = stale
+		result.Profile.Stale, result.Profile.Samples = origin.stale, origin.samples
 	}
 	return result, nil
 }
@@ -126,31 +126,38 @@ func (j *job) attachFuncMap(opts *Options) (*counts.Attached, error) {
 	return attached, nil
 }
 
+// profileOrigin is what the profiles say of other builds and other files. Either may be nil.
+type profileOrigin struct {
+	stale   *StaleShares
+	samples *Samples
+}
+
 // attach reads the profiles and gives their counts to the program.
-func (j *job) attach(opts *Options) (*counts.Attached, *StaleShares, error) {
+func (j *job) attach(opts *Options) (_ *counts.Attached, origin profileOrigin, _ error) {
 	if len(opts.Profiles) == 0 {
-		return &counts.Attached{}, nil, nil
+		return &counts.Attached{}, origin, nil
 	}
 	reader := convert.Reader{Pool: j.pool, Program: j.program, Path: j.input,
 		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}}
 	prof, err := reader.Read(j.ctx, opts.Profiles)
 	if err != nil {
-		return nil, nil, err
+		return nil, origin, err
 	}
 	attached, err := counts.Attach(j.pool, j.program, j.lifter, prof)
 	if err != nil {
-		return nil, nil, j.aboutInput(err)
+		return nil, origin, j.aboutInput(err)
 	}
 	if attached.Matched == 0 {
-		return nil, nil, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", opts.Profiles[0], j.input)
+		return nil, origin, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", opts.Profiles[0], j.input)
 	}
 	s := reader.Stale
 	if total := s.Total(); total > 0 {
 		// What was lost is not among the records any more.
 		attached.Matched *= 1 - s.Lost/(total+reader.Fresh)
-		return attached, &StaleShares{s.Exact / total, s.Inferred / total, s.Lost / total}, nil
+		origin.stale = &StaleShares{s.Exact / total, s.Inferred / total, s.Lost / total}
 	}
-	return attached, nil, nil
+	origin.samples = newSamples(&reader.Spread)
+	return attached, origin, nil
 }
 
 func (opts *Options) passConfig() *passes.Config {

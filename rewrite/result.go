@@ -55,6 +55,8 @@ type ProfileResult struct {
 	Matched float64 `json:"matched"`
 	// Stale is set if a profile was of another build.
 	Stale *StaleShares `json:"stale,omitempty"`
+	// Samples is set if a profile was a recording of perf's.
+	Samples *Samples `json:"samples,omitempty"`
 	// HotBytes is the size of the 64-byte cache lines that hold code which ran.
 	HotBytes Change `json:"hot_bytes"`
 	// HotPages is the number of 4 KiB pages that hold such code.
@@ -63,6 +65,22 @@ type ProfileResult struct {
 	TakenBranches Change `json:"taken_branches"`
 	// Executed covers the free functions that ran.
 	Executed Executed `json:"executed"`
+}
+
+// Samples says where the recorded time went. Matched covers only what lies in the input.
+type Samples struct {
+	Total uint64 `json:"total"`
+	// InInput is the share, from 0 to 1, that lies in the input and its rewrites.
+	InInput float64 `json:"in_input"`
+	// Elsewhere has all other files, with the most samples first.
+	Elsewhere []FileShare `json:"elsewhere"`
+}
+
+// FileShare is the share of all samples that lies in one file.
+type FileShare struct {
+	// File is the recorded path, "[kernel.kallsyms]", or "[unknown]" for code in no file.
+	File  string  `json:"file"`
+	Share float64 `json:"share"`
 }
 
 // Executed is how often each kind of instruction runs, by the profile's counts.

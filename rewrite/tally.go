@@ -7,6 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/metrics"
+	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -35,13 +36,27 @@ func newResult(p *program.Program, warnings []string) *Result {
 		}
 		reason := &result.Reasons[i]
 		reason.Functions++
-		if reason.Bytes += f.Size(); f.Size() > largest[i] {
+		reason.Bytes += f.Size()
+		if f.Size() > largest[i] {
 			// The name lies in the input's mapping, which is about to go.
 			reason.Example, largest[i] = strings.Clone(f.Name()), f.Size()
 		}
 	}
 	slices.SortStableFunc(result.Reasons, func(a, b Reason) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return result
+}
+
+// newSamples returns nil if nothing was recorded.
+func newSamples(spread *perfdata.Spread) *Samples {
+	if spread.Total == 0 {
+		return nil
+	}
+	total := float64(spread.Total)
+	samples := &Samples{Total: spread.Total, InInput: float64(spread.Taken) / total, Elsewhere: []FileShare{}}
+	for _, f := range spread.Rest() {
+		samples.Elsewhere = append(samples.Elsewhere, FileShare{f.Path, float64(f.Samples) / total})
+	}
+	return samples
 }
 
 func newProfileResult(attached *counts.Attached, before, after metrics.Footprint) *ProfileResult {

@@ -21,7 +21,7 @@ func profileActions() []profileAction {
 			flags: profileFlags | formatFlags | samplingFlags | namesFlags | threadFlags, run: runConvert}, true},
 		{command{name: "merge", usage: "FILE... [-o OUT] [--format FORMAT]", summary: "sums profiles; llvm-bolt reads the fdata or YAML too",
 			flags: profileFlags | formatFlags, run: runMerge}, true},
-		{command{name: "show", usage: "FILE", summary: "lists the hottest functions", run: runShow}, false},
+		{command{name: "show", usage: "FILE", summary: "lists the hottest functions, or the busiest files of a perf.data", run: runShow}, false},
 		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false},
 		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump",
 			flags: profileFlags, run: runCollect}, true},

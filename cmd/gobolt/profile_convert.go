@@ -7,6 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -37,6 +38,9 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 		return err
 	}
 	out.warn(summary.Warnings...)
+	if s := &summary.Spread; float64(s.Taken) < mostSamples*float64(s.Total) {
+		out.warn("of the samples, " + timeElsewhere(float64(s.Taken)/float64(s.Total), fileShares(s)))
+	}
 	unit := "branches"
 	if summary.Sampled {
 		unit = "samples"
@@ -48,6 +52,13 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 		}
 	}
 	return nil
+}
+
+func fileShares(spread *perfdata.Spread) (shares []rewrite.FileShare) {
+	for _, f := range spread.Rest() {
+		shares = append(shares, rewrite.FileShare{File: f.Path, Share: float64(f.Samples) / float64(spread.Total)})
+	}
+	return shares
 }
 
 func sampling(opts rewrite.Options) convert.Sampling {

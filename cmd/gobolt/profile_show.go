@@ -8,15 +8,19 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/perfdata"
 )
 
-// shownFunctions is how many functions "profile show" lists.
-const shownFunctions = 30
+// shownRows is how many functions or files "profile show" lists.
+const shownRows = 30
 
 func runShow(ctx context.Context, out console, s settings) error {
-	p, err := convert.Sum(ctx, s.operands)
+	p, spread, err := convert.ReadAlone(ctx, s.operands[0])
 	if err != nil {
 		return err
+	}
+	if spread != nil {
+		return out.print(samplesByFile(spread))
 	}
 	out.warn(p.Warnings...)
 	functions := p.Hottest()
@@ -32,17 +36,32 @@ func runShow(ctx context.Context, out console, s settings) error {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "share", unit, "entries", "function")
-	for _, f := range functions[:min(len(functions), shownFunctions)] {
+	for _, f := range functions[:min(len(functions), shownRows)] {
 		entries := grouped(f.Entries)
 		if sampled {
 			entries = "-"
 		}
 		fmt.Fprintf(&text, row, percent(float64(f.Count)/total), grouped(f.Count), entries, printable(demangled(f.Name)))
 	}
-	if more := len(functions) - shownFunctions; more > 0 {
+	if more := len(functions) - shownRows; more > 0 {
 		fmt.Fprintf(&text, "and %s more\n", grouped(uint64(more)))
 	}
 	return out.print(text.String())
+}
+
+// samplesByFile lists the busiest files of a recording. Its functions have no names without those files.
+func samplesByFile(spread *perfdata.Spread) string {
+	const row = "%6s %15s  %s\n"
+	var text strings.Builder
+	fmt.Fprintf(&text, row, "share", "samples", "file")
+	files := spread.Rest()
+	for _, f := range files[:min(len(files), shownRows)] {
+		fmt.Fprintf(&text, row, percent(float64(f.Samples)/float64(spread.Total)), grouped(f.Samples), printable(f.Path))
+	}
+	if more := len(files) - shownRows; more > 0 {
+		fmt.Fprintf(&text, "and %s more\n", grouped(uint64(more)))
+	}
+	return text.String()
 }
 
 // demangled makes a profile's name readable, and keeps its "/1" or "@PLT".

@@ -16,6 +16,9 @@ const (
 	reasonsShown = 3
 	// exampleLength keeps a C++ name from filling the screen.
 	exampleLength = 40
+	// With less than mostSamples of a recording in the input, the busiest filesShown of the others are named.
+	mostSamples = 0.5
+	filesShown  = 3
 )
 
 // summary describes a finished rewrite in a few lines.
@@ -26,6 +29,9 @@ func summary(output string, r *rewrite.Result) string {
 	writeReasons(&b, r.Reasons)
 	if p := r.Profile; p != nil {
 		fmt.Fprintf(&b, "  profile matched  %s\n", percent(p.Matched))
+		if s := p.Samples; s != nil && s.InInput < mostSamples {
+			fmt.Fprintf(&b, "  samples          %s\n", printable(timeElsewhere(s.InInput, s.Elsewhere)))
+		}
 		if s := p.Stale; s != nil {
 			fmt.Fprintf(&b, "  stale profile    %s matched exactly, %s inferred, %s lost\n", percent(s.Exact), percent(s.Inferred), percent(s.Lost))
 		}
@@ -44,6 +50,18 @@ func summary(output string, r *rewrite.Result) string {
 		}
 	}
 	return b.String()
+}
+
+// timeElsewhere says where a recording's samples lie, if not in the input.
+func timeElsewhere(inInput float64, files []rewrite.FileShare) string {
+	const leastShown = 0.01
+	var shares []string
+	for i, f := range files[:min(len(files), filesShown)] {
+		if i == 0 || f.Share >= leastShown {
+			shares = append(shares, percent(f.Share)+" in "+f.File)
+		}
+	}
+	return fmt.Sprintf("only %s in the input; %s", percent(inInput), strings.Join(shares, ", "))
 }
 
 // shellWord quotes a name, unless a shell takes it as it is.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/yamlprofile"
@@ -55,7 +56,9 @@ type Summary struct {
 	Functions int
 	Total     uint64
 	// Sampled says that the counts are plain samples, not branches.
-	Sampled  bool
+	Sampled bool
+	// Spread is empty unless a profile was a recording of perf's.
+	Spread   perfdata.Spread
 	Warnings []string
 }
 
@@ -114,7 +117,7 @@ func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
 }
 
 func (r *Reader) summarize(prof *profile.Profile) *Summary {
-	s := &Summary{Sampled: len(prof.Samples) > 0, Warnings: prof.Warnings}
+	s := &Summary{Sampled: len(prof.Samples) > 0, Spread: r.Spread, Warnings: prof.Warnings}
 	for _, f := range prof.Hottest() {
 		s.Functions, s.Total = s.Functions+1, s.Total+f.Count
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/preagg"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/yamlprofile"
@@ -35,7 +36,7 @@ func Merge(ctx context.Context, paths []string, out Output) (warnings []string, 
 	if out.Format == YAML {
 		return nil, mergeYAML(ctx, paths, out)
 	}
-	sum, err := Sum(ctx, paths)
+	sum, err := sumOf(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -48,17 +49,14 @@ func Merge(ctx context.Context, paths []string, out Output) (warnings []string, 
 	return sum.Warnings, sum.WriteFdata(out)
 }
 
-// Sum reads files that need no program, and have the same kind of record.
-func Sum(ctx context.Context, paths []string) (*profile.Profile, error) {
+// sumOf reads files that need no program, and have the same kind of record.
+func sumOf(ctx context.Context, paths []string) (*profile.Profile, error) {
 	sum := profile.New()
 	var idle error
 	distinct := 0
 	err := eachFile(ctx, paths, func(f *profile.File) error {
-		if yamlprofile.Is(f.Head) || preagg.Is(f.Head) {
-			return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, profile.ConvertFirst)
-		}
 		// Of the files of many processes, some may have counted nothing.
-		if err := sum.Read(f); errors.Is(err, profile.ErrNothingRan) {
+		if err := addNamed(sum, f); errors.Is(err, profile.ErrNothingRan) {
 			idle = err
 		} else if err != nil {
 			return err
@@ -77,6 +75,35 @@ func Sum(ctx context.Context, paths []string) (*profile.Profile, error) {
 		err = idle
 	}
 	return sum, err
+}
+
+// addNamed adds a file whose records have names, so that it needs no program.
+func addNamed(sum *profile.Profile, f *profile.File) error {
+	if yamlprofile.Is(f.Head) || preagg.Is(f.Head) {
+		return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, profile.ConvertFirst)
+	}
+	return sum.Read(f)
+}
+
+// ReadAlone reads what a file says without its program: its records or, of a perf.data file, where the samples lie.
+func ReadAlone(ctx context.Context, path string) (*profile.Profile, *perfdata.Spread, error) {
+	f, err := profile.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close()
+	if perfdata.Is(f.Head) {
+		spread, err := spreadOf(ctx, f)
+		return nil, spread, err
+	}
+	prof := profile.New()
+	if err := addNamed(prof, f); err != nil {
+		return nil, nil, err
+	}
+	if len(prof.Branches) > 0 && len(prof.Samples) > 0 {
+		return nil, nil, fmt.Errorf("%s: %w", path, profile.ErrMixed)
+	}
+	return prof, nil, nil
 }
 
 // combined sums, in place, the records that have the same ends.

@@ -26,6 +26,8 @@ type Reader struct {
 	// Stale says what became of the counts from other builds, and Fresh is the sum of all others.
 	Stale stale.Shares
 	Fresh float64
+	// Spread says where the samples of perf's recordings lie.
+	Spread perfdata.Spread
 
 	// toOriginal asks that samples of a rewrite be named as in the file that it was made from, and readOriginal says that some were.
 	toOriginal, readOriginal bool

@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,10 +14,11 @@ import (
 
 // fromPerfData sums what perf recorded of the program and of its rewrites.
 func (r *Reader) fromPerfData(ctx context.Context, f *profile.File) (*profile.Profile, error) {
-	recording, err := r.readRecording(ctx, f)
+	recording, err := readRecording(ctx, f, perfdata.Options{IgnoreBranches: r.IgnoreBranches})
 	if err != nil {
 		return nil, err
 	}
+	defer r.Spread.Add(recording)
 	sum := profile.New()
 	if r.SampledFile != "" {
 		sampled, err := r.openRewritten(r.SampledFile)
@@ -56,7 +58,7 @@ func (r *Reader) takeRewrite(sum *profile.Profile, recording *perfdata.Recording
 	return r.addMappedBack(sum, t, sampled)
 }
 
-func (r *Reader) readRecording(ctx context.Context, f *profile.File) (*perfdata.Recording, error) {
+func readRecording(ctx context.Context, f *profile.File, options perfdata.Options) (*perfdata.Recording, error) {
 	var in io.Reader = f
 	if isRegular(f.Path) { // some files describe their events at the end
 		file, err := os.Open(f.Path)
@@ -69,7 +71,21 @@ func (r *Reader) readRecording(ctx context.Context, f *profile.File) (*perfdata.
 			io.ReaderAt
 		}{f, file}
 	}
-	return perfdata.Read(ctx, in, perfdata.Options{IgnoreBranches: r.IgnoreBranches})
+	return perfdata.Read(ctx, in, options)
+}
+
+// spreadOf says in which files the samples of a perf.data file lie.
+func spreadOf(ctx context.Context, f *profile.File) (*perfdata.Spread, error) {
+	recording, err := readRecording(ctx, f, perfdata.Options{IgnoreBranches: true})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	spread := new(perfdata.Spread)
+	spread.Add(recording)
+	if spread.Total == 0 {
+		return nil, fmt.Errorf("%s: the recording has no samples", f.Path)
+	}
+	return spread, nil
 }
 
 func isRegular(path string) bool {

@@ -9,7 +9,7 @@ import (
 
 // counts is what was seen of one file, by offset.
 type counts struct {
-	total    uint64 // of samples
+	total    uint64 // of samples, except those in what may be a copy of its code
 	samples  map[uint64]uint64
 	branches map[pair]*trace.Taken
 	runs     map[pair]uint64
@@ -33,6 +33,7 @@ func (m *machine) count(s *sample, branches stack) {
 	if s.ip >= kernelHalf {
 		in = &m.kernel
 	}
+	m.samples++
 	if at := in.find(s.ip); at.file != nil {
 		at.file.addSample(s.event, at.offset)
 	}
@@ -41,6 +42,9 @@ func (m *machine) count(s *sample, branches stack) {
 	// afterwards. So its runs pass over the entries that touch the kernel.
 	var nextInUser, nextInKernel place // the sources of the branches that were taken next
 	for ; len(branches) > 0; branches = branches.older() {
+		if branches.onWrongPath() {
+			continue
+		}
 		if branches.from() >= kernelHalf || branches.to() >= kernelHalf {
 			nextInKernel = m.kernel.countBranch(s.event, branches, nextInKernel)
 		} else {
@@ -79,7 +83,9 @@ func (c *counts) addSample(e *event, offset uint64) {
 		c.sampleEvents = append(c.sampleEvents, e)
 	}
 	c.samples[offset]++
-	c.total++
+	if offset < firstCopy {
+		c.total++
+	}
 }
 
 func (c *counts) addBranch(e *event, branch pair, mispredicted bool) {

@@ -19,6 +19,8 @@ type File struct {
 	// For the kernel, offsets count from the symbol reference, which undoes any random placement.
 	reference string
 	hidden    bool // the kernel kept its addresses from perf
+	// anchors are the offsets of the mappings above which there may be a copy of its code.
+	anchors []uint64
 	counts
 }
 
@@ -83,7 +85,7 @@ func keepID(id []byte) []byte {
 
 // counted returns the files that have counts, with the most samples first.
 func (fs files) counted() []*File {
-	counted := slices.DeleteFunc(slices.Collect(maps.Values(fs.all)), func(f *File) bool { return f.total == 0 && f.branches == nil })
+	counted := slices.DeleteFunc(slices.Collect(maps.Values(fs.all)), func(f *File) bool { return f.samples == nil && f.branches == nil })
 	slices.SortFunc(counted, func(a, b *File) int {
 		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(a.Path, b.Path), bytes.Compare(a.BuildID, b.BuildID))
 	})

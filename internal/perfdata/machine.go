@@ -7,6 +7,7 @@ type pid uint32
 type machine struct {
 	kernel    space
 	processes map[pid]*process
+	samples   uint64 // that were counted, in a file or not
 }
 
 // A process is forgotten when its last thread exits.
@@ -45,13 +46,12 @@ func (c mmap) apply(m *machine) {
 		m.kernel.insert(c.mapping)
 		return
 	}
-	// Some programs copy their code to huge pages, and map those over it. It is still the file's code.
-	const hugePage = 2 << 20
 	p := m.process(c.pid)
-	if c.anonymous && (c.start|c.end)%hugePage == 0 && p.covers(c.mapping) {
-		return
+	if c.anonymous && isHuge(c.mapping) {
+		p.insertHuge(c.mapping)
+	} else {
+		p.insert(c.mapping)
 	}
-	p.insert(c.mapping)
 }
 
 // comm says that a thread has a new name, which it also gets by exec.

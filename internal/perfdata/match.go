@@ -106,11 +106,12 @@ func isCode(s elffile.Segment) bool { return s.Type == elf.PT_LOAD && s.Flags&el
 
 // busiest ends the error for a file without samples.
 func (r *Recording) busiest() string {
-	if len(r.Files) == 0 {
+	sampled := filter(r.Files, func(f *File) bool { return f.total > 0 })
+	if len(sampled) == 0 {
 		return ", or in any other file"
 	}
 	var names []string
-	for _, f := range r.Files[:min(len(r.Files), 3)] {
+	for _, f := range sampled[:min(len(sampled), 3)] {
 		names = append(names, fmt.Sprintf("%s (%d)", f.Path, f.total))
 	}
 	return "; most are in " + strings.Join(names, ", ")

@@ -41,6 +41,8 @@ type Recording struct {
 	options  Options
 	events   []*event
 	warnings []string
+	// samples is the number of all, and taken of those in the files that have left Files.
+	samples, taken uint64
 }
 
 // Read counts the samples of a recording. One that was cut short is read as far
@@ -61,7 +63,7 @@ func Read(ctx context.Context, in io.Reader, o Options) (*Recording, error) {
 		return nil, err
 	}
 	r.queue.drain()
-	return &Recording{Files: r.files.counted(), options: o, events: r.events.all, warnings: r.warnings()}, nil
+	return &Recording{Files: r.files.counted(), options: o, events: r.events.all, warnings: r.warnings(), samples: r.queue.machine.samples}, nil
 }
 
 // reader is the state of one Read.

@@ -143,7 +143,6 @@ func TestEveryFormReadsAlike(t *testing.T) {
 }
 
 func TestMappings(t *testing.T) {
-	const hugePage = 2 << 20
 	for _, c := range []struct {
 		name, want string
 		record     func(*perftest.Recording)
@@ -446,4 +445,27 @@ func readDamaged(t *testing.T, data []byte) (r *Recording) {
 		t.Errorf("error %q for %x", err, data)
 	}
 	return r
+}
+
+func TestWrongPathsDoNotCount(t *testing.T) {
+	const wrongPath, notSpeculated, rightPath = 1, 2, 3
+	r := started(true)
+	r.Sample(1, 0x1050,
+		perftest.Branch{From: 0x1001, To: 0x1010, Spec: notSpeculated},
+		perftest.Branch{From: 0x1014, To: 0x1800, Spec: wrongPath},
+		perftest.Branch{From: 0x1020, To: 0x1040, Spec: rightPath, Mispredicted: true},
+		perftest.Branch{From: 0x1044, To: 0x1900, Spec: wrongPath})
+	expect(t, branchesOf(read(t, r.File())), "/a+10-20:1 /a+1>10:1,0 /a+20>40:1,1")
+}
+
+func TestSpreadAccountsForEverySample(t *testing.T) {
+	r := typical(false)
+	r.Map(1, perftest.Mapping{Start: hugePage, Size: hugePage, Path: "//anon"})
+	r.Sample(1, hugePage+1)
+	r.Sample(1, 0x5000)
+	var spread Spread
+	for range 2 {
+		spread.Add(read(t, r.File()))
+	}
+	expect(t, fmt.Sprint(spread.Total, spread.Rest()), "12 [{/a 6} {[unknown] 4} {/b 2}]")
 }

@@ -26,6 +26,12 @@ func (s stack) to() address        { return address(le.Uint64(s[8:])) }
 func (s stack) mispredicted() bool { return s[16]&1 != 0 }
 func (s stack) older() stack       { return s[stackEntrySize:] }
 
+// onWrongPath reports whether the processor only speculated the branch, and never ran it.
+func (s stack) onWrongPath() bool {
+	const specShift, specMask, wrongPath = 24, 3, 1 // perf_branch_entry's spec, and PERF_BR_SPEC_WRONG_PATH
+	return le.Uint64(s[16:])>>specShift&specMask == wrongPath
+}
+
 func (r *reader) readSample(rec record) error {
 	e := r.events.ofSample(rec.body)
 	if e == nil {

@@ -25,6 +25,7 @@ func (r *Recording) Take(f *elffile.File, path string, ignoreBuildID bool) (*tra
 	t.Warnings = slices.Clone(r.warnings)
 	hasBranches := slices.ContainsFunc(files, func(f *File) bool { return f.branches != nil })
 	used := map[*event]bool{}
+	var taken uint64
 	for _, file := range files {
 		locate, err := locatorOf(file, f)
 		if err != nil {
@@ -35,6 +36,7 @@ func (r *Recording) Take(f *elffile.File, path string, ignoreBuildID bool) (*tra
 			events, add = file.branchEvents, file.addBranchesTo
 		}
 		add(t, locate)
+		taken += file.samplesIn(locate)
 		for _, e := range events {
 			used[e] = true
 		}
@@ -53,6 +55,7 @@ func (r *Recording) Take(f *elffile.File, path string, ignoreBuildID bool) (*tra
 	if guessed := pathsOf(guesses(files, f, path)); len(guessed) > 0 {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("with no build-id to compare, the samples of %s are taken for those of %s by name", strings.Join(guessed, " and "), path))
 	}
+	r.taken += taken
 	r.Files = filter(r.Files, func(f *File) bool { return !slices.Contains(files, f) })
 	return t, nil
 }
@@ -83,13 +86,26 @@ func locatorOf(recorded *File, f *elffile.File) (locator, error) {
 	}
 	// Each segment has its own distance between offset and address.
 	return func(offset uint64) addr.In {
+		offset, distance := recorded.anchorOf(offset)
 		for _, s := range code {
-			if into := offset - uint64(s.Offset); into < s.FileSize {
-				return s.Addr + addr.In(into)
+			into := offset - uint64(s.Offset)
+			// An anchor is the start of a page, and so may lie before its segment.
+			if into >= s.FileSize && (distance == 0 || -into >= largestPage) {
+				continue
 			}
+			if a := s.Addr + addr.In(into+distance); holdsCode(code, a) {
+				return a
+			}
+			break
 		}
 		return trace.Outside
 	}, nil
+}
+
+const largestPage = 64 << 10
+
+func holdsCode(code []elffile.Segment, a addr.In) bool {
+	return slices.ContainsFunc(code, func(s elffile.Segment) bool { return s.Stored().Contains(a) })
 }
 
 func kernelLocator(recorded *File, f *elffile.File, code []elffile.Segment) (locator, error) {
@@ -102,11 +118,22 @@ func kernelLocator(recorded *File, f *elffile.File, code []elffile.Segment) (loc
 	}
 	return func(offset uint64) addr.In {
 		a := reference.Value + addr.In(offset)
-		if offset == elsewhere || !slices.ContainsFunc(code, func(s elffile.Segment) bool { return s.Stored().Contains(a) }) {
+		if offset == elsewhere || !holdsCode(code, a) {
 			return trace.Outside
 		}
 		return a
 	}, nil
+}
+
+// samplesIn returns the number of samples in the file, and in what turns out to be a copy of its code.
+func (c *counts) samplesIn(locate locator) uint64 {
+	n := c.total
+	for offset, count := range c.samples {
+		if offset >= firstCopy && locate(offset) != trace.Outside {
+			n += count
+		}
+	}
+	return n
 }
 
 func (c *counts) addSamplesTo(t *trace.Trace, locate locator) {

@@ -40,6 +40,8 @@ type Event struct {
 type Branch struct {
 	From, To     uint64
 	Mispredicted bool
+	// Spec is 0 if unknown, 1 on a wrong path, and 2 or 3 on the right one.
+	Spec uint64
 }
 
 // Mapping is a stretch of a file in memory.
@@ -143,7 +145,7 @@ func (r *Recording) Sample(pid uint32, ip uint64, branches ...Branch) {
 		if b.Mispredicted {
 			flags = 1
 		}
-		stack = append(stack, Words(b.From, b.To, flags)...)
+		stack = append(stack, Words(b.From, b.To, flags|b.Spec<<24)...)
 	}
 	r.Add(9, misc, Words(ip), r.stamp(pid, pid), stack)
 }
