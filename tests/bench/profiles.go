@@ -68,13 +68,13 @@ func keptOfTrained(misses []cell) string {
 	return keptCut([]cell{misses[0], misses[1], misses[0], misses[2]})
 }
 
-// sqliteReleases are SQLite's, each with the version of the Go module that holds its source. The profile is of the first.
-var sqliteReleases = [...]struct{ name, module string }{{"3.39.4", "v1.14.16"}, {"3.45.1", "v1.14.22"}, {"3.50.4", "v1.14.32"}}
+// sqliteReleases are conda-forge's builds of SQLite. The profile is of the first.
+var sqliteReleases = [...]struct{ name, build string }{{"3.39.4", "h753d276_0"}, {"3.45.1", "h2797004_0"}, {"3.50.4", "h0c1763c_0"}}
 
 // measureStale optimizes later releases of SQLite with the profile of an old one.
 func measureStale(b *bench) ([]table, error) {
-	const name = "sqlite"
-	if !slices.Contains(b.tools, gobolt) || !slices.Contains(b.names, name) {
+	const name = "libsqlite"
+	if !slices.Contains(b.tools, gobolt) || !slices.Contains(b.names, "sqlite") {
 		return nil, nil
 	}
 	misses := table{title: "Instruction-cache misses from a profile of SQLite " + sqliteReleases[0].name + " (thousands)", format: "%.1f",
@@ -83,16 +83,10 @@ func measureStale(b *bench) ([]table, error) {
 		summary: &summary{"not lost", func(c []cell) string { return fmt.Sprintf("%.1f", c[0].value+c[1].value) }}}
 	profile := b.path("out", "old-sqlite.profile")
 	for i, release := range sqliteReleases {
-		log.Printf("building SQLite %s", release.name)
+		log.Printf("fetching SQLite %s", release.name)
 		version := *b
 		version.corpus.Dir, version.outPrefix = b.path("releases", release.name), release.name+"-"
-		err := os.MkdirAll(version.corpus.Dir, 0o777)
-		if err == nil {
-			err = makeOnce(version.binary(name, input), func(path string) error {
-				_, err := corpus.Output(b.corpus.Script("build-sqlite", release.module, path))
-				return err
-			})
-		}
+		_, err := corpus.Output(b.corpus.Script("fetch-sqlite", release.name+"="+release.build, version.corpus.Dir))
 		if err == nil && i == 0 {
 			err = version.countInto(name, profile, corpus.Workload{Input: "train", Scale: 1})
 		} else if err == nil {
