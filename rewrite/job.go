@@ -111,7 +111,7 @@ func (j *job) lift(skipFuncs []string, stripDebug bool) error {
 		return j.aboutInput(err)
 	}
 	j.program, j.lifter, j.tables = loaded.Program, loaded.Lifter, loaded.Tables
-	j.kernel, j.warnings = loaded.Kernel, append(j.warnings, loaded.Warnings...)
+	j.kernel, j.warnings = loaded.Kernel, slices.Concat(j.warnings, loaded.Warnings, skip.warnings())
 	j.assembler = emit.NewAssembler(j.program)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/lines"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -156,24 +157,28 @@ func setChoice[T ~int](chosen *T, choices []choice[T]) func(string) error {
 // addPatternFile reads one pattern from each line of a file.
 func addPatternFile(patterns *[]string) func(string) error {
 	return func(path string) error {
-		text, err := os.ReadFile(path)
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
-		for i, line := range strings.Split(strings.TrimPrefix(string(text), byteOrderMark), "\n") {
-			if line = strings.TrimSpace(line); line == "" {
-				continue
+		defer file.Close()
+		const maxLineLength = 1 << 20
+		return lines.Each(file, path, maxLineLength, func(line []byte, _ int) error {
+			pattern := strings.TrimSpace(string(line))
+			if pattern == "" {
+				return nil
 			}
-			if _, err := regexp.Compile(line); err != nil {
-				return fmt.Errorf("line %d: %w", i+1, err)
+			if !isText(pattern) {
+				return errNotText
 			}
-			*patterns = append(*patterns, line)
-		}
-		return nil
+			if _, err := regexp.Compile(pattern); err != nil {
+				return err
+			}
+			*patterns = append(*patterns, pattern)
+			return nil
+		})
 	}
 }
-
-const byteOrderMark = "\ufeff"
 
 // setNumber also takes hexadecimal, as llvm-bolt does.
 func setNumber(n *uint64) func(string) error {
