@@ -86,7 +86,7 @@ func moveSectionsAside(p *program.Program, img *image.Image, end addr.Offset) bo
 	clear := addr.Range{Start: first.Addr, End: first.Addr + addr.In(end)}
 	for _, s := range f.LoadedSections() {
 		// One dynamic tag may cover adjacent tables of relocations.
-		continues := len(run) > 0 && s.Type == elf.SHT_RELA && run[len(run)-1].Type == elf.SHT_RELA
+		continues := len(run) > 0 && s.IsDynamicRelocs() && run[len(run)-1].IsDynamicRelocs()
 		if s.Start >= clear.End && !continues {
 			break
 		}
@@ -108,7 +108,7 @@ func moveSectionsAside(p *program.Program, img *image.Image, end addr.Offset) bo
 			}
 		}
 		for _, entry := range f.Dynamic {
-			if addr.In(entry.Value) == s.Start && namesTable(entry.Tag) {
+			if addr.In(entry.Value) == s.Start && elffile.NamesTable(entry.Tag) {
 				binary.LittleEndian.PutUint64(img.Old(entry.At), uint64(img.Of(s).Addr))
 			}
 		}
@@ -121,17 +121,8 @@ func isMovable(p *program.Program, s *elffile.Section) bool {
 		return false
 	}
 	return s.Type == elf.SHT_NOTE || s.Name == ".interp" || slices.ContainsFunc(p.File.Dynamic, func(e elffile.DynamicEntry) bool {
-		return namesTable(e.Tag) && addr.In(e.Value) == s.Start
+		return elffile.NamesTable(e.Tag) && addr.In(e.Value) == s.Start
 	})
-}
-
-// namesTable tells the dynamic tags that hold the address of a read-only table.
-func namesTable(tag elf.DynTag) bool {
-	switch tag {
-	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERDEF, elf.DT_VERNEED, elf.DT_RELA, elf.DT_JMPREL, elffile.TagRELR:
-		return true
-	}
-	return false
 }
 
 func growDownwards(img *image.Image, tableSize uint64) (HeaderRoom, bool) {

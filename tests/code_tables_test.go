@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,13 +86,17 @@ func mappedBlocks(t *testing.T, path string) (blocks map[string]string, ranges i
 			Function struct {
 				Name   string
 				Ranges []struct {
-					Base    uint64                              `json:"Base Address"`
-					Entries []struct{ ID, Offset, Size uint64 } `json:"BB Entries"`
+					Base    uint64 `json:"Base Address"`
+					Entries []struct {
+						ID, Offset, Size uint64
+						Hash             uint64
+						CallEnds         []uint64 `json:"Callsite End Offsets"`
+					} `json:"BB Entries"`
 				} `json:"BB Ranges"`
 			}
 		}
 	}
-	listing := harness.Must(t, "llvm-readobj-19", "--bb-addr-map", "--elf-output-style=JSON", path)
+	listing := harness.Must(t, "llvm-readobj-22", "--bb-addr-map", "--elf-output-style=JSON", path)
 	if err := json.Unmarshal([]byte(listing.Stdout), &files); err != nil || listing.Stderr != "" {
 		t.Fatalf("llvm-readobj: %v %s", err, listing.Stderr)
 	}
@@ -110,8 +115,12 @@ func mappedBlocks(t *testing.T, path string) (blocks map[string]string, ranges i
 			for _, b := range r.Entries {
 				var code string
 				for i := range b.Size {
+					if mnemonic := mnemonics[r.Base+b.Offset+i]; mnemonic != "" && slices.Contains(b.CallEnds, i) {
+						code += "(a call returns here) "
+					}
 					code += mnemonics[r.Base+b.Offset+i]
 				}
+				code += fmt.Sprint(len(b.CallEnds), " calls, hash ", b.Hash)
 				blocks[fmt.Sprint(entry.Function.Name, " ", b.ID)] = code
 			}
 		}
@@ -121,23 +130,35 @@ func mappedBlocks(t *testing.T, path string) (blocks map[string]string, ranges i
 
 func TestBlockMapDescribesTheNewLayout(t *testing.T) {
 	t.Parallel()
-	forVariants(t, "broad.c", "clang -O0|-O2 lld pie -fbasic-block-address-map", func(t *testing.T, program harness.Program) {
-		want, oldRanges := mappedBlocks(t, program.Main())
-		once := shuffled(t, program, 1)
-		for _, rewritten := range []harness.Program{once, shuffled(t, once, 2)} {
-			got, ranges := mappedBlocks(t, rewritten.Main())
-			if ranges <= oldRanges {
-				t.Errorf("no function was split: %d ranges, and %d before", ranges, oldRanges)
-			}
-			for block := range want {
-				if code, has := got[block]; !has || code != want[block] {
-					t.Errorf("block %s holds %q, want %q", block, code, want[block])
-				}
-			}
-			checkStaticRelocs(t, rewritten.Main(), ".llvm_bb_addr_map")
-			rewritten.Expect(t, program.Output(t), "after a shuffle")
+	forVariants(t, "broad.c", "clang -O0|-O2 lld pie -fbasic-block-address-map", checkBlockMap)
+	t.Run("version 5", func(t *testing.T) {
+		newer := harness.Native()
+		newer.Drivers["clang.c"] = []string{"clang-22", "-mllvm", "-emit-bb-hash", "-mllvm", "-pgo-analysis-map=all"}
+		variant := harness.Variants(t, "clang -O2 lld pie -fbasic-block-address-map")[0]
+		program := newer.Build(t, harness.ReadSample(t, "samples/broad.c"), variant, harness.KeepRelocations)
+		if version := harness.ReadELF(t, program.Main()).Contents(t, ".llvm_bb_addr_map")[0]; version != 5 {
+			t.Fatalf("the map has version %d", version)
 		}
+		checkBlockMap(t, program)
 	})
+}
+
+func checkBlockMap(t *testing.T, program harness.Program) {
+	want, oldRanges := mappedBlocks(t, program.Main())
+	once := shuffled(t, program, 1)
+	for _, rewritten := range []harness.Program{once, shuffled(t, once, 2)} {
+		got, ranges := mappedBlocks(t, rewritten.Main())
+		if ranges <= oldRanges {
+			t.Errorf("no function was split: %d ranges, and %d before", ranges, oldRanges)
+		}
+		for block := range want {
+			if code, has := got[block]; !has || code != want[block] {
+				t.Errorf("block %s holds %q, want %q", block, code, want[block])
+			}
+		}
+		checkStaticRelocs(t, rewritten.Main(), ".llvm_bb_addr_map")
+		rewritten.Expect(t, program.Output(t), "after a shuffle")
+	}
 }
 
 func TestSFrameIsDropped(t *testing.T) {

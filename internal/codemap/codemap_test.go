@@ -26,11 +26,27 @@ func TestOffsetsOfEachVersion(t *testing.T) {
 			s.Type = TypeOldBlockMap
 		}
 		got, err := ReadBlockMap(fileOf(0), s)
-		want := []Range{{Address{uint64(len(header)), 8, 0x2010}, []Block{
+		want := []Range{{Base: Address{uint64(len(header)), 8, 0x2010}, Blocks: []Block{
 			{ID: 0, Offset: 1, Size: 4, Flags: FallsThrough}, {ID: 1, Offset: secondOffset, Size: 2, Flags: Returns}}}}
 		if err != nil || !reflect.DeepEqual(got[0].Ranges, want) {
 			t.Errorf("header %q: got %+v, %v; want %+v", header, got, err, want)
 		}
+	}
+}
+
+// everyFeature is an entry of version 5 with one block, which has two calls and one successor.
+const everyFeature = "\x05\xef\x00\x01" + someAddress + "\x01" + "\x07\x02\x02\x05\x06\x03\x08" + "\x11\x00\x00\x00\x00\x00\x00\x22" +
+	"\x64" + "\x09\x0a\x01\x07\x7f\x0b"
+
+func TestEveryFeatureOfVersion5(t *testing.T) {
+	got, err := ReadBlockMap(fileOf(0), &elffile.Section{Type: TypeBlockMap, Data: []byte(everyFeature)})
+	want := []Block{{ID: 7, Offset: 2, Size: 14, Flags: FallsThrough, CallEnds: []uint32{5, 11}, Hash: 0x22<<56 | 0x11,
+		Frequency: 9, PostLinkCount: 10, Successors: []Successor{{ID: 7, Probability: 0x7f, PostLinkCount: 11}}}}
+	if err != nil || got[0].EntryCount != 100 || !reflect.DeepEqual(got[0].Ranges[0].Blocks, want) {
+		t.Fatalf("got %+v, %v; want %+v", got, err, want)
+	}
+	if written, _ := AppendFunction(nil, got[0]); string(written) != everyFeature {
+		t.Errorf("it is written as %q", written)
 	}
 }
 
@@ -56,6 +72,7 @@ func FuzzFuncMap(f *testing.F) {
 
 func FuzzBlockMap(f *testing.F) {
 	f.Add([]byte("\x02\x0f\x01"+someAddress+"\x01\x00\x00\x04\x08\x64\x05\x01\x00\x7f"), uint8(0))
+	f.Add([]byte(everyFeature), uint8(0))
 	f.Fuzz(func(t *testing.T, data []byte, kind uint8) {
 		file, s := fileOf(kind), &elffile.Section{Data: data, Type: []elf.SectionType{TypeBlockMap, TypeOldBlockMap}[kind>>2&1]}
 		functions, _ := ReadBlockMap(file, s)
@@ -65,6 +82,14 @@ func FuzzBlockMap(f *testing.F) {
 			}
 			for _, r := range fn.Ranges {
 				checkField(t, file, s, fn.Extent, r.Base)
+			}
+			if kind&7 != 0 || fn.Version < 2 {
+				continue
+			}
+			written, _ := AppendFunction(nil, fn)
+			again, err := ReadBlockMap(file, &elffile.Section{Data: written, Type: TypeBlockMap})
+			if err != nil || len(again) != 1 || !reflect.DeepEqual(again[0].Ranges[0].Blocks, fn.Ranges[0].Blocks) {
+				t.Errorf("%+v is written as %+v: %v", fn, again, err)
 			}
 		}
 	})

@@ -43,7 +43,7 @@ func NewResolver(f *elffile.File, s *elffile.Section) (*Resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.inPlace = AddendsInPlace(s.Relocs)
+	r.inPlace = s.Relocs.AddendsInPlace()
 	r.relocs = make(map[uint64][]elffile.Reloc, len(relocs))
 	for _, reloc := range relocs {
 		if reloc.Type() != 0 { // which does nothing, on every machine
@@ -85,10 +85,4 @@ func (r *Resolver) Resolve(a Address) (Target, error) {
 		at &= math.MaxUint32
 	}
 	return Target{at, symbols.Home(reloc.Symbol()), reloc.Symbol()}, nil
-}
-
-// AddendsInPlace reports whether a relocation section leaves its addends in the fields that it fills.
-func AddendsInPlace(relocs *elffile.Section) bool {
-	const crelHasAddends = 4
-	return relocs.Type == elf.SHT_REL || relocs.Type == elffile.TypeCREL && relocs.Data[0]&crelHasAddends == 0
 }

@@ -41,14 +41,12 @@ func (f *File) DynamicEntry(tag elf.DynTag) *DynamicEntry {
 	return nil
 }
 
-// DynamicRelocSections returns the loaded RELA sections. A static program has
-// one too, for its IFUNCs, though no dynamic section names it.
-func (f *File) DynamicRelocSections() []*Section {
-	var sections []*Section
-	for _, s := range f.loaded {
-		if s.Type == elf.SHT_RELA {
-			sections = append(sections, s)
-		}
+// NamesTable tells the dynamic tags that hold the address of a read-only table.
+func NamesTable(tag elf.DynTag) bool {
+	switch tag {
+	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERDEF, elf.DT_VERNEED,
+		elf.DT_RELA, elf.DT_REL, elf.DT_JMPREL, TagRELR:
+		return true
 	}
-	return sections
+	return false
 }

@@ -40,6 +40,7 @@ type File struct {
 	Dynamic []DynamicEntry
 
 	loaded []*Section // those with bytes in memory, by address
+	zeroed []*Section // those in memory without bytes in the file
 	handle *os.File
 	opened fs.FileInfo
 }

@@ -34,7 +34,7 @@ func (r *Reloc) Type() RelocType { return RelocType(r.Info) }
 
 // SymbolsOf returns the symbol table that a relocation section refers to.
 func (f *File) SymbolsOf(relocs *Section) *SymbolTable {
-	if f.Dynsyms.Section != nil && relocs.Link == f.Dynsyms.Section.Index {
+	if f.Dynsyms.Section != nil && (relocs.Loaded() || relocs.Link == f.Dynsyms.Section.Index) {
 		return &f.Dynsyms
 	}
 	return &f.Symbols

@@ -17,9 +17,6 @@ const (
 	TypeCREL elf.SectionType = 0x40000014
 )
 
-// TagRELR is the dynamic tag for a section of TypeRELR.
-const TagRELR elf.DynTag = 36
-
 // SectionIndex is a position in the section header table.
 type SectionIndex uint32
 
@@ -53,6 +50,12 @@ func (s *Section) IsCode() bool {
 // IsStaticRelocs reports whether the section holds relocations for the linker, not the loader.
 func (s *Section) IsStaticRelocs() bool {
 	return !s.Loaded() && (s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL || s.Type == TypeCREL)
+}
+
+// AddendsInPlace reports whether a relocation section leaves its addends in the fields that it fills.
+func (s *Section) AddendsInPlace() bool {
+	const crelHasAddends = 4
+	return s.Type == elf.SHT_REL || s.Type == TypeCREL && len(s.Data) > 0 && s.Data[0]&crelHasAddends == 0
 }
 
 // From returns the section's bytes from an address in it on.
@@ -122,6 +125,9 @@ func (f *File) attach(s *Section) (err error) {
 	if s.End < s.Start || s.Align&(s.Align-1) != 0 || s.Align > 1<<30 {
 		return fmt.Errorf("section %q has an impossible size or alignment; the file is damaged", s.Name)
 	}
+	if s.Type == elf.SHT_NOBITS && s.Loaded() && s.Flags&elf.SHF_TLS == 0 {
+		f.zeroed = append(f.zeroed, s)
+	}
 	if s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL || s.Size() == 0 {
 		return nil
 	}
@@ -175,6 +181,14 @@ func (f *File) SectionAt(a addr.In) *Section {
 		return f.loaded[i]
 	}
 	return nil
+}
+
+// sectionHolding is SectionAt, but also finds the sections that have no bytes in the file.
+func (f *File) sectionHolding(a addr.In) *Section {
+	if i := slices.IndexFunc(f.zeroed, func(s *Section) bool { return s.Contains(a) }); i >= 0 {
+		return f.zeroed[i]
+	}
+	return f.SectionAt(a)
 }
 
 // BytesAt returns the size loaded bytes at a, or nil if no one section holds them.

@@ -2,6 +2,7 @@ package elffile
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -61,7 +62,26 @@ type SymbolTable struct {
 func (t *SymbolTable) Name(s *Symbol) string { return stringAt(t.Strings.Data, s.NameOffset) }
 
 // Home returns the section that a symbol is defined in, or nil.
+//
+// The loader goes by a symbol's address, so tools such as strip leave stale section numbers
+// behind. Where the two disagree, the address wins for dynamic symbols and for functions.
+// Other symbols may mark the end of their section, or lie outside it on purpose.
 func (t *SymbolTable) Home(i SymbolIndex) *Section {
+	s, numbered := &t.All[i], t.numberedSection(i)
+	if numbered != nil && s.IsThreadLocal() && numbered.Flags&elf.SHF_TLS == 0 {
+		return nil
+	}
+	if numbered != nil && numbered.Loaded() && (numbered.Contains(s.Value) || numbered.End == s.Value && s.Size == 0 && !s.IsFunc()) {
+		return numbered
+	}
+	isAddress := t.file.Type != elf.ET_REL && s.IsDefined() && s.Shndx < uint16(elf.SHN_LORESERVE) && !s.IsThreadLocal() && !s.IsSection()
+	if isAddress && (t.Section.Type == elf.SHT_DYNSYM || s.IsFunc() && s.Size > 0) {
+		return cmp.Or(t.file.sectionHolding(s.Value), numbered)
+	}
+	return numbered
+}
+
+func (t *SymbolTable) numberedSection(i SymbolIndex) *Section {
 	index := t.All[i].Shndx
 	if index == uint16(elf.SHN_XINDEX) && 4*uint64(i)+4 <= uint64(len(t.extended)) {
 		return t.file.SectionByIndex(SectionIndex(t.file.Order.Uint32(t.extended[4*uint64(i):])))

@@ -32,22 +32,27 @@ func putWord(out *table.Output, at addr.In, word uint64) {
 	binary.LittleEndian.PutUint64(out.Of(in).Data[at-in.Start:], word)
 }
 
-// makeRelative replaces the slot's RELA relocation with a relative one.
+// makeRelative replaces the slot's dynamic relocation with a relative one.
 func (s *Slot) makeRelative(out *table.Output, to addr.Out) {
-	entries, index := out.Of(s.relocs).Data, uint64(s.relocIndex)
-	// The relative relocations come first, and DT_RELACOUNT counts them: a new one joins them.
+	entries, index, size := out.Of(s.relocs).Data, uint64(s.relocIndex), s.relocs.RelocEntrySize()
+	// The relative relocations come first, and a tag counts them: a new one joins them.
 	first, count := out.File.DynamicEntry(elf.DT_RELA), out.File.DynamicEntry(elf.DT_RELACOUNT)
+	if s.relocs.AddendsInPlace() {
+		first, count = out.File.DynamicEntry(elf.DT_REL), out.File.DynamicEntry(elf.DT_RELCOUNT)
+	}
 	if s.Source == Symbolic && first != nil && addr.In(first.Value) == s.relocs.Start &&
 		count != nil && count.Value <= index && out.File.BytesAt(count.At, wordSize) != nil {
-		passed := entries[count.Value*elffile.RelocSize : (index+1)*elffile.RelocSize]
-		copy(passed[elffile.RelocSize:], passed)
+		passed := entries[count.Value*size : (index+1)*size]
+		copy(passed[size:], passed)
 		index = count.Value
 		putWord(out, count.At, count.Value+1)
 	}
-	entry := entries[index*elffile.RelocSize:]
+	entry := entries[index*size:]
 	binary.LittleEndian.PutUint64(entry, uint64(s.At.Unmoved()))
 	binary.LittleEndian.PutUint64(entry[wordSize:], elffile.RelocInfo(0, relativeType(out.Program.Arch)))
-	binary.LittleEndian.PutUint64(entry[2*wordSize:], uint64(to))
+	if !s.relocs.AddendsInPlace() {
+		binary.LittleEndian.PutUint64(entry[2*wordSize:], uint64(to))
+	}
 }
 
 // relativeType is the machine's relocation type that adds the load address. Every machine has one.

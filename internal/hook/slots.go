@@ -32,7 +32,7 @@ type Slot struct {
 	Target addr.In
 	Err    error
 
-	// The slot's RELA relocation, if it has one.
+	// The slot's RELA or REL relocation, if it has one.
 	relocs     *elffile.Section
 	relocIndex int
 }
@@ -134,7 +134,7 @@ func (a array) readPacked() error {
 
 func (a array) readDynamic() error {
 	for _, s := range a.file.DynamicRelocSections() {
-		relocs, err := a.file.ReadRelocs(s)
+		relocs, err := a.file.DynamicRelocs(s)
 		if err != nil {
 			return err
 		}

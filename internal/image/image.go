@@ -119,7 +119,7 @@ func New(f *elffile.File, pageSize uint64) (*Image, error) {
 	for _, in := range f.Sections[1:] {
 		s := img.Of(in)
 		s.Link = img.Of(f.SectionByIndex(in.Link))
-		if in.Flags&elf.SHF_INFO_LINK != 0 || in.Type == elf.SHT_RELA || in.IsStaticRelocs() {
+		if in.Flags&elf.SHF_INFO_LINK != 0 || in.IsDynamicRelocs() || in.IsStaticRelocs() {
 			s.Target = img.Of(f.SectionByIndex(elffile.SectionIndex(in.Info)))
 		}
 	}

@@ -77,17 +77,21 @@ type mappedRange struct {
 }
 
 type mappedBlock struct {
-	ID         uint32            `json:"id"`
-	Offset     uint32            `json:"offset"`
-	Size       uint32            `json:"size"`
-	Flags      []string          `json:"flags"`
-	Frequency  *uint64           `json:"frequency,omitempty"`
-	Successors []mappedSuccessor `json:"successors,omitempty"`
+	ID            uint32            `json:"id"`
+	Offset        uint32            `json:"offset"`
+	Size          uint32            `json:"size"`
+	Flags         []string          `json:"flags"`
+	Frequency     *uint64           `json:"frequency,omitempty"`
+	Successors    []mappedSuccessor `json:"successors,omitempty"`
+	CallEnds      []uint32          `json:"call_ends,omitempty"`
+	Hash          string            `json:"hash,omitempty"`
+	PostLinkCount *uint64           `json:"post_link_count,omitempty"`
 }
 
 type mappedSuccessor struct {
-	ID          uint32 `json:"id"`
-	Probability uint32 `json:"probability"`
+	ID            uint32  `json:"id"`
+	Probability   uint32  `json:"probability"`
+	PostLinkCount *uint64 `json:"post_link_count,omitempty"`
 }
 
 // BlockMap lists the entries of the sections of type SHT_LLVM_BB_ADDR_MAP.
@@ -120,15 +124,20 @@ func BlockMap(_ parallel.Pool, f *elffile.File) (Report, error) {
 
 func mappedBlocks(blocks []codemap.Block, features codemap.Features) []mappedBlock {
 	shown := make([]mappedBlock, len(blocks))
+	counted := features&codemap.HasPostLinkCounts != 0 && features.HasBlockProfile()
 	for i, b := range blocks {
-		shown[i] = mappedBlock{b.ID, b.Offset, b.Size, []string{}, optional(b.Frequency, features&codemap.HasFrequencies != 0), nil}
+		shown[i] = mappedBlock{ID: b.ID, Offset: b.Offset, Size: b.Size, Flags: []string{}, CallEnds: b.CallEnds,
+			Frequency: optional(b.Frequency, features&codemap.HasFrequencies != 0), PostLinkCount: optional(b.PostLinkCount, counted)}
+		if features&codemap.HasHashes != 0 {
+			shown[i].Hash = fmt.Sprintf("%#x", b.Hash)
+		}
 		for bit, name := range []string{"return", "tail-call", "landing-pad", "fall-through", "indirect-branch"} {
 			if b.Flags>>bit&1 != 0 {
 				shown[i].Flags = append(shown[i].Flags, name)
 			}
 		}
 		for _, s := range b.Successors {
-			shown[i].Successors = append(shown[i].Successors, mappedSuccessor(s))
+			shown[i].Successors = append(shown[i].Successors, mappedSuccessor{s.ID, s.Probability, optional(s.PostLinkCount, counted)})
 		}
 	}
 	return shown
@@ -156,6 +165,15 @@ func (b mappedBlock) details() string {
 	var text strings.Builder
 	for _, flag := range b.Flags {
 		text.WriteString("  " + flag)
+	}
+	for _, end := range b.CallEnds {
+		fmt.Fprintf(&text, "  call ends +%#x", end)
+	}
+	if b.Hash != "" {
+		text.WriteString("  hash " + b.Hash)
+	}
+	if b.PostLinkCount != nil {
+		fmt.Fprintf(&text, "  post-link count %d", *b.PostLinkCount)
 	}
 	if b.Frequency != nil {
 		fmt.Fprintf(&text, "  frequency %d", *b.Frequency)

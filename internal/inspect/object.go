@@ -7,7 +7,6 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/codemap"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa/machines"
 	"github.com/gobolt/gobolt/internal/unwind"
@@ -97,7 +96,7 @@ func (space *addressSpace) relocate(s *elffile.Section) ([]byte, error) {
 		if size == 8 {
 			stored = addr.In(f.Order.Uint64(field))
 		}
-		if value += addr.In(r.Addend); codemap.AddendsInPlace(s.Relocs) {
+		if value += addr.In(r.Addend); s.Relocs.AddendsInPlace() {
 			value += stored
 		}
 		switch formula {

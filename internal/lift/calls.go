@@ -81,7 +81,7 @@ func (c *callFinder) addRoots() {
 		}
 	}
 	for _, s := range c.f.DynamicRelocSections() {
-		relocs, _ := c.f.ReadRelocs(s) // the table of relocations reports the error
+		relocs, _ := c.f.DynamicRelocs(s) // the table of relocations reports the error
 		for _, r := range relocs {
 			if r.Symbol() == 0 {
 				pointer(r.At, addr.In(r.Addend))

@@ -196,7 +196,10 @@ func isPadding(arch isa.Arch, code []byte) bool {
 			code = code[1:]
 			continue
 		}
-		if arch.Decode(code, 0, &inst); inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
+		arch.Decode(code, 0, &inst)
+		// Linkers fill with traps of their own choice. A whole word of one is not data by chance.
+		isFill := inst.Flow == isa.Trap && align > 1
+		if inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint && !isFill {
 			return false
 		}
 		size := int(inst.Len)

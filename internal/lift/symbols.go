@@ -133,7 +133,7 @@ func nameStubs(p *program.Program) error {
 	f := p.File
 	imports := map[addr.In]string{}
 	for _, s := range f.DynamicRelocSections() {
-		relocs, err := f.ReadRelocs(s)
+		relocs, err := f.DynamicRelocs(s)
 		if err != nil {
 			return err
 		}

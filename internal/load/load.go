@@ -113,6 +113,9 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	if err := f.CheckLoadable(); err != nil {
 		return nil, err
 	}
+	if err := f.CheckRelocForms(); err != nil {
+		return nil, err
+	}
 	if f.Section(".bolt.org.text") != nil {
 		return nil, errors.New("was rewritten by llvm-bolt, which leaves stale relocations; use the file that it started from")
 	}
@@ -139,7 +142,7 @@ func HasCodeRelocs(f *elffile.File) bool {
 func pointerBound(f *elffile.File) int {
 	var size uint64
 	for _, s := range f.LoadedSections() {
-		if s.Type == elf.SHT_RELA {
+		if s.IsDynamicRelocs() {
 			size += 2 * s.Size()
 		} else if s.Relocs != nil && !s.IsCode() {
 			size += s.Relocs.Size()

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"debug/elf"
+	"fmt"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -14,14 +15,14 @@ func (p *pair) isPositionIndependent() bool { return p.old.Type == elf.ET_DYN }
 
 // checkDynamic checks what the loader reads: the entry point, the dynamic tags and the relocations.
 func checkDynamic(p *pair) error {
+	if err := p.old.CheckRelocForms(); err != nil {
+		return fmt.Errorf("cannot be compared with its original: %w", err)
+	}
 	if entry := p.new.Entry.Unmoved(); !p.points(entry, p.old.Entry) && !p.isHook(entry, p.old.Entry) && !(p.kernel && p.new.Entry == p.old.Entry) {
 		p.differ(p.old.Entry, "the entry point is now %s, which is not its counterpart", entry)
 	}
 	for _, entry := range p.old.Dynamic {
-		switch entry.Tag {
-		case elf.DT_INIT, elf.DT_FINI:
-			p.pointer(entry.At, isa.Abs64)
-		case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF, elf.DT_RELA, elf.DT_JMPREL, elffile.TagRELR:
+		if entry.Tag == elf.DT_INIT || entry.Tag == elf.DT_FINI || elffile.NamesTable(entry.Tag) {
 			p.pointer(entry.At, isa.Abs64)
 		}
 	}
@@ -46,7 +47,7 @@ func checkDynamic(p *pair) error {
 }
 
 func (p *pair) dynamicRelocs(s *elffile.Section) error {
-	was, err := p.old.ReadRelocs(s)
+	was, err := p.old.DynamicRelocs(s)
 	if err != nil || len(was) == 0 {
 		return err
 	}
@@ -54,7 +55,7 @@ func (p *pair) dynamicRelocs(s *elffile.Section) error {
 	if section == nil || section.Type != s.Type || section.Size() != s.Size() {
 		return nil // checkLoadedBytes says so
 	}
-	now, err := p.new.ReadRelocs(section)
+	now, err := p.new.DynamicRelocs(section)
 	if err != nil {
 		return err
 	}
@@ -86,9 +87,9 @@ func (p *pair) dynamicReloc(symbols *elffile.SymbolTable, was, now *elffile.Relo
 	case was.At == now.At && was.Symbol() != 0 && p.arch.Reloc(now.Type()).Class == isa.LoadBase &&
 		p.isHook(addr.Out(now.Addend), symbols.All[was.Symbol()].Value+addr.In(was.Addend)):
 		p.wordFollows(was.At, now.Addend)
-		if count := p.old.DynamicEntry(elf.DT_RELACOUNT); count != nil {
+		if count := cmp.Or(p.old.DynamicEntry(elf.DT_RELACOUNT), p.old.DynamicEntry(elf.DT_RELCOUNT)); count != nil {
 			if before, after, _ := p.fieldAt(count.At, isa.Abs64); after != before && after != before+1 {
-				p.differ(count.At, "DT_RELACOUNT was %d, and is now %d", before, after)
+				p.differ(count.At, "the count of relative relocations was %d, and is now %d", before, after)
 			}
 		}
 	default:

@@ -92,7 +92,9 @@ func (t *blockMaps) Write(out *table.Output) error {
 		for _, fn := range functions {
 			if slices.ContainsFunc(fn.Ranges, mover.isReshaped) {
 				fn.Ranges = mover.newRanges(fn.Ranges)
-				data, fields = appendBlockEntry(data, fields, fn)
+				var own []uint64
+				data, own = codemap.AppendFunction(data, fn)
+				fields = append(fields, own...)
 				continue
 			}
 			start := uint64(len(data))

@@ -2,7 +2,6 @@ package user
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 	"sort"
@@ -10,7 +9,6 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/codemap"
-	"github.com/gobolt/gobolt/internal/cursor"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -40,8 +38,8 @@ func (m blockMover) newRanges(old []codemap.Range) (ranges []codemap.Range) {
 	var blocks []movedBlock
 	var functions []*program.Function
 	for _, r := range old {
-		if !m.isReshaped(r) {
-			r.Base.Value = addr.In(m.Map.Exact(r.Base.Value))
+		if !m.isReshaped(r) || r.Omitted > 0 {
+			r.Base.Value = addr.In(m.Map.Entry(r.Base.Value))
 			ranges = append(ranges, r)
 			continue
 		}
@@ -127,6 +125,7 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []codema
 		start := max(b.out.Start, end)
 		end = max(b.out.End, start)
 		b.Offset, b.Size = uint32(start-b.fragment.Start), uint32(end-start)
+		b.CallEnds = m.callEnds(&b, start, b.Size)
 		r := &ranges[len(ranges)-1]
 		r.Blocks = append(r.Blocks, b.Block)
 	}
@@ -148,44 +147,22 @@ func (m blockMover) flags(b *movedBlock) codemap.BlockFlags {
 	return b.Flags &^ codemap.FallsThrough
 }
 
-// appendBlockEntry appends an entry of version 2, and the offsets of its addresses.
-func appendBlockEntry(data []byte, fields []uint64, fn codemap.Function) ([]byte, []uint64) {
-	put := func(values ...uint64) {
-		for _, v := range values {
-			data = cursor.AppendULEB(data, v)
+// callEnds returns where a block's calls end now, counted from start. The block has that size.
+func (m blockMover) callEnds(b *movedBlock, start addr.Out, size uint32) []uint32 {
+	ends := make([]uint32, len(b.CallEnds))
+	var last uint32
+	for i, old := range b.CallEnds {
+		lastByte := b.in.Start + addr.In(old) - 1
+		end := m.Map.Exact(lastByte) + 1
+		if span, _ := m.Map.SpanAt(lastByte); span.Kind == addrmap.Remade {
+			end = span.OutRange().End
 		}
-	}
-	if len(fn.Ranges) > 1 {
-		fn.Features |= codemap.HasRanges
-	}
-	if data = append(data, fn.Version, byte(fn.Features)); fn.Features&codemap.HasRanges != 0 {
-		put(uint64(len(fn.Ranges)))
-	}
-	for _, r := range fn.Ranges {
-		fields = append(fields, uint64(len(data)))
-		data = binary.LittleEndian.AppendUint64(data, uint64(r.Base.Value))
-		put(uint64(len(r.Blocks)))
-		var end uint32
-		for _, b := range r.Blocks {
-			put(uint64(b.ID), uint64(b.Offset-end), uint64(b.Size), uint64(b.Flags))
-			end = b.Offset + b.Size
+		// A tail call is a jump, which may have been removed or parted from its block.
+		if end < start || end > start+addr.Out(size) {
+			end = start + addr.Out(size)
 		}
+		last = max(last, uint32(end-start))
+		ends[i] = last
 	}
-	if fn.Features&codemap.HasEntryCount != 0 {
-		put(fn.EntryCount)
-	}
-	for _, r := range fn.Ranges {
-		for _, b := range r.Blocks {
-			if fn.Features&codemap.HasFrequencies != 0 {
-				put(b.Frequency)
-			}
-			if fn.Features&codemap.HasProbabilities != 0 {
-				put(uint64(len(b.Successors)))
-				for _, s := range b.Successors {
-					put(uint64(s.ID), uint64(s.Probability))
-				}
-			}
-		}
-	}
-	return data, fields
+	return ends
 }

@@ -24,18 +24,11 @@ func readDataRelocs(in *table.Input) error {
 	}
 	var loaded []*elffile.Section
 	for _, s := range in.File.Sections {
-		if s.Relocs == nil || s.IsCode() || in.IsClaimed(s) {
+		if s.Relocs == nil || !s.Loaded() || s.IsCode() || in.IsClaimed(s) {
 			continue
 		}
 		relocs := in.Relocs(s)
-		if s.Loaded() {
-			loaded = append(loaded, s)
-		} else {
-			var err error
-			if relocs, err = in.File.StaticRelocs(s); err != nil {
-				return err
-			}
-		}
+		loaded = append(loaded, s)
 		ordinary := isOrdinaryData(s)
 		for i := range relocs {
 			readDataReloc(in, s, &relocs[i], ordinary)
@@ -49,7 +42,7 @@ func readDataReloc(in *table.Input, s *elffile.Section, r *elffile.Reloc, ordina
 	symbol, inCode := &in.File.Symbols.All[r.Symbol()], in.File.Symbols.InCode(r.Symbol())
 	kind, target := in.Arch.Reloc(r.Type()), symbol.Value+addr.In(r.Addend)
 	switch {
-	case kind.Class == isa.NoAddress || kind.Class == isa.GOTSlot || !inCode && !s.Loaded():
+	case kind.Class == isa.NoAddress || kind.Class == isa.GOTSlot:
 	case inCode && !ordinary:
 		pinNamed(in, target, unknownSection(s))
 		in.PinSuspect(r, target, unknownSection(s))

@@ -1,6 +1,8 @@
 package user
 
 import (
+	"fmt"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -15,13 +17,16 @@ const reasonTextReloc program.Reason = "the loader relocates its bytes"
 func readDynamicRelocs(in *table.Input) error {
 	for _, s := range in.File.DynamicRelocSections() {
 		in.Claim(s)
-		relocs, err := in.File.ReadRelocs(s)
+		relocs, err := in.File.DynamicRelocs(s)
 		if err != nil {
 			return err
 		}
 		for i := range relocs {
-			const addendOffset = 16
-			readDynamicReloc(in, in.File.SymbolsOf(s), &relocs[i], s.Start+addr.In(i*elffile.RelocSize+addendOffset))
+			r := &relocs[i]
+			if s.AddendsInPlace() && in.Arch.Reloc(r.Type()).Class == isa.UnknownReloc {
+				return fmt.Errorf("section %q: the REL relocation at %s has the unknown type %d, so its addend cannot be read; link with -z rela", s.Name, r.At, r.Type())
+			}
+			readDynamicReloc(in, in.File.SymbolsOf(s), r, addendPlace(s, i, r))
 		}
 	}
 	for _, s := range in.File.LoadedSections() {
@@ -42,6 +47,15 @@ func readDynamicRelocs(in *table.Input) error {
 	return nil
 }
 
+// addendPlace returns where the addend of a section's relocation is stored.
+func addendPlace(s *elffile.Section, index int, r *elffile.Reloc) addr.In {
+	const addendOffset = 16
+	if s.AddendsInPlace() {
+		return r.At
+	}
+	return s.Start + addr.In(index*elffile.RelocSize+addendOffset)
+}
+
 func readDynamicReloc(in *table.Input, symbols *elffile.SymbolTable, r *elffile.Reloc, addendAt addr.In) {
 	if r.Type() == 0 {
 		return
@@ -50,12 +64,17 @@ func readDynamicReloc(in *table.Input, symbols *elffile.SymbolTable, r *elffile.
 	switch class := in.Arch.Reloc(r.Type()).Class; {
 	case class == isa.LoadBase || class == isa.Resolver:
 		target := addr.In(r.Addend)
-		in.AddPointer(addendAt, target, isa.Abs64, wayOfPointer(in, r.At))
-		if word, _ := in.File.WordAt(r.At); addr.In(word) == target {
+		if addendAt != r.At {
+			in.AddPointer(addendAt, target, isa.Abs64, wayOfPointer(in, r.At))
+		}
+		if word, stored := in.File.WordAt(r.At); stored && addr.In(word) == target {
 			addDataPointer(in, r.At, target, isa.Abs64)
 		} else {
 			pinIfUnknownHolder(in, r.At, target)
 		}
+	case r.Symbol() == 0 && class != isa.NoAddress:
+		// Such as a signed pointer. Its addend may be an address.
+		in.Pin(addr.In(r.Addend), reasonUnknownReloc)
 	case r.Symbol() != 0 && symbols.InCode(r.Symbol()):
 		value := symbols.All[r.Symbol()].Value
 		in.Enter(value, program.ByPointer)

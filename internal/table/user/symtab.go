@@ -169,7 +169,10 @@ func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolInde
 		return s
 	}
 	if !in.InCode(i) || s.IsSection() {
-		s.Value += addr.In(s.home.Addr) - home.Start
+		// A symbol outside its section, such as __ehdr_start, does not follow it. A kernel's _end does.
+		if !s.IsThreadLocal() && s.Value >= home.Start && (s.Value <= home.End || out.Program.Confined) {
+			s.Value += addr.In(s.home.Addr) - home.Start
+		}
 		return s
 	}
 	old, now := s.Value, where(s.Value)

@@ -2,6 +2,8 @@
 package user
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/debug"
 )
@@ -17,23 +19,23 @@ func Tables(frames *Frames, patchable *PatchableEntries) []table.Table {
 		table.ReadOnly(readDynamicRelocs),
 		table.ReadOnly(readGOT),
 	}
-	return append(own, CommonTables(table.ReadOnly(readDataRelocs))...)
+	return append(own, CommonTables(&unloadedSections{}, table.ReadOnly(readDataRelocs))...)
 }
 
-// CommonTables returns the last tables of any ELF file. rest takes the sections that no table before it has claimed.
-func CommonTables(rest table.Table) []table.Table {
+// CommonTables returns the last tables of any ELF file. rest take the sections that no table before them has claimed.
+func CommonTables(rest ...table.Table) []table.Table {
 	symbols := &symbolTable{}
-	return []table.Table{
+	return slices.Concat([]table.Table{
 		table.ReadOnly(readReservedSpace),
 		&probeNotes{},
 		stackSizes(),
 		funcMap(),
 		&blockMaps{},
 		&debug.Table{},
-		rest,
+	}, rest, []table.Table{
 		mapNote{},
 		symbols, // needs to know which sections stay
 		staticRelocs{symbols},
 		buildID{}, // covers all that the others wrote
-	}
+	})
 }
