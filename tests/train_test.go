@@ -147,7 +147,6 @@ func TestTrainErrors(t *testing.T) {
 		{"bin/app", "{}; exit 3", "command failed: exit status 3"},
 		{"bin/app", "{}; kill -KILL $$", "command failed: signal: killed"},
 		{"bin/app", "test -x {}", "never ran"},
-		{"bin/app", "bin/app", "write {}"},
 		{"lib/libpart.so", "bin/app", "never ran"},
 	} {
 		if got := tree.train(t, c.in, c.command); got.Exit != 1 || !strings.Contains(got.Stderr, c.want) {

@@ -68,7 +68,7 @@ func (s *search) checkPremises() error {
 	if failed, err := s.failsSkipping(nil, len(s.suspects)); err != nil {
 		return err
 	} else if !failed {
-		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the flags of the rewrite that fails, and a test that uses {}")
+		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the flags of the rewrite that fails, and check the test: %s", s.session.Advice())
 	}
 	if failed, err := s.failsRewriting(nil); err != nil || !failed {
 		return err

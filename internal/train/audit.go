@@ -3,93 +3,9 @@ package train
 import (
 	"debug/elf"
 	"encoding/binary"
-	"fmt"
-	"os"
-	"path/filepath"
-	"syscall"
 
 	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/isa"
 )
-
-// auditor is an instruction set that can write the code of an auditing library.
-type auditor interface {
-	LoaderAudit(name string, device, inode uint64, replacement string) (code []byte, version, search int)
-}
-
-// redirectLoader makes the command's processes load the copy wherever they would load the library.
-//
-// glibc asks an auditing library about each name and each path that it tries, so
-// that also catches DT_RPATH and dlopen. LD_PRELOAD would instead run the
-// library's constructors in every process, and change which symbols win.
-// musl has no auditing, but searches LD_LIBRARY_PATH before all else.
-func (s *Session) redirectLoader(f *elffile.File, arch isa.Arch, input string) error {
-	writer, ok := arch.(auditor)
-	if !ok {
-		return fmt.Errorf("%s libraries cannot be trained; use 'gobolt instrument'", arch.Name())
-	}
-	var stat syscall.Stat_t
-	if err := syscall.Stat(input, &stat); err != nil {
-		return err
-	}
-	name := soname(f)
-	if name == "" {
-		name = filepath.Base(input)
-	}
-	code, version, search := writer.LoaderAudit(name, uint64(stat.Dev), stat.Ino, s.named)
-	library, err := auditLibrary(f, arch.PageSize(), code, version, search)
-	if err != nil {
-		return err
-	}
-	audit, searched := filepath.Join(s.root, "audit.so"), filepath.Join(s.root, "lib")
-	if err := os.WriteFile(audit, library, 0o700); err != nil {
-		return err
-	}
-	if err := os.Mkdir(searched, 0o700); err != nil {
-		return err
-	}
-	s.env = append(s.env, auditSetting(f, audit), prepended("LD_LIBRARY_PATH", searched))
-	return os.Symlink(s.Copy, filepath.Join(searched, filepath.Base(name)))
-}
-
-// auditSetting returns the variable that names the auditing library. The loader of the shell, and of
-// all else that is native, would complain of a library for another machine. So that one is left to
-// qemu-user, which sets the variables in QEMU_SET_ENV only for the program that it runs.
-func auditSetting(library *elffile.File, audit string) string {
-	if isNative(library) {
-		return prepended("LD_AUDIT", audit)
-	}
-	settings := "LD_AUDIT=" + audit
-	if old := os.Getenv("QEMU_SET_ENV"); old != "" {
-		settings = old + "," + settings
-	}
-	return "QEMU_SET_ENV=" + settings
-}
-
-// isNative goes by the shell, as gobolt itself may be running in an emulator.
-func isNative(f *elffile.File) bool {
-	shell, err := elf.Open("/bin/sh")
-	if err != nil {
-		return true
-	}
-	defer shell.Close()
-	return shell.Machine == elf.Machine(f.Header.Machine)
-}
-
-func prepended(variable, path string) string {
-	if old := os.Getenv(variable); old != "" {
-		path += ":" + old
-	}
-	return variable + "=" + path
-}
-
-func soname(f *elffile.File) string {
-	entry, names := f.DynamicEntry(elf.DT_SONAME), f.Dynsyms.Strings
-	if entry == nil || names == nil || entry.Value >= uint64(len(names.Data)) {
-		return ""
-	}
-	return f.Dynsyms.Name(&elffile.Symbol{NameOffset: uint32(entry.Value)})
-}
 
 // auditHead is all of an auditing library but its code, which starts on the next page.
 type auditHead struct {

@@ -6,6 +6,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -58,13 +61,38 @@ func expand(command, path, plainPath string) string {
 	return out.String()
 }
 
+// shellWord matches a word, or a part of one that is quoted or assigned.
+var shellWord = regexp.MustCompile("[^\\s;&|()<>='\"`]+")
+
+func isPathTo(word, file string) bool { return strings.Contains(word, "/") && isSameFile(word, file) }
+
+func hasPathTo(command, file string) bool {
+	return slices.ContainsFunc(shellWord.FindAllString(command, -1), func(word string) bool { return isPathTo(word, file) })
+}
+
+// redirectPaths makes the paths in command that lead to file lead to the copy in the mirror.
+func redirectPaths(command, file string, m *mirror) string {
+	return shellWord.ReplaceAllStringFunc(command, func(word string) string {
+		if !isPathTo(word, file) {
+			return word
+		}
+		// A program may go by the name that it is called by.
+		dir, base := filepath.Split(word)
+		dir, _ = resolve(dir)
+		if path := m.of(filepath.Join(dir, base)); isPlain(path) && isSameFile(path, m.copy) {
+			return path
+		}
+		return placeholder
+	})
+}
+
 // Streams are the command's standard files.
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
 }
 
-func runShell(ctx context.Context, script string, env []string, streams Streams) error {
+func runShell(ctx context.Context, script string, env []string, streams Streams, start func(*exec.Cmd) error) error {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "--", script)
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
@@ -78,7 +106,10 @@ func runShell(ctx context.Context, script string, env []string, streams Streams)
 		}
 		return cmd.Process.Signal(syscall.SIGTERM)
 	}
-	err := cmd.Run()
+	err := start(cmd)
+	if err == nil {
+		err = cmd.Wait()
+	}
 	if ctx.Err() != nil {
 		if ownGroup && cmd.Process != nil {
 			syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)

@@ -1,39 +1,56 @@
 // Package train runs a user's command on an instrumented copy of a file, in the original's stead.
+//
+// The copy is mounted over the original, for that command alone. Where that is not allowed, it
+// lies in a mirror of the original's folders, and the command and the loader are led there.
 package train
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/bindmount"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/hook"
-	"github.com/gobolt/gobolt/internal/isa/machines"
 )
 
-// Session is the temporary files of one training run.
+// Session is the temporary files for the runs of one command.
 type Session struct {
-	// Copy is where the caller puts the instrumented file, which must count into Profile.
+	// Copy is where the caller puts the file to run. If that is instrumented, it must count into Profile.
 	Copy, Profile string
 
 	input, command string
-	unused         string // the error for a command that lacks {}
-	isProgram      bool
-	root           string
-	// named leads to Copy and has the input's base name. plain leads there too, and needs no quoting.
-	named, plain string
-	env          []string
+	// file is the input's path without symbolic links. given has the base name that the user gave.
+	file, given string
+	modified    time.Time
+	isProgram   bool
+	scratch     *scratch
+
+	mounts []bindmount.Mount
+	// unmountable says why there are no mounts. env then leads to the mirror.
+	unmountable error
+	env         []string
 }
 
-// Prepare makes a place for an instrumented copy of input. Close removes it.
+// Prepare makes a place for a copy of input, on which command is to run. Close removes it.
 func Prepare(input, command string) (*Session, error) {
-	return open(&Session{input: input, command: command,
-		unused: "the training command would never run the instrumented program; write {} where the program's name goes"})
+	return open(&Session{input: input, command: command})
+}
+
+// PrepareTest is Prepare for a command that judges the copy, and so may compare it with the original.
+func PrepareTest(input, command string) (*Session, error) {
+	s := &Session{input: input, command: command}
+	if strings.Contains(command, placeholder) && hasPathTo(command, input) {
+		s.unmountable = errors.New("the test names the original as well")
+	}
+	return open(s)
 }
 
 func open(s *Session) (*Session, error) {
@@ -50,82 +67,96 @@ func (s *Session) prepare() error {
 		return err
 	}
 	defer f.Close()
-	arch, err := machines.For(f)
+	s.isProgram = hook.IsProgram(f)
+	if err := s.locateInput(); err != nil {
+		return err
+	}
+	if s.unmountable == nil {
+		s.unmountable = checkMounting(s.file, s.command)
+	}
+	if s.scratch, err = newScratch(s.unmountable != nil); err != nil {
+		return err
+	}
+	s.Copy = filepath.Join(s.scratch.private, filepath.Base(s.file))
+	// The command may change to any user, so only its name guards the profile.
+	s.Profile = filepath.Join(s.scratch.public, rand.Text())
+	if err := writeFile(s.Profile, nil, 0o666); err != nil {
+		return err
+	}
+	if s.unmountable != nil {
+		return s.leadToMirror(f)
+	}
+	return s.planMounts(f)
+}
+
+func (s *Session) locateInput() error {
+	info, err := os.Stat(s.input)
 	if err != nil {
 		return err
 	}
-	if s.isProgram = hook.IsProgram(f); s.isProgram && !strings.Contains(s.command, placeholder) {
-		return errors.New(s.unused)
-	}
-	if s.root, err = makeRoot(); err != nil {
-		return err
-	}
-	s.Profile = filepath.Join(s.root, "profile")
-	if err := s.placeCopy(); err != nil {
-		return fmt.Errorf("making a place for a copy: %w", err)
-	}
-	s.env = []string{fileVariable + "=" + s.named}
-	if s.isProgram {
-		return nil
-	}
-	return s.redirectLoader(f, arch, s.input)
-}
-
-// makeRoot makes a temporary folder that has a plain path and allows programs to run.
-func makeRoot() (string, error) {
-	for _, dir := range []string{os.TempDir(), "/tmp", "/var/tmp"} {
-		var mount unix.Statfs_t
-		dir, err := resolve(dir)
-		if err != nil || !isPlain(dir) || unix.Statfs(dir, &mount) != nil || mount.Flags&unix.ST_NOEXEC != 0 {
-			continue
-		}
-		if root, err := os.MkdirTemp(dir, "gobolt-train-"); err == nil {
-			return root, nil
-		}
-	}
-	return "", errors.New("no temporary folder can hold a copy; " +
-		"set TMPDIR to a writable one that allows programs to run, and whose path needs no quoting")
-}
-
-// resolve returns an absolute path without symbolic links.
-func resolve(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		dir, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		path = dir + "/" + path // Join would take ".." before the links
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-func (s *Session) placeCopy() error {
-	file, err := resolve(s.input)
-	if err != nil {
+	s.modified = info.ModTime()
+	if s.file, err = resolve(s.input); err != nil {
 		return err
 	}
 	dir, base := filepath.Split(s.input)
-	if dir, err = resolve(dir); err != nil {
+	dir, err = resolve(dir)
+	s.given = filepath.Join(dir, base)
+	return err
+}
+
+// CopyInput puts the unchanged input in the copy's place.
+func (s *Session) CopyInput() error {
+	in, err := os.Open(s.input)
+	if err != nil {
 		return err
 	}
-	m, given := mirror{root: filepath.Join(s.root, "root"), hidden: s.root}, filepath.Join(dir, base)
-	if err := m.build(file, given); err != nil {
+	defer in.Close()
+	out, err := atomicfile.CreatePrivate(s.Copy)
+	if err != nil {
 		return err
 	}
-	s.Copy, s.named, s.plain = m.of(file), m.of(given), m.of(given)
-	if isPlain(s.plain) {
-		return nil
-	}
-	here := filepath.Join(s.root, "here")
-	s.plain = filepath.Join(here, base)
-	if err := os.Symlink(m.of(dir), here); err != nil || isPlain(base) {
+	defer out.Discard()
+	if _, err := out.ReadFrom(in); err != nil {
 		return err
 	}
-	for s.plain = strings.Map(plainRune, s.plain); ; s.plain += "_" {
-		if err := os.Symlink(s.Copy, s.plain); !errors.Is(err, os.ErrExist) {
-			return err
+	if _, err := out.Inherit(in, atomicfile.Privileged); err != nil {
+		return err
+	}
+	return out.Commit()
+}
+
+// Try runs the command on the copy. If the command fails, the error is an *exec.ExitError.
+func (s *Session) Try(ctx context.Context, streams Streams) error {
+	// Otherwise make would build again all that depends on the file.
+	if err := os.Chtimes(s.Copy, time.Time{}, s.modified); err != nil {
+		return err
+	}
+	m := newMirror(s.scratch.mirror)
+	runErr := s.runWith(ctx, m, streams)
+	if err := m.dismantle(); err != nil {
+		return err
+	}
+	return runErr
+}
+
+func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error {
+	named, command := s.given, s.command
+	start := func(cmd *exec.Cmd) error { return bindmount.Start(cmd, s.mounts) }
+	if s.unmountable != nil {
+		if err := m.build(s.file, s.given, s.Copy); err != nil {
+			return fmt.Errorf("making a place for the copy: %w", err)
+		}
+		named, start = m.of(s.given), (*exec.Cmd).Start
+		if s.isProgram && !strings.Contains(command, placeholder) {
+			command = redirectPaths(command, s.file, m)
 		}
 	}
+	plain, err := m.plainPath(named, filepath.Dir(s.given))
+	if err != nil {
+		return fmt.Errorf("making a place for the copy: %w", err)
+	}
+	env := append([]string{fileVariable + "=" + named}, s.env...)
+	return runShell(ctx, expand(command, named, plain), env, streams, start)
 }
 
 // Run runs the command, and makes sure that it succeeded and left a profile.
@@ -133,19 +164,29 @@ func (s *Session) Run(ctx context.Context, streams Streams) error {
 	if err := s.Try(ctx, streams); err != nil {
 		return fmt.Errorf("%s: the training command failed: %w", s.input, err)
 	}
-	if _, err := os.Stat(s.Profile); err == nil {
+	if info, err := os.Stat(s.Profile); err == nil && info.Size() > 0 {
 		return nil
 	}
-	if s.isProgram {
-		return fmt.Errorf("%s: the training command never ran the instrumented program, which {} stands for", s.input)
+	return fmt.Errorf("%s: the training command never ran the instrumented copy; %s", s.input, s.Advice())
+}
+
+// Advice says what a command must do to reach the copy.
+func (s *Session) Advice() string {
+	switch {
+	case s.unmountable == nil && s.isProgram:
+		return "write {} or the program's path where it is to start, and do not leave that to a service"
+	case s.unmountable == nil:
+		return "it must start a program that loads this very file"
+	case s.isProgram:
+		return fmt.Sprintf("write {} where the program's name goes, as the copy cannot be mounted in its place (%v)", s.unmountable)
 	}
-	return fmt.Errorf("%s: the training command never ran the instrumented library; "+
-		"it must start a program that loads the library, and keep LD_AUDIT and LD_LIBRARY_PATH", s.input)
+	return fmt.Sprintf("it must start a program that loads the library, and keep LD_AUDIT and LD_LIBRARY_PATH, "+
+		"as the copy cannot be mounted in its place (%v)", s.unmountable)
 }
 
 // Close removes the temporary files.
 func (s *Session) Close() {
-	if s.root != "" {
-		os.RemoveAll(s.root)
+	if s.scratch != nil {
+		s.scratch.remove()
 	}
 }

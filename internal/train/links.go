@@ -1,0 +1,60 @@
+package train
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// maxEntries bounds the search for hard links, as some may be anywhere on a large disk.
+const maxEntries = 200_000
+
+// hardLinks returns the paths of a file, starting with the one given. No table lists
+// them, so it searches: the file's folder, those of PATH, the current one, and then
+// ever further from these.
+func hardLinks(file string) []string {
+	found := []string{file}
+	var wanted syscall.Stat_t
+	if syscall.Stat(file, &wanted) != nil {
+		return found
+	}
+	var queue []string
+	seen := map[string]bool{}
+	visit := func(dir string) {
+		if !seen[dir] {
+			seen[dir] = true
+			queue = append(queue, dir)
+		}
+	}
+	visit(filepath.Dir(file))
+	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), ".") {
+		if dir, err := resolve(dir); err == nil {
+			visit(dir)
+		}
+	}
+	for read := 0; len(queue) > 0 && len(found) < int(wanted.Nlink) && read < maxEntries; queue = queue[1:] {
+		var stat syscall.Stat_t
+		dir := queue[0]
+		if dir != filepath.Dir(file) && (syscall.Stat(dir, &stat) != nil || stat.Dev != wanted.Dev) {
+			continue
+		}
+		visit(filepath.Dir(dir))
+		entries, _ := os.ReadDir(dir)
+		read += len(entries)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if entry.IsDir() {
+				visit(path)
+			} else if entry.Type().IsRegular() && path != file && syscall.Lstat(path, &stat) == nil && stat.Dev == wanted.Dev && stat.Ino == wanted.Ino {
+				found = append(found, path)
+			}
+		}
+	}
+	return found
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
