@@ -7,7 +7,7 @@
 train() {
   luajit - <<'END'
 local count, sum = {}, 0
-for i = 1, 300000 do
+for i = 1, 1500000 do
   local key = ("%x"):format(i * 7919 % 5003)
   count[key] = {i, (count[key] or {0})[1]}
 end

@@ -1,0 +1,17 @@
+# The C++ library and the unwinder, which throws through its own rewritten frames.
+# toolchain: gcc (C++)
+# debian: g++
+# files: $LIB/libstdc++.so.6 $LIB/libgcc_s.so.1
+# ci: yes
+
+prepare() {
+  g++ -std=c++17 -pthread "$TESTS/testdata/debian/words.cc" -o bin/words
+}
+
+train() {
+  for _ in {1..50}; do cat "$TEXT"; done | words train
+}
+
+beyond() {
+  words all <"$TEXT"
+}

@@ -1,0 +1,15 @@
+# A Rust program with threads and vector code, and the library that compiles its Perl patterns to machine code.
+# toolchain: rustc
+# debian: ripgrep
+# files: /usr/bin/rg $LIB/libpcre2-8.so.0
+# ci: yes
+
+train() {
+  rg --threads 3 --count '\b\w+(ion|ing)\b' /usr/share/common-licenses /usr/include/linux | sort
+}
+
+beyond() {
+  rg --pcre2 --only-matching '(?<=the )(\w)\w*\1\b' "$TEXT"
+  rg --ignore-case --multiline --context 1 --color always --replace '[$1]' 'free\s+(\p{L}+)|warranty' "$TEXT"
+  fails rg '(unclosed' "$TEXT"
+}
