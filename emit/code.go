@@ -139,6 +139,8 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 			target.To = pl.copies[i] + addr.Out(ref.Target-pl.p.JumpTables[i].Start)
 		} else if ref.Use == program.Locates {
 			target.To = ref.Target.Unmoved()
+		} else if ref.Use == program.NamesSigner {
+			target.To = ref.Target.Unmoved() + addr.Out(moved.Shift())
 		} else if ref.Use.Transfers() {
 			target.To = pl.Map.Transfer(ref.Target)
 		} else {

@@ -17,6 +17,10 @@ type Narrow interface {
 	ReadDispatch(code []byte, at addr.In) (Dispatch, bool)
 	// TraceTable finds a dispatch's table, or 0, and its number of entries, or 0 if the code does not check that.
 	TraceTable(body Body, d Dispatch) (table addr.In, entries int)
+	// SignsWithAddress reports whether code signs or authenticates a return address with the address of the signing instruction.
+	SignsWithAddress(code []byte) bool
+	// NamesSigner reports whether the address that the instruction at the start of code names, or helps to build, is that of such a signer.
+	NamesSigner(code []byte) bool
 
 	// Widen returns what may replace the instruction or the dispatch at the start of code, and has no limit of
 	// reach; or nil. Its links name the instruction's target, or the copy of the dispatch's table.

@@ -83,7 +83,7 @@ func (l *Lifter) enterRefs(part *program.Part) {
 	for _, ref := range part.Refs {
 		to := l.p.PartAt(ref.Target)
 		switch {
-		case ref.Doubtful || ref.Use == program.Locates:
+		case ref.Doubtful || ref.Use == program.Locates || ref.Use == program.NamesSigner:
 		case to == nil:
 			if !ref.Use.Transfers() {
 				l.p.NameData(ref.Target)
@@ -143,7 +143,7 @@ func (l *Lifter) applyNotes(part *program.Part) {
 			l.Guess(n.target)
 		case reasonPossible:
 			l.keepPossible(n.target)
-		case reasonVeneer:
+		case reasonVeneer, reasonSigns:
 			l.p.Pin(n.target, n.why)
 		case reasonBehindVeneer:
 			l.p.Enter(n.target, program.ByCall)

@@ -37,7 +37,7 @@ func (s *scanner) visitNarrow(use program.Use) {
 	default:
 		s.addRef(s.at, inst.Target, inst.Field, use, r)
 		s.found.hasPages = s.found.hasPages || r == nil && s.narrow.IsPage(inst.Target)
-		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil {
+		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil && !s.narrow.NamesSigner(code) {
 			s.part.Restrict(program.Rigid, reasonShortOperand)
 		}
 	}
@@ -134,6 +134,7 @@ func (s *scanner) addDispatch() bool {
 // finishNarrow acts on what can only be seen in the whole part.
 func (s *scanner) finishNarrow() {
 	part := s.part
+	s.keepSigners()
 	slices.Sort(s.targets)
 	if len(s.found.dispatches) > 0 && slices.ContainsFunc(s.targets, s.found.isInsideDispatch) {
 		part.Restrict(program.Rigid, reasonTable)

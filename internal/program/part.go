@@ -103,6 +103,8 @@ const (
 	Accesses
 	// Locates names a page, of which another instruction makes an address. It stays that page, whatever lies there.
 	Locates
+	// NamesSigner names the instruction of its own part that signed the return address. Each copy of the part has its own.
+	NamesSigner
 )
 
 // Transfers reports whether control goes to the address.

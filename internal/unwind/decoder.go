@@ -6,32 +6,34 @@ import "github.com/gobolt/gobolt/internal/cursor"
 type opcode uint8
 
 const (
-	opNop               opcode = 0x00
-	opSetLoc            opcode = 0x01
-	opAdvance1          opcode = 0x02
-	opAdvance2          opcode = 0x03
-	opAdvance4          opcode = 0x04
-	opOffsetExtended    opcode = 0x05
-	opRestoreExtended   opcode = 0x06
-	opUndefined         opcode = 0x07
-	opSameValue         opcode = 0x08
-	opRegister          opcode = 0x09
-	opRememberState     opcode = 0x0a
-	opRestoreState      opcode = 0x0b
-	opDefCFA            opcode = 0x0c
-	opDefCFARegister    opcode = 0x0d
-	opDefCFAOffset      opcode = 0x0e
-	opDefCFAExpression  opcode = 0x0f
-	opExpression        opcode = 0x10
-	opOffsetExtendedSF  opcode = 0x11
-	opDefCFASF          opcode = 0x12
-	opDefCFAOffsetSF    opcode = 0x13
-	opValOffset         opcode = 0x14
-	opValOffsetSF       opcode = 0x15
-	opValExpression     opcode = 0x16
-	opNegateRAState     opcode = 0x2d
-	opArgsSize          opcode = 0x2e
-	opNegOffsetExtended opcode = 0x2f
+	opNop                 opcode = 0x00
+	opSetLoc              opcode = 0x01
+	opAdvance1            opcode = 0x02
+	opAdvance2            opcode = 0x03
+	opAdvance4            opcode = 0x04
+	opOffsetExtended      opcode = 0x05
+	opRestoreExtended     opcode = 0x06
+	opUndefined           opcode = 0x07
+	opSameValue           opcode = 0x08
+	opRegister            opcode = 0x09
+	opRememberState       opcode = 0x0a
+	opRestoreState        opcode = 0x0b
+	opDefCFA              opcode = 0x0c
+	opDefCFARegister      opcode = 0x0d
+	opDefCFAOffset        opcode = 0x0e
+	opDefCFAExpression    opcode = 0x0f
+	opExpression          opcode = 0x10
+	opOffsetExtendedSF    opcode = 0x11
+	opDefCFASF            opcode = 0x12
+	opDefCFAOffsetSF      opcode = 0x13
+	opValOffset           opcode = 0x14
+	opValOffsetSF         opcode = 0x15
+	opValExpression       opcode = 0x16
+	opSetRAState          opcode = 0x2b
+	opNegateRAStateWithPC opcode = 0x2c
+	opNegateRAState       opcode = 0x2d
+	opArgsSize            opcode = 0x2e
+	opNegOffsetExtended   opcode = 0x2f
 
 	// These three keep an operand in their low bits.
 	opAdvance opcode = 0x40
@@ -53,7 +55,7 @@ type decoder struct {
 	cie *CIE
 
 	op    opcode
-	reg   uint8
+	reg   uint8  // or the state of the return address
 	value int64  // a distance or size in bytes, or the second register
 	expr  []byte // for the operations that take one
 }
@@ -84,7 +86,9 @@ func (d *decoder) next() {
 
 func (d *decoder) operands() {
 	switch d.op {
-	case opNop, opSetLoc, opRememberState, opRestoreState, opNegateRAState:
+	case opNop, opSetLoc, opRememberState, opRestoreState, opNegateRAState, opNegateRAStateWithPC:
+	case opSetRAState:
+		d.reg, d.value = d.register(), d.SLEB()*int64(d.cie.CodeAlign)
 	case opAdvance1:
 		d.advance(uint64(d.U8()))
 	case opAdvance2:

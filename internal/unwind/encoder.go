@@ -151,6 +151,9 @@ func (e *Encoder) appendDifference(out []byte, from, to *State) []byte {
 			old, now = old[1:], now[1:]
 		}
 	}
+	if from.signer != to.signer {
+		e.err = errors.New("cannot encode rules that name a signing instruction")
+	}
 	if from.signed != to.signed {
 		out = append(out, byte(opNegateRAState))
 	}

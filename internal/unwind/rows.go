@@ -45,6 +45,7 @@ func (s *Store) Rows(f *FDE) ([]Row, error) {
 	m.State, m.initial, m.remembered, m.private = *f.CIE.initial, f.CIE.initial.rules, m.remembered[:0], false
 	d := f.CIE.decoder(f.Program)
 	for loc := f.Start; ; {
+		m.loc = loc
 		distance := m.runToAdvance(&d)
 		if loc < f.End && (len(s.rows) == first || !m.Equal(s.rows[len(s.rows)-1].State)) {
 			s.rows = append(s.rows, Row{loc, s.keep(m.snapshot())})
@@ -91,6 +92,7 @@ func (c *CIE) runInitialProgram() {
 // write, into a block that many states share, so a row needs no allocation.
 type machine struct {
 	State
+	loc        addr.In
 	initial    []rule
 	remembered []State
 	private    bool   // rules is the start of spare, and no snapshot refers to it
@@ -129,6 +131,8 @@ func (m *machine) runToAdvance(d *decoder) uint64 {
 			m.argsSize = d.value
 		case opNegateRAState:
 			m.signed = !m.signed
+		case opNegateRAStateWithPC, opSetRAState:
+			m.sign(d)
 		case opRememberState:
 			m.remembered = append(m.remembered, m.snapshot())
 		case opRestoreState:

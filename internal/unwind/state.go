@@ -3,15 +3,18 @@ package unwind
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
 )
 
 // A State is the full set of unwinding rules at one instruction. It is
 // immutable. Its offsets are in bytes, so it does not depend on a CIE.
 type State struct {
 	cfa      cfaRule
-	rules    []rule // by ascending register; often shared between states
-	argsSize int64  // DW_CFA_GNU_args_size
-	signed   bool   // AArch64: the return address is signed
+	rules    []rule  // by ascending register; often shared between states
+	argsSize int64   // DW_CFA_GNU_args_size
+	signed   bool    // AArch64: the return address is signed
+	signer   addr.In // AArch64: the instruction whose address is part of that signature, or 0
 }
 
 type cfaKind uint8
@@ -64,7 +67,7 @@ func (s *State) Equal(o *State) bool {
 
 // sameFrame compares what DW_CFA_restore_state brings back in every unwinder.
 func (s *State) sameFrame(o *State) bool {
-	return s.cfa.equal(&o.cfa) && s.signed == o.signed && sameRules(s.rules, o.rules)
+	return s.cfa.equal(&o.cfa) && s.signed == o.signed && s.signer == o.signer && sameRules(s.rules, o.rules)
 }
 
 func sameRules(a, b []rule) bool {

@@ -22,6 +22,10 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 		w.names = append(w.names, target)
 		var made isa.Inst
 		w.arch.DecodeMade(now, addr.In(place.To), &made)
+		if w.narrow.NamesSigner(w.oldBytes(at)) {
+			signer := w.signerFor(s, target)
+			return aimedAt(isa.Relaxed, signer) || bytes.Equal(was, now) && signer == target.Unmoved()+s.shift
+		}
 		return aimedAt(isa.Relaxed, made.Target.Unmoved()) && w.points(made.Target.Unmoved(), target) ||
 			bytes.Equal(was, now) && w.points(target.Unmoved()+s.shift, target)
 	}
@@ -30,6 +34,9 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 		w.names = append(w.names, target)
 		if home := w.old.SectionAt(target); home == nil || !home.IsCode() {
 			return aimedAt(field, w.dataAddress(target))
+		}
+		if w.narrow.NamesSigner(w.oldBytes(at)) {
+			return aimedAt(field, w.signerFor(s, target))
 		}
 		// All halves must agree, so only one value will do.
 		want := w.m.Pointer(target)
@@ -44,6 +51,9 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 	if made.Field == isa.Page {
 		w.operands++
 		right = made.Target == inst.Target && aimedAt(isa.Page, inst.Target.Unmoved())
+	} else if w.narrow.NamesSigner(w.oldBytes(at)) {
+		w.operands++
+		right = aimedAt(inst.Field, w.signerFor(s, inst.Target))
 	} else {
 		right = aimedAt(inst.Field, made.Target.Unmoved()) && w.relative(s, at, inst, made.Target.Unmoved())
 	}

@@ -81,6 +81,7 @@ type ruleComparison struct {
 func (c *ruleComparison) span(s addrmap.Span) bool {
 	for at, to := s.In, addr.In(s.Out); to < addr.In(s.OutRange().End); {
 		was, now := c.was.ruleAt(at), c.now.ruleAt(to)
+		was.state = c.withMovedSigner(was.state, s, at)
 		if fault := c.compare(was, now, s.Depth); fault != "" {
 			c.differ(at, "%s at %s", fault, to)
 			return false

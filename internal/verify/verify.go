@@ -26,6 +26,7 @@ func checks() []func(*pair) error {
 		checkKernel,
 		checkCode,
 		checkStayingCode,
+		checkSigners,
 		checkTableCopies,
 		checkRelocatedData,
 		checkDynamic,

@@ -10,6 +10,13 @@ func (Arch) Decode(code []byte, at addr.In, inst *isa.Inst) {
 	w := wordAt(code, 0)
 	*inst = isa.Inst{Len: uint8(max(1, min(len(code), instSize))), Flow: isa.Plain}
 	switch group := w.bits(25, 4); {
+	case w.hasSignerDistance():
+		inst.Field, inst.TakesAddress = isa.PackedShort, true
+		if w.isRetSPPC() {
+			inst.Flow = isa.Return
+		}
+	case w == paciasppc, w == pacibsppc:
+		inst.Flow = isa.LandingMark
 	case group>>1 == 0b101:
 		decodeBranchOrSystem(w, inst)
 	case w.isADRP():

@@ -14,6 +14,7 @@ import (
 var hintNames = map[word]string{
 	btiC: "bti c", btiC + 0x40: "bti j", btiC + 0x80: "bti jc", paciasp: "paciasp", pacibsp: "pacibsp",
 	0xd50323bf: "autiasp", 0xd50323ff: "autibsp", 0xd65f0bff: "retaa", 0xd65f0fff: "retab",
+	pacm: "pacm", paciasppc: "paciasppc", pacibsppc: "pacibsppc", pacnbiasppc: "pacnbiasppc", pacnbibsppc: "pacnbibsppc",
 }
 
 // Format returns the instruction at the start of code in GNU syntax, or as a directive if its name is not known.
@@ -24,6 +25,10 @@ func (a Arch) Format(code []byte, at addr.In) string {
 	w := wordAt(code, 0)
 	if name, has := hintNames[w]; has {
 		return name
+	}
+	if w.hasSignerDistance() {
+		names := [...]string{"retaasppc", "retabsppc", "autiasppc", "autibsppc"}
+		return fmt.Sprintf("%s %#x", names[w.bits(31, 1)<<1|w.bits(21, 1)], uint64(w.signer(at)))
 	}
 	full, err := arm64asm.Decode(code)
 	if err != nil {

@@ -140,6 +140,8 @@ func (w word) target(at addr.In) addr.In {
 		return at&^(pageSize-1) + addr.In(split*pageSize)
 	case w.isADR():
 		return at + addr.In(split)
+	case w.hasSignerDistance():
+		return w.signer(at)
 	}
 	low, count := w.distanceBits()
 	return at + addr.In(signed(w.bits(low, count), count)*instSize)
@@ -152,6 +154,10 @@ func (w word) aimed(distance int64) (word, bool) {
 	}
 	if w.isADR() || w.isADRP() {
 		return w.withBits(5, 19, uint32(distance>>2)).withBits(29, 2, uint32(distance)), fitsSigned(distance, 21)
+	}
+	if w.hasSignerDistance() {
+		back := -distance / instSize
+		return w.withBits(5, 16, uint32(back)), distance%instSize == 0 && 0 <= back && back < 1<<16
 	}
 	low, count := w.distanceBits()
 	return w.withBits(low, count, uint32(distance/instSize)), distance%instSize == 0 && fitsSigned(distance/instSize, count)

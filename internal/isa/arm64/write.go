@@ -20,7 +20,7 @@ func (Arch) Patch(field isa.Field, b []byte, place, target isa.Move) bool {
 	case field == isa.Page && (w.isADRP() || w.isADR()): // a linker makes an adr of it to avoid an erratum
 		w, fits = (w | opADRP).aimed(int64(target.To&^(pageSize-1) - place.To&^(pageSize-1)))
 	case field == isa.Packed && (w.isB() || w.isBL()),
-		field == isa.PackedShort && (w.isBCond() || w.isCompareBranch() || w.isTestBranch() || w.isADR() || w.isLiteralLoad()):
+		field == isa.PackedShort && (w.isBCond() || w.isCompareBranch() || w.isTestBranch() || w.isADR() || w.isLiteralLoad() || w.hasSignerDistance()):
 		w, fits = w.aimed(int64(target.To - place.To))
 	case field == isa.Piece && w.isAddLow():
 		w, fits = w.withBits(10, 12, low), true
@@ -74,7 +74,7 @@ func (Arch) WidePatchSite(isa.Flow, addr.In) *isa.Snippet { return nil }
 
 // PlainMark implements isa.Writer.
 func (Arch) PlainMark(code []byte) []byte {
-	if w := wordAt(code, 0); w == paciasp || w == pacibsp {
+	if w := wordAt(code, 0); w == paciasp || w == pacibsp || w == paciasppc || w == pacibsppc {
 		return assemble(btiC)
 	}
 	return code[:instSize]

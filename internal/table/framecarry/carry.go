@@ -209,6 +209,9 @@ func (t *worker) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]
 			open = &t.builder
 			open.begin(from, stretch.Start)
 		}
+		if stretch.Span.Kind != addrmap.Copied {
+			stretch.Value.state = stretch.Value.state.Before(stretch.Span.In)
+		}
 		stretch.Value.state = finder.store.Lowered(stretch.Value.state, t.stackPointer, int64(stretch.Span.Depth))
 		open.add(m, &stretch)
 	}

@@ -19,6 +19,7 @@ const (
 	reasonOverlapping program.Reason = "its unwind entries overlap"
 	reasonSharedFrame program.Reason = "it shares an unwind entry with a neighbour"
 	reasonSignalFrame program.Reason = "it returns from signal handlers"
+	reasonSignerRule  program.Reason = "its unwind rules name the instruction that signs its return address"
 	reasonAbsoluteEH  program.Reason = "the loader relocates its exception table"
 )
 
@@ -136,6 +137,13 @@ func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
 	// Unwinders and debuggers know a signal frame by its very bytes.
 	if fde.CIE.Signal {
 		in.KeepTogether(fde.Range, reasonSignalFrame)
+	}
+	if in.Arch.Traits().Narrow != nil && fde.NamesSigner() {
+		in.KeepTogether(fde.Range, reasonSignerRule)
+		// Landing pads with a base of their own would need the rules encoded anew.
+		if lsda != nil && lsda.ExplicitBase {
+			in.PinRange(fde.Range, reasonSignerRule)
+		}
 	}
 	if lsda == nil {
 		return

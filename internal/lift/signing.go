@@ -1,0 +1,31 @@
+package lift
+
+import (
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+const reasonSigns program.Reason = "it signs its return address with the address of an instruction in it"
+
+// keepSigners acts on code whose signatures depend on where it runs. It moves whole: an instruction
+// that authenticates reaches its signer only backwards, and so do the unwind rules, and nothing may
+// come between a hint and the instruction that it modifies.
+func (s *scanner) keepSigners() {
+	part := s.part
+	if !s.narrow.SignsWithAddress(part.Bytes(part.Start)) {
+		return
+	}
+	part.Restrict(program.Rigid, reasonSigns)
+	for i := range s.refs {
+		ref := &s.refs[i]
+		switch {
+		case ref.Use != program.TakesAddress || ref.Doubtful || ref.Field == isa.NoField || !s.narrow.NamesSigner(part.Bytes(part.PlaceOf(*ref))):
+		case part.Contains(ref.Target):
+			ref.Use = program.NamesSigner
+		default:
+			// An old copy of the one might then run with the new copy of the other.
+			part.Restrict(program.Pinned, reasonSigns)
+			s.found.notes = append(s.found.notes, note{target: ref.Target, why: reasonSigns})
+		}
+	}
+}
