@@ -11,7 +11,7 @@ type symbolPlace struct {
 	at   addr.Out
 }
 
-// MoveSymbol gives a data symbol of the input a new place. The caller changes the references to it.
+// MoveSymbol gives a symbol of the input that names no instruction a new place. The caller changes the references to it.
 func (out *Output) MoveSymbol(s *elffile.Symbol, home *image.Section, to addr.Out) {
 	if out.symbols == nil {
 		out.symbols = map[*elffile.Symbol]symbolPlace{}

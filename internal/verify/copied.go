@@ -135,6 +135,9 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 		field = isa.Abs64
 	}
 	old, value := addr.In(field.Get(was)), addr.Out(field.Get(now))
+	if w.textEndValues(old) != nil && (len(w.relocs) == 0 && !w.isPositionIndependent() || s.relocAt(at) != nil) {
+		return w.points(value, old)
+	}
 	same := value == old.Unmoved()
 	if same && field != isa.Abs64 && !w.m.Moved(old) {
 		return true

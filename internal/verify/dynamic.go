@@ -114,10 +114,13 @@ func checkSymbols(p *pair) error {
 	if was.Section != nil {
 		p.explained = append(p.explained, was.Section.Range)
 	}
+	textEnds := was.TextEndSymbols()
 	for i := range was.All {
 		a, b := &was.All[i], &now.All[i]
 		same := a.NameOffset == b.NameOffset && a.Info == b.Info && a.Other == b.Other && a.IsDefined() == b.IsDefined()
-		if was.InCode(elffile.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(elffile.SymbolIndex(i)).End {
+		if slices.Contains(textEnds, a) {
+			same = same && p.points(b.Value.Unmoved(), a.Value)
+		} else if was.InCode(elffile.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(elffile.SymbolIndex(i)).End {
 			same = same && p.points(b.Value.Unmoved(), a.Value)
 		} else {
 			same = same && a.Size == b.Size && (a.Value == b.Value || b.Value.Unmoved() == p.dataAddress(a.Value))

@@ -16,6 +16,12 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 		want := slices.Clone(was)
 		return w.arch.Patch(field, want, place, isa.Move{To: target}) && bytes.Equal(want, now)
 	}
+	aimedAtTextEnd := func(field isa.Field, end addr.In) bool {
+		return slices.ContainsFunc(w.textEndValues(end), func(to addr.Out) bool { return aimedAt(field, to) })
+	}
+	if half, is := w.textEndHalves[at]; is {
+		return aimedAtTextEnd(half.field, half.of)
+	}
 	if target, is := w.relaxed(s, at, inst); is {
 		was, now = s.was[at-s.Start:][:inst.Len], s.now[at-s.Start:][:inst.Len]
 		w.operands++
@@ -32,6 +38,9 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 	if field, target, is := w.half(s, at); is {
 		w.operands++
 		w.names = append(w.names, target)
+		if w.textEndValues(target) != nil {
+			return aimedAtTextEnd(field, target)
+		}
 		if home := w.old.SectionAt(target); home == nil || !home.IsCode() {
 			return aimedAt(field, w.dataAddress(target))
 		}
@@ -107,7 +116,7 @@ func (w *walker) isWordOfPointer(s *stretch, at addr.In) bool {
 // fixedAddresses checks that what two adjacent instructions name without a relocation is still there.
 func (w *walker) fixedAddresses(s *stretch) {
 	w.narrow.Completions(s.was, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
-		if uint64(c.Place-c.Page) == w.arch.Traits().Align && s.relocAt(c.Page) == nil && !w.points(c.Target.Unmoved(), c.Target) &&
+		if w.textEndValues(c.Target) == nil && uint64(c.Place-c.Page) == w.arch.Traits().Align && s.relocAt(c.Page) == nil && !w.points(c.Target.Unmoved(), c.Target) &&
 			(!s.mayHoldData || w.isSure(s, c.Page)) {
 			w.differ(c.Page, "builds the address %s, which is no longer that of what it named", c.Target)
 		}

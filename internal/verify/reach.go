@@ -2,6 +2,7 @@ package verify
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -100,6 +101,9 @@ func rangeAt(ranges []addr.Range, a addr.In) (addr.Range, bool) {
 
 // points reports whether now is the right value for what was a pointer to was.
 func (p *pair) points(now addr.Out, was addr.In) bool {
+	if allowed := p.textEndValues(was); allowed != nil {
+		return slices.Contains(allowed, now)
+	}
 	if s := p.old.SectionAt(was); s == nil || !s.IsCode() {
 		return now == p.dataAddress(was)
 	}

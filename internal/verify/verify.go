@@ -24,6 +24,7 @@ func checks() []func(*pair) error {
 		checkSegments,
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
 		checkKernel,
+		checkTextEnd,
 		checkCode,
 		checkStayingCode,
 		checkSigners,
@@ -53,6 +54,8 @@ type pair struct {
 	pointers, entries int
 
 	survey
+	textEnds      []textEnd
+	textEndHalves map[addr.In]textEndHalf
 
 	mutex  sync.Mutex
 	report Report

@@ -232,6 +232,9 @@ func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.
 		r.At < in.Start || uint64(r.At-in.Start)+uint64(size) > uint64(len(in.Data)) || in.Flags&elf.SHF_COMPRESSED != 0 {
 		return 0, false
 	}
+	if _, _, moved := rw.MovedSymbol(&rw.File.Symbols.All[r.Symbol()]); moved {
+		return 0, false // its fields moved with it
+	}
 	sum := rw.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
 	if !kind.Field.IsInteger() {
 		return rw.newPackedSum(kind.Field, sum, isa.Move{From: r.At, To: place}, in)

@@ -18,6 +18,7 @@ func Tables(frames *Frames, patchable *PatchableEntries) []table.Table {
 		dynamicSymbols{},
 		table.ReadOnly(readDynamicRelocs),
 		table.ReadOnly(readGOT),
+		&textEnd{},
 	}
 	return append(own, CommonTables(&unloadedSections{}, table.ReadOnly(readDataRelocs))...)
 }

@@ -1,0 +1,111 @@
+package user
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+const (
+	reasonMaybeTextEnd program.Reason = "it must stay below what may be etext, which cannot be rewritten"
+	reasonDataBound    program.Reason = "it must stay below etext, which the program also takes for the start of its data"
+)
+
+// textEnd is etext, by which gprof and others tell whether an address is in the program's code.
+// If code moves beyond it, it is raised, in the symbols and in all that holds it. Where that
+// cannot be done, the code below it stays.
+type textEnd struct{ uses []textEndUse }
+
+// textEndUse is a field, in code or data, that holds etext.
+type textEndUse struct {
+	at, end addr.In
+	field   isa.Field
+}
+
+func (t *textEnd) Read(in *table.Input) error {
+	for _, end := range in.File.TextEnds() {
+		search := textEndSearch{Input: in, end: end}
+		if err := search.run(); err != nil {
+			return err
+		}
+		if search.obstacle != "" {
+			in.PinRange(addr.Range{End: end}, search.obstacle)
+		} else {
+			t.uses = append(t.uses, search.uses...)
+		}
+	}
+	return nil
+}
+
+func (t *textEnd) Write(out *table.Output) error {
+	for _, s := range slices.Concat(out.File.Symbols.TextEndSymbols(), out.File.Dynsyms.TextEndSymbols()) {
+		if raised := raisedTextEnd(out, s.Value); raised != s.Value.Unmoved() {
+			out.MoveSymbol(s, out.SectionAt(raised-1), raised)
+		}
+	}
+	for _, use := range t.uses {
+		target := isa.Move{From: use.end, To: raisedTextEnd(out, use.end)}
+		if target.Shift() != 0 && !use.write(out, target) {
+			return fmt.Errorf("the reference to etext at %s cannot be raised to the end of the moved code", out.Program.Describe(use.at))
+		}
+	}
+	return nil
+}
+
+// raisedTextEnd returns the end of the last section of moved code, or end if all that lay below it still does.
+func raisedTextEnd(out *table.Output, end addr.In) addr.Out {
+	var last addr.Out
+	passes := false
+	for i := range out.Map.Fragments {
+		if f := &out.Map.Fragments[i]; !f.Gate && f.Size() > 0 {
+			last, passes = f.Start, passes || f.Owner < end && f.End > end.Unmoved()
+		}
+	}
+	if !passes {
+		return end.Unmoved()
+	}
+	return out.SectionAt(last).Range().End
+}
+
+// write changes the field in each copy that the output has of it, and reports whether it could.
+func (use textEndUse) write(out *table.Output, target isa.Move) bool {
+	if part := out.Program.PartAt(use.at); part != nil && part.Frozen {
+		return false
+	}
+	var places []addr.Out
+	if out.Map.Moved(use.at) {
+		places = append(places, out.Map.Exact(use.at))
+	}
+	forwarders := newRangeCursor(out.Map.Forwarders, use.at)
+	if !out.Map.IsVacated(use.at) && !forwarders.overlaps(addr.Range{Start: use.at, End: use.at + 1}) {
+		places = append(places, use.at.Unmoved())
+	}
+	return !slices.ContainsFunc(places, func(at addr.Out) bool { return !use.patch(out, at, target) })
+}
+
+func (use textEndUse) patch(out *table.Output, at addr.Out, target isa.Move) bool {
+	s, arch := out.SectionAt(at), out.Program.Arch
+	bytes := s.Data[at-s.Addr:]
+	patch := func(field isa.Field, offset addr.Out) bool {
+		return arch.Patch(field, bytes[offset:], isa.Move{From: addr.In(at + offset), To: at + offset}, target)
+	}
+	if use.field == isa.PackedShort || use.field == isa.Relaxed {
+		// Moving may have made a page and a piece of it.
+		var now isa.Inst
+		arch.Decode(bytes, addr.In(at), &now)
+		if now.Field == isa.Page {
+			return patch(isa.Page, 0) && patch(isa.Piece, addr.Out(now.Len))
+		}
+	}
+	return patch(use.field, 0)
+}
+
+// isTextEnd reports whether a relocation's symbol is one of those given.
+func isTextEnd(f *elffile.File, symbols []*elffile.Symbol, r *elffile.Reloc) bool {
+	return slices.Contains(symbols, &f.Symbols.All[r.Symbol()])
+}
