@@ -1,12 +1,16 @@
 package tests
 
 import (
+	"bytes"
+	"debug/elf"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
@@ -59,5 +63,45 @@ func TestAArch64Debian(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// optimizeLarge is gobolt.Optimize with time for a large file and its training.
+func optimizeLarge(t *testing.T, in, out string, flags ...string) (result rewrite.Result) {
+	t.Helper()
+	outcome := harness.Must(t, slices.Concat([]string{string(gobolt), "optimize", in, "-o", out, "--stats", "-"}, flags)...)
+	if err := json.Unmarshal([]byte(outcome.Stdout), &result); err != nil {
+		t.Fatalf("--stats: %v", err)
+	}
+	return result
+}
+
+// expectNewCode looks in the files for what the figures claim: copies of the code, and old entries that have changed.
+func expectNewCode(t *testing.T, original, rewritten string, claimed rewrite.Result) {
+	t.Helper()
+	parse := func(path string) (_ harness.ELF, codeSize uint64) {
+		file, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, segment := range file.Progs {
+			if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
+				codeSize += segment.Filesz
+			}
+		}
+		return harness.ELF{File: file}, codeSize
+	}
+	in, oldSize := parse(original)
+	out, newSize := parse(rewritten)
+	before := in.Contents(t, ".text")
+	var changed uint64
+	for i, after := range out.At(t, in.Section(".text").Addr, uint64(len(before))) {
+		if before[i] != after {
+			changed++
+		}
+	}
+	if claimed.Functions.Moved == 0 || changed < claimed.Functions.Moved || newSize < oldSize+claimed.Bytes.Moved/2 {
+		t.Errorf("%d functions are said to have moved, but %d old bytes changed, and the code went from %d to %d bytes",
+			claimed.Functions.Moved, changed, oldSize, newSize)
 	}
 }

@@ -37,11 +37,18 @@ func run(ctx context.Context, env []string, args ...string) (string, error) {
 		err = ctx.Err()
 	}
 	if err != nil {
-		const shown = 1500
-		messages := strings.TrimSpace(stderr.String())
-		return "", fmt.Errorf("%s: %w\n%s", filepath.Base(args[0]), err, messages[max(0, len(messages)-shown):])
+		return "", fmt.Errorf("%s: %w\n%s", filepath.Base(args[0]), err, abridge(strings.TrimSpace(stderr.String())))
 	}
 	return stdout.String(), nil
+}
+
+// abridge keeps both ends of a long message: a crash opens with its cause, and a failing tool ends with it.
+func abridge(message string) string {
+	const kept = 700
+	if len(message) <= 2*kept {
+		return message
+	}
+	return message[:kept] + "\n...\n" + message[len(message)-kept:]
 }
 
 // shellWords joins words into a shell command.

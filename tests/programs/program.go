@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,9 @@ type program struct {
 	debian, conda []string
 	// patterns name the files to rewrite.
 	patterns []string
-	inCI     bool
+	// leastMoved is the percentage of each file's code that a shuffle must move.
+	leastMoved uint64
+	inCI       bool
 }
 
 var headerLine = regexp.MustCompile(`(?m)^# ([a-z]+): (.+)$`)
@@ -64,6 +67,10 @@ func parseHeader(name, script string) (program, error) {
 			p.conda = append(p.conda, strings.Fields(value)...)
 		case "files":
 			p.patterns = append(p.patterns, strings.Fields(value)...)
+		case "moves":
+			if _, err := fmt.Sscanf(value, "%d%%", &p.leastMoved); err != nil {
+				return p, fmt.Errorf("moves: %q is no percentage", value)
+			}
 		case "ci":
 			p.inCI = value == "yes"
 		default:
@@ -71,7 +78,7 @@ func parseHeader(name, script string) (program, error) {
 		}
 	}
 	if p.toolchain == "" || len(p.patterns) == 0 {
-		return p, fmt.Errorf("the header of %s needs a toolchain and files", name)
+		return p, errors.New("the header needs a toolchain and files")
 	}
 	return p, nil
 }

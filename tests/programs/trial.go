@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 // A mode is one way of rewriting a file.
@@ -77,13 +80,9 @@ func (t *trial) try(ctx context.Context, m mode) (samples, error) {
 	if !t.keep {
 		defer os.RemoveAll(dir)
 	}
-	var copies []string
-	for _, original := range t.originals {
-		rewritten := filepath.Join(dir, filepath.Base(original))
-		if err := t.rewrite(ctx, m, original, rewritten); err != nil {
-			return samples{}, fmt.Errorf("rewriting %s: %w", original, err)
-		}
-		copies = append(copies, rewritten)
+	copies, err := t.rewriteAll(ctx, m, dir)
+	if err != nil {
+		return samples{}, err
 	}
 
 	recording := filepath.Join(dir, "perf.data")
@@ -107,14 +106,36 @@ func (t *trial) try(ctx context.Context, m mode) (samples, error) {
 	return sampled, err
 }
 
-func (t *trial) rewrite(ctx context.Context, m mode, original, rewritten string) error {
+// rewriteAll returns the copies that it wrote into dir, in the order of the originals.
+func (t *trial) rewriteAll(ctx context.Context, m mode, dir string) ([]string, error) {
+	var copies []string
+	for _, original := range t.originals {
+		rewritten := filepath.Join(dir, filepath.Base(original))
+		result, err := t.rewrite(ctx, m, original, rewritten)
+		if err != nil {
+			return nil, fmt.Errorf("rewriting %s: %w", original, err)
+		}
+		if m == shuffle && 100*result.Bytes.Moved < t.leastMoved*result.Bytes.Total {
+			return nil, fmt.Errorf("less than %d%% of %s moved: %+v", t.leastMoved, original, result.Reasons)
+		}
+		copies = append(copies, rewritten)
+	}
+	return copies, nil
+}
+
+func (t *trial) rewrite(ctx context.Context, m mode, original, rewritten string) (rewrite.Result, error) {
 	args := map[mode][]string{
 		shuffle:    {"optimize", "--verify", "--shuffle", strconv.FormatUint(t.seed, 10)},
 		instrument: {"instrument"},
-		train:      {"optimize", "--verify", "--train", shellWords(append(t.workload("train"), original+"=")...) + "{}"},
+		train:      {"optimize", "--verify", "--train", shellWords(t.workload("train")...)},
 	}[m]
-	_, err := run(ctx, t.environment(), slices.Concat([]string{t.gobolt}, args, []string{original, "-o", rewritten})...)
-	return err
+	var result rewrite.Result
+	stats, err := run(ctx, t.environment(), slices.Concat([]string{t.gobolt}, args, []string{original, "-o", rewritten, "--stats", "-"})...)
+	if err != nil {
+		return result, err
+	}
+	err = json.Unmarshal([]byte(stats), &result)
+	return result, err
 }
 
 // evaluate runs the whole workload with the copies in their originals' places, and records it if recording names a file.

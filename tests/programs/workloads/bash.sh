@@ -2,6 +2,7 @@
 # toolchain: gcc
 # debian: bash
 # files: /bin/bash
+# moves: 75%
 # ci: yes
 
 train() {

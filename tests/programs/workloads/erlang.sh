@@ -2,6 +2,7 @@
 # toolchain: gcc (C, C++), BeamAsm
 # debian: erlang-base
 # files: /usr/lib/erlang/erts-*/bin/beam.smp
+# ci: yes
 
 export ERL_FLAGS='+S 2:2 +sbwt none +sbwtdcpu none +sbwtdio none'
 

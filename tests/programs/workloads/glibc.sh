@@ -2,6 +2,7 @@
 # toolchain: gcc, assembly
 # debian: gcc libc6-dev perl
 # files: $LIB/libc.so.6 $LIB/libm.so.6 $LIB/ld-linux-x86-64.so.2
+# moves: 75%
 # ci: yes
 
 prepare() {

@@ -2,6 +2,7 @@
 # toolchain: gcc (C++)
 # debian: g++
 # files: $LIB/libstdc++.so.6 $LIB/libgcc_s.so.1
+# moves: 75%
 # ci: yes
 
 prepare() {

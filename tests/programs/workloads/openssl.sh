@@ -2,6 +2,7 @@
 # toolchain: gcc, perlasm
 # debian: openssl
 # files: $LIB/libcrypto.so.3
+# moves: 75%
 # ci: yes
 
 key=000102030405060708090a0b0c0d0e0f

@@ -2,6 +2,7 @@
 # toolchain: gcc
 # debian: perl
 # files: /usr/bin/perl
+# moves: 75%
 # ci: yes
 
 train() {

@@ -2,6 +2,7 @@
 # toolchain: gcc
 # debian: python3.11
 # files: /usr/bin/python3.11
+# moves: 75%
 # ci: yes
 
 train() {

@@ -2,6 +2,7 @@
 # toolchain: gcc
 # debian: redis-tools
 # files: /usr/bin/redis-check-rdb $LIB/libjemalloc.so.2
+# moves: 75%
 # ci: yes
 
 # serve runs the commands of its standard input in a server of its own.

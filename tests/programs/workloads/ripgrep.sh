@@ -2,10 +2,12 @@
 # toolchain: rustc
 # debian: ripgrep
 # files: /usr/bin/rg $LIB/libpcre2-8.so.0
+# moves: 75%
 # ci: yes
 
 train() {
   rg --threads 3 --count '\b\w+(ion|ing)\b' /usr/share/common-licenses /usr/include/linux | sort
+  rg --pcre2 --count '(\w+) \1' "$TEXT"
 }
 
 beyond() {

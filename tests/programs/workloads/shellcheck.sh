@@ -2,6 +2,7 @@
 # toolchain: GHC
 # debian: shellcheck
 # files: /usr/bin/shellcheck
+# ci: yes
 
 train() {
   fails shellcheck --enable=all /usr/bin/ldd

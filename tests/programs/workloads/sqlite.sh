@@ -2,6 +2,7 @@
 # toolchain: gcc
 # debian: sqlite3
 # files: /usr/bin/sqlite3 $LIB/libsqlite3.so.0
+# moves: 75%
 # ci: yes
 
 train() {
