@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/hook"
 	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -40,8 +41,12 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	d := c.describeWithTargets(out)
 	head, shape := d.Encode()
 	c.placed.Graphs, c.placed.Outlines = nil, nil
+	imports, err := wrappedImports(out.Program)
+	if err != nil {
+		return err
+	}
 	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape,
-		Path: c.path, AppendPID: c.appendPID, Replace: c.replace}
+		Path: c.path, AppendPID: c.appendPID, Replace: c.replace, InLoader: c.hook.InLoader, Imports: imports}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
 	code := newRuntimeSection()
@@ -70,6 +75,28 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 }
 
 func (c *counting) finish(out *table.Output) { c.hook.Install(out, c.routines.Hook) }
+
+// wrappedImports finds the slots through which the file calls the functions that the runtime wraps.
+func wrappedImports(p *program.Program) ([]runtime.Import, error) {
+	var imports []runtime.Import
+	for _, section := range p.File.DynamicRelocSections() {
+		relocs, err := p.File.DynamicRelocs(section)
+		if err != nil {
+			return nil, err
+		}
+		symbols := p.File.SymbolsOf(section)
+		for _, r := range relocs {
+			if r.Symbol() == 0 || p.Arch.Reloc(r.Type()).Class != isa.Import {
+				continue
+			}
+			symbol := &symbols.All[r.Symbol()]
+			if name := symbols.Name(symbol); !symbol.IsDefined() && runtime.Wraps(name) {
+				imports = append(imports, runtime.Import{Name: name, Slot: r.At.Unmoved()})
+			}
+		}
+	}
+	return imports, nil
+}
 
 // describe says what the counters mean, but for the table of indirect targets.
 func describe(p *program.Program, placed *probes.Placed) *countfile.Description {

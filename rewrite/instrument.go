@@ -35,9 +35,10 @@ func (j *job) instrument(opts InstrumentOptions, c *counting) (_ *Result, err er
 	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
 		return nil, err
 	}
+	c.hook = hook.OfLoader(j.file)
 	if j.kernel != nil {
 		err = opts.checkForKernel(j.kernel)
-	} else {
+	} else if c.hook == nil {
 		c.hook, err = hook.Find(j.file, j.program.Arch, hook.Kind(opts.Hook))
 	}
 	if err != nil {

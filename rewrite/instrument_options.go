@@ -12,8 +12,8 @@ type InstrumentOptions struct {
 	ProfileFile string
 	// AppendPID gives each run a file of its own, by adding ".PID.fdata" to the name.
 	AppendPID bool
-	// ReplaceProfile lets a run remove any other file that it finds under that name,
-	// such as the profile of an earlier build. It has no effect with AppendPID.
+	// ReplaceProfile lets a run remove any other profile that it finds under that name,
+	// such as that of an earlier build. It has no effect with AppendPID.
 	ReplaceProfile bool
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook

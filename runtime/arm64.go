@@ -16,6 +16,7 @@ type arm64Machine struct {
 	count              *isa.Snippet
 	countTarget        map[arm64Branch]*isa.Snippet
 	targetCIE, hookCIE *unwind.CIE
+	guard              *guard
 }
 
 // arm64Tables fills golang-asm's tables, which all its contexts share.
@@ -29,12 +30,14 @@ const (
 
 func newARM64() (Machine, error) {
 	m := arm64Machine{countTarget: map[arm64Branch]*isa.Snippet{}}
-	var errs [3]error
+	var errs [4]error
 	c := newARM64Code()
 	c.count()
 	m.count, errs[0] = c.snippet()
 	m.targetCIE, errs[1] = newCIE(arm64Number(arm64Link), cfaDefine, arm64StackColumn, 0)
 	m.hookCIE, errs[2] = newCIE(arm64ReturnColumn, cfaDefine, arm64StackColumn, 0)
+	c = newARM64Code()
+	m.guard, errs[3] = makeGuard(arm64CPU{c}, c.draft)
 	err := errors.Join(errs[:]...)
 	for r := int16(arm64.REG_R0); r <= arm64.REG_R30; r++ {
 		for _, branch := range [...]arm64Branch{{r, false}, {r, true}} {
@@ -55,8 +58,8 @@ func (m *arm64Machine) Link(plan *Plan) (*Routines, error) {
 		return nil, err
 	}
 	c := newARM64Code()
-	return c.routines(plan.At, routine{targetName, m.targetCIE, func() { c.targetRoutine(plan) }},
-		routine{hookName, m.hookCIE, func() { c.hook(plan.startUp()) }})
+	target := routine{targetName, m.targetCIE, func() { c.targetRoutine(plan) }}
+	return c.routines(plan.At, append([]routine{target}, hookRoutines(arm64CPU{c}, plan, m.guard, m.hookCIE, c.hook)...)...)
 }
 
 // LinkHugify implements Machine.
@@ -91,7 +94,7 @@ func (c *arm64Code) hook(s startUp) {
 // It runs in the frame of the probe, which has saved arm64Spare and arm64Status.
 func (c *arm64Code) targetRoutine(plan *Plan) {
 	const key, amount, scratch, number = arg0, arg1, arg2, arg3
-	h := &hook{caller: caller{arm64CPU{c}}, plan: plan}
+	h := &hook{signals: signals{caller{arm64CPU{c}}}, plan: plan}
 	used := arm64Registers[:trial+1]
 	own, leave := c.newLabel(), c.newLabel()
 

@@ -18,7 +18,7 @@ var (
 		kept0: arm64.REG_R10, kept1: arm64.REG_R11, kept2: arm64.REG_R12, kept3: arm64.REG_R13, kept4: arm64.REG_R14, kept5: arm64.REG_R15,
 		result: arm64.REG_R9, stack: arm64.REGSP,
 	}
-	arm64Operations = [...]obj.As{plus: arm64.AADD, minus: arm64.ASUB, times: arm64.AMUL, and: arm64.AAND, or: arm64.AORR, shiftRight: arm64.ALSR}
+	arm64Operations = [...]obj.As{plus: arm64.AADD, minus: arm64.ASUB, times: arm64.AMUL, and: arm64.AAND, or: arm64.AORR, xor: arm64.AEOR, shiftRight: arm64.ALSR}
 	arm64Jumps      = [...]obj.As{equal: arm64.ABEQ, unequal: arm64.ABNE, below: arm64.ABLO, atLeast: arm64.ABHS, less: arm64.ABLT}
 	arm64Moves      = [...]obj.As{bits8: arm64.AMOVBU, bits32: arm64.AMOVWU, bits64: arm64.AMOVD}
 
@@ -27,10 +27,13 @@ var (
 		sysMadvise: 233, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPipe2: 59, sysPread: 67, sysPrlimit: 261,
 		sysPwrite: 68, sysRead: 63, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysVmsplice: 75, sysWrite: 64,
 		sysGetrusage: 165, sysMprotect: 226, sysMremap: 216,
+		sysFutex: 98, sysGettid: 178, sysKill: 129, sysNanosleep: 101, sysSigaction: 134, sysSigreturn: 139, sysTgkill: 131,
 	}
 )
 
-func (c arm64CPU) abi() linuxABI { return linuxABI{openNoFollow: 0x8000, statMode: 16, statLinks: 20} }
+func (c arm64CPU) abi() linuxABI {
+	return linuxABI{openNoFollow: 0x8000, statMode: 16, statLinks: 20, contextMask: 40}
+}
 
 // operand puts an immediate above limit, or a negative one, in arm64Spare.
 func (c arm64CPU) operand(o operand, limit imm) obj.Addr {
@@ -103,5 +106,30 @@ func (c arm64CPU) claim(at, value reg) {
 func (c arm64CPU) syscall(number systemCall) {
 	c.move(arm64.REG_R8, arm64SystemCalls[number])
 	c.emit(arm64.ASVC, obj.Addr{}, obj.Addr{})
+	c.set(result, arg0)
+}
+
+func (c arm64CPU) labelAddress(dst reg, of label) { c.loadLabel(arm64Registers[dst], of) }
+
+func (c arm64CPU) landing() { c.word(arm64MarkJumpOrCall) }
+
+func (c arm64CPU) function(frameSize int64, body func()) {
+	frameRecord, onward := []int16{arm64.REG_R29, arm64.REG_R30}, c.newLabel()
+	c.saveRegisters(frameRecord)
+	c.lowerStack(frameSize)
+	body()
+	c.lowerStack(-frameSize)
+	c.restoreRegisters(frameRecord)
+	c.jumpIf(goOnTo, unequal, imm(0), onward)
+	c.set(arg0, result)
+	c.emit(obj.ARET, obj.Addr{}, register(arm64.REG_R30))
+	c.mark(onward)
+	c.move(arm64.REG_R16, goOnTo) // a function's landing mark takes a jump only through x16 or x17
+	c.jumpThrough(arm64.REG_R16)
+}
+
+func (c arm64CPU) callImport(target reg, slot addr.Out) {
+	c.loadAddress(arm64.REG_R16, c.with(slot)) // lazy binding goes by this
+	c.emit(obj.ACALL, obj.Addr{}, memory(arm64Registers[target], 0))
 	c.set(result, arg0)
 }

@@ -17,6 +17,7 @@ type cpu interface {
 	constant(dst reg, value uint64)
 	address(dst reg, of addr.Out)
 	text(dst reg, s string)
+	labelAddress(dst reg, of label)
 
 	// load extends with zeros.
 	load(dst, base reg, offset int64, w width)
@@ -28,6 +29,16 @@ type cpu interface {
 	// syscall takes arg0 and on, and leaves result. Only the kept registers and stack survive it.
 	syscall(systemCall)
 	abi() linuxABI
+
+	// landing marks a place that an indirect call or jump may reach.
+	landing()
+	// function puts a frame of the C calling convention around body; its size is a multiple of 16.
+	// It returns result if body leaves 0 in goOnTo, and otherwise jumps there with arg0 to arg2.
+	function(frameSize int64, body func())
+	// callImport calls what a slot of the global offset table held. Only stack survives it.
+	callImport(target reg, slot addr.Out)
+	// stackDepth is how far the stack pointer is below where it was at the routine's start.
+	stackDepth() int64
 }
 
 // reg is a 64-bit register.
@@ -48,6 +59,8 @@ const (
 	kept4
 	kept5
 	stack // read only
+
+	goOnTo = arg5
 )
 
 // imm is a small number that is the same in every plan.
@@ -65,8 +78,9 @@ const (
 	plus operation = iota
 	minus
 	times // by a register
-	and   // with a register
+	and
 	or
+	xor
 	shiftRight // without sign
 )
 

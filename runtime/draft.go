@@ -55,6 +55,8 @@ func (c *draft) lowered(by int64) {
 	})
 }
 
+func (c *draft) stackDepth() int64 { return c.depth }
+
 // addText returns the text's offset from the end of the code.
 func (c *draft) addText(s string) int {
 	offset := len(c.texts)
@@ -76,9 +78,10 @@ type routine struct {
 
 // The routines' symbols.
 const (
-	targetName = "__gobolt_count_target"
-	hookName   = "__gobolt_start"
-	hugifyName = "__gobolt_hugify"
+	targetName    = "__gobolt_count_target"
+	hookName      = "__gobolt_start"
+	hugifyName    = "__gobolt_hugify"
+	wrapperPrefix = "__gobolt_wrap_"
 )
 
 // startUp is a hook, less the saving of registers, which each machine puts around it.
@@ -90,7 +93,7 @@ type startUp struct {
 	body func(cpu)
 }
 
-// routines writes all that a Machine links: a hook, and perhaps the routine for targets.
+// routines writes all that a Machine links: a hook, and perhaps the routine for targets and the wrappers.
 func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
 	c.origin = at
 	bounds, rules := []label{c.first}, make([][]frameRule, len(all))
@@ -107,9 +110,10 @@ func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
 		place := addr.OutRange{Start: at + addr.Out(bounds[i].Pc), End: at + addr.Out(bounds[i+1].Pc)}
 		linked.Symbols = append(linked.Symbols, Symbol{place, r.name})
 		linked.Frames = append(linked.Frames, unwind.OutFDE{Range: place, CIE: r.cie, Program: frameProgram(bounds[i], rules[i])})
-		if r.name == targetName {
+		switch r.name {
+		case targetName:
 			linked.TargetRoutine = place.Start
-		} else {
+		case hookName, hugifyName:
 			linked.Hook = place.Start
 		}
 	}

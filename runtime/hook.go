@@ -1,5 +1,7 @@
 package runtime
 
+import "github.com/gobolt/gobolt/internal/unwind"
+
 // The hook opens the profile file, makes it whole under a lock, and maps it over
 // the counts. Every failure leads to one place, which cleans up and says why.
 
@@ -15,10 +17,13 @@ const (
 )
 
 type hook struct {
-	caller
+	signals
+	guard    *guard
+	wrappers []*wrapper
+	start    label
 	plan     *Plan
 	failures [len(causes)]label
-	taken    label
+	taken    label // the file is another's
 }
 
 // hookFrameSize is the stack that the hook needs, a multiple of 16.
@@ -26,18 +31,29 @@ func hookFrameSize(plan *Plan) int64 {
 	return localBuffer + int64(max(pieceSize, len(plan.Path)+messageRoom)+15)&^15
 }
 
-func (p *Plan) startUp() startUp {
-	return startUp{atEntry: p.AtEntry, resume: p.Resume, frameSize: hookFrameSize(p), body: func(c cpu) { writeHook(c, p) }}
+// hookRoutines returns the hook and the wrappers. frame is how the machine saves registers around a hook.
+func hookRoutines(c cpu, plan *Plan, g *guard, cie *unwind.CIE, frame func(startUp)) []routine {
+	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, wrappers: newWrappers(c, plan, g), taken: c.newLabel()}
+	routines := []routine{{hookName, cie, func() {
+		h.start = h.here()
+		frame(startUp{atEntry: plan.AtEntry, resume: plan.Resume, frameSize: hookFrameSize(plan), body: func(cpu) { h.write() }})
+	}}}
+	for _, w := range h.wrappers {
+		routines = append(routines, routine{wrapperPrefix + w.Name, cie, w.write})
+	}
+	return routines
 }
 
-func writeHook(c cpu, plan *Plan) {
-	h := &hook{caller: caller{c}, plan: plan, taken: c.newLabel()}
+func (h *hook) write() {
 	for i := range h.failures {
 		h.failures[i] = h.newLabel()
 	}
 	done, finish := h.newLabel(), h.newLabel()
 
-	h.address(arg0, plan.Private)
+	if h.plan.InLoader {
+		h.restoreEntry()
+	}
+	h.address(arg0, h.plan.Private+privateStarted)
 	h.set(arg1, imm(1))
 	h.claim(arg0, arg1)
 	h.jumpIf(result, unequal, imm(0), done)
@@ -50,6 +66,7 @@ func writeHook(c cpu, plan *Plan) {
 	h.blockSignals()
 	h.prepareFile()
 	h.call(sysFlock, saved(localFile), lockRelease)
+	h.postGuard()
 	h.mapCounts()
 	h.call(sysClose, saved(localFile))
 	h.jump(finish)
@@ -67,10 +84,7 @@ func (h *hook) restoreSignals() {
 
 // blockSignals keeps handlers from counting while the counts move.
 func (h *hook) blockSignals() {
-	// A sandbox may answer a system call with SIGSYS, and the trap flag raises
-	// SIGTRAP. Either kills if it is blocked.
-	const sigtrap, sigsys imm = 1 << 4, 1 << 30
-	h.save(localArgs, ^(sigtrap | sigsys))
+	h.save(localArgs, blockable)
 	h.call(sysSigprocmask, signalsBlock, local(localArgs), imm(0), signalSetSize)
 }
 

@@ -43,11 +43,32 @@ func (h *hook) jumpIfNoSpace(to label) {
 	h.jumpIf(result, equal, errQuota, to)
 }
 
+// The hook waits for the lock in steps, for a second at most.
+const (
+	lockPause    imm = 2_000_000 // nanoseconds
+	maxLockTries imm = 500
+)
+
+// lockFile waits for a run that is making the file, but not for long, as anyone may hold
+// the lock. Two runs of one binary that both make the file write the same bytes.
 func (h *hook) lockFile() {
+	const triesLeft = kept0
+	done := h.newLabel()
+	h.set(triesLeft, maxLockTries)
 	again := h.here()
-	h.call(sysFlock, saved(localFile), lockExclusive)
-	h.jumpIf(result, equal, errInterrupted, again)
-	h.jumpIf(result, less, imm(0), h.failures[cannotLock])
+	h.call(sysFlock, saved(localFile), lockExclusive|lockNoWait)
+	h.jumpIf(result, equal, imm(0), done)
+	h.jumpIf(result, unequal, errBusy, h.failures[cannotLock])
+	h.statFile()
+	h.load(arg0, stack, localBuffer+statSize, bits64)
+	h.constant(arg1, h.plan.fileSize())
+	h.jumpIf(arg0, equal, arg1, done) // it is whole
+	h.save(localArgs, imm(0))
+	h.save(localArgs+wordSize, lockPause)
+	h.call(sysNanosleep, local(localArgs), imm(0))
+	h.compute(triesLeft, minus, imm(1))
+	h.jumpIf(triesLeft, unequal, imm(0), again)
+	h.mark(done)
 }
 
 // prepareFile leaves a file that is ours, whole, and has all its blocks: a
@@ -76,10 +97,15 @@ func (h *hook) prepareFile() {
 	h.mark(ready)
 }
 
+// checkID takes a file that was cut short within the id for ours, if what is left agrees.
 func (h *hook) checkID() {
+	h.address(arg0, h.plan.Head.Start)
+	for offset := int64(0); offset < countfile.IDSize; offset += wordSize {
+		h.load(arg1, arg0, offset, bits64)
+		h.store(stack, localBuffer+offset, arg1, bits64)
+	}
 	h.call(sysPread, saved(localFile), local(localBuffer), imm(countfile.IDSize), imm(0))
 	h.jumpIf(result, less, imm(0), h.failures[cannotOpen])
-	h.jumpIf(result, unequal, imm(countfile.IDSize), h.taken)
 	h.address(arg0, h.plan.Head.Start)
 	for offset := int64(0); offset < countfile.IDSize; offset += wordSize {
 		h.load(arg1, arg0, offset, bits64)
@@ -91,7 +117,7 @@ func (h *hook) checkID() {
 // growFile writes the head first and reaches the full size last, so that a run
 // killed on the way leaves a file that the next one knows and finishes.
 func (h *hook) growFile(ready label) {
-	undo := h.newLabel()
+	grown, undo := h.newLabel(), h.newLabel()
 	h.save(localArgs, imm(-1))
 	h.call(sysPrlimit, imm(0), limitFileSize, imm(0), local(localArgs))
 	h.load(arg0, stack, localArgs, bits64)
@@ -99,9 +125,12 @@ func (h *hook) growFile(ready label) {
 
 	h.writeHead(undo)
 	h.call(sysFallocate, saved(localFile), imm(0), imm(0), sizeWanted)
-	h.jumpIf(result, equal, imm(0), ready)
+	h.jumpIf(result, equal, imm(0), grown)
 	h.jumpIfNoSpace(undo)
 	h.writeZeros(undo)
+	h.mark(grown)
+	// If the file was emptied meanwhile, it now starts with zeros, and no later run would know it.
+	h.writeHead(undo)
 	h.jump(ready)
 
 	h.mark(undo)

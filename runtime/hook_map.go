@@ -27,6 +27,7 @@ func (h *hook) mapCounts() {
 	h.call(sysMmap, imm(0), total, protReadWrite, mapShared, saved(localFile), planned(h.plan.Shape.CountsOffset))
 	h.jumpIf(result, less, imm(0), h.failures[cannotMap])
 	h.set(trial, result)
+	h.guardTrial(trial)
 	h.set(merged, imm(0))
 
 	// The directory has two links, and one for each thread. Without /proc this
@@ -49,10 +50,12 @@ func (h *hook) mapCounts() {
 
 	h.mark(failed)
 	h.fillHole(chunkEnd, total)
+	h.guardTrial(imm(0))
 	h.call(sysMunmap, trial, total)
 	h.jump(h.failures[cannotMap])
 
 	h.mark(done)
+	h.guardTrial(imm(0))
 	h.call(sysMunmap, trial, total)
 }
 

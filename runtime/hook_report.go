@@ -15,6 +15,7 @@ const (
 	overLimit
 	cannotWrite
 	otherBinary
+	notProfile
 	cannotMap
 )
 
@@ -27,6 +28,7 @@ var causes = [...]string{
 	overLimit:    "no space for it within the file size limit (ulimit -f)",
 	cannotWrite:  "cannot be written",
 	otherBinary:  "belongs to another binary",
+	notProfile:   "is not a profile",
 	cannotMap:    "cannot be mapped",
 }
 

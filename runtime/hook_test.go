@@ -96,9 +96,31 @@ func TestAppendPID(t *testing.T) {
 func TestReplace(t *testing.T) {
 	onEach(t, func(t trialOn) {
 		r := newRig(t, func(p *Plan) { p.Replace = true })
-		check(os.WriteFile(r.path(), []byte("1 f 0 1 g 0 0 1\n"), 0o666))
-		for range 2 {
-			r.run("pid", r.hook, command("call", r.counting(0), 0, 1))
+		count := command("call", r.counting(0), 0, 1)
+		for _, profile := range []string{"1 f 0 1 g/2 1a 0 17\n", "0 [unknown] 0 1 main 0 0 1\n", string(r.head()[:8]) + "of another build"} {
+			check(os.WriteFile(r.path(), []byte(profile), 0o666))
+			r.run(r.hook, count)
+			r.run(r.hook, count)
+			r.expect(counts{0: 2})
+		}
+		for _, other := range []string{"notes\n", "1 cup of flour\n", "1 2 3 1 5 6 7 8\n", "1 f 0 1 g 0 0 1 more\n", "1 " + strings.Repeat("f", 5000)} {
+			check(os.WriteFile(r.path(), []byte(other), 0o666))
+			_, said := r.start(r.hook, count)()
+			if !strings.Contains(said, "is not a profile") || string(must(os.ReadFile(r.path()))) != other {
+				t.Errorf("%.30q was not left alone; the runtime said %q", other, said)
+			}
+		}
+	})
+}
+
+func TestLockedFileIsCountedInto(t *testing.T) {
+	onEach(t, func(t trialOn) {
+		r := newRig(t)
+		file := must(os.Create(r.path()))
+		defer file.Close()
+		check(syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
+		for range 2 { // empty, and then whole
+			r.run(r.hook, command("call", r.counting(0), 0, 1))
 		}
 		r.expect(counts{0: 2})
 	})
@@ -106,7 +128,7 @@ func TestReplace(t *testing.T) {
 
 func TestFileIsMadeWhole(t *testing.T) {
 	onEach(t, func(t trialOn) {
-		for _, found := range []int{0, 64, headSize} {
+		for _, found := range []int{0, 5, 64, headSize} {
 			for _, fallocate := range t.obeyed("pid", refuse(syscall.SYS_FALLOCATE, syscall.EOPNOTSUPP)) {
 				r := newRig(t)
 				check(os.WriteFile(r.path(), r.head()[:found], 0o666))
@@ -134,7 +156,7 @@ func TestFailures(t *testing.T) {
 			{cause: "is a symbolic link", prepare: func(r *rig) { check(os.Symlink("elsewhere", r.path())) }},
 			{cause: "is not a regular file", prepare: func(r *rig) { check(os.Mkdir(r.path(), 0o777)) }},
 			{cause: "is not a regular file", prepare: func(r *rig) { check(syscall.Mkfifo(r.path(), 0o666)) }},
-			{cause: "belongs to another binary", prepare: holding(func(*rig) []byte { return []byte("short") })},
+			{cause: "is not a profile", prepare: holding(func(*rig) []byte { return []byte("short") })},
 			{cause: "belongs to another binary", prepare: holding(func(r *rig) []byte { return append(r.head()[:63:63], 0, 0) })},
 			{cause: "no space is left for it", command: refuse(syscall.SYS_FALLOCATE, syscall.ENOSPC)},
 			{cause: "no space for it within the file size limit (ulimit -f)", command: command("limit", syscall.RLIMIT_FSIZE, 100)},

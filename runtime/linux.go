@@ -11,21 +11,28 @@ const (
 	sysFstat
 	sysFstatat
 	sysFtruncate
+	sysFutex
 	sysGetpid
 	sysGetrusage
+	sysGettid
+	sysKill
 	sysMadvise
 	sysMmap
 	sysMprotect
 	sysMremap
 	sysMunmap
+	sysNanosleep
 	sysOpenat
 	sysPipe2
 	sysPread
 	sysPrlimit
 	sysPwrite
 	sysRead
+	sysSigaction
 	sysSigprocmask
+	sysSigreturn
 	sysSigtimedwait
+	sysTgkill
 	sysUnlinkat
 	sysVmsplice
 	sysWrite
@@ -35,12 +42,14 @@ const (
 type linuxABI struct {
 	openNoFollow        imm
 	statMode, statLinks int64 // offsets of 32 bits in struct stat
+	contextMask         int64 // the offset of the signal mask in ucontext_t
 }
 
 // Failures, as system calls return them.
 const (
-	errInterrupted imm = -4
 	errNoDevice    imm = -6
+	errBusy        imm = -11
+	errFault       imm = -14
 	errIsDirectory imm = -21
 	errInvalid     imm = -22
 	errTooBig      imm = -27
@@ -61,6 +70,7 @@ const (
 	openCloseOnExec imm = 0x80000
 
 	lockExclusive imm = 2
+	lockNoWait    imm = 4
 	lockRelease   imm = 8
 
 	statSize            = 48
@@ -75,6 +85,7 @@ const (
 	usageSize            = 144
 	usageOfThread    imm = 1
 
+	protRead        imm = 0x1
 	protReadWrite   imm = 0x3
 	protReadExecute imm = 0x5
 	protGuarded     imm = 0x10 // AArch64's PROT_BTI
@@ -82,6 +93,7 @@ const (
 	mapPrivate      imm = 0x2
 	mapFixed        imm = 0x10
 	mapAnonymous    imm = 0x20
+	mapNoReserve    imm = 0x4000
 	mapNoReplace    imm = 0x100000
 
 	remapMayMove imm = 1
@@ -92,12 +104,48 @@ const (
 	advisePopulateWrite imm = 23
 	spliceNonBlocking   imm = 2
 
-	signalsBlock   imm = 0
-	signalsSet     imm = 2
-	signalSetSize  imm = 8
-	signalPipe         = 13
-	signalFileSize     = 25
+	signalsBlock     imm = 0
+	signalsUnblock   imm = 1
+	signalsSet       imm = 2
+	signalSetSize    imm = 8
+	signalTrap           = 5
+	signalBus        imm = 7
+	signalPipe           = 13
+	signalFileSize       = 25
+	signalSystemCall     = 31
+
+	futexCompareRequeue imm = 128 | 4
+	futexWakeAndChange  imm = 128 | 5
+	futexAddZero        imm = 1 << 28
+
+	auxiliaryEntry imm = 9
 
 	smallestPage = 4096
 	maxPath      = 4095
+)
+
+// The kernel's struct sigaction, and siginfo_t.
+const (
+	actionHandler  = 0
+	actionFlags    = 8
+	actionRestorer = 16
+	actionMask     = 24
+	actionSize     = 32
+
+	actionDefault imm = 0
+	firstHandler  imm = 2 // 1 is SIG_IGN
+
+	flagInfo         imm = 0x4
+	flagRestorer     imm = 0x4000000
+	flagOnStack      imm = 0x8000000
+	flagRestart      imm = 0x10000000
+	flagNoDefer      imm = 0x40000000
+	flagResetHandler imm = -0x80000000
+
+	infoCode    = 8
+	infoAddress = 16
+
+	codeNoSuchPage   imm = 2         // BUS_ADRERR
+	lastFaultCode    imm = 4         // BUS_MCEERR_AR; the codes of faults start at 1
+	codeSentToThread     = 1<<32 - 6 // SI_TKILL
 )

@@ -47,6 +47,10 @@ type Plan struct {
 	Resume addr.Out
 	// AtEntry says that the hook is the entry point, and so has no caller.
 	AtEntry bool
+	// InLoader says that it is the entry point of a dynamic loader.
+	InLoader bool
+	// Imports are the slots of the functions that Wraps names.
+	Imports []Import
 	// Code starts at the description's Base. Targets outside it get no slot.
 	Code addr.OutRange
 	// Head is the loaded copy of what the profile file starts with.
@@ -58,12 +62,12 @@ type Plan struct {
 	// Path names the profile file. With AppendPID, ".PID.fdata" follows.
 	Path      string
 	AppendPID bool
-	// Replace removes a file at Path that is not this binary's.
+	// Replace removes a profile at Path that is not this binary's.
 	Replace bool
 }
 
 // PrivateSize is the memory that the routines have for themselves.
-const PrivateSize = 64
+const PrivateSize = privateImports + maxImports*wordSize
 
 // Routines is the injected code that is no probe.
 type Routines struct {

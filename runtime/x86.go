@@ -18,6 +18,7 @@ type x86Machine struct {
 	// The probe for a target is the push of the branch's operand between these two.
 	beforeOperand, afterOperand *isa.Snippet
 	cie                         *unwind.CIE
+	guard                       *guard
 }
 
 // x86Tables fills golang-asm's tables, which all its contexts share.
@@ -31,12 +32,14 @@ const (
 
 func newX86() (Machine, error) {
 	var m x86Machine
-	var errs [5]error
+	var errs [6]error
 	m.count, errs[0] = x86Snippet((*x86Code).count)
 	m.countKeepingFlags, errs[1] = x86Snippet((*x86Code).countKeepingFlags)
 	m.beforeOperand, errs[2] = x86Snippet((*x86Code).skipRedZone)
 	m.afterOperand, errs[3] = x86Snippet((*x86Code).callTargetRoutine)
 	m.cie, errs[4] = newCIE(x86ReturnColumn, cfaDefine, x86StackColumn, wordSize, cfaSavedAt|x86ReturnColumn, 1)
+	c := newX86Code()
+	m.guard, errs[5] = makeGuard(x86CPU{c}, c.draft)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -49,8 +52,8 @@ func (m *x86Machine) Link(plan *Plan) (*Routines, error) {
 		return nil, err
 	}
 	c := newX86Code()
-	return c.routines(plan.At, routine{targetName, m.cie, func() { c.targetRoutine(plan) }},
-		routine{hookName, m.cie, func() { c.hook(plan.startUp()) }})
+	target := routine{targetName, m.cie, func() { c.targetRoutine(plan) }}
+	return c.routines(plan.At, append([]routine{target}, hookRoutines(x86CPU{c}, plan, m.guard, m.cie, c.hook)...)...)
 }
 
 // LinkHugify implements Machine.
@@ -64,9 +67,7 @@ func (c *x86Code) hook(s startUp) {
 	if s.atEntry {
 		c.rule(cfaUndefined, x86ReturnColumn)
 	}
-	for _, b := range []byte{0xf3, 0x0f, 0x1e, 0xfa} { // endbr64
-		c.emit(x86.ABYTE, immediate(int64(b)), obj.Addr{})
-	}
+	x86CPU{c}.landing()
 	c.plain(x86.APUSHFQ)
 	c.lowered(wordSize)
 	var all []int16

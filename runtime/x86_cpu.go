@@ -5,6 +5,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // x86CPU is the cpu for x86-64. It keeps rcx and r11 for itself.
@@ -16,7 +17,7 @@ var (
 		kept0: x86.REG_BX, kept1: x86.REG_BP, kept2: x86.REG_R12, kept3: x86.REG_R13, kept4: x86.REG_R14, kept5: x86.REG_R15,
 		result: x86.REG_AX, stack: x86.REG_SP,
 	}
-	x86Operations = [...]obj.As{plus: x86.AADDQ, minus: x86.ASUBQ, times: x86.AIMULQ, and: x86.AANDQ, or: x86.AORQ, shiftRight: x86.ASHRQ}
+	x86Operations = [...]obj.As{plus: x86.AADDQ, minus: x86.ASUBQ, times: x86.AIMULQ, and: x86.AANDQ, or: x86.AORQ, xor: x86.AXORQ, shiftRight: x86.ASHRQ}
 	x86Jumps      = [...]obj.As{equal: x86.AJEQ, unequal: x86.AJNE, below: x86.AJCS, atLeast: x86.AJCC, less: x86.AJLT}
 	x86Loads      = [...]obj.As{bits8: x86.AMOVBLZX, bits32: x86.AMOVL, bits64: x86.AMOVQ}
 	x86Stores     = [...]obj.As{bits8: x86.AMOVB, bits32: x86.AMOVL, bits64: x86.AMOVQ}
@@ -26,6 +27,7 @@ var (
 		sysMadvise: 28, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPipe2: 293, sysPread: 17, sysPrlimit: 302,
 		sysPwrite: 18, sysRead: 0, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysVmsplice: 278, sysWrite: 1,
 		sysGetrusage: 98, sysMprotect: 10, sysMremap: 25,
+		sysFutex: 202, sysGettid: 186, sysKill: 62, sysNanosleep: 35, sysSigaction: 13, sysSigreturn: 15, sysTgkill: 234,
 	}
 )
 
@@ -36,7 +38,9 @@ func x86Operand(o operand) obj.Addr {
 	return immediate(int64(o.(imm)))
 }
 
-func (c x86CPU) abi() linuxABI { return linuxABI{openNoFollow: 0x20000, statMode: 24, statLinks: 16} }
+func (c x86CPU) abi() linuxABI {
+	return linuxABI{openNoFollow: 0x20000, statMode: 24, statLinks: 16, contextMask: 296}
+}
 
 func (c x86CPU) jumpIf(a reg, is relation, b operand, to label) {
 	c.emit(x86.ACMPQ, x86Operand(a), x86Operand(b))
@@ -85,3 +89,30 @@ func (c x86CPU) syscall(number systemCall) {
 	c.set(result, x86SystemCalls[number])
 	c.plain(x86.ASYSCALL)
 }
+
+func (c x86CPU) labelAddress(dst reg, of label) {
+	c.emit(x86.ALEAQ, c.elsewhere(obj.TYPE_MEM), x86Operand(dst))
+	c.later(func(code []byte, end int64) { isa.Rel32.Put(code[end-4:], of.Pc-end) })
+}
+
+func (c x86CPU) landing() {
+	for _, b := range []byte{0xf3, 0x0f, 0x1e, 0xfa} { // endbr64
+		c.emit(x86.ABYTE, immediate(int64(b)), obj.Addr{})
+	}
+}
+
+func (c x86CPU) function(frameSize int64, body func()) {
+	kept, onward := x86Registers[kept0:kept5+1], c.newLabel()
+	frameSize += wordSize // with the return address and six registers, this aligns the stack
+	c.saveRegisters(kept...)
+	c.lowerStack(frameSize)
+	body()
+	c.lowerStack(-frameSize)
+	c.restoreRegisters(kept...)
+	c.jumpIf(goOnTo, unequal, imm(0), onward)
+	c.plain(obj.ARET)
+	c.mark(onward)
+	c.emit(obj.AJMP, obj.Addr{}, x86Operand(goOnTo))
+}
+
+func (c x86CPU) callImport(target reg, _ addr.Out) { c.emit(obj.ACALL, obj.Addr{}, x86Operand(target)) }

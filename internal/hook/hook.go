@@ -40,6 +40,9 @@ type Hook struct {
 	// Target is the function that is there now.
 	Target addr.In
 
+	// InLoader is set for the entry point of a dynamic loader.
+	InLoader bool
+
 	slot Slot // of an InitArray
 }
 
@@ -70,6 +73,21 @@ func Find(f *elffile.File, arch isa.Arch, first Kind) (*Hook, error) {
 		return nil, slots[0].Err
 	}
 	return &Hook{Kind: InitArray, Target: slots[0].Target, slot: slots[0]}, nil
+}
+
+// OfLoader returns the entry point of a dynamic loader, or nil for any other file.
+// A loader runs long before any constructor, and may have none.
+func OfLoader(f *elffile.File) *Hook {
+	// Debuggers know a loader by these names: glibc's and musl's.
+	tellsDebugger := func(name string) bool {
+		symbol := f.Dynsyms.Lookup(name)
+		return symbol != nil && symbol.IsDefined()
+	}
+	if IsProgram(f) || f.Entry == 0 || f.Segment(elf.PT_INTERP) != nil || f.DynamicEntry(elf.DT_NEEDED) != nil ||
+		!tellsDebugger("_r_debug") && !tellsDebugger("_dl_debug_addr") {
+		return nil
+	}
+	return &Hook{Kind: EntryPoint, Target: f.Entry, InLoader: true}
 }
 
 func noHookError(program, hasInit bool) error {
