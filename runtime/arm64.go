@@ -68,6 +68,12 @@ func (m *arm64Machine) LinkHugify(plan *HugePlan) (*Routines, error) {
 	return c.routines(plan.At, routine{hugifyName, m.hookCIE, func() { c.hook(plan.startUp()) }})
 }
 
+// LinkRelaunch implements Machine.
+func (m *arm64Machine) LinkRelaunch(r Relaunch) ([]byte, error) {
+	c := newARM64Code()
+	return r.write(arm64CPU{c}, c.draft)
+}
+
 // hook wraps the hook's body so that it changes nothing.
 func (c *arm64Code) hook(s startUp) {
 	if s.atEntry {

@@ -27,7 +27,7 @@ var (
 		sysMadvise: 233, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPipe2: 59, sysPread: 67, sysPrlimit: 261,
 		sysPwrite: 68, sysRead: 63, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysVmsplice: 75, sysWrite: 64,
 		sysGetrusage: 165, sysMprotect: 226, sysMremap: 216,
-		sysFutex: 98, sysGettid: 178, sysKill: 129, sysNanosleep: 101, sysSigaction: 134, sysSigreturn: 139, sysTgkill: 131,
+		sysExecve: 221, sysFutex: 98, sysGettid: 178, sysKill: 129, sysNanosleep: 101, sysSigaction: 134, sysSigreturn: 139, sysTgkill: 131,
 	}
 )
 

@@ -6,6 +6,7 @@ type systemCall uint8
 
 const (
 	sysClose systemCall = iota
+	sysExecve
 	sysFallocate
 	sysFlock
 	sysFstat

@@ -26,6 +26,8 @@ type Machine interface {
 	Link(plan *Plan) (*Routines, error)
 	// LinkHugify returns the hook for huge pages.
 	LinkHugify(plan *HugePlan) (*Routines, error)
+	// LinkRelaunch returns a constructor, for the start of any page, that leaves one program for another.
+	LinkRelaunch(r Relaunch) ([]byte, error)
 }
 
 // For returns the machine for an instruction set.

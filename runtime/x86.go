@@ -62,6 +62,12 @@ func (m *x86Machine) LinkHugify(plan *HugePlan) (*Routines, error) {
 	return c.routines(plan.At, routine{hugifyName, m.cie, func() { c.hook(plan.startUp()) }})
 }
 
+// LinkRelaunch implements Machine.
+func (m *x86Machine) LinkRelaunch(r Relaunch) ([]byte, error) {
+	c := newX86Code()
+	return r.write(x86CPU{c}, c.draft)
+}
+
 // hook wraps the hook's body so that it changes nothing.
 func (c *x86Code) hook(s startUp) {
 	if s.atEntry {

@@ -27,7 +27,7 @@ var (
 		sysMadvise: 28, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPipe2: 293, sysPread: 17, sysPrlimit: 302,
 		sysPwrite: 18, sysRead: 0, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysVmsplice: 278, sysWrite: 1,
 		sysGetrusage: 98, sysMprotect: 10, sysMremap: 25,
-		sysFutex: 202, sysGettid: 186, sysKill: 62, sysNanosleep: 35, sysSigaction: 13, sysSigreturn: 15, sysTgkill: 234,
+		sysExecve: 59, sysFutex: 202, sysGettid: 186, sysKill: 62, sysNanosleep: 35, sysSigaction: 13, sysSigreturn: 15, sysTgkill: 234,
 	}
 )
 

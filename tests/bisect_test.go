@@ -40,6 +40,7 @@ func TestBisectFindsPlantedFaults(t *testing.T) {
 	}
 	gobolt.Must(t, "instrument", in, "-o", in+".inst")
 	harness.Must(t, in+".inst", "-")
+	expectSkips(t, []string{"alone"}, in, "--shuffle", "1", "--test", in+" a")
 	expectSkips(t, []string{"alone"}, in, "--data", harness.ProfileOf(in+".inst"), "--test", "{} a")
 }
 

@@ -78,8 +78,8 @@ func TestTrainingReachesTheProgram(t *testing.T) {
 		harness.Must(t, "ln", p.path("bin/app"), p.path("far/hard"))
 		harness.Must(t, "ln", "-s", "app", p.path("bin/soft"))
 		scripts := map[string]string{"id -u; {}": p.user + "\napp 48\n", "bin/app": "app 48\n", "bin/soft": "soft 48\n", "env -i {}": "app 48\n", `cd / && "$(command -v app)"`: "app 48\n"}
+		scripts["cd far && ./hard"] = "hard 48\n"
 		if p.mounts {
-			scripts["far/hard"] = "hard 48\n"
 			scripts["cd bin && env -i ./a*p"] = "app 48\n"
 		}
 		if p.user == "0" {

@@ -12,7 +12,7 @@ func bisectCommand() command {
 	return command{
 		name:    "bisect",
 		summary: "find the functions whose rewriting breaks a test",
-		usage:   "gobolt bisect IN --data PROFILE --test 'COMMAND {}' [flags]\n  gobolt bisect IN --shuffle SEED --test 'COMMAND {}' [flags]",
+		usage:   "gobolt bisect IN --data PROFILE --test 'COMMAND' [flags]\n  gobolt bisect IN --shuffle SEED --test 'COMMAND' [flags]",
 		about: `Rewrites fewer and fewer functions of IN, as optimize would with the same flags,
 to find a smallest set that makes the test fail. Prints the --skip-funcs with
 which the test passes. The test must exit with 0 on IN itself.`,
@@ -32,7 +32,7 @@ func runBisect(ctx context.Context, out console, s settings) error {
 	case err != nil:
 		return err
 	case s.test == "":
-		return usagef("bisect needs --test 'COMMAND {}', which exits with 0 if the file works")
+		return usagef("bisect needs --test 'COMMAND', which exits with 0 if the file works")
 	case len(opts.Profiles) == 0 && !opts.Shuffle && !fileIs(opts.Input, hasFuncMap):
 		return usagef("bisect needs the --data PROFILE or --shuffle SEED of the rewrite that fails")
 	}

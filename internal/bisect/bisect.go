@@ -21,7 +21,7 @@ const maxFaults = 64
 type Options struct {
 	// Rewrite is the rewrite that breaks the test. Its Output is not used.
 	Rewrite rewrite.Options
-	// Test is a shell command, in which {} is the file to try.
+	// Test is a shell command, which finds the file to try in the input's place, or as {}.
 	Test string
 	// Output takes what the test prints when it runs on the input.
 	Output io.Writer

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa/machines"
+	"github.com/gobolt/gobolt/runtime"
 )
 
 // auditor is an instruction set that can write the code of an auditing library.
@@ -32,7 +34,14 @@ func (s *Session) leadToMirror(f *elffile.File) error {
 	if strings.Contains(s.command, placeholder) {
 		return nil
 	}
-	// Each name under which PATH leads to the program leads to the copy instead.
+	if err := s.redirectSearch(named, searched); err != nil {
+		return err
+	}
+	return s.redirectStart(f, named)
+}
+
+// redirectSearch makes each name under which PATH leads to the program lead to named.
+func (s *Session) redirectSearch(named, searched string) error {
 	s.env = append(s.env, prepended("PATH", searched))
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)
@@ -49,6 +58,39 @@ func (s *Session) leadToMirror(f *elffile.File) error {
 		}
 	}
 	return nil
+}
+
+// redirectStart catches a program that is started by its path, as from a script. A preloaded
+// library executes named in its stead, before any code of the program has run. That takes glibc.
+func (s *Session) redirectStart(f *elffile.File, named string) error {
+	interpreter := f.Segment(elf.PT_INTERP)
+	if interpreter == nil || !isNative(f) || !bytes.Contains(f.BytesAt(interpreter.Addr, int(interpreter.FileSize)), []byte("ld-linux")) {
+		return nil
+	}
+	arch, err := machines.For(f)
+	if err != nil {
+		return err
+	}
+	machine, err := runtime.For(arch)
+	if err != nil {
+		return err
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Stat(s.file, &stat); err != nil {
+		return err
+	}
+	code, err := machine.LinkRelaunch(runtime.Relaunch{Device: uint64(stat.Dev), Inode: stat.Ino, Replacement: named})
+	if err != nil {
+		return err
+	}
+	library, err := helperLibrary(f, arch.PageSize(), code)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(s.scratch.public, "relaunch.so")
+	// AddressSanitizer would refuse to run behind a preloaded library.
+	s.env = append(s.env, prepended("LD_PRELOAD", path), prepended("ASAN_OPTIONS", "verify_asan_link_order=0"))
+	return writeFile(path, library, 0o755)
 }
 
 // redirectLoader makes the command's processes load named wherever they would load the library.
@@ -72,7 +114,7 @@ func (s *Session) redirectLoader(f *elffile.File, named, searched string) error 
 	}
 	name := s.soname(f)
 	code, version, search := writer.LoaderAudit(name, uint64(stat.Dev), stat.Ino, named)
-	library, err := auditLibrary(f, arch.PageSize(), code, version, search)
+	library, err := helperLibrary(f, arch.PageSize(), code, export{"la_version", version}, export{"la_objsearch", search})
 	if err != nil {
 		return err
 	}

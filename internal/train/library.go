@@ -7,19 +7,26 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 )
 
-// auditHead is all of an auditing library but its code, which starts on the next page.
-type auditHead struct {
+// libraryHead is all of a helper library but its code, which starts on the next page.
+type libraryHead struct {
 	Header   elf.Header64
 	Segments [4]elf.Prog64
-	Dynamic  [6]elf.Dyn64
+	Dynamic  [8]elf.Dyn64
 	Symbols  [3]elf.Sym64
 	Hash     [6]uint32
 	Names    [32]byte
 }
 
-// auditLibrary wraps code in a shared library for the same machine as like.
-func auditLibrary(like *elffile.File, page uint64, code []byte, version, search int) ([]byte, error) {
-	var h auditHead
+// export is a function at an offset in a helper library's code.
+type export struct {
+	name   string
+	offset int
+}
+
+// helperLibrary wraps code in a shared library for the same machine as like. It has up
+// to two exports. With none, the code is a constructor that runs before all others.
+func helperLibrary(like *elffile.File, page uint64, code []byte, exports ...export) ([]byte, error) {
+	var h libraryHead
 	segmentsAt := uint64(binary.Size(h.Header))
 	dynamicAt := segmentsAt + uint64(binary.Size(h.Segments))
 	symbolsAt := dynamicAt + uint64(binary.Size(h.Dynamic))
@@ -45,15 +52,17 @@ func auditLibrary(like *elffile.File, page uint64, code []byte, version, search 
 		{Tag: int64(elf.DT_STRTAB), Val: namesAt},
 		{Tag: int64(elf.DT_STRSZ), Val: uint64(len(h.Names))},
 	}
-	nameAt := 1
-	export := func(name string, offset int) elf.Sym64 {
-		symbol := elf.Sym64{Name: uint32(nameAt), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), Shndx: 1, Value: page + uint64(offset)}
-		nameAt += copy(h.Names[nameAt:], name) + 1
-		return symbol
+	if len(exports) == 0 {
+		h.Dynamic[5] = elf.Dyn64{Tag: int64(elf.DT_INIT), Val: page}
+		h.Dynamic[6] = elf.Dyn64{Tag: int64(elf.DT_FLAGS_1), Val: uint64(elf.DF_1_INITFIRST)}
 	}
-	h.Symbols[1], h.Symbols[2] = export("la_version", version), export("la_objsearch", search)
-	// One bucket and three chain links: the bucket holds symbol 1, which leads to symbol 2.
-	h.Hash = [...]uint32{1, 3, 1, 0, 2, 0}
+	// The hash table has one bucket, which holds the last symbol, and each symbol leads to the one before.
+	h.Hash = [...]uint32{1, uint32(len(h.Symbols)), uint32(len(exports)), 0, 0, 1}
+	nameAt := 1
+	for i, e := range exports {
+		h.Symbols[i+1] = elf.Sym64{Name: uint32(nameAt), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), Shndx: 1, Value: page + uint64(e.offset)}
+		nameAt += copy(h.Names[nameAt:], e.name) + 1
+	}
 
 	file := make([]byte, page)
 	_, err := binary.Encode(file, like.Order, &h)

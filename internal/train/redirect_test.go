@@ -1,6 +1,7 @@
 package train
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -27,14 +28,17 @@ func TestEmulatedLoaderTakesTheCopy(t *testing.T) {
 	compile(headers+`int main(int n, char **v) { puts(((char *(*)(void))dlsym(dlopen(v[1], RTLD_NOW), "which"))()); }`, "-o", "opener")
 
 	const run = "qemu-aarch64 -L /usr/aarch64-linux-gnu "
-	s, err := Prepare("libwhich.so", run+"./linked && "+run+"./opener ./libwhich.so && "+run+"./opener ./libwhich.so.2 && /bin/echo native")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	library(s.Copy, "copy")
-	var out strings.Builder
-	if err := s.Try(t.Context(), Streams{Out: &out, Err: &out}); err != nil || out.String() != "copy\nkept\ncopy\nother\nnative\n" {
-		t.Errorf("%v; the command printed:\n%s", err, &out)
+	const command = run + "./linked && " + run + "./opener ./libwhich.so && " + run + "./opener ./libwhich.so.2 && /bin/echo native"
+	for _, unmountable := range []error{nil, os.ErrPermission} {
+		s, err := open(&Session{input: "libwhich.so", command: command, unmountable: unmountable})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		library(s.Copy, "copy")
+		var out strings.Builder
+		if err := s.Try(t.Context(), Streams{Out: &out, Err: &out}); err != nil || out.String() != "copy\nkept\ncopy\nother\nnative\n" {
+			t.Errorf("%v; the command printed:\n%s", err, &out)
+		}
 	}
 }
