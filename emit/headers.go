@@ -54,7 +54,8 @@ func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
 	}
 	size := uint64(count * programHeaderSize)
 	first := firstLoad(img)
-	if img.File.Header.Phoff == fileHeaderSize && first.Offset == 0 {
+	// llvm-bolt moves the table away, and leaves its old place unused.
+	if (img.File.Header.Phoff == fileHeaderSize || img.File.IsFromBolt()) && first.Offset == 0 {
 		if moveSectionsAside(p, img, addr.Offset(fileHeaderSize+size)) {
 			first.FileSize, first.MemSize = max(first.FileSize, fileHeaderSize+size), max(first.MemSize, fileHeaderSize+size)
 			return HeaderRoom{}

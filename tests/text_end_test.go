@@ -30,19 +30,21 @@ func TestMovedCodeLiesBelowTextEnd(t *testing.T) {
 				original := buildForm(t, build.tc, "text_end.c", build.variant, link)
 				original.Expect(t, allBelowTextEnd, "as built")
 				once := inEveryMode(t, original)[0]
-				shuffled(t, once, 2).Expect(t, allBelowTextEnd, "shuffled twice")
+				once.Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 2) }).Expect(t, allBelowTextEnd, "shuffled twice")
 			})
 		}
 	}
 }
 
-func TestTextEndThatBoundsDataStays(t *testing.T) {
+func TestTextEndThatCannotRiseStays(t *testing.T) {
 	t.Parallel()
-	withAndWithoutRelocations(t, "gcc", func(t *testing.T, linkFlags ...string) {
-		original := buildForm(t, harness.Native(), "text_end.c", "gcc -O2 bfd pie -DBOUNDS_DATA", linkFlags...)
-		rewritten := original.Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 1) })
-		rewritten.Expect(t, allBelowTextEnd, "shuffled")
-	})
+	for _, variant := range []string{"pie -DBOUNDS_DATA", "pie -DREADS_TEXT", "nopie -DREADS_TEXT"} {
+		withAndWithoutRelocations(t, variant, func(t *testing.T, linkFlags ...string) {
+			original := buildForm(t, harness.Native(), "text_end.c", "gcc -O2 bfd "+variant, linkFlags...)
+			rewritten := original.Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 1) })
+			rewritten.Expect(t, allBelowTextEnd, "shuffled")
+		})
+	}
 }
 
 func TestGprofCountsMovedCalls(t *testing.T) {

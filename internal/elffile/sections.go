@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/cursor"
@@ -51,6 +52,9 @@ func (s *Section) IsCode() bool {
 func (s *Section) IsStaticRelocs() bool {
 	return !s.Loaded() && (s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL || s.Type == TypeCREL)
 }
+
+// LinkedName is the name that the linker gave the section. llvm-bolt renames those that it adds a successor to.
+func (s *Section) LinkedName() string { return strings.TrimPrefix(s.Name, ".bolt.org") }
 
 // AddendsInPlace reports whether a relocation section leaves its addends in the fields that it fills.
 func (s *Section) AddendsInPlace() bool {
@@ -169,6 +173,11 @@ func (f *File) findSection(match func(*Section) bool) *Section {
 		return f.Sections[i]
 	}
 	return nil
+}
+
+// IsFromBolt reports whether llvm-bolt wrote the file.
+func (f *File) IsFromBolt() bool {
+	return f.findSection(func(s *Section) bool { return strings.HasPrefix(s.Name, ".bolt.") || s.Name == ".note.bolt_info" }) != nil
 }
 
 // LoadedSections returns the sections whose bytes are loaded from the file, by address.

@@ -102,3 +102,11 @@ func (f *File) isMapped(s *Section) bool {
 	}
 	return false
 }
+
+// FrameHeader returns the address and the bytes of the search table through which unwinders find their rules, if there is one.
+func (f *File) FrameHeader() (addr.In, []byte) {
+	if s := f.Segment(elf.PT_GNU_EH_FRAME); s != nil && s.FileSize > 0 {
+		return s.Addr, f.Data[s.Offset:][:s.FileSize]
+	}
+	return 0, nil
+}

@@ -257,7 +257,7 @@ func settleLabels(part *program.Part) {
 func isSplitName(name string) bool {
 	if i := strings.IndexByte(name, '.'); i >= 0 {
 		name = strings.TrimRight(name[i:], ".0123456789")
-		return strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".__part") || name == ".eh"
+		return strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".warm") || strings.HasSuffix(name, ".__part") || name == ".eh"
 	}
 	return false
 }

@@ -220,5 +220,6 @@ func sectionKeepsCode(s *elffile.Section) (program.Reason, bool) {
 	if s.Flags&elf.SHF_WRITE != 0 {
 		return reasonWritable, true
 	}
-	return reasonSection, s.Name != ".text" && s.Name != ".ltext" && !strings.HasPrefix(s.Name, ".text.")
+	name := s.LinkedName()
+	return reasonSection, name != ".text" && name != ".ltext" && name != ".bolt.text" && !strings.HasPrefix(name, ".text.")
 }

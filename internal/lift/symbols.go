@@ -41,6 +41,9 @@ func noteSymbols(p *program.Program) {
 			}
 		}
 	}
+	if p.File.IsFromBolt() {
+		delete(starts, "hot") // __hot_start and __hot_end only say what to put on huge pages
+	}
 	for stem, start := range starts {
 		r := addr.Range{Start: start, End: ends[stem]}
 		if parts := p.PartsIn(r); len(parts) > 0 && parts[0].Start >= r.Start && !isWholeSection(parts[0].Section, r) {

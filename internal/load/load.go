@@ -116,9 +116,6 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	if err := f.CheckRelocForms(); err != nil {
 		return nil, err
 	}
-	if f.Section(".bolt.org.text") != nil {
-		return nil, errors.New("was rewritten by llvm-bolt, which leaves stale relocations; use the file that it started from")
-	}
 	if f.Section(CountersSection) != nil || f.Section(memdump.LocatorSection) != nil {
 		return nil, errors.New("is instrumented; use the file that it was made from")
 	}

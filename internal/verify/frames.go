@@ -1,10 +1,8 @@
 package verify
 
 import (
-	"cmp"
 	"debug/elf"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -33,9 +31,9 @@ func readFrames(f *elffile.File) *frames {
 	}
 	parsed, err := unwind.Parse(t.view(t.section))
 	if t.err = err; err == nil {
-		t.fdes = slices.DeleteFunc(parsed.FDEs, func(fde unwind.FDE) bool { return fde.Start == 0 || fde.Size() == 0 })
-		slices.SortStableFunc(t.fdes, func(a, b unwind.FDE) int { return cmp.Compare(a.Start, b.Start) })
-		t.fdes = slices.CompactFunc(t.fdes, func(a, b unwind.FDE) bool { return a.Start == b.Start })
+		header := t.view(t.section)
+		header.Addr, header.Data = f.FrameHeader()
+		t.fdes = unwind.InEffect(parsed.FDEs, t.section.Start, header)
 	}
 	return t
 }

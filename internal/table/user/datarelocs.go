@@ -90,5 +90,5 @@ func unknownSection(s *elffile.Section) program.Reason {
 func isOrdinaryData(s *elffile.Section) bool {
 	prefixes := []string{".data", ".rodata", ".ldata", ".lrodata", ".tdata", ".got", ".init_array", ".fini_array", ".preinit_array",
 		".ctors", ".dtors", ".tm_clone_table", "__libc_"}
-	return s.Loaded() && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) })
+	return s.Loaded() && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.LinkedName(), prefix) })
 }

@@ -49,8 +49,10 @@ func ReadFrames(f *elffile.File) (*Frames, error) {
 	}
 	t.fdes = frames.FDEs[:0]
 	starts := make([]addr.In, 0, len(frames.FDEs))
-	for _, fde := range frames.FDEs {
-		if s := f.SectionAt(fde.Start); fde.End > fde.Start && s != nil && s.IsCode() {
+	header := t.unwindSection(t.section)
+	header.Addr, header.Data = f.FrameHeader()
+	for _, fde := range unwind.InEffect(frames.FDEs, t.section.Start, header) {
+		if s := f.SectionAt(fde.Start); s != nil && s.IsCode() {
 			t.fdes, starts = append(t.fdes, fde), append(starts, fde.Start)
 		}
 	}
@@ -89,7 +91,7 @@ func (t *Frames) Read(in *table.Input) error {
 		return nil
 	}
 	for _, s := range in.File.LoadedSections() {
-		if s == t.section || s.Name == ".gcc_except_table" {
+		if name := s.LinkedName(); name == ".eh_frame" || name == ".eh_frame_hdr" || name == ".gcc_except_table" {
 			in.Claim(s)
 		}
 	}
@@ -112,7 +114,7 @@ func (t *Frames) Read(in *table.Input) error {
 			lastCIE = fde.CIE
 			in.Enter(fde.CIE.Personality, program.ByExport|program.ByCall)
 		}
-		if fde.Overlaps(covered) && fde.Range != covered {
+		if fde.Overlaps(covered) {
 			in.PinRange(addr.Range{Start: covered.Start, End: max(covered.End, fde.End)}, reasonOverlapping)
 		}
 		if fde.End > covered.End {

@@ -13,6 +13,7 @@ import (
 
 const (
 	reasonMaybeTextEnd program.Reason = "it must stay below what may be etext, which cannot be rewritten"
+	reasonTextRange    program.Reason = "it must stay below etext, up to which the program may read or remap its code"
 	reasonDataBound    program.Reason = "it must stay below etext, which the program also takes for the start of its data"
 )
 
@@ -74,9 +75,6 @@ func raisedTextEnd(out *table.Output, end addr.In) addr.Out {
 
 // write changes the field in each copy that the output has of it, and reports whether it could.
 func (use textEndUse) write(out *table.Output, target isa.Move) bool {
-	if part := out.Program.PartAt(use.at); part != nil && part.Frozen {
-		return false
-	}
 	var places []addr.Out
 	if out.Map.Moved(use.at) {
 		places = append(places, out.Map.Exact(use.at))

@@ -2,6 +2,7 @@ package user
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
@@ -46,6 +47,8 @@ func (s *textEndSearch) run() error {
 	for part := range s.users {
 		if s.boundsData(s.peersIn(part)) {
 			s.obstacle = reasonDataBound
+		} else if part.Frozen || s.touchesText(part) {
+			s.obstacle = reasonTextRange
 		}
 	}
 	return nil
@@ -107,6 +110,29 @@ func (s *textEndSearch) boundsData(peers []addr.In) bool {
 	return false
 }
 
+// touchesText tells code that may read or remap all up to etext, which would then take in the data and the gaps around it.
+func (s *textEndSearch) touchesText(part *program.Part) bool {
+	actsOnRange := []string{"mprotect", "madvise", "mlock", "mlock2", "mmap", "mmap64", "mremap", "munmap", "memcpy", "memmove", "memcmp"}
+	isText := func(a addr.In) bool {
+		return a == s.imageStart() || a == s.end || s.PartAt(a) != nil && !part.Contains(a)
+	}
+	var inst isa.Inst
+	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+		s.Arch.Decode(part.Bytes(at), at, &inst)
+		namesText := s.hasNumbers() && inst.ImmSize == 4 && isText(addr.In(isa.Abs32.Get(part.Bytes(at)[inst.ImmOffset:])))
+		for _, ref := range part.RefsIn(addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
+			if ref.Use.Transfers() && slices.Contains(actsOnRange, cmp.Or(s.Stubs[ref.Target], s.Describe(ref.Target))) {
+				return true
+			}
+			namesText = namesText || ref.Use == program.TakesAddress && ref.Field != isa.Page && isText(ref.Target)
+		}
+		if namesText && s.Arch.FollowAddress(part.Bytes(at)) == isa.Read {
+			return true
+		}
+	}
+	return false
+}
+
 func isGOT(s *elffile.Section) bool { return s != nil && strings.HasPrefix(s.Name, ".got") }
 
 // searchData finds the pointers that the loader sets, and those that the linker has.
@@ -145,9 +171,10 @@ func (s *textEndSearch) searchData() error {
 			note(at, addr.In(word), at)
 		}
 		for i := range relocs {
-			if r := &relocs[i]; s.Arch.Reloc(r.Type()).Class == isa.LoadBase {
+			r := &relocs[i]
+			if class := s.Arch.Reloc(r.Type()).Class; class == isa.LoadBase {
 				note(r.At, addr.In(r.Addend), addendPlace(section, i, r))
-			} else if r.Symbol() != 0 && f.SymbolsOf(section).All[r.Symbol()].IsDefined() {
+			} else if class != isa.NoAddress && r.Symbol() != 0 && f.SymbolsOf(section).All[r.Symbol()].IsDefined() {
 				s.words[r.At] = f.SymbolsOf(section).All[r.Symbol()].Value // which follows its symbol
 			}
 		}
@@ -303,7 +330,7 @@ func (s *textEndSearch) peersIn(part *program.Part) (peers []addr.In) {
 	for _, ref := range part.Refs {
 		if value, has := s.words[ref.Target]; has && ref.Use == program.Accesses {
 			peers = append(peers, value)
-		} else if ref.Use == program.TakesAddress {
+		} else if ref.Use == program.TakesAddress && ref.Field != isa.Page {
 			peers = append(peers, ref.Target)
 		}
 	}

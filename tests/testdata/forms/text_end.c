@@ -19,6 +19,12 @@ KEEP int below_stored(void) { return (char *)__builtin_return_address(0) < store
 
 #ifdef BOUNDS_DATA
 KEEP int is_data(char *volatile p) { return p >= etext && p < edata; }
+#elif defined READS_TEXT
+KEEP int is_data(char *unused) {
+  volatile char sum = 0;
+  for (char *p = __executable_start; p < etext; p++) sum += *p;
+  return 1;
+}
 #else
 #define is_data(p) 1
 #endif
