@@ -2,7 +2,6 @@ package emit
 
 import (
 	"bufio"
-	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
@@ -16,10 +15,11 @@ import (
 
 // WriteFile writes the image as an ELF file. The input's loaded bytes keep
 // their offsets, and are followed by the added segments, the sections that are
-// not loaded, and the section headers.
+// not loaded, the section headers, and whatever was appended to the input.
 func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
+	img.Repack()
 	trimSegments(img)
-	sections, err := numberSections(img)
+	sections, err := numberSections(img, room)
 	if err != nil {
 		return err
 	}
@@ -31,6 +31,9 @@ func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
 	end := placeLoaded(img, room, sections)
 
 	w := &writer{out: out, buffered: bufio.NewWriterSize(nil, 64<<10)}
+	for _, extent := range room.extras.fixed {
+		w.put(extent.Offset, extent.Data)
+	}
 	for _, s := range sections[1:] {
 		if !s.Loaded() {
 			s.Offset = addr.AlignUp(end, min(s.Align, maxFileAlign))
@@ -44,7 +47,9 @@ func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
 		}
 	}
 	header := img.File.Header
-	header.Entry, header.Shoff = uint64(img.Entry), uint64(addr.AlignUp(end, 8))
+	table, payload := room.extras.placeSectionHeaders(end, addr.Offset(len(sections)*sectionHeaderSize))
+	w.put(payload, room.extras.appended.Data)
+	header.Entry, header.Shoff = uint64(img.Entry), uint64(table)
 	header.Shnum, header.Shstrndx = uint16(len(sections)), uint16(names.Index)
 	w.put(addr.Offset(header.Shoff), encode(sectionHeaders(sections, nameOffsets)))
 	w.loaded(img, room, header)
@@ -56,14 +61,16 @@ const maxFileAlign = 4096
 
 // numberSections puts the sections that stay in their order: as in the input,
 // with those in added segments behind the last loaded one.
-func numberSections(img *image.Image) ([]*image.Section, error) {
+func numberSections(img *image.Image, room HeaderRoom) ([]*image.Section, error) {
 	var added []*image.Section
 	for _, segment := range img.Added {
 		added = append(added, segment.Sections...)
 	}
 	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *image.Section) bool { return s.Dropped || slices.Contains(added, s) })
-	// Any other new loaded section lies below all the rest.
-	slices.SortStableFunc(sections[1:], func(a, b *image.Section) int { return cmp.Compare(placeRank(a), placeRank(b)) })
+	if room.lowered > 0 {
+		sections = slices.DeleteFunc(sections, func(s *image.Section) bool { return slices.Contains(room.shifted, s) })
+		sections = slices.Insert(sections, 1, room.shifted...)
+	}
 	sections = insertGrown(img, sections)
 	lastLoaded := 0
 	for i, s := range sections {
@@ -79,13 +86,6 @@ func numberSections(img *image.Image) ([]*image.Section, error) {
 		s.Index = elffile.SectionIndex(i)
 	}
 	return sections, nil
-}
-
-func placeRank(s *image.Section) int {
-	if s.Input == nil && s.Loaded() {
-		return 0
-	}
-	return 1
 }
 
 // nameSections fills the table of section names, which may be that of the symbols too.
@@ -110,7 +110,7 @@ func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) a
 			s.Offset += addr.Offset(room.lowered)
 		}
 	}
-	end := max(addr.Offset(uint64(len(img.Draft))+room.lowered), placeGrown(img, sections))
+	end := max(img.OriginalEnd+addr.Offset(room.lowered), placeGrown(img, sections), room.extras.end())
 	for _, segment := range img.Added {
 		start := addr.AlignUp(end, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
 		if first := firstLoad(img); slices.Contains(segment.Sections, room.far) {
@@ -189,20 +189,22 @@ func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) 
 			}
 		}
 	}
+	for _, s := range room.shifted {
+		old := s.Data
+		s.Data = slices.Clone(old)
+		clear(old)
+	}
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
 	room.updateOldHeaders(img, header)
 	const chunk = 1 << 20
-	for at := 0; at < len(img.Draft); at += chunk {
-		part := img.Draft[at:min(at+chunk, len(img.Draft))]
+	for at := 0; at < int(img.OriginalEnd); at += chunk {
+		part := img.Draft[at:min(at+chunk, int(img.OriginalEnd))]
 		w.put(addr.Offset(room.lowered)+addr.Offset(at), part)
 		img.File.Discard(part)
 	}
-	for _, s := range img.Grown {
+	for _, s := range slices.Concat(img.Grown, room.shifted) {
 		w.put(s.Offset, s.Data)
-	}
-	if note := room.oldHeader; note != nil {
-		w.put(note.Offset, note.Data)
 	}
 	w.put(0, encode(header))
 	w.put(at, encode(table))

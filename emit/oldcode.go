@@ -1,8 +1,11 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -28,6 +31,20 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 			m.Vacated[n].End = part.Limit
 		default:
 			m.Vacated = append(m.Vacated, part.Room())
+		}
+	}
+}
+
+// dropVacated removes the sections that an earlier rewrite added, if no code is left in them.
+func dropVacated(p *program.Program, m *addrmap.Map, img *image.Image) {
+	for _, in := range p.File.AddedSections() {
+		s := img.Of(in)
+		// The next rewrite wants a section of this name.
+		if !in.IsCode() || s.Name == ".text" || p.IsNamed(in) || len(m.FragmentsIn(s.Range())) > 0 {
+			continue
+		}
+		if !slices.ContainsFunc(p.PartsIn(in.Range), func(part *program.Part) bool { return !m.IsVacated(part.Start) }) {
+			img.Drop(in)
 		}
 	}
 }

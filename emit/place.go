@@ -80,7 +80,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 			return nil, err
 		}
 	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.Reuses && img.File.Section(".debug_line") != nil {
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.Reuses && !refillsText(p) && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
 	}
 	if p.HugePage != 0 {
@@ -105,6 +105,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 		}
 	}
 	planOldCode(p, pl.Map)
+	dropVacated(p, pl.Map, img)
 	return pl, pl.copyJumpTables(img)
 }
 

@@ -96,6 +96,9 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 			}
 		}
 	}
+	if p.Refills {
+		ranges[0] = append(ranges[0], addedHoles(p)...)
+	}
 	for _, part := range p.Parts {
 		if p.Confined && part.Func.Moves && !(p.InPlace() && (part.IsPrefix || part == part.Func.Parts[0])) {
 			ranges[part.Zone] = append(ranges[part.Zone], part.Room())
@@ -110,6 +113,37 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 		spaces[zone] = newSpace(unmoved)
 	}
 	return spaces
+}
+
+// addedHoles returns the free room in those sections of earlier rewrites that cannot be dropped, as some code stays in them.
+func addedHoles(p *program.Program) (holes []addr.Range) {
+	kept := p.Kept(moves)
+	stays := func(part *program.Part) bool { return !part.Func.Moves || kept[part.Func] }
+	for _, s := range p.File.AddedSections() {
+		parts := p.PartsIn(s.Range)
+		if p.Unrelocated && s.Start < p.CopiesFrom || s.Name != ".text" && !slices.ContainsFunc(parts, stays) || p.IsNamed(s) {
+			continue
+		}
+		free := s.Start
+		for _, part := range parts {
+			if stays(part) {
+				holes = append(holes, addr.Range{Start: free, End: max(free, part.Start)})
+				free = paddingStart(part)
+			}
+		}
+		if len(parts) > 0 {
+			holes = append(holes, addr.Range{Start: free, End: s.End})
+		}
+	}
+	return holes
+}
+
+// paddingStart returns where the padding of a part may be used for other code. One trap stays behind it.
+func paddingStart(part *program.Part) addr.In {
+	if part.Falls || part.Glued || part.IsPrefix || part.Frozen || slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.At >= part.End }) {
+		return part.Limit
+	}
+	return min(part.End+1, part.Limit)
 }
 
 func (u *unit) packingRank() uint64 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/image"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
 )
 
 // claimText makes the sections of moved code, which were the last to be loaded, into one
@@ -25,4 +26,9 @@ func claimText(img *image.Image, arch isa.Arch, moved []*image.Section) {
 	if relocs := img.Of(old.Input.Relocs); relocs != nil {
 		relocs.Name = ".rela" + old.Name
 	}
+}
+
+// refillsText reports whether moved code goes into a .text that an earlier rewrite claimed.
+func refillsText(p *program.Program) bool {
+	return p.Refills && slices.Contains(p.File.AddedSections(), p.File.Section(".text"))
 }

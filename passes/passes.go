@@ -24,8 +24,10 @@ type Config struct {
 	BypassStubs                bool
 	// Reuse lets new code take the place of old, where that is safe, and saves a page or ReuseAlways is set.
 	Reuse, ReuseAlways bool
-	FunctionOrder      FunctionOrder
-	Size               Sizer
+	// Hugify says that the hot code must lie in a new segment.
+	Hugify        bool
+	FunctionOrder FunctionOrder
+	Size          Sizer
 
 	program *program.Program
 }
@@ -70,6 +72,8 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 	// A shuffle may add a jump to every block.
 	PlanReach(p, 2*size)
 	moving := selectFunctions(p, c)
+	// Holes would scatter hot code, which matters to all but a shuffle.
+	p.Refills = c.Shuffle && !c.Hugify && p.Arch.Traits().Narrow == nil
 	err := c.reshape(pool, moving)
 	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p) && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize()); p.Reuses && err == nil {
 		err = c.reshape(pool, makeRoom(p, hotSize(moving)))
@@ -113,9 +117,10 @@ func selectFunctions(p *program.Program, c *Config) []*program.Function {
 			f.Moves, moving = true, append(moving, f)
 		}
 	}
+	settled := settledByEarlierRewrites(p)
 	for _, f := range p.Functions {
 		switch changes := f.Weighted || c.Shuffle || c.ReverseBlocks; {
-		case f.Treatment == program.Pinned:
+		case f.Treatment == program.Pinned, settled[f]:
 		case p.InPlace():
 			if changes && f.Treatment == program.Free {
 				move(f)
@@ -127,6 +132,10 @@ func selectFunctions(p *program.Program, c *Config) []*program.Function {
 		case f.Ran || c.MoveAll || c.Shuffle:
 			move(f)
 		}
+	}
+	for _, f := range inAddedSections(p) {
+		f.Evicted = f.Evicted || !f.Moves
+		move(f)
 	}
 	for i := 0; i < len(moving); i++ {
 		for _, part := range moving[i].Parts {

@@ -166,6 +166,6 @@ func (opts *Options) passConfig() *passes.Config {
 		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
 		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
 		BypassStubs: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
-		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
+		Hugify: opts.Hugify, FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
 	}
 }

@@ -23,7 +23,7 @@ func strippers(toolchain harness.Toolchain) []stripper {
 			{objcopy, "--strip-debug", "--add-gnu-debuglink=" + out + ".debug", in, out},
 		}
 	}
-	return []stripper{strip(toolchain.Binutils + "strip"), strip("llvm-strip-19"), strip("eu-strip"), splitDebug}
+	return []stripper{strip(toolchain.Binutils + "strip"), strip("llvm-strip-19"), strip("llvm-strip-14"), strip("eu-strip"), splitDebug}
 }
 
 // try strips the program and runs it. It returns the tools' warnings, and what

@@ -26,6 +26,8 @@ type Image struct {
 	Grown []*Section
 	// Draft is the input up to the end of its last loadable segment.
 	Draft []byte
+	// OriginalEnd is where Draft would end without the segments that earlier rewrites added.
+	OriginalEnd addr.Offset
 	// Numbered are called once each section has its index, before anything is written.
 	Numbered []func()
 	Warnings []string
@@ -83,6 +85,12 @@ type Segment struct {
 	Sections []*Section
 }
 
+// Offset is the segment's place in the file, once its sections have theirs.
+func (s *Segment) Offset() addr.Offset {
+	first := s.Sections[0]
+	return first.Offset - addr.Offset(first.Addr-s.Start)
+}
+
 // FileSize is the segment's size in the file. Only its last section may lack bytes.
 func (s *Segment) FileSize() uint64 {
 	if last := s.Sections[len(s.Sections)-1]; last.Type == elf.SHT_NOBITS {
@@ -95,12 +103,19 @@ func (s *Segment) FileSize() uint64 {
 func New(f *elffile.File, pageSize uint64) (*Image, error) {
 	img := &Image{File: f, Entry: f.Entry.Unmoved(), pageSize: pageSize}
 	loadedEnd := addr.Offset(f.Header.Phoff) + addr.Offset(f.Header.Phnum)*addr.Offset(f.Header.Phentsize)
-	for _, s := range f.Segments {
+	added := f.AddedSegments()
+	if len(added) == 0 {
+		img.OriginalEnd = loadedEnd
+	}
+	for i, s := range f.Segments {
 		img.Headers = append(img.Headers, Header{Segment: s})
 		if s.Type == elf.PT_LOAD {
 			img.top = max(img.top, s.Addr.Unmoved()+addr.Out(s.MemSize))
 			if s.FileSize > 0 {
 				loadedEnd = max(loadedEnd, s.Offset+addr.Offset(s.FileSize))
+			}
+			if s.FileSize > 0 && !slices.Contains(added, i) {
+				img.OriginalEnd = max(img.OriginalEnd, s.Offset+addr.Offset(s.FileSize))
 			}
 		}
 	}
@@ -125,6 +140,9 @@ func New(f *elffile.File, pageSize uint64) (*Image, error) {
 	}
 	return img, nil
 }
+
+// PageSize is the largest size of a page that the file allows for.
+func (img *Image) PageSize() uint64 { return img.pageSize }
 
 // Close frees the image's memory.
 func (img *Image) Close() { img.freeDraft() }
@@ -202,6 +220,25 @@ func (img *Image) Load(s *Section) {
 	if img.top = segment.End; s.Input == nil {
 		img.Add(s)
 	}
+}
+
+// LoadDescribed is Load for a section that has a program header of its own. It never starts
+// a segment: llvm-strip 14 would give that the alignment of the other header, and so break it.
+func (img *Image) LoadDescribed(s *Section) {
+	if n := len(img.Added); n == 0 || img.Added[n-1].Flags != segmentFlags(s.Flags) {
+		img.LoadApart(s, 0)
+		return
+	}
+	img.Load(s)
+}
+
+// LoadApart is LoadDescribed in a new segment, with free addresses for that many bytes below it.
+func (img *Image) LoadApart(s *Section, free uint64) {
+	align := max(img.pageSize, s.Align)
+	start := addr.AlignUp(img.top, align) + addr.Out(addr.AlignUp(free, align))
+	img.top = start + 1
+	img.Added = append(img.Added, &Segment{OutRange: addr.OutRange{Start: start, End: img.top}, Flags: segmentFlags(s.Flags), Align: align})
+	img.Load(s)
 }
 
 // Extend appends bytes to the section that was last loaded.

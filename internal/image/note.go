@@ -12,6 +12,9 @@ type NoteType uint32
 // Tools take the low numbers for GNU's, whoever the owner is.
 const NoteOldHeader NoteType = 0x474f0001
 
+// NoteCopies holds program.Terms.CopiesFrom. It follows the address map.
+const NoteCopies NoteType = 0x474f0003
+
 // AppendNote appends one of our notes to buf.
 func AppendNote(buf []byte, t NoteType, desc []byte) []byte {
 	for _, word := range []uint32{uint32(len(NoteOwner) + 1), uint32(len(desc)), uint32(t)} {

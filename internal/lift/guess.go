@@ -97,11 +97,13 @@ func (l *Lifter) ship() {
 	}
 	for _, part := range l.p.Parts {
 		// An address that code takes may mark the end of what lies before.
-		part.KeepsAddress = part.KeepsAddress || part.KeepsBody || !l.p.PositionIndependent() || part.Ways&program.ByAddress != 0
-		if part.KeepsBody = true; part.Treatment == program.Rigid {
+		part.KeepsAddress = part.KeepsAddress || part.KeepsBody || !l.p.PositionIndependent() && !l.isDisposable(part) || part.Ways&program.ByAddress != 0
+		part.KeepsBody = part.KeepsBody || !l.isDisposable(part)
+		if part.Treatment == program.Rigid {
 			part.Treatment = program.Pinned
 		}
 	}
+	l.keepCopiedCases()
 }
 
 // freezeMarkedRanges looks for code that takes the start and the end of other code, to hash or copy it.

@@ -14,6 +14,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
 	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/mapnote"
 	"github.com/gobolt/gobolt/internal/memdump"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -24,6 +25,9 @@ import (
 
 // CountersSection is the section by which an instrumented file is known.
 const CountersSection = ".gobolt.counters"
+
+// maxSections leaves room for those that a rewrite adds, below the indexes that ELF reserves.
+const maxSections = 65250
 
 // Loaded is a program whose functions have their treatments.
 type Loaded struct {
@@ -60,6 +64,7 @@ func Program(pool parallel.Pool, f *elffile.File, restrict func(*program.Program
 			return nil, err
 		}
 		terms.Unrelocated, terms.DemandsMarks = !HasCodeRelocs(f), f.Property(arch.Traits().MarksProperty)&1 != 0
+		terms.CopiesFrom = mapnote.CopiesFrom(f)
 		l.Tables, known = user.Tables(frames, patchable), append(frames.Ranges(), patchable.Prefixes...)
 	}
 	if l.Program, err = lift.Discover(f, arch, known, terms); err != nil {
@@ -102,6 +107,9 @@ func admit(f *elffile.File) (isa.Arch, error) {
 	}
 	if len(f.Sections) == 0 {
 		return nil, errors.New("has no section headers; use the file as it was before they were removed")
+	}
+	if len(f.Sections) > maxSections {
+		return nil, fmt.Errorf("has %d sections, and the limit is %d; link it so that they are merged, as without --unique", len(f.Sections), maxSections)
 	}
 	if f.Section(".gopclntab") != nil || f.Section(".go.buildinfo") != nil || f.Section(".note.go.buildid") != nil || f.Symbols.Lookup("runtime.pclntab") != nil {
 		return nil, errors.New("is a Go binary, whose runtime has tables of code addresses that cannot be rewritten; use go build -pgo instead")

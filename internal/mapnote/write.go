@@ -21,7 +21,7 @@ import (
 )
 
 // SectionName is the section that holds the note.
-const SectionName = ".note.gobolt.map"
+const SectionName = elffile.MapSection
 
 const (
 	noteType image.NoteType = 0x474f0002

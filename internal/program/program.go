@@ -75,6 +75,11 @@ type Terms struct {
 	Far          Farness
 	// Reuses says that moved code may take the place of old code that is gone.
 	Reuses bool
+	// Refills says that it may fill the holes in the sections that earlier rewrites added.
+	Refills bool
+	// CopiesFrom is where the code begins that rewrites without relocations added, or would add. As
+	// they left all else valid, only what they wrote themselves can name it.
+	CopiesFrom addr.In
 	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.
 	HugePage uint64
 }

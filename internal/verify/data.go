@@ -160,6 +160,8 @@ func checkLoadedBytes(p *pair) error {
 			if now == nil && s.Name == ".sframe" {
 				p.unchecked("tables that the rewrite dropped (.sframe)", 1)
 				break
+			} else if now == nil && isAddedLSDAs(s) {
+				break // checkUnwinding reads those that are in use
 			} else if now == nil {
 				p.differ(r.Start, "the output lacks this data")
 				break
@@ -183,4 +185,9 @@ func checkLoadedBytes(p *pair) error {
 // isHeaderSection tells the copies of headers that an earlier rewrite left.
 func isHeaderSection(s *elffile.Section) bool {
 	return strings.HasPrefix(s.Name, ".gobolt.phdr") || strings.HasPrefix(s.Name, ".note.gobolt.ehdr")
+}
+
+// isAddedLSDAs tells an earlier rewrite's exception tables, which go once no frame names them.
+func isAddedLSDAs(s *elffile.Section) bool {
+	return strings.HasPrefix(s.Name, ".gcc_except_table.gobolt")
 }

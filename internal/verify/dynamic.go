@@ -150,6 +150,14 @@ func (p *pair) checkFunctionSymbols() {
 			present[named{now.Name(s), s.Value.Unmoved()}] = true
 		}
 	}
+	// strip can remove any choice of symbols, but those that it leaves must be right.
+	names := map[string]int{}
+	for i := range now.All {
+		if s := &now.All[i]; s.IsFunc() {
+			names[now.Name(s)]++
+		}
+	}
+	var missing []*elffile.Symbol
 	count := 0
 	for i := range was.All {
 		s := &was.All[i]
@@ -166,7 +174,17 @@ func (p *pair) checkFunctionSymbols() {
 		name, stays := was.Name(s), !p.m.IsVacated(s.Value) || !p.m.Moved(s.Value)
 		if !present[named{name, p.m.Entry(s.Value)}] && !present[named{name, p.m.Pointer(s.Value)}] &&
 			!(stays && present[named{name, s.Value.Unmoved()}]) {
+			missing = append(missing, s)
+		} else {
+			names[name]--
+		}
+	}
+	for _, s := range missing {
+		if name := was.Name(s); names[name] > 0 {
 			p.differ(s.Value, "the symbol %s is not at %s", name, p.m.Entry(s.Value))
+		} else {
+			p.unchecked("symbols that were stripped", 1)
+			count--
 		}
 	}
 	p.checked("symbols", count)

@@ -8,14 +8,18 @@ import (
 	"github.com/gobolt/gobolt/internal/memdump"
 )
 
-// takenPadding returns where a kernel's text has new content in place of padding, and makes sure that it was no more than that.
+// takenPadding returns where a kernel's text, or that of an earlier rewrite, has new content in place of padding, and makes sure that it was no more than that.
 func (p *pair) takenPadding() (taken []addr.Range) {
-	if !p.kernel {
-		return nil
+	var used []addr.Range
+	if p.kernel {
+		used = p.kernelID()
 	}
-	used := p.kernelID()
+	added := p.old.AddedSections()
 	for i := range p.m.Fragments {
-		used = append(used, addr.Range{Start: addr.In(p.m.Fragments[i].Start), End: addr.In(p.m.Fragments[i].End)})
+		r := addr.Range{Start: addr.In(p.m.Fragments[i].Start), End: addr.In(p.m.Fragments[i].End)}
+		if p.kernel || len(added) > 0 && slices.Contains(added, p.old.SectionAt(r.Start)) {
+			used = append(used, r)
+		}
 	}
 	vacated := merged(slices.Clone(p.m.Vacated))
 	for _, whole := range merged(used) {

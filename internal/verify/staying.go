@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -18,7 +19,9 @@ func checkStayingCode(p *pair) error {
 			continue
 		}
 		if uint64(len(p.newBytes(s.Start.Unmoved()))) < s.Size() {
-			p.differ(s.Start, "the section is gone or cut short")
+			if !p.isEmptied(s) {
+				p.differ(s.Start, "the section is gone or cut short")
+			}
 			continue
 		}
 		for r := range without(s.Range, gone) {
@@ -42,6 +45,16 @@ func checkStayingCode(p *pair) error {
 			w.differ(r.End-1, "runs on into code that is gone")
 		}
 	})
+}
+
+// isEmptied reports whether an earlier rewrite added a section of code, and only padding is left of it.
+func (p *pair) isEmptied(s *elffile.Section) bool {
+	for r := range without(s.Range, merged(slices.Clone(p.m.Vacated))) {
+		if !p.consistsOf(p.old.BytesAt(r.Start, int(r.Size())), isa.Breakpoint) {
+			return false
+		}
+	}
+	return slices.Contains(p.old.AddedSections(), s)
 }
 
 // checkVacated makes sure that old code is traps, unless new code lies there.

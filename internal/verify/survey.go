@@ -43,7 +43,7 @@ func takeSurvey(p *pair) (err error) {
 				return err
 			}
 		}
-		if now := p.new.Section(s.Name); now != nil && now.Start != s.Start && !p.kernel && !s.IsCode() && !isFrameSection(s) &&
+		if now := p.new.Section(s.Name); now != nil && now.Start != s.Start && !p.kernel && !s.IsCode() && !isFrameSection(s) && !isAddedLSDAs(s) &&
 			now.Loaded() && now.Size() == s.Size() && p.old.Section(s.Name) == s && !p.keepsPlace(s) {
 			p.movedData = append(p.movedData, dataMove{s.Range, now.Start.Unmoved()})
 		}

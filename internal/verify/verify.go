@@ -34,6 +34,7 @@ func checks() []func(*pair) error {
 		checkSymbols,
 		checkUnwinding,
 		checkLoadedBytes,
+		checkAppended,
 	}
 }
 

@@ -2,6 +2,8 @@ package user
 
 import (
 	"debug/elf"
+	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -27,6 +29,7 @@ func (t *Frames) Write(out *table.Output) error {
 			fdes = append(fdes, unwind.OutFDE{Range: fde.Unmoved(), CIE: fde.CIE, LSDA: fde.LSDA.Unmoved(), Program: fde.Program})
 		}
 	}
+	dropUnusedLSDAs(out, fdes)
 	if fdes, err = writeLSDAs(out, fdes, frames); err != nil {
 		return err
 	}
@@ -36,9 +39,21 @@ func (t *Frames) Write(out *table.Output) error {
 	return writeFrameSections(out, fdes)
 }
 
+const addedLSDAs = ".gcc_except_table.gobolt"
+
+// dropUnusedLSDAs removes the exception tables of earlier rewrites that no staying frame names.
+func dropUnusedLSDAs(out *table.Output, staying []unwind.OutFDE) {
+	for _, s := range out.File.AddedSections() {
+		names := func(fde unwind.OutFDE) bool { return s.Contains(addr.In(fde.LSDA)) }
+		if strings.HasPrefix(s.Name, addedLSDAs) && !slices.ContainsFunc(staying, names) {
+			out.Drop(s)
+		}
+	}
+}
+
 // writeLSDAs writes the new exception tables, and appends the new frames to fdes.
 func writeLSDAs(out *table.Output, fdes []unwind.OutFDE, frames [][]framecarry.Frame) (_ []unwind.OutFDE, err error) {
-	s := &image.Section{Name: out.FreshName(".gcc_except_table.gobolt"), Type: elf.SHT_PROGBITS, Align: 4}
+	s := &image.Section{Name: out.FreshName(addedLSDAs), Type: elf.SHT_PROGBITS, Align: 4}
 	at := out.Next(s.Flags, s.Align)
 	for _, ofFragment := range frames {
 		for _, frame := range ofFragment {
@@ -85,7 +100,9 @@ func (t *Frames) retire(out *table.Output) {
 func retireSection(out *table.Output, s *elffile.Section) {
 	out.Drop(s)
 	old := out.Of(s)
-	if clear(old.Data); out.Program.IsNamed(s) {
+	clear(old.Data)
+	// The input's code cannot know the address of what an earlier rewrite added.
+	if out.Program.IsNamed(s) && !slices.Contains(out.File.AddedSections(), s) {
 		old.Name, old.Type, old.Dropped = out.FreshName(".gobolt.org"+s.Name), elf.SHT_PROGBITS, false
 	}
 }

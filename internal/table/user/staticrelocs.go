@@ -29,7 +29,7 @@ func (t staticRelocs) Write(out *table.Output) error {
 	for _, s := range out.Sections {
 		var relocs *image.Section
 		switch {
-		case s.Input == nil && (s.IsCode() || len(wideTablesIn(out, s)) > 0) && !out.Program.Unrelocated:
+		case needsNewRelocs(out, s) && !out.Program.Unrelocated:
 			relocs = &image.Section{Flags: elf.SHF_INFO_LINK}
 			out.Add(relocs)
 		case s.Input != nil && s.Input.Relocs != nil && !out.Of(s.Input.Relocs).Dropped:
@@ -44,6 +44,14 @@ func (t staticRelocs) Write(out *table.Output) error {
 		relocs.Dropped = probe.writeWindow(everywhere) == nil
 	}
 	return nil
+}
+
+// needsNewRelocs tells a section that gets fields to relocate, and has no relocations yet.
+func needsNewRelocs(out *table.Output, s *image.Section) bool {
+	if s.Input == nil {
+		return s.IsCode() || len(wideTablesIn(out, s)) > 0
+	}
+	return s.IsCode() && s.Input.Relocs == nil && len(out.Map.FragmentsIn(s.Range())) > 0 && !out.Program.Confined
 }
 
 func (t staticRelocs) describe(out *table.Output, relocs, target *image.Section) {
@@ -207,6 +215,10 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 				symbol = now
 			} else if symbol == 0 {
 				symbol = t.ofSection[rw.Of(rw.File.Symbols.Home(r.Symbol()))]
+			}
+			if symbol == 0 {
+				// Its section is gone, and the sum lies beside the new one. It must still be seen to name code.
+				symbol = t.ofSection[rw.Of(rw.File.Section(".text"))]
 			}
 		}
 		addend = int64(sum) - int64(t.symbols[symbol].Value)

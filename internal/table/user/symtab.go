@@ -1,6 +1,7 @@
 package user
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"io"
@@ -62,6 +63,10 @@ func (t *symbolTable) Write(out *table.Output) error {
 // writeNames does not copy the input's names, which may be a tenth of the file, unless those of sections are yet to join them.
 func (t *symbolTable) writeNames(out *table.Output) {
 	in := out.File.Symbols.Strings
+	if out.File.Section(elffile.MapSection) != nil && !in.Loaded() {
+		out.Of(in).Data = t.compactNames(slices.Concat(in.Data, t.names))
+		return
+	}
 	if in == out.File.SectionNames || in.Loaded() {
 		out.Of(in).Data = slices.Concat(in.Data, t.names)
 		return
@@ -74,6 +79,23 @@ func (t *symbolTable) writeNames(out *table.Output) {
 		_, err := w.Write(t.names)
 		return err
 	}
+}
+
+// compactNames returns only the names that are in use. Those of an earlier rewrite's pieces would otherwise pile up.
+func (t *symbolTable) compactNames(all []byte) []byte {
+	names, offsets := []byte{0}, map[string]uint32{"": 0}
+	for i := range t.symbols {
+		s := &t.symbols[i]
+		name, _, _ := bytes.Cut(all[min(int(s.NameOffset), len(all)):], []byte{0})
+		offset, known := offsets[string(name)]
+		if !known {
+			offset = uint32(len(names))
+			offsets[string(name)] = offset
+			names = append(append(names, name...), 0)
+		}
+		s.NameOffset = offset
+	}
+	return names
 }
 
 // nextName is the offset of the name that is added next.
@@ -108,7 +130,7 @@ func isDissolved(out *table.Output, a addr.In) bool {
 
 func (t *symbolTable) addLocals(out *table.Output) {
 	for _, s := range out.Sections {
-		if _, has := t.ofSection[s]; !has && (s.IsCode() || len(wideTablesIn(out, s)) > 0) {
+		if _, has := t.ofSection[s]; !has && !s.Dropped && (s.IsCode() || len(wideTablesIn(out, s)) > 0) {
 			t.ofSection[s] = elffile.SymbolIndex(len(t.symbols))
 			t.symbols = append(t.symbols, outSymbol{elffile.Symbol{Info: uint8(elf.STT_SECTION), Value: addr.In(s.Addr)}, s})
 		}

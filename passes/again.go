@@ -1,0 +1,58 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// This file keeps a file from growing each time that it is rewritten.
+
+// inAddedSections returns the functions of each section that an earlier rewrite added, if all
+// can leave it. The section then goes, so that the file does not grow with each rewrite.
+func inAddedSections(p *program.Program) (leaving []*program.Function) {
+	added := p.File.AddedSections()
+	if len(added) == 0 {
+		return nil
+	}
+	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
+	kept := p.Kept(canMove)
+	for _, s := range added {
+		parts := p.PartsIn(s.Range)
+		if !slices.ContainsFunc(parts, func(part *program.Part) bool { return !canMove(part.Func) || kept[part.Func] }) {
+			for _, part := range parts {
+				leaving = append(leaving, part.Func)
+			}
+		}
+	}
+	return leaving
+}
+
+// settledByEarlierRewrites returns the functions that stay in a file without relocations, since moving
+// them would only add a further copy: old copies that have a new one, and new ones that must be kept.
+func settledByEarlierRewrites(p *program.Program) map[*program.Function]bool {
+	if !p.Shipped() || len(p.Parts) == 0 || p.Parts[len(p.Parts)-1].Start < p.CopiesFrom {
+		return nil
+	}
+	settled := map[*program.Function]bool{}
+	kept := p.Kept(func(f *program.Function) bool { return f.Treatment != program.Pinned })
+	for _, f := range p.Functions {
+		if f.Entry() >= p.CopiesFrom {
+			settled[f] = kept[f]
+		} else {
+			settled[f] = isSuperseded(p, f.Parts[0])
+		}
+	}
+	return settled
+}
+
+// isSuperseded tells an entry that jumps to its copy, or that has no room to and is no longer called.
+func isSuperseded(p *program.Program, entry *program.Part) bool {
+	const forwarderEnd = 9 // a landing mark and a jump
+	if len(entry.Refs) > 0 {
+		if first := entry.Refs[0]; first.Use == program.Jumps && first.Offset < forwarderEnd && first.Target >= p.CopiesFrom {
+			return true
+		}
+	}
+	return entry.Ways&(program.ByCall|program.ByJump) == 0 && min(entry.FirstTarget, entry.End) < entry.Start+forwarderEnd
+}
