@@ -68,6 +68,7 @@ func (a *Assembler) Assemble(f *program.Function) {
 	defer a.scratch.Put(as)
 	a.extendReach(f)
 	as.arch, as.spread, as.f, as.pieces = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
+	as.confined = a.p.Confined
 	as.resetSlots()
 	for i := range as.pieces {
 		as.pieces[i].End = as.relax(i)
@@ -121,11 +122,12 @@ func (a *Assembler) EntrySize(f *program.Function) uint64 {
 
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
-	arch   isa.Arch
-	spread int64
-	f      *program.Function
-	slots  []slot // by block
-	pieces []code
+	arch     isa.Arch
+	spread   int64
+	confined bool
+	f        *program.Function
+	slots    []slot // by block
+	pieces   []code
 
 	spanList
 	made  []byte
@@ -149,9 +151,25 @@ func (as *assembly) write(piece int) {
 		as.writeTail(piece, b, stateAtEnd)
 	})
 	c := &as.pieces[piece]
+	if piece == 0 {
+		as.leaveRoomForPatch(c)
+	}
 	c.Owner, c.Piece = as.f.Entry(), piece
 	c.SetSpans(as.spans)
 	c.made, c.jumps, c.links = slices.Clone(as.made), clone(as.jumps), clone(as.links)
+}
+
+// leaveRoomForPatch pads a short function whose address is held, so that a jump written over its entry spares the next one.
+func (as *assembly) leaveRoomForPatch(c *code) {
+	const longestJump = 16
+	entry := as.f.Parts[0]
+	room := addr.Out(min(longestJump, entry.Room().Size()))
+	if as.confined || !entry.IsHeld() || entry.KeepsAddress || c.End >= room {
+		return
+	}
+	as.arch.FillNops(as.room(int(room - c.End)))
+	as.add(addrmap.Span{Kind: addrmap.Padding, In: entry.Start, Out: c.End, OutSize: uint32(room - c.End)})
+	c.End = room
 }
 
 // clone is slices.Clone, but keeps no hold on the buffer when it is empty.

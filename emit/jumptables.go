@@ -17,7 +17,7 @@ func (pl *Placement) copyJumpTables(img *image.Image) error {
 	pl.copies = make([]addr.Out, len(p.JumpTables))
 	used := make([]bool, len(p.JumpTables))
 	for place, i := range p.TableAt {
-		used[i] = used[i] || p.PartAt(place).Func.Reshaped()
+		used[i] = used[i] || p.PartAt(place).Func.Moves
 	}
 	s := &image.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
 	start := img.Next(s.Flags, s.Align)
@@ -69,10 +69,11 @@ func (pl *Placement) aimEntries(t program.JumpTable, entries []byte, at addr.Out
 		field, base = isa.Rel32, isa.Move{From: t.Base, To: at + addr.Out(t.Base-t.Start)}
 	}
 	for ; len(entries) > 0; entries = entries[field.Size():] {
-		if field.Get(entries) == 0 {
+		target := t.Base + addr.In(field.Get(entries))
+		// A marker keeps its value.
+		if field.Get(entries) == 0 || !pl.p.File.TouchesCode(target) {
 			continue
 		}
-		target := t.Base + addr.In(field.Get(entries))
 		if !field.Shift(entries, base, isa.Move{From: target, To: pl.caseAt(target)}) {
 			return false
 		}

@@ -20,6 +20,10 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 	for _, part := range p.Parts {
 		if part.KeepsAddress && part.Func.Moves {
 			m.Identities[part.Start] = true
+			// Whoever holds the address may patch the entry there, and calls must then see that.
+			if part == part.Func.Parts[0] {
+				m.Gates[part.Start] = part.Start.Unmoved()
+			}
 		}
 		switch n := len(m.Vacated) - 1; {
 		case !part.Func.Moves || part.IsPrefix && p.InPlace():
@@ -62,23 +66,14 @@ func longForwarder(p *program.Program) *isa.Snippet {
 // forwarder returns the bytes of a kept entry that may become a jump: behind
 // any landing mark, and before anything else that control can arrive at.
 func forwarder(p *program.Program, part *program.Part) (addr.Range, bool) {
-	arch, start := p.Arch, part.Start
-	var first isa.Inst
-	if arch.Decode(part.Bytes(start), start, &first); first.Flow == isa.LandingMark {
-		start += addr.In(first.Len)
-	}
-	r := addr.Range{Start: start, End: start + addr.In(arch.JumpSize(isa.Always, isa.Far))}
+	size := p.Arch.JumpSize(isa.Always, isa.Far)
 	if long := longForwarder(p); long != nil {
 		// It changes a register, as a linker's veneer would. A function that is only pointed to may have to keep that.
-		if r.End = start + addr.In(len(long.Bytes)); part.Ways&(program.ByCall|program.ByJump|program.ByExport) == 0 {
-			return r, false
+		if part.Ways&(program.ByCall|program.ByJump|program.ByExport) == 0 {
+			return addr.Range{}, false
 		}
+		size = len(long.Bytes)
 	}
-	// The rest of an instruction would not decode.
-	at := start
-	for ; at < min(r.End, part.End); at += addr.In(first.Len) {
-		arch.Decode(part.Bytes(at), at, &first)
-	}
-	r.End = max(r.End, at)
+	r := p.EntryJump(part, size)
 	return r, part.Func.Treatment == program.Free && part == part.Func.Parts[0] && r.End <= part.FirstTarget
 }

@@ -126,7 +126,7 @@ func lengthenCalls(p *program.Program, f *program.Function, id program.BlockID) 
 // isFar reports whether a function may be out of the reach of moved code.
 func isFar(p *program.Program, target addr.In) bool {
 	part := p.PartAt(target)
-	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !part.Func.Moves)
+	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !part.Func.Moves || part.KeepsAddress)
 }
 
 func longTransfer(p *program.Program, flow isa.Flow, target addr.In) *isa.Snippet {

@@ -160,3 +160,11 @@ func (f *File) PackedRelocs(s *Section) ([]addr.In, error) {
 	}
 	return places, c.Err()
 }
+
+// CodeTarget returns the address that a dynamic relocation stores, unless its symbol shows that this is not in the file's code.
+func (t *SymbolTable) CodeTarget(r *Reloc) (addr.In, bool) {
+	if r.Symbol() == 0 {
+		return addr.In(r.Addend), true
+	}
+	return t.All[r.Symbol()].Value + addr.In(r.Addend), t.InCode(r.Symbol())
+}

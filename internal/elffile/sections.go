@@ -215,3 +215,14 @@ func (f *File) WordAt(a addr.In) (word uint64, ok bool) {
 	}
 	return 0, false
 }
+
+// IsPLT reports whether the section holds the linker's stubs for calls through the GOT.
+func (s *Section) IsPLT() bool {
+	return s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
+}
+
+// TouchesCode reports whether an address lies in a section of code, or at its end.
+func (f *File) TouchesCode(a addr.In) bool {
+	at, before := f.SectionAt(a), f.SectionAt(a-1)
+	return at != nil && at.IsCode() || before != nil && before.IsCode()
+}

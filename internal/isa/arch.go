@@ -32,6 +32,7 @@ type Traits struct {
 	CodeSymbol, DataSymbol string
 	// MarksProperty is the type of the GNU property whose lowest bit makes the loader demand landing marks.
 	MarksProperty uint32
+	Convention    Convention
 	// Kernels says that Linux kernels can be rewritten.
 	Kernels bool
 }
@@ -53,9 +54,12 @@ type Reader interface {
 	Format(code []byte, at addr.In) string
 	// TraceIndirect finds where the indirect jumps and calls at sites get their targets.
 	TraceIndirect(body Body, sites []addr.In) []Source
-	// FollowAddress says what the instructions at the start of code do with the
-	// address that the first of them names.
-	FollowAddress(code []byte) AddressUse
+	// Receive says where the instruction at the start of code puts the address that it names or loads, and what else it does with it.
+	Receive(code []byte) (Holders, AddressUse)
+	// Carry takes the holders of an address over that instruction, which is Plain, and says what it does with the address.
+	Carry(code []byte, holders *Holders) AddressUse
+	// PossibleRefs yields the 32-bit distances that code may hold if instructions can start at any of its bytes.
+	PossibleRefs(code []byte, at addr.In, yield func(place, target addr.In, transfers bool))
 	// ReadProbe recognizes a probe at the start of code. next is the input's instruction that it stands before.
 	ReadProbe(code []byte, at addr.In, next []byte) (Probe, bool)
 }
@@ -106,16 +110,6 @@ type Move struct {
 
 // Shift is how far it moved.
 func (m Move) Shift() int64 { return int64(m.To) - int64(m.From) }
-
-// AddressUse is what code does with an address, as far as can be seen near by.
-type AddressUse uint8
-
-// The uses of an address.
-const (
-	Passed AddressUse = iota // stored, compared, called or handed on
-	Offset                   // added to or subtracted from something
-	Read                     // the bytes there are loaded or stored
-)
 
 // RelocKind is the meaning of a relocation type.
 type RelocKind struct {

@@ -15,7 +15,8 @@ import (
 // A stripped file's functions may have no unwind entry. They are found from
 // where control surely goes: the entry points, and the calls of known code.
 // What is merely pointed at may be data, and is taken for a function only if it
-// calls one that is known. A function reaches as far as its instructions do
+// calls one that is known, or two places that are aligned as functions are.
+// A function reaches as far as its instructions do
 // without a hole; whatever lies in a hole is left unexplained.
 
 // callFinder finds functions in the gaps between the known ones.
@@ -30,6 +31,8 @@ type callFinder struct {
 
 // minUnexplained is about what the C library's start-up code has without unwind entries.
 const minUnexplained = 512
+
+const functionAlign = 16
 
 func findByCalls(f *elffile.File, arch isa.Arch, parts []*program.Part) []claim {
 	var unexplained, all uint64
@@ -89,7 +92,7 @@ func (c *callFinder) addRoots() {
 		}
 	}
 	for _, s := range c.f.LoadedSections() {
-		if s.Flags&elf.SHF_WRITE != 0 {
+		if s.Flags&elf.SHF_WRITE != 0 && s.Data != nil || s.Name == ".rodata" && c.f.Type == elf.ET_EXEC {
 			for at := s.Start; at+8 <= s.End; at += 8 {
 				pointer(at, addr.In(c.f.Order.Uint64(s.From(at))))
 			}
@@ -141,6 +144,7 @@ func (c *callFinder) try(start addr.In, sure bool) {
 	var inst isa.Inst
 	targets := map[addr.In]bool{}
 	end, ended := start, false
+	var aligned addr.In // the last such callee
 	for at := start; at < gap.End && (at == start || c.starts[at] == 0); at += addr.In(inst.Len) {
 		c.arch.Decode(gap.Bytes(at), at, &inst)
 		if ended = ended && !targets[at]; ended && inst.Flow == isa.Nop {
@@ -156,6 +160,10 @@ func (c *callFinder) try(start addr.In, sure bool) {
 		case isa.Call:
 			callee := c.partAt(inst.Target)
 			sure = sure || c.starts[inst.Target] != 0 || callee != nil && !callee.Unexplained && callee.Start == inst.Target || c.isStub(inst.Target)
+			if callee != nil && inst.Target%functionAlign == 0 {
+				sure = sure || aligned != 0 && aligned != inst.Target
+				aligned = inst.Target
+			}
 		}
 		end, ended = at+addr.In(inst.Len), inst.Flow.Ends()
 	}
@@ -167,5 +175,5 @@ func (c *callFinder) try(start addr.In, sure bool) {
 
 func (c *callFinder) isStub(a addr.In) bool {
 	s := c.f.SectionAt(a)
-	return s != nil && isStubSection(s) && (a-s.Start)%8 == 0
+	return s != nil && s.IsPLT() && (a-s.Start)%8 == 0
 }

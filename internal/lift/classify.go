@@ -43,6 +43,11 @@ func (l *Lifter) Classify() error {
 	for _, part := range l.p.Parts {
 		l.applyNotes(part)
 	}
+	if !l.p.Validated {
+		if err := l.applySafeguards(); err != nil {
+			return err
+		}
+	}
 	for _, part := range l.p.Parts {
 		l.keepFixedRefsValid(part)
 	}
@@ -67,6 +72,9 @@ func (l *Lifter) Classify() error {
 		l.confine()
 	} else if l.p.Unrelocated {
 		l.ship()
+	}
+	if !l.p.Confined {
+		l.pinPatchedEntries()
 	}
 	l.spreadTreatments()
 	return nil
@@ -128,9 +136,6 @@ func (l *Lifter) claimPadding() {
 	}
 }
 
-// neighbourhood is how far from a function another is thought to be, whose address is computed from the first's.
-const neighbourhood = 4096
-
 // applyNotes acts on what scanning a part found out about others.
 func (l *Lifter) applyNotes(part *program.Part) {
 	for _, n := range l.facts[part.Index].notes {
@@ -163,10 +168,7 @@ func (l *Lifter) applyUse(part *program.Part, n note) {
 	case !l.isCode(to, n.target):
 		l.pinOffsetTargets(to, n.target)
 	case n.target == to.Start:
-		to.Restrict(program.Pinned, reasonArithmetic)
-		for _, near := range l.p.PartsIn(addr.Range{Start: to.Start - min(to.Start, neighbourhood), End: to.End + neighbourhood}) {
-			near.KeepsBody = near.KeepsBody || !l.p.Validated
-		}
+		l.keepBase(to)
 	default:
 		to.Restrict(program.Rigid, reasonLabelAddress)
 	}

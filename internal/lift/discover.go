@@ -59,7 +59,7 @@ func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program
 func cutSections(f *elffile.File, arch isa.Arch, claims []claim) ([]*program.Part, error) {
 	var parts []*program.Part
 	for _, s := range f.LoadedSections() {
-		if !s.IsCode() || isStubSection(s) {
+		if !s.IsCode() || s.IsPLT() {
 			continue
 		}
 		if s.Size() > MaxCodeSize {
@@ -147,6 +147,7 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 			last.Name = f.Names.Name(&f.Names.All[c.symbol])
 		}
 		symbolEnd = max(symbolEnd, c.End)
+		last.Sized = last.Sized || c.End > c.Start
 	}
 	closeAt(s.End)
 	for _, part := range parts {
@@ -209,10 +210,6 @@ func isPadding(arch isa.Arch, code []byte) bool {
 		code = code[size:]
 	}
 	return true
-}
-
-func isStubSection(s *elffile.Section) bool {
-	return s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
 }
 
 // sectionKeepsCode tells the sections whose code must stay in them.

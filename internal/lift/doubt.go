@@ -77,6 +77,7 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 			return label.At < part.End && !l.isInstruction(part, label.At)
 		})
 	}
+	settleLabels(part)
 	const byNumber = program.ByAddress | program.ByPointer | program.ByExport
 	for _, label := range part.Labels {
 		switch {
@@ -85,6 +86,8 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 			return reasonData, true
 		case !l.isInstruction(part, label.At):
 			return reasonOverlap, true
+		case label.Ways&program.ByAddress != 0 && (!part.Framed || l.p.Shipped()) && l.hasUnreachedCode(part):
+			return reasonData, true
 		case label.Ways&byNumber != 0 && label.Ways&program.ByControl == 0 && !f.jumpsIndirect && !l.maybePiece(part) && isOrphan(f.orphans, label.At):
 			return reasonData, true
 		}
@@ -181,4 +184,24 @@ func (l *Lifter) descend(part *program.Part, roots []addr.In) (sure []addr.In, b
 		}
 	}
 	return append(make([]addr.In, 0, len(seen)), slices.Sorted(maps.Keys(seen))...), broken
+}
+
+// noteHiddenRefs looks at every byte of a stretch that was only guessed at, since one instruction that
+// the decoder does not know, or some data, puts a straight line out of step with those behind it.
+func (s *scanner) noteHiddenRefs(r addr.Range) {
+	s.sure = false
+	s.p.Arch.PossibleRefs(s.part.Bytes(r.Start)[:r.Size()], r.Start, func(place, target addr.In, transfers bool) {
+		to, section := s.p.PartAt(target), s.p.File.SectionAt(target)
+		switch {
+		case section == nil || to == s.part:
+		case to == nil && transfers != section.IsCode():
+		case transfers && (to == nil || to.Start == target):
+			s.addRef(place, target, isa.Rel32, program.Calls, nil)
+		case to == nil || to.Start == target:
+			s.addRef(place, target, isa.Rel32, program.TakesAddress, nil)
+		case transfers && s.part.Framed && target < to.End: // as into the cold part of its function
+			s.found.notes = append(s.found.notes, note{target: target, why: reasonPossible})
+			s.part.Restrict(program.Pinned, reasonDoubtful)
+		}
+	})
 }

@@ -2,7 +2,6 @@ package lift
 
 import (
 	"debug/elf"
-	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -41,7 +40,7 @@ func (s *scanner) noteNumbers() {
 			if field == isa.Abs64 && s.p.PartAt(s.got+number) != nil {
 				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonGuessed, place: s.at})
 			}
-		case s.p.PartAt(number) != nil && (isImmediate || s.p.Confined) || s.p.Shipped() && s.isFixedData(number):
+		case s.p.PartAt(number) != nil && (isImmediate || s.p.Confined || s.isStart(number)) || isImmediate && s.p.Shipped() && s.p.PartAt(number-1) != nil || s.p.Shipped() && s.isFixedData(number):
 			s.found.notes = append(s.found.notes, note{target: number, why: reasonGuessed, place: s.at})
 		}
 	}
@@ -71,19 +70,12 @@ func (l *Lifter) Guess(target addr.In) {
 		part.Restrict(program.Pinned, reasonGuessed)
 	default:
 		l.facts[part.Index].labelGuessed = true
-		l.GuessEntry(target)
+		l.guessEntry(target)
 	}
 }
 
-// GuessRange records a place that data may name as the start or the end of a range of code, which a signal handler or the kernel compares with where code runs.
-func (l *Lifter) GuessRange(target addr.In) {
-	if part := l.p.PartAt(target); target != part.Start && !l.facts[part.Index].jumpsIndirect {
-		part.Restrict(program.Pinned, reasonGuessed)
-	}
-}
-
-// GuessEntry records that control may arrive in the old copy at target.
-func (l *Lifter) GuessEntry(target addr.In) {
+// guessEntry records that control may arrive in the old copy at target.
+func (l *Lifter) guessEntry(target addr.In) {
 	if part := l.p.PartAt(target); part != nil && target != part.Start && l.isInstruction(part, target) {
 		part.FirstTarget = min(part.FirstTarget, target)
 	}
@@ -92,50 +84,15 @@ func (l *Lifter) GuessEntry(target addr.In) {
 // ship keeps the old copy of every function, for whatever unknown may reach it,
 // and the old address of each to which not all pointers are surely known.
 func (l *Lifter) ship() {
-	for _, part := range l.p.Parts {
-		l.freezeMarkedRanges(part)
-	}
+	// Such a fixed address shows in no one operand.
+	builtInPieces := l.narrow != nil && !l.p.PositionIndependent()
 	for _, part := range l.p.Parts {
 		// An address that code takes may mark the end of what lies before.
-		part.KeepsAddress = part.KeepsAddress || part.KeepsBody || !l.p.PositionIndependent() && !l.isDisposable(part) || part.Ways&program.ByAddress != 0
+		part.KeepsAddress = part.KeepsAddress || part.Ways&program.ByAddress != 0 || builtInPieces && part.IsHeld() && !l.isDisposable(part)
 		part.KeepsBody = part.KeepsBody || !l.isDisposable(part)
 		if part.Treatment == program.Rigid {
 			part.Treatment = program.Pinned
 		}
 	}
 	l.keepCopiedCases()
-}
-
-// freezeMarkedRanges looks for code that takes the start and the end of other code, to hash or copy it.
-func (l *Lifter) freezeMarkedRanges(part *program.Part) {
-	// Two addresses that are taken together are more likely callbacks, unless they are near or subtracted.
-	const together, near, far = 32, 256, 16 << 20
-	type mark struct{ place, target addr.In }
-	var marks []mark
-	var subtracted []addr.In
-	for _, ref := range part.Refs {
-		if ref.Use == program.TakesAddress && !part.Contains(ref.Target) && l.p.PartAt(ref.Target) != nil {
-			marks = append(marks, mark{part.PlaceOf(ref), ref.Target})
-		}
-	}
-	for _, n := range l.facts[part.Index].notes {
-		if n.why == "" && n.use == isa.Offset {
-			subtracted = append(subtracted, n.target)
-		} else if to := l.p.PartAt(n.target); n.why == reasonGuessed && to != nil && to != part && (n.target == to.Start || n.target == to.End) {
-			marks = append(marks, mark{n.place, n.target})
-		}
-	}
-	for i := 1; i < len(marks); i++ {
-		a, b := marks[i-1], marks[i]
-		r := addr.Range{Start: min(a.target, b.target), End: max(a.target, b.target)}
-		measured := slices.Contains(subtracted, a.target) || slices.Contains(subtracted, b.target)
-		if r.Size() > 0 && b.place-a.place <= together && (r.Size() <= near || measured && r.Size() <= far) {
-			l.p.Freeze(r, reasonMarked)
-			for _, frozen := range l.p.PartsIn(r) {
-				for _, ref := range frozen.Refs {
-					l.keepValid(ref)
-				}
-			}
-		}
-	}
 }

@@ -181,5 +181,5 @@ func (l *Lifter) keepPossible(target addr.In) {
 		return
 	}
 	part.KeepsBody, part.KeepsAddress = true, part.KeepsAddress || target == part.Start
-	l.GuessEntry(target)
+	l.guessEntry(target)
 }

@@ -23,6 +23,10 @@ type Lifter struct {
 	data   []addr.Range // marked as such
 	// copies has the position in the program's JumpTables for each table that is copied.
 	copies map[addr.In]int
+	// searched are the sections in which any word may name code.
+	searched []*elffile.Section
+	// hasBase says that code computes with the address of some function.
+	hasBase bool
 }
 
 // facts is what decoding found out about one part.
@@ -196,7 +200,11 @@ func (s *scanner) sweep() {
 func (s *scanner) sweepAround(sure []addr.In) {
 	part := s.part
 	at := part.Start
+	var guessed []addr.Range
 	guessUntil := func(end addr.In) {
+		if at < end {
+			guessed = append(guessed, addr.Range{Start: at, End: end})
+		}
 		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
 			s.at = at
 			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.isMarkedData(at) {
@@ -218,6 +226,9 @@ func (s *scanner) sweepAround(sure []addr.In) {
 	}
 	guessUntil(part.End)
 	s.strayRelocs(part.End)
+	for _, r := range guessed {
+		s.noteHiddenRefs(r)
+	}
 	// Instructions that overlap may share a field.
 	slices.SortStableFunc(s.refs, func(a, b program.Ref) int { return int(a.Offset) - int(b.Offset) })
 	s.refs = slices.CompactFunc(s.refs, func(a, b program.Ref) bool { return a.Offset == b.Offset })
@@ -320,7 +331,7 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 	isOffsetFromGOT := reloc != nil && s.p.Arch.Reloc(reloc.Type()).Class == isa.FromGOT
 	isPointer := s.narrow != nil && field != isa.NoField && field.IsInteger() // among the code, so no instruction
 	if use == program.TakesAddress && !isOffsetFromGOT && field != isa.Page && !isPointer && s.p.PartAt(target) != nil {
-		if how := s.p.Arch.FollowAddress(s.part.Bytes(s.at)); how != isa.Passed {
+		if how := isa.FollowAddress(s.p.Arch, s.part.Bytes(s.at)); how != isa.Passed {
 			s.found.notes = append(s.found.notes, note{target: target, use: how})
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // never changed, since where it ends is not certain. Moved code gets a copy,
 // which may well be too long but is never too short: an entry that is used
 // names code, so the copy goes on in both directions for as long as the words
-// do. That does not hold for a field in an array of records, which is not copied.
+// do, and across the markers that stand in unused slots. That does not hold for a field in an array of records, which is not copied.
 // A jump that is not understood goes on in the function's old copy.
 
 const (
@@ -23,6 +23,8 @@ const (
 	maxTableRounds = 4
 	// maxTableEntries bounds a table in each direction. One that may be longer is not copied.
 	maxTableEntries = 1 << 16
+	// maxMarkers bounds the unused slots in a row.
+	maxMarkers = 1 << 10
 )
 
 // recovered is what was found out about a function's indirect jumps.
@@ -154,7 +156,11 @@ func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered
 		target, possible := l.entryAt(source, at)
 		switch part := l.p.PartAt(target); {
 		case !possible:
-			return inside
+			next := l.behindMarkers(f, source, at, size)
+			if next == at {
+				return inside
+			}
+			at = next - size
 		case part == nil || target >= part.End:
 		case part.Func == f:
 			part.Enter(target, program.ByTable)
@@ -172,25 +178,27 @@ func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered
 func (l *Lifter) copyTable(f *program.Function, source isa.Source) {
 	p := l.p
 	index, known := l.copies[source.Table]
+	table := program.JumpTable{Range: addr.Range{Start: source.Table, End: source.Table}}
+	if source.Kind == isa.RelativeTable {
+		table.Base = source.Base
+	}
+	if known && p.JumpTables[index].Base != table.Base {
+		return
+	} else if known {
+		table = p.JumpTables[index]
+	}
+	extent, bounded := l.extentOf(f, source, table.Range)
+	if !bounded {
+		return
+	}
 	if !known {
-		extent, bounded := l.extentOf(source)
-		if !bounded {
-			return
-		}
 		index = len(p.JumpTables)
-		table := program.JumpTable{Range: extent}
-		// Addresses mean the same wherever they lie, so adjacent tables of them share a copy.
-		if l.copies[source.Table] = index; source.Kind == isa.RelativeTable {
-			table.Base = source.Base
-		} else {
-			for at := extent.Start; at < extent.End; at += 8 {
-				l.copies[at] = index
-			}
-		}
 		p.JumpTables = append(p.JumpTables, table)
 	}
-	if table := p.JumpTables[index]; (table.Base != 0) != (source.Kind == isa.RelativeTable) {
-		return
+	p.JumpTables[index].Range, l.copies[source.Table] = extent, index
+	// Addresses mean the same wherever they lie, so adjacent tables of them share a copy.
+	for at := extent.Start; table.Base == 0 && extent != table.Range && at < extent.End; at += pointerSize {
+		l.copies[at] = index
 	}
 	refs := make([]program.Ref, len(source.Namers))
 	for i, at := range source.Namers {
@@ -211,18 +219,60 @@ func (l *Lifter) copyTable(f *program.Function, source isa.Source) {
 	}
 }
 
-func (l *Lifter) extentOf(source isa.Source) (r addr.Range, bounded bool) {
+// extentOf grows what is known of a function's table in both directions.
+func (l *Lifter) extentOf(f *program.Function, source isa.Source, known addr.Range) (r addr.Range, bounded bool) {
 	size := addr.In(entryField(source).Size())
-	possible := func(at addr.In) bool {
-		_, can := l.entryAt(source, at)
-		return can
+	before, boundedBelow := l.tableEnd(f, source, known.Start-size, -size)
+	end, boundedAbove := l.tableEnd(f, source, known.End, size)
+	// The code may load a marker from either end, to compare it.
+	r = addr.Range{Start: l.behindRepeats(source, before, -size) + size, End: l.behindRepeats(source, end, size)}
+	if known.Size() > 0 && before == known.Start-size && end == known.End {
+		r = known
 	}
-	r = addr.Range{Start: source.Table, End: source.Table}
-	for ; possible(r.End) && r.End-source.Table < maxTableEntries*size; r.End += size {
+	return r, end > source.Table && boundedBelow && boundedAbove
+}
+
+// tableEnd returns the first word from one on, in steps up or down, that is neither an entry nor a marker between entries.
+func (l *Lifter) tableEnd(f *program.Function, source isa.Source, at, step addr.In) (end addr.In, bounded bool) {
+	for range maxTableEntries {
+		if _, possible := l.entryAt(source, at); possible {
+			at += step
+		} else if next := l.behindMarkers(f, source, at, step); next != at {
+			at = next
+		} else {
+			return at, true
+		}
 	}
-	for ; possible(r.Start-size) && source.Table-r.Start < maxTableEntries*size; r.Start -= size {
+	return at, false
+}
+
+// behindMarkers returns the next word that is a case of f, if only words that lead nowhere near code lie before it; or else at.
+func (l *Lifter) behindMarkers(f *program.Function, source isa.Source, at, step addr.In) addr.In {
+	for n, next := 0, at; n < maxMarkers; n, next = n+1, next+step {
+		target, possible := l.entryAt(source, next)
+		part := l.p.PartAt(target)
+		switch {
+		case possible && part != nil && part.Func == f:
+			return next
+		case target == 0 && !possible, source.Kind == isa.RelativeTable && l.p.File.TouchesCode(target):
+			return at
+		}
 	}
-	return r, r.End > source.Table && !possible(r.End) && !possible(r.Start-size)
+	return at
+}
+
+// behindRepeats returns the first word from one on that differs from it, and is not small like a marker.
+func (l *Lifter) behindRepeats(source isa.Source, at, step addr.In) addr.In {
+	const smallest, largest = -4096, 4096
+	field, home := entryField(source), l.p.File.SectionAt(source.Table)
+	first := l.p.File.BytesAt(at, field.Size())
+	for n := 0; n < maxMarkers && home.Contains(at) && home.Contains(at+addr.In(field.Size())-1); n++ {
+		if value := field.Get(home.From(at)); value != field.Get(first) && (value < smallest || value > largest) {
+			break
+		}
+		at += step
+	}
+	return at
 }
 
 // namingField returns the field by which the instruction at an address names a place in a table.

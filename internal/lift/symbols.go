@@ -149,7 +149,7 @@ func nameStubs(p *program.Program) error {
 	}
 	p.Stubs = map[addr.In]string{}
 	for _, s := range f.LoadedSections() {
-		if !s.IsCode() || !isStubSection(s) {
+		if !s.IsCode() || !s.IsPLT() {
 			continue
 		}
 		var inst isa.Inst

@@ -1,5 +1,10 @@
 package program
 
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+)
+
 // Kept returns the functions that move, but whose old copy must stay: those that something
 // may still name, and those that code which stays reaches by a short jump or by falling.
 func (p *Program) Kept(moves func(*Function) bool) map[*Function]bool {
@@ -41,4 +46,19 @@ func (p *Program) Leans(part *Part, on func(*Part)) {
 	if part.Index > 0 && p.Parts[part.Index-1].Glued {
 		on(p.Parts[part.Index-1])
 	}
+}
+
+// EntryJump returns the whole instructions that a jump of some size would take at a part's entry, behind any landing mark.
+func (p *Program) EntryJump(part *Part, size int) addr.Range {
+	var inst isa.Inst
+	start := part.Start
+	p.Arch.Decode(part.Bytes(start), start, &inst)
+	if inst.Flow == isa.LandingMark {
+		start += addr.In(inst.Len)
+	}
+	end := start
+	for ; end < min(start+addr.In(size), part.End); end += addr.In(inst.Len) {
+		p.Arch.Decode(part.Bytes(end), end, &inst)
+	}
+	return addr.Range{Start: start, End: max(end, start+addr.In(size))}
 }

@@ -44,13 +44,19 @@ type Part struct {
 	Unexplained  bool // no symbol or unwind entry says that it is code
 	HasData      bool // not all of it is known to be instructions
 	NoProbes     bool // no probe may go into it or before it
+	Sized        bool // a symbol gives its size
 	Framed       bool // it has an unwind entry
 	Falls        bool // control may really go on to FallsTo
 	NeverReturns bool
 	Glued        bool // it keeps its distance to the next part
 	Frozen       bool // not one of its bytes may change
-	KeepsAddress bool // not all that holds its address is known, so pointers to it stay as they are
+	KeepsAddress bool // not all that holds its address is known, so pointers and calls to it stay as they are
 	KeepsBody    bool // the old copy may still run after a move
+}
+
+// IsHeld reports whether something may hold the part's address, and so may do more than call it.
+func (part *Part) IsHeld() bool {
+	return part.KeepsAddress || part.Ways&(ByAddress|ByPointer|ByExport) != 0
 }
 
 // Bytes returns the part's code from an address in it on.

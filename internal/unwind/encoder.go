@@ -56,6 +56,9 @@ func (e *Encoder) Set(offset uint64, s *State) {
 // of order, or the CIE cannot express an offset or a state of another CIE.
 func (e *Encoder) Err() error { return e.err }
 
+// maxRemembered bounds the nesting of remembered states. Valgrind drops all rules of a file that goes beyond 3.
+const maxRemembered = 2
+
 // Program encodes each state as its difference from the one before. If a
 // state returns soon and is costly to rebuild, as after an epilogue in
 // mid-function, it is remembered and restored instead.
@@ -76,7 +79,7 @@ func (e *Encoder) Program() []byte {
 			argsChange = argsChange || e.steps[stack[len(stack)-1].from].state.argsSize != next.state.argsSize
 			out, stack = append(out, byte(opRestoreState)), stack[:len(stack)-1]
 		} else {
-			if until, ok := e.worthRemembering(i-1, limit); ok {
+			if until, ok := e.worthRemembering(i-1, limit); ok && len(stack) < maxRemembered {
 				out, stack = append(out, byte(opRememberState)), append(stack, saved{i - 1, until})
 			}
 			out = e.appendDifference(out, prev.state, next.state)

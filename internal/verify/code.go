@@ -13,6 +13,7 @@ import (
 type walker struct {
 	*pair
 	instructions, transfers, operands, probes, maybeData, deadEnds int
+	ownOperands                                                    []operand
 	names                                                          []addr.In
 }
 
@@ -36,6 +37,7 @@ func (p *pair) walk(n int, instructions string, job func(w *walker, i int)) erro
 		p.unchecked("operands in bytes that may be data", w.maybeData)
 		p.unchecked("places that control is taken not to pass, as behind a call to abort", w.deadEnds)
 		p.dataNames = append(p.dataNames, w.names...)
+		p.addressOperands = append(p.addressOperands, w.ownOperands...)
 	}
 	slices.Sort(p.dataNames)
 	p.dataNames = slices.Compact(p.dataNames)

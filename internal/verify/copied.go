@@ -31,9 +31,9 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 	s := stretch{Range: r, shift: to - r.Start.Unmoved(), was: section.From(r.Start)[:r.Size()], now: w.newBytes(to)[:r.Size()],
 		relocs: w.relocs[section], mayHoldData: mayHoldData}
 	var inst isa.Inst
-	last, limit := isa.Trap, r.Start
+	last, limit, searched := isa.Trap, r.Start, r.Start
 	for at := r.Start; at < r.End; at += addr.In(inst.Len) {
-		if at == limit {
+		if at >= limit {
 			limit = r.End
 			if i, _ := slices.BinarySearch(w.starts, at+1); mayHoldData && i < len(w.starts) {
 				limit = min(limit, w.starts[i])
@@ -49,9 +49,17 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 				w.differ(at, "the map cuts an instruction in two")
 				return isa.Trap
 			}
+			if at >= searched && !w.kernel {
+				w.hiddenRefs(&s, addr.Range{Start: at, End: limit})
+				searched = limit
+			}
 		}
 		if !w.instruction(&s, at, &inst) && !w.isClaimed(addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
-			w.changed(at, at.Unmoved()+s.shift)
+			if start, found := w.realign(&s, at, &inst); found {
+				at = start
+			} else {
+				w.changed(at, at.Unmoved()+s.shift)
+			}
 		}
 		// Padding behind the end of the flow is not reached.
 		if inst.Flow != isa.Nop || !mayHoldData && last != isa.Call || last == isa.Trap && at == r.Start {
@@ -90,6 +98,9 @@ func (w *walker) instruction(s *stretch, at addr.In, inst *isa.Inst) bool {
 			w.maybeData++
 		}
 	}
+	if inst.ImmSize == 4 && !w.isPositionIndependent() {
+		w.noteOperand(s, operand{at: at, target: addr.In(isa.Abs32.Get(was[inst.ImmOffset:]))})
+	}
 	for _, operand := range [...]struct{ offset, size uint8 }{{inst.DispOffset, inst.DispSize}, {inst.ImmOffset, inst.ImmSize}} {
 		if from, to := operand.offset, operand.offset+operand.size; operand.size >= 4 {
 			copy(rest[from:], was[from:to])
@@ -115,6 +126,7 @@ func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) 
 		return along && s.Contains(was) || w.reaches(now, was)
 	}
 	w.operands++
+	w.noteOperand(s, operand{at, was, !inst.TakesAddress})
 	if inst.TakesAddress {
 		w.names = append(w.names, was)
 	}

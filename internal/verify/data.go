@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -133,13 +134,48 @@ func checkTableCopies(p *pair) error {
 		for i := 0; i < len(was); i += field.Size() {
 			old, entry := field.Get(was[i:]), field.Get(now[i:])
 			from, to := t.Base+addr.In(old), base+addr.Out(entry)
-			if p.entries++; old|entry != 0 && !p.reaches(to, from) && (to != from.Unmoved() || p.m.IsVacated(from)) {
+			p.entries++
+			isMarker := old == entry && (old == 0 || !p.old.TouchesCode(from))
+			if !isMarker && !p.reaches(to, from) && (to != from.Unmoved() || p.m.IsVacated(from)) {
 				p.differ(t.Start+addr.In(i), "the jump table led to %s, and its copy leads to %s, which is not its counterpart", from, to)
 			}
 		}
+		step := addr.In(field.Size())
+		p.checkTableEnd(t, field, t.End-step, step)
+		p.checkTableEnd(t, field, t.Start, -step)
 	}
-	p.unchecked("bounds of copied jump tables", len(p.m.TableCopies))
+	p.checked("copies of jump tables", len(p.m.TableCopies))
 	return nil
+}
+
+// checkTableEnd looks beyond one end of a copied table, across markers, for a case of the function that its last entry leads into.
+func (p *pair) checkTableEnd(t addrmap.TableCopy, field isa.Field, end, step addr.In) {
+	const maxMarkers = 256
+	// owner returns the function of the next word that leads into code, if it leads to a block that moved.
+	owner := func(at, step addr.In) (place, function addr.In) {
+		for range maxMarkers {
+			b := p.old.BytesAt(at, field.Size())
+			if b == nil {
+				break
+			}
+			target := t.Base + addr.In(field.Get(b))
+			if s, moved := p.m.SpanAt(target); moved && s.In == target && !p.isFunction(target) {
+				return at, p.functionStart(target)
+			} else if p.old.TouchesCode(target) {
+				break
+			}
+			at += step
+		}
+		return at, 0
+	}
+	last, inside := owner(end, -step)
+	beyond, outside := owner(end+step, step)
+	if inside == 0 || inside != outside || max(last, beyond)-min(last, beyond) > maxMarkers*addr.In(field.Size()) {
+		return
+	}
+	if !slices.ContainsFunc(p.m.TableCopies, func(other addrmap.TableCopy) bool { return other.Contains(beyond) }) {
+		p.differ(beyond, "the jump table goes on here, but its copy at %s does not", t.Out)
+	}
 }
 
 // checkLoadedBytes makes sure that no data changed but what the checks before it looked at.

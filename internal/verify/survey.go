@@ -27,6 +27,8 @@ type survey struct {
 	runtime, counters addr.Range
 	// dataNames are the data addresses that the input's code computes. checkCode finds them.
 	dataNames []addr.In
+	// addressOperands are those by which its code may come by a function's address or size.
+	addressOperands []operand
 }
 
 type dataMove struct {

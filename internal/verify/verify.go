@@ -28,6 +28,7 @@ func checks() []func(*pair) error {
 		checkCode,
 		checkStayingCode,
 		checkSigners,
+		checkHeldAddresses,
 		checkTableCopies,
 		checkRelocatedData,
 		checkDynamic,

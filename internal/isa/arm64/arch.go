@@ -18,5 +18,5 @@ func (Arch) StackPointer() uint64 { return 31 }
 // Traits implements isa.Arch.
 func (a Arch) Traits() isa.Traits {
 	const featureProperty = 0xc0000000
-	return isa.Traits{Narrow: a, Align: instSize, Reach: 128 << 20, CodeSymbol: "$x", DataSymbol: "$d", MarksProperty: featureProperty}
+	return isa.Traits{Convention: convention, Narrow: a, Align: instSize, Reach: 128 << 20, CodeSymbol: "$x", DataSymbol: "$d", MarksProperty: featureProperty}
 }

@@ -133,7 +133,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		a.Completions(code, 0x1000, func(addr.Range) bool { return true }, func(isa.Completion) {})
 		a.Widen(code, 0x1000)
-		a.FollowAddress(code)
+		isa.FollowAddress(a, code)
 		a.StubSlot(code, 0x1000)
 		a.MeetsErratum(code, 0xff8)
 	})

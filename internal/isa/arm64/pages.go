@@ -96,34 +96,6 @@ func (w word) completion(use pageUse, place addr.In, possible bool) isa.Completi
 	return isa.Completion{Page: use.at, Place: place, Target: use.page + w.low(), Reads: w.isOffsetAccess(), Possible: possible}
 }
 
-// followLimit is how many instructions FollowAddress looks at.
-const followLimit = 12
-
-// FollowAddress implements isa.Reader. It watches the registers that hold the
-// address until they are overwritten or control leaves the straight line.
-func (Arch) FollowAddress(code []byte) isa.AddressUse {
-	holders := wordAt(code, 0).rd().orZero()
-	for n := 1; n < followLimit && holders != 0; n++ {
-		w := wordAt(code, n*instSize)
-		// Without optimization, a comparison keeps its result too.
-		compares := w.bit(29) && (w.rd() == spOrZero || wordAt(code, (n+1)*instSize).readsCondition())
-		adds := w&0x1f000000 == 0x0b000000 && !compares // add or sub with a register
-		switch {
-		case w == unallocated, w.isB(), w.isBL(), w.isRegisterBranch():
-			return isa.Passed
-		case w.isLoadStore() && !w.isLiteralLoad() && holders.has(w.rn()):
-			return isa.Read
-		case adds && holders&(w.rn().orZero()|w.rm().orZero()) != 0, w&0x1f800000 == 0x11000000 && !compares && holders.has(w.rn()):
-			return isa.Offset
-		case w.isMove() && holders.has(w.rm()):
-			holders |= w.rd().orZero()
-		case !w.isMoveWide() || !w.bit(29): // movk goes on building it
-			holders &^= w.writes()
-		}
-	}
-	return isa.Passed
-}
-
 // MeetsErratum implements isa.Narrow. Cortex-A53 erratum 843419 needs an adrp in one of the last two places of a page, a load
 // or store behind it, and then, with at most one instruction between, an access with an unsigned offset from that page.
 func (Arch) MeetsErratum(code []byte, at addr.Out) bool {

@@ -66,7 +66,8 @@ func (Arch) NamesSigner(code []byte) bool {
 		return first.hasSignerDistance()
 	}
 	holder := first.rd()
-	for n := 1; n < followLimit; n++ {
+	const maxDistance = 12
+	for n := 1; n < maxDistance; n++ {
 		w := wordAt(code, n*instSize)
 		if r, takes := w.signerRegister(); takes {
 			return r == holder

@@ -6,7 +6,7 @@ import (
 )
 
 // maxSteps bounds the instructions that the tracing of one value looks at.
-const maxSteps = 1 << 18
+const maxSteps, stepsPerSite = 1 << 18, 12
 
 // holder is a register, or the word of the stack at an offset from one.
 type holder struct {
@@ -123,7 +123,7 @@ func (t *tracer) agreed(start state, valueOf func(addr.In, word) (addr.In, bool)
 // TraceIndirect implements isa.Reader.
 func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 	sources := make([]isa.Source, len(sites))
-	t := tracer{body: body, steps: maxSteps + followLimit*len(sites)}
+	t := tracer{body: body, steps: maxSteps + stepsPerSite*len(sites)}
 	for i, site := range sites {
 		kind := isa.Pointer
 		whole := t.origins(state{site, inRegister(wordAt(body.Bytes(site), 0).rn())}, false, func(at addr.In, w word) bool {

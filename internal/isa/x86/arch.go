@@ -16,7 +16,9 @@ func (Arch) PageSize() uint64 { return 4096 }
 func (Arch) Name() string { return "x86-64" }
 
 // Traits implements isa.Arch.
-func (Arch) Traits() isa.Traits { return isa.Traits{Align: 1, Reach: 1 << 31, Kernels: true} }
+func (Arch) Traits() isa.Traits {
+	return isa.Traits{Convention: convention, Align: 1, Reach: 1 << 31, Kernels: true}
+}
 
 // DecodeMade implements isa.Reader.
 func (a Arch) DecodeMade(code []byte, at addr.In, inst *isa.Inst) { a.Decode(code, at, inst) }

@@ -244,3 +244,14 @@ func (d *decoder) immSize(form opcodeForm) uint8 {
 	}
 	return form.immSize
 }
+
+// PossibleRefs implements isa.Reader. It goes by the byte before the field, so the opcode of an operand need not be known.
+func (Arch) PossibleRefs(code []byte, at addr.In, yield func(place, target addr.In, transfers bool)) {
+	for i := 1; i+4 <= len(code); i++ {
+		place, before := at+addr.In(i), code[i-1]
+		transfers := before == 0xe8 || before == 0xe9 || before&0xf0 == 0x80 && i > 1 && code[i-2] == 0x0f
+		if transfers || namesRIP(before) {
+			yield(place, place+4+addr.In(isa.Rel32.Get(code[i:])), transfers)
+		}
+	}
+}

@@ -1,14 +1,13 @@
 package user
 
 import (
-	"encoding/binary"
-	"slices"
+	"strings"
 
 	"debug/elf"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -18,17 +17,17 @@ import (
 func guessDataReferences(in *table.Input) {
 	for _, s := range in.File.LoadedSections() {
 		switch {
-		case s.IsCode() || in.IsClaimed(s) || s.Type != elf.SHT_PROGBITS || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
+		case s.IsCode() || in.IsClaimed(s) || !holdsVariables(s) || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
 		case !isOrdinaryData(s) && pinTable(in, s):
-		case in.PositionIndependent():
-			guessOwnDistances(in, s)
+		case !in.PositionIndependent() && strings.HasPrefix(s.Name, ".got"): // its pointers are known
 		default:
-			guessAddresses(in, s)
+			in.Lifter.SearchData(s)
 		}
 	}
-	if in.PositionIndependent() {
-		guessTableDistances(in)
-	}
+}
+
+func holdsVariables(s *elffile.Section) bool {
+	return s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
 }
 
 // pinTable pins the instructions that a section with no known purpose names, if
@@ -55,58 +54,4 @@ func pinTable(in *table.Input, s *elffile.Section) bool {
 		in.Pin(target, unknownSection(s))
 	}
 	return true
-}
-
-// guessAddresses looks for labels. One alone is often a short string; two close together describe a range of code.
-func guessAddresses(in *table.Input, s *elffile.Section) {
-	const together = 32
-	var lastAt addr.In
-	var last *program.Part
-	for at := addr.AlignUp(s.Start, 8); at+8 <= s.End; at += 8 {
-		target := addr.In(binary.LittleEndian.Uint64(s.From(at)))
-		part := in.PartAt(target)
-		if part == nil || !in.Lifter.IsInstruction(target) {
-			continue
-		}
-		if in.Lifter.GuessEntry(target); part == last && at-lastAt <= together && s.Flags&elf.SHF_WRITE != 0 {
-			in.Lifter.GuessRange(target)
-		}
-		lastAt, last = at, part
-	}
-}
-
-// guessOwnDistances looks for words that hold their own distance from a function.
-func guessOwnDistances(in *table.Input, s *elffile.Section) {
-	for at := addr.AlignUp(s.Start, 4); at+4 <= s.End; at += 4 {
-		guessFunction(in, at+addr.In(isa.Rel32.Get(s.From(at))))
-	}
-}
-
-// guessTableDistances looks, behind each address of data that something holds, for distances from there to functions.
-func guessTableDistances(in *table.Input) {
-	// A relative vtable starts with offsets that are none.
-	const maxMisses = 2
-	slices.Sort(in.DataNames)
-	bases := slices.Compact(in.DataNames)
-	for i, base := range bases {
-		s := in.File.SectionAt(base)
-		end := s.End
-		if i+1 < len(bases) {
-			end = min(end, bases[i+1]+4*maxMisses)
-		}
-		for at, misses := base, 0; at+4 <= end && misses <= maxMisses && base%4 == 0; at += 4 {
-			target := base + addr.In(isa.Rel32.Get(s.From(at)))
-			if home := in.File.SectionAt(target); home == nil || !home.IsCode() {
-				misses++
-			}
-			guessFunction(in, target)
-		}
-	}
-	in.DataNames = nil
-}
-
-func guessFunction(in *table.Input, target addr.In) {
-	if part := in.PartAt(target); part != nil && part.Start == target {
-		part.KeepsAddress = true
-	}
 }

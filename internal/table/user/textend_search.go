@@ -126,7 +126,7 @@ func (s *textEndSearch) touchesText(part *program.Part) bool {
 			}
 			namesText = namesText || ref.Use == program.TakesAddress && ref.Field != isa.Page && isText(ref.Target)
 		}
-		if namesText && s.Arch.FollowAddress(part.Bytes(at)) == isa.Read {
+		if namesText && isa.FollowAddress(s.Arch, part.Bytes(at)) == isa.Read {
 			return true
 		}
 	}

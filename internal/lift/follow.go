@@ -1,0 +1,261 @@
+package lift
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/isa/escape"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// addressUse is an instruction that comes by the address of a function or of its end, and what becomes of that.
+type addressUse struct {
+	at, target addr.In
+	escape.Fate
+	// hasEnd says that it starts a range whose end is known.
+	hasEnd bool
+}
+
+const (
+	// maxHandovers bounds how often an address is followed through a variable or a function's result.
+	maxHandovers = 3
+	// maxValues bounds the functions that one variable or result is taken to hold.
+	maxValues = 16
+	// neighbourhood is how far from a function another is thought to be, whose address is computed from the first's.
+	neighbourhood = 4096
+)
+
+// sources say which addresses of code a variable holds, or the function at an address returns.
+type sources map[addr.In][]addr.In
+
+// followAddresses returns the uses of all such addresses, by instruction.
+func (l *Lifter) followAddresses(stored []word) ([]addressUse, error) {
+	slots, err := escape.ReadSlots(l.p.File, l.p.Arch)
+	if err != nil {
+		return nil, err
+	}
+	uses := append(l.takenAddresses(), l.usesOf(func(ref program.Ref) (targets []addr.In) {
+		i, found := slices.BinarySearchFunc(stored, ref.Target, func(w word, a addr.In) int { return cmp.Compare(w.place, a) })
+		if found && l.isBoundary(stored[i].target) {
+			targets = append(targets, stored[i].target)
+		}
+		return targets
+	}, program.Accesses)...)
+	known := sources{}
+	for done, round := 0, 0; done < len(uses); round++ {
+		fresh := uses[done:]
+		if err := l.follow(fresh, slots); err != nil {
+			return nil, err
+		}
+		done = len(uses)
+		if next := l.handovers(fresh, known); len(next) > 0 && round < maxHandovers {
+			uses = append(uses, l.usesOf(func(ref program.Ref) []addr.In { return next[ref.Target] }, program.Accesses, program.Calls)...)
+		}
+	}
+	slices.SortStableFunc(uses, func(a, b addressUse) int { return cmp.Compare(a.at, b.at) })
+	return uses, nil
+}
+
+func (l *Lifter) follow(uses []addressUse, slots escape.Slots) error {
+	return parallel.EachWith(l.pool, len(uses), func(follower **escape.Follower, i int) error {
+		if *follower == nil {
+			*follower = escape.NewFollower(l.p.File, l.p.Arch, slots, l.isInner)
+		}
+		uses[i].Fate = (*follower).From(uses[i].at)
+		return nil
+	})
+}
+
+func (l *Lifter) isInner(a addr.In) bool {
+	part := l.p.PartAt(a)
+	return part != nil && part.Start < a && a < part.End
+}
+
+// isBoundary tells the start of a part that is known to be code, and the end of any.
+func (l *Lifter) isBoundary(a addr.In) bool {
+	if part := l.p.PartAt(a); part != nil && part.Start == a && l.isCode(part, a) {
+		return true
+	}
+	before := l.p.PartAt(a - 1)
+	return before != nil && a >= before.End && !before.HasData
+}
+
+// takenAddresses returns the instructions that name a boundary in an operand.
+func (l *Lifter) takenAddresses() []addressUse {
+	uses := l.usesOf(func(ref program.Ref) []addr.In {
+		if ref.Field != isa.Page && l.isBoundary(ref.Target) {
+			return []addr.In{ref.Target}
+		}
+		return nil
+	}, program.TakesAddress)
+	for i := range l.facts {
+		for _, n := range l.facts[i].notes {
+			if n.why == reasonGuessed && !l.p.PositionIndependent() && l.isBoundary(n.target) {
+				uses = append(uses, addressUse{at: n.place, target: n.target})
+			}
+		}
+	}
+	return uses
+}
+
+// usesOf returns a use for each address that a reference of one of the given kinds comes by.
+func (l *Lifter) usesOf(addresses func(program.Ref) []addr.In, kinds ...program.Use) (uses []addressUse) {
+	for _, part := range l.p.Parts {
+		// The large code model measures from the GOT, which it finds from the function's own address.
+		if l.facts[part.Index].namesGOT {
+			continue
+		}
+		for _, ref := range part.Refs {
+			if ref.Doubtful || !slices.Contains(kinds, ref.Use) {
+				continue
+			}
+			for _, target := range addresses(ref) {
+				uses = append(uses, addressUse{at: l.instructionAt(part, part.PlaceOf(ref)), target: target})
+			}
+		}
+	}
+	return uses
+}
+
+// handovers returns the sources that some uses add to the known ones.
+func (l *Lifter) handovers(uses []addressUse, known sources) sources {
+	fresh := sources{}
+	add := func(source, target addr.In) {
+		if len(known[source]) < maxValues && !slices.Contains(known[source], target) {
+			known[source] = append(known[source], target)
+			fresh[source] = append(fresh[source], target)
+		}
+	}
+	for _, use := range uses {
+		for _, variable := range use.Stored {
+			add(variable, use.target)
+		}
+		if use.Returned {
+			add(l.p.PartAt(use.at).Start, use.target)
+		}
+	}
+	return fresh
+}
+
+// restrictByUse sees to the functions whose address is read from, written to or computed with.
+func (l *Lifter) restrictByUse(uses []addressUse) {
+	type computation struct {
+		base addr.In
+		user *program.Part
+	}
+	done := map[computation]bool{}
+	for _, use := range uses {
+		if !l.isStart(use.target) {
+			continue
+		}
+		part := l.p.PartAt(use.target)
+		if l.isPatchable(part) {
+			continue
+		}
+		if use.Touched {
+			l.p.Freeze(part.Range, reasonRead)
+		}
+		if use.Scanned && !use.hasEnd {
+			l.p.Freeze(addr.Range{Start: part.Start, End: max(l.selfContainedEnd(part), l.statedEnd(use))}, reasonRead)
+		}
+		for _, at := range use.Computed {
+			for _, user := range []*program.Part{l.p.PartAt(at), l.p.PartAt(use.at)} {
+				if c := (computation{use.target, user}); user != nil && !done[c] {
+					done[c] = true
+					l.keepBase(part)
+					l.keepOffsetTargets(part.Start, user)
+				}
+			}
+		}
+	}
+}
+
+// isPatchable tells a function whose nops a table lists for patching. They move with it.
+func (l *Lifter) isPatchable(part *program.Part) bool {
+	return len(part.Atoms) > 0 && part.Atoms[0].Traits&program.AtomFirst != 0 || part.Index > 0 && l.p.Parts[part.Index-1].IsPrefix
+}
+
+// keepBase sees to a function from whose address others may be computed.
+func (l *Lifter) keepBase(base *program.Part) {
+	base.Restrict(program.Pinned, reasonArithmetic)
+	if l.p.Validated {
+		return
+	}
+	for _, near := range l.p.PartsIn(addr.Range{Start: base.Start - min(base.Start, neighbourhood), End: base.End + neighbourhood}) {
+		near.KeepsBody = true
+	}
+	// Beyond those, a function that nothing names may be reached in just that way.
+	if !l.hasBase {
+		l.hasBase = true
+		for _, part := range l.p.Parts {
+			part.KeepsBody = part.KeepsBody || isUnnamed(part)
+		}
+	}
+}
+
+func isUnnamed(part *program.Part) bool {
+	return part.Ways == 0 && len(part.Labels) == 0 && !part.KeepsAddress && !part.Unexplained && !part.IsPrefix
+}
+
+// keepOffsetTargets keeps the functions that lie as far from base as one of the user's numbers says, or a word of a table that it names.
+func (l *Lifter) keepOffsetTargets(base addr.In, user *program.Part) {
+	const maxMisses = 16
+	keep := func(offset addr.In) bool {
+		if !l.isStart(base + offset) {
+			return false
+		}
+		l.p.PartAt(base + offset).KeepsAddress = true
+		return offset != 0
+	}
+	for _, number := range l.numbersIn(user) {
+		keep(number)
+		for at, misses := number, 0; misses < maxMisses; at += 2 {
+			offset, loaded := l.loadedWord(at)
+			if !loaded || l.p.PartAt(at) != nil {
+				break
+			}
+			misses++
+			if keep(offset) || keep(offset&0xffff) {
+				misses = 0
+			}
+		}
+	}
+}
+
+// numbersIn returns the immediates and displacements of a part, and the addresses of data that it names.
+func (l *Lifter) numbersIn(part *program.Part) (numbers []addr.In) {
+	var inst isa.Inst
+	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+		for _, operand := range numbersOf(&inst) {
+			if operand.field != isa.NoField {
+				numbers = append(numbers, addr.In(operand.field.Get(part.Bytes(at)[operand.offset:])))
+			}
+		}
+	}
+	for _, ref := range part.Refs {
+		if !ref.Use.Transfers() && l.p.PartAt(ref.Target) == nil {
+			numbers = append(numbers, ref.Target)
+		}
+	}
+	return numbers
+}
+
+// statedEnd returns the furthest that a read may go, by the sizes that the function which starts it has or loads.
+func (l *Lifter) statedEnd(use addressUse) (end addr.In) {
+	// A larger number counts only if it leads to the very end of a function.
+	const anySize = 4096
+	section := l.p.PartAt(use.target).Section
+	for _, number := range l.numbersIn(l.p.PartAt(use.at)) {
+		loaded, _ := l.loadedWord(number)
+		for _, size := range [...]addr.In{number, loaded} {
+			if size <= anySize || size <= section.End-use.target && l.isBoundary(use.target+size) {
+				end = max(end, min(use.target+size, section.End))
+			}
+		}
+	}
+	return end
+}

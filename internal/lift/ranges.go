@@ -1,0 +1,206 @@
+package lift
+
+import (
+	"debug/elf"
+	"iter"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/isa/escape"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A range of code that is hashed or copied must keep every byte. It is known by its start and its end,
+// or by its start and its size.
+
+// maxRange bounds a range that is known by its ends.
+const maxRange = 64 << 20
+
+// freezeMarkedRanges looks for code and data that hold both ends of a range. Two addresses side by side are far more
+// often two callbacks, so there must be more: one is computed with or read from, or the end is no real function.
+func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
+	const together = 64
+	for i := 1; i < len(uses); i++ {
+		first, last := &uses[i-1], &uses[i]
+		if last.at-first.at > together || l.p.PartAt(first.at) != l.p.PartAt(last.at) {
+			continue
+		}
+		if first.target > last.target {
+			first, last = last, first
+		}
+		r := addr.Range{Start: first.target, End: last.target}
+		if r.Size() > 0 && r.Size() <= maxRange && l.isStart(r.Start) && l.marksRange(first, last) {
+			first.hasEnd = true
+			l.p.Freeze(r, reasonRange)
+		}
+	}
+	for i := 1; i < len(stored); i++ {
+		r := addr.Range{Start: stored[i-1].target, End: stored[i].target}
+		if stored[i].place-stored[i-1].place != pointerSize || r.Size() > maxRange || !l.isStart(r.Start) || l.isStart(r.End) || !l.isBoundary(r.End) {
+			continue
+		}
+		// A case of a switch that cannot happen goes to the end of its function.
+		if !l.facts[l.p.PartAt(r.End-1).Index].jumpsIndirect && l.p.PartAt(r.Start).Ways&program.ByOwnJump == 0 {
+			l.p.Freeze(r, reasonRange)
+		}
+	}
+}
+
+// marksRange reports whether two addresses that are taken together, the lower one first, are the ends of a range.
+func (l *Lifter) marksRange(first, last *addressUse) bool {
+	// The weaker the evidence, the nearer the two must be.
+	const near = 64 << 10
+	user := l.p.PartAt(first.at)
+	for _, at := range first.Computed {
+		if slices.Contains(last.Computed, at) && (user.Contains(at) || last.target-first.target <= near) {
+			return true
+		}
+	}
+	endsInPadding := !l.isStart(last.target)
+	return last.target-first.target <= near && (endsInPadding || first.Scanned || first.Exported && last.Exported && l.isMarker(last.target))
+}
+
+// isMarker tells a function that does nothing, as C programs put behind the code that they measure.
+func (l *Lifter) isMarker(a addr.In) bool {
+	part := l.p.PartAt(a)
+	if part == nil || part.Start != a {
+		return false
+	}
+	var inst isa.Inst
+	for at := a; at < part.End; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+		if inst.Flow != isa.Return && inst.Flow != isa.Nop && inst.Flow != isa.LandingMark {
+			return false
+		}
+	}
+	return true
+}
+
+// blob is a run of parts that names nothing outside itself, so that a copy of it would work.
+type blob struct {
+	last *program.Part
+	// tied says that it is more than some leaf functions side by side: one calls another, or nothing names one.
+	tied bool
+}
+
+// blobsFrom yields the blobs that start with a part, shortest first.
+func (l *Lifter) blobsFrom(first *program.Part) iter.Seq[blob] {
+	// A class has many small methods in a row, and each would be followed to the last.
+	const maxUntied = 64
+	return func(yield func(blob) bool) {
+		var furthest addr.In
+		tied, untied := false, 0
+		for part := first; part != nil && untied < maxUntied; part = l.p.After(part) {
+			untied++
+			for _, ref := range part.Refs {
+				to := l.p.PartAt(ref.Target)
+				switch {
+				case ref.Doubtful || to == part || l.mayBeData(part, ref):
+				case to == nil || to.Start < first.Start:
+					return
+				default:
+					furthest, tied, untied = max(furthest, ref.Target), true, 0
+				}
+			}
+			tied = tied || part != first && isUnnamed(part)
+			if furthest < part.Limit && !yield(blob{part, tied}) {
+				return
+			}
+		}
+	}
+}
+
+// mayBeData tells a reference that a table in a function without unwind rules may decode as.
+func (l *Lifter) mayBeData(part *program.Part, ref program.Ref) bool {
+	_, isStub := l.p.Stubs[ref.Target]
+	return !part.Framed && len(l.facts[part.Index].orphans) > 0 && !isStub && !l.isStart(ref.Target) &&
+		(ref.Use.Transfers() || l.p.File.SectionAt(ref.Target) == nil)
+}
+
+// selfContainedEnd returns the end of the longest blob that starts with a part, or else of the part.
+func (l *Lifter) selfContainedEnd(first *program.Part) addr.In {
+	end := first.End
+	for b := range l.blobsFrom(first) {
+		end = b.last.Limit
+	}
+	return end
+}
+
+// freezeCopyableRanges looks for blobs whose address is held where it cannot be followed, as V8's built-in functions are.
+// Compiled code seldom makes a tied blob. One is frozen if its size is stored somewhere, if an assembler's label
+// marks its start, or if it lacks the unwind rules that a compiler would have given it.
+func (l *Lifter) freezeCopyableRanges(stored []word) {
+	sizes, labels := l.storedSizes(), l.untypedSymbols()
+	besidePointer := map[addr.Range]bool{}
+	for _, w := range stored {
+		for _, at := range [...]addr.In{w.place - pointerSize, w.place - distanceSize, w.place + pointerSize} {
+			if size, _ := l.loadedWord(at); size > minBlobSize && size < maxRange {
+				besidePointer[addr.Range{Start: w.target, End: w.target + size}] = true
+			}
+		}
+	}
+	var end addr.In
+	for _, first := range l.p.Parts {
+		if first.Start < end || !first.IsHeld() {
+			continue
+		}
+		framed := false
+		for b := range l.blobsFrom(first) {
+			framed = framed || b.last.Framed
+			exact, padded := addr.Range{Start: first.Start, End: b.last.End}, addr.Range{Start: first.Start, End: b.last.Limit}
+			sized := besidePointer[padded] || sizes[exact.Size()] || sizes[padded.Size()]
+			if besidePointer[exact] || b.tied && (sized || labels[first.Start] || !framed) {
+				end = b.last.Limit
+			}
+		}
+		l.p.Freeze(addr.Range{Start: first.Start, End: end}, reasonCopyable)
+	}
+}
+
+// minBlobSize sets sizes apart from the flags and counts that lie beside the pointers in a table of methods.
+const minBlobSize = 8
+
+// storedSizes returns the numbers that code loads from variables, or that other files can.
+func (l *Lifter) storedSizes() map[uint64]bool {
+	sizes := map[uint64]bool{}
+	isNew := func(at addr.In) (uint64, bool) {
+		size, _ := l.loadedWord(at)
+		return uint64(size), size > minBlobSize && size < maxRange && !sizes[uint64(size)]
+	}
+	for _, part := range l.p.Parts {
+		for _, ref := range part.Refs {
+			if ref.Use != program.Accesses || ref.Doubtful {
+				continue
+			}
+			if size, is := isNew(ref.Target); is && escape.LoadsInteger(l.p.Arch, part.Bytes(l.instructionAt(part, part.PlaceOf(ref)))) {
+				sizes[size] = true
+			}
+		}
+	}
+	for i := range l.p.File.Dynsyms.All {
+		s := &l.p.File.Dynsyms.All[i]
+		if size, is := isNew(s.Value); is && s.IsDefined() && !s.IsFunc() && s.Size <= pointerSize {
+			sizes[size] = true
+		}
+	}
+	return sizes
+}
+
+// untypedSymbols returns the places in code that have a label of the programmer's.
+func (l *Lifter) untypedSymbols() map[addr.In]bool {
+	places := map[addr.In]bool{}
+	for _, symbols := range []*elffile.SymbolTable{l.p.File.Names, &l.p.File.Dynsyms} {
+		for i := range symbols.All {
+			s := &symbols.All[i]
+			if s.Type() != elf.STT_NOTYPE || !symbols.InCode(elffile.SymbolIndex(i)) {
+				continue
+			}
+			if name := symbols.Name(s); name != "" && name[0] != '$' && name[0] != '.' {
+				places[s.Value] = true
+			}
+		}
+	}
+	return places
+}
