@@ -139,21 +139,25 @@ func TestUnreadRelocationsAreRefused(t *testing.T) {
 		return altered(t, plain, func(f rawFile) { f.setSectionType(".rela.dyn", to) })
 	}
 	for want, program := range map[string]harness.Program{
-		"DT_ANDROID_RELA":           buildForm(t, harness.Native(), "pointers.c", "clang -O2 lld pie -Wl,--pack-dyn-relocs=android"),
-		"DT_ANDROID_RELR":           buildForm(t, harness.Native(), "pointers.c", "clang -O2 lld pie -Wl,--pack-dyn-relocs=relr,--use-android-relr-tags"),
-		"DT_CREL":                   withTag(0x40000026),
-		"DT_AARCH64_AUTH_RELR":      altered(t, buildForm(t, harness.AArch64(), "pointers.c", "gcc -O2 bfd pie"), func(f rawFile) { f.addTag(0x70000012, 0) }),
-		"tag 0x60000321 is unknown": withTag(0x60000321),
-		"tag 0x70000040 is unknown": withTag(0x70000040),
-		"has the type 0x60000077":   withType(0x60000077),
-		"DT_RELA names relocations": withType(elf.SHT_PROGBITS),
-		"DT_SYMTAB names symbols":   altered(t, plain, func(f rawFile) { f.setSectionType(".dynsym", elf.SHT_PROGBITS) }),
+		"DT_ANDROID_RELA":               buildForm(t, harness.Native(), "pointers.c", "clang -O2 lld pie -Wl,--pack-dyn-relocs=android"),
+		"DT_ANDROID_RELR":               buildForm(t, harness.Native(), "pointers.c", "clang -O2 lld pie -Wl,--pack-dyn-relocs=relr,--use-android-relr-tags"),
+		"DT_CREL":                       withTag(0x40000026),
+		"DT_AARCH64_AUTH_RELR":          altered(t, buildForm(t, harness.AArch64(), "pointers.c", "gcc -O2 bfd pie"), func(f rawFile) { f.addTag(0x70000012, 0) }),
+		"tag 0x60000321 is unknown":     withTag(0x60000321),
+		"tag 0x70000040 is unknown":     withTag(0x70000040),
+		"has the type 0x60000077":       withType(0x60000077),
+		"DT_RELA names relocations":     withType(elf.SHT_PROGBITS),
+		"describes the dynamic section": altered(t, plain, func(f rawFile) { f.setSectionType(".dynamic", elf.SHT_NULL) }),
+		"not in a section .eh_frame":    plain.Derive(t, func(in, out string) { harness.Must(t, "objcopy", "--rename-section", ".eh_frame=.frames", in, out) }),
+		"DT_SYMTAB names symbols":       altered(t, plain, func(f rawFile) { f.setSectionType(".dynsym", elf.SHT_PROGBITS) }),
 	} {
 		got := gobolt.Try(t, "optimize", program.Main(), "-o", program.Path("out"), "--shuffle", "1")
 		if got.Exit != 1 || !strings.Contains(got.Stderr, want) {
 			t.Errorf("no refusal that says %q: %v", want, got)
 		}
 	}
+	frameless := plain.Derive(t, func(in, out string) { harness.Must(t, "objcopy", "-R", ".eh_frame", in, out) })
+	shuffled(t, frameless, 1).Expect(t, plain.Output(t), "without unwind tables")
 	shuffled(t, withTag(elf.DT_CHECKSUM), 1).Expect(t, plain.Output(t), "with a harmless tag")
 }
 

@@ -32,6 +32,9 @@ func (f *File) CheckRelocForms() error {
 			return err
 		}
 	}
+	if len(f.Dynamic) > 0 && f.SectionAt(f.Dynamic[0].At) == nil {
+		return fmt.Errorf("no section header describes the dynamic section at %s; use the file as the linker wrote it", f.Segment(elf.PT_DYNAMIC).Addr)
+	}
 	if at := addr.In(tags[elf.DT_SYMTAB]); at != 0 && (f.Dynsyms.Section == nil || f.Dynsyms.Section.Start != at) {
 		return fmt.Errorf("DT_SYMTAB names symbols at %s, which no section header describes; use the file as the linker wrote it", at)
 	}

@@ -55,3 +55,14 @@ func searchTable(header Section) map[addr.In]addr.In {
 	}
 	return table
 }
+
+// FramesOf returns the address of the .eh_frame that a search table belongs to, or 0 if it lists no entry or cannot be read.
+func FramesOf(header Section) addr.In {
+	c, bases := header.cursor(), header.bases()
+	version, frameEncoding, countEncoding, _ := c.U8(), cursor.Encoding(c.U8()), cursor.Encoding(c.U8()), c.U8()
+	frames, count := c.Pointer(frameEncoding, bases), c.Pointer(countEncoding, bases)
+	if version != 1 || count == 0 || c.Err() != nil {
+		return 0
+	}
+	return frames
+}

@@ -44,6 +44,7 @@ func TestTheSearchTableDecidesOverlaps(t *testing.T) {
 func FuzzSearchTable(f *testing.F) {
 	f.Add(someSearchTable())
 	f.Fuzz(func(t *testing.T, header []byte) {
+		FramesOf(Section{Data: header, Order: binary.LittleEndian, PointerSize: 8})
 		if got := offsetsInEffect(header); !slices.Contains(got, 1) {
 			t.Errorf("the entry that overlaps none is gone: %v", got)
 		}

@@ -26,6 +26,9 @@ func readDynamicRelocs(in *table.Input) error {
 			if s.AddendsInPlace() && in.Arch.Reloc(r.Type()).Class == isa.UnknownReloc {
 				return fmt.Errorf("section %q: the REL relocation at %s has the unknown type %d, so its addend cannot be read; link with -z rela", s.Name, r.At, r.Type())
 			}
+			if s.AddendsInPlace() && in.Arch.Reloc(r.Type()).Class != isa.NoAddress && r.Symbol() == 0 && in.File.SectionAt(r.At) == nil {
+				return undescribedWord(s, r.At)
+			}
 			readDynamicReloc(in, in.File.SymbolsOf(s), r, addendPlace(s, i, r))
 		}
 	}
@@ -39,12 +42,18 @@ func readDynamicRelocs(in *table.Input) error {
 		}
 		for _, at := range places {
 			in.Pin(at, reasonTextReloc)
-			if word, ok := in.File.WordAt(at); ok {
-				addDataPointer(in, at, addr.In(word), isa.Abs64)
+			word, ok := in.File.WordAt(at)
+			if !ok {
+				return undescribedWord(s, at)
 			}
+			addDataPointer(in, at, addr.In(word), isa.Abs64)
 		}
 	}
 	return nil
+}
+
+func undescribedWord(relocs *elffile.Section, at addr.In) error {
+	return fmt.Errorf("section %q relocates a pointer at %s, which no section header describes; use the file as the linker wrote it", relocs.Name, at)
 }
 
 // addendPlace returns where the addend of a section's relocation is stored.

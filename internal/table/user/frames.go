@@ -37,6 +37,11 @@ type Frames struct {
 // ReadFrames parses .eh_frame, which is needed before there is a program, to find its functions.
 func ReadFrames(f *elffile.File) (*Frames, error) {
 	t := &Frames{file: f, section: f.Section(".eh_frame")}
+	header := unwind.Section{Order: f.Order, PointerSize: f.PointerSize()}
+	header.Addr, header.Data = f.FrameHeader()
+	if at := unwind.FramesOf(header); at != 0 && holdsRecord(f, at) && (t.section == nil || !t.section.Contains(at)) {
+		return nil, fmt.Errorf("has its unwind tables at %s, which is not in a section .eh_frame; use the file as the linker wrote it", at)
+	}
 	if t.section == nil || !t.section.Loaded() || t.section.Data == nil {
 		if t.section = nil; f.Segment(elf.PT_GNU_EH_FRAME) != nil && f.Section(".eh_frame_hdr") == nil {
 			return nil, errors.New("has unwind tables but no section .eh_frame; the file is damaged")
@@ -49,8 +54,6 @@ func ReadFrames(f *elffile.File) (*Frames, error) {
 	}
 	t.fdes = frames.FDEs[:0]
 	starts := make([]addr.In, 0, len(frames.FDEs))
-	header := t.unwindSection(t.section)
-	header.Addr, header.Data = f.FrameHeader()
 	for _, fde := range unwind.InEffect(frames.FDEs, t.section.Start, header) {
 		if s := f.SectionAt(fde.Start); s != nil && s.IsCode() {
 			t.fdes, starts = append(t.fdes, fde), append(starts, fde.Start)
@@ -58,6 +61,16 @@ func ReadFrames(f *elffile.File) (*Frames, error) {
 	}
 	t.index = addr.NewIndex(starts)
 	return t, nil
+}
+
+// holdsRecord reports whether an unwind entry may be loaded at an address. strip -R .eh_frame leaves zeros there, or nothing.
+func holdsRecord(f *elffile.File, at addr.In) bool {
+	for _, s := range f.Segments {
+		if s.Type == elf.PT_LOAD && s.Stored().Contains(at) && s.Stored().End-at >= 4 {
+			return f.Order.Uint32(f.Data[s.Offset+addr.Offset(at-s.Addr):]) != 0
+		}
+	}
+	return false
 }
 
 func (t *Frames) unwindSection(s *elffile.Section) unwind.Section {

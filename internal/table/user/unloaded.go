@@ -22,11 +22,9 @@ func (t *unloadedSections) Read(in *table.Input) error {
 			continue
 		}
 		relocs, err := in.File.StaticRelocs(s)
-		if err != nil {
-			return err
-		}
 		in.Claim(s)
-		if isKnownToDescribeCode(in.File, s) || relocatesCode(in.File, relocs) || relocs == nil && listsFunctions(in, s) {
+		// Relocations that outlived their symbols no longer say what they name.
+		if err != nil || isKnownToDescribeCode(in.File, s) || relocatesCode(in.File, relocs) || relocs == nil && listsFunctions(in, s) {
 			t.stale = append(t.stale, s)
 		}
 	}

@@ -2,8 +2,6 @@
 package user
 
 import (
-	"slices"
-
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/debug"
 )
@@ -20,23 +18,24 @@ func Tables(frames *Frames, patchable *PatchableEntries) []table.Table {
 		table.ReadOnly(readGOT),
 		&textEnd{},
 	}
-	return append(own, CommonTables(&unloadedSections{}, table.ReadOnly(readDataRelocs))...)
+	return append(own, CommonTables(table.ReadOnly(readDataRelocs))...)
 }
 
-// CommonTables returns the last tables of any ELF file. rest take the sections that no table before them has claimed.
-func CommonTables(rest ...table.Table) []table.Table {
+// CommonTables returns the last tables of any ELF file. rest takes the loaded sections that no table before it has claimed.
+func CommonTables(rest table.Table) []table.Table {
 	symbols := &symbolTable{}
-	return slices.Concat([]table.Table{
+	return []table.Table{
 		table.ReadOnly(readReservedSpace),
 		&probeNotes{},
 		stackSizes(),
 		funcMap(),
 		&blockMaps{},
 		&debug.Table{},
-	}, rest, []table.Table{
+		&unloadedSections{},
+		rest,
 		mapNote{},
 		symbols, // needs to know which sections stay
 		staticRelocs{symbols},
 		buildID{}, // covers all that the others wrote
-	})
+	}
 }
