@@ -94,7 +94,7 @@ func TestAArch64SignersAreStillNamed(t *testing.T) {
 			} else {
 				all = inEveryMode(t, original)
 			}
-			for _, rewritten := range append(all, shuffled(t, all[0], 2)) {
+			for _, rewritten := range append(all, all[0].Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 2) })) {
 				if got := len(checkSigners(t, rewritten.Main())); got < count {
 					t.Errorf("the output authenticates in %d places, and the input in %d", got, count)
 				}

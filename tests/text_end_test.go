@@ -17,6 +17,7 @@ func TestMovedCodeLiesBelowTextEnd(t *testing.T) {
 		variant string
 	}{
 		{harness.Native(), "gcc -O2 bfd pie"},
+		{harness.Native(), "gcc -O2 bfd static-pie"},
 		{harness.Native(), "gcc -O2 gold nopie"},
 		{harness.Native(), "gcc -O2 lld pie -fPIC -Wl,--no-relax,-E,-z,pack-relative-relocs"},
 		{harness.Native(), "gcc -O2 mold nopie"},
@@ -38,7 +39,7 @@ func TestMovedCodeLiesBelowTextEnd(t *testing.T) {
 
 func TestTextEndThatCannotRiseStays(t *testing.T) {
 	t.Parallel()
-	for _, variant := range []string{"pie -DBOUNDS_DATA", "pie -DREADS_TEXT", "nopie -DREADS_TEXT"} {
+	for _, variant := range []string{"pie -DBOUNDS_DATA", "pie -DREADS_TEXT", "nopie -DREADS_TEXT", "pie -mcmodel=large -DHIDDEN"} {
 		withAndWithoutRelocations(t, variant, func(t *testing.T, linkFlags ...string) {
 			original := buildForm(t, harness.Native(), "text_end.c", "gcc -O2 bfd "+variant, linkFlags...)
 			rewritten := original.Derive(t, func(in, out string) { gobolt.Shuffle(t, in, out, 1) })

@@ -75,20 +75,22 @@ func raisedTextEnd(out *table.Output, end addr.In) addr.Out {
 
 // write changes the field in each copy that the output has of it, and reports whether it could.
 func (use textEndUse) write(out *table.Output, target isa.Move) bool {
-	var places []addr.Out
-	if out.Map.Moved(use.at) {
-		places = append(places, out.Map.Exact(use.at))
+	if at := out.Map.Exact(use.at); out.Map.Moved(use.at) {
+		s := out.SectionAt(at)
+		if !use.patch(out.Program.Arch, s.Data[at-s.Addr:], at, target) {
+			return false
+		}
 	}
 	forwarders := newRangeCursor(out.Map.Forwarders, use.at)
-	if !out.Map.IsVacated(use.at) && !forwarders.overlaps(addr.Range{Start: use.at, End: use.at + 1}) {
-		places = append(places, use.at.Unmoved())
+	if out.Map.IsVacated(use.at) || forwarders.overlaps(addr.Range{Start: use.at, End: use.at + 1}) {
+		return true
 	}
-	return !slices.ContainsFunc(places, func(at addr.Out) bool { return !use.patch(out, at, target) })
+	// A table of relocations may have moved, to make room for headers.
+	in := out.File.SectionAt(use.at)
+	return use.patch(out.Program.Arch, out.Of(in).Data[use.at-in.Start:], use.at.Unmoved(), target)
 }
 
-func (use textEndUse) patch(out *table.Output, at addr.Out, target isa.Move) bool {
-	s, arch := out.SectionAt(at), out.Program.Arch
-	bytes := s.Data[at-s.Addr:]
+func (use textEndUse) patch(arch isa.Arch, bytes []byte, at addr.Out, target isa.Move) bool {
 	patch := func(field isa.Field, offset addr.Out) bool {
 		return arch.Patch(field, bytes[offset:], isa.Move{From: addr.In(at + offset), To: at + offset}, target)
 	}

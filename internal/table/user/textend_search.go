@@ -246,7 +246,7 @@ func (s *textEndSearch) searchCode(part *program.Part) {
 			}
 		}
 	}
-	isUnsure := false
+	isUnsure := s.mayMeasureFromGOT(part)
 	if hasPage && s.Unrelocated {
 		var halves []textEndUse
 		halves, isUnsure = s.halvesIn(part)
@@ -305,6 +305,17 @@ func (s *textEndSearch) mayHoldNumber(part *program.Part) bool {
 	var number [4]byte
 	binary.LittleEndian.PutUint32(number[:], uint32(s.end))
 	return s.hasNumbers() && bytes.Contains(part.Bytes(part.Start), number[:])
+}
+
+// mayMeasureFromGOT reports whether a part holds the distance from the GOT to the address, as code of the large model would.
+func (s *textEndSearch) mayMeasureFromGOT(part *program.Part) bool {
+	got := s.File.DynamicEntry(elf.DT_PLTGOT)
+	if got == nil || !s.Unrelocated || !s.PositionIndependent() {
+		return false
+	}
+	var distance [8]byte
+	binary.LittleEndian.PutUint64(distance[:], uint64(s.end)-got.Value)
+	return bytes.Contains(part.Bytes(part.Start), distance[:])
 }
 
 // numbersIn yields the operands of a part that may be addresses, each with its value as the end.

@@ -4,6 +4,9 @@
 #include <stdio.h>
 
 #define KEEP __attribute__((noinline))
+#ifdef HIDDEN
+__attribute__((visibility("hidden"))) extern char _etext[];
+#endif
 extern char __executable_start[], etext[], _etext[], edata[];
 char *volatile stored = etext;
 int initialized = 1;
