@@ -1,7 +1,7 @@
 # CHICKEN Scheme's library. Its functions never return: the stack is the nursery, and longjmp empties it.
 # toolchain: CHICKEN
 # debian: chicken-bin
-# files: /usr/bin/csi /usr/lib/libchicken.so.11|$LIB/libchicken.so.11
+# files: /usr/bin/csi /usr/lib/libchicken.so.11
 
 train() {
   cat >work.scm <<'END'

@@ -1,7 +1,7 @@
 # Clang's front end and static analyzer, in one large library.
 # toolchain: clang (C++)
 # debian: clang-19
-# files: $LIB/libclang-cpp.so.19.1|/usr/lib/llvm-19/lib/libclang-cpp.so.19.1
+# files: $LIB/libclang-cpp.so.19.1
 
 train() {
   clang-19 -O1 -S "$TESTS/samples/broad.c" -o - | cksum

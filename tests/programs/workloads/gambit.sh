@@ -1,7 +1,7 @@
 # Gambit Scheme's library, in which each module is one function of computed jumps.
 # toolchain: Gambit
 # debian: gambc
-# files: $LIB/libgambit.so.4|/usr/lib/libgambit.so.4
+# files: $LIB/libgambit.so.4
 
 train() {
   gsi -e '(define (tree d) (if (zero? d) (list (number->string d)) (cons (tree (- d 1)) (tree (- d 1))))) (write (length (tree 17)))'

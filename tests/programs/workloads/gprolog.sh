@@ -13,7 +13,7 @@ safe([]).
 safe([Q|Qs]) :- apart(Q, Qs, 1), safe(Qs).
 apart(_, [], _).
 apart(Q, [R|Rs], D) :- Q #\= R, Q #\= R + D, Q + D #\= R, E is D + 1, apart(Q, Rs, E).
-main :- length(Qs, 14), fd_domain(Qs, 1, 14), safe(Qs), fd_labeling(Qs), write(Qs), nl,
+main :- length(Qs, 18), fd_domain(Qs, 1, 18), safe(Qs), fd_labeling(Qs), write(Qs), nl,
   forall(member(G, [_ is 1 // 0, atom_length(_, _), missing]), catch(G, error(E, _), (write(E), nl))).
 END
   gprolog --init-goal 'consult(work), main, halt' | grep -v compil

@@ -2,7 +2,7 @@
 # toolchain: gcc
 # debian: curl
 # conda: nginx
-# files: $PREFIX/sbin/nginx|$PREFIX/bin/nginx
+# files: $PREFIX/sbin/nginx
 
 get() {
   curl --silent --show-error --noproxy '*' --unix-socket socket --write-out '%{http_code}\n' "${@:2}" "http://localhost$1"
@@ -24,9 +24,9 @@ http {
   }
 }
 END
-  PATH=$PREFIX/sbin:$PATH "${unprivileged[@]}" nginx -p "$PWD" -c nginx.conf -e error.log &
+  "${unprivileged[@]}" "$PREFIX/sbin/nginx" -p "$PWD" -c nginx.conf -e error.log &
   await get /text
-  get '/echo/word?n=[1-2000]' | cksum
+  get '/echo/word?n=[1-10000]' | cksum
   get '/text?[1-200]' | cksum
 }
 

@@ -23,6 +23,7 @@ train() {
 CREATE TABLE word AS SELECT i AS id, md5((i % 997)::text) AS text, i / 7.0 AS weight FROM generate_series(1, 50000) i;
 CREATE INDEX ON word (text);
 SELECT text, count(*), sum(weight) FROM word GROUP BY text ORDER BY 3 DESC LIMIT 5;
+DO $$ BEGIN FOR i IN 1..2000 LOOP UPDATE word SET weight = weight + i WHERE text = md5(i::text) AND id < 999; END LOOP; END $$;
 END
 }
 

@@ -1,7 +1,7 @@
 # PyPy: generated C with a moving collector and a tracing compiler.
 # toolchain: RPython
 # debian: pypy3
-# files: /usr/lib/libpypy3-c.so|/usr/lib/pypy3/bin/libpypy3*-c.so|$LIB/libpypy3*-c.so
+# files: $LIB/libpypy3*-c.so
 
 train() {
   pypy3 -B - "$TEXT" <<'END'

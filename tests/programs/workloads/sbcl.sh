@@ -11,7 +11,7 @@ lisp() {
 train() {
   lisp <<'END'
 (defun tree (depth) (if (zerop depth) (list (format nil "~r" depth)) (cons (tree (1- depth)) (tree (1- depth)))))
-(print (loop repeat 8 for kept = (tree 13) do (gc) sum (length kept)))
+(print (loop repeat 30 for kept = (tree 13) do (gc) sum (length kept)))
 END
 }
 

@@ -1,7 +1,7 @@
 # SWI-Prolog, with threaded code, threads and three collectors.
 # toolchain: gcc
 # debian: swi-prolog-core
-# files: /usr/lib/libswipl.so.9|/usr/lib/swi-prolog/lib/x86_64-linux/libswipl.so.9
+# files: $LIB/libswipl.so.9
 
 train() {
   swipl -g 'numlist(1, 8, L), findall(P, permutation(L, P), All), msort(All, S), nth1(999, S, X), print(X), nl' -t halt
