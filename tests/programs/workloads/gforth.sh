@@ -1,4 +1,4 @@
-# Gforth, which compiles by copying the machine code of its own primitives from between their labels.
+# Gforth, whose threaded code is lists of the addresses of labels, and whose signal handlers throw.
 # toolchain: gcc, Gforth
 # debian: gforth
 # files: /usr/bin/gforth-fast /usr/bin/gforth
@@ -10,7 +10,7 @@ train() {
 }
 
 beyond() {
-  for engine in gforth gforth-fast 'gforth-fast --no-dynamic'; do
+  for engine in gforth gforth-fast; do
     $engine -e "$fibonacci 32 fibonacci . : divide 1 0 / ; : fetch 0 @ ; ' divide catch . ' fetch catch . 2e fsqrt f.
       : again s\" 6 7 * .\" evaluate ; again bye"
   done

@@ -3,6 +3,7 @@
 # conda: ocaml>=5
 # files: $PREFIX/bin/ocamlopt.opt $PREFIX/bin/ocamlrun
 
+export OCAMLLIB=$PREFIX/lib/ocaml CAML_LD_LIBRARY_PATH=$PREFIX/lib/ocaml/stublibs
 export OCAMLRUNPARAM=s=4k # a small heap, for many collections
 
 train() {
@@ -18,7 +19,7 @@ beyond() {
   fails ocamlopt.opt -c wrong.ml
   ocaml -stdin <<'END'
 type _ Effect.t += Next : int Effect.t
-let work seed () =
+let work (seed : int) () =
   try List.fold_left (+) 0 (List.init 20000 (fun i -> Hashtbl.hash (string_of_int i, Effect.perform Next)))
   with effect Next, k -> Effect.Deep.continue k seed
 let () = List.map (fun seed -> Domain.spawn (work seed)) [1; 2] |> List.iter (fun d -> Printf.printf "%d\n" (Domain.join d))
