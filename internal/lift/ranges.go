@@ -36,9 +36,15 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 			l.p.Freeze(r, reasonRange)
 		}
 	}
+	textEnds := l.p.File.TextEnds()
 	for i := 1; i < len(stored); i++ {
 		r := addr.Range{Start: stored[i-1].target, End: stored[i].target}
 		if stored[i].place-stored[i-1].place != pointerSize || r.Size() > maxRange || !l.isStart(r.Start) || l.isStart(r.End) || !l.isBoundary(r.End) {
+			continue
+		}
+		// The slots of the GOT are in no order, so that of etext, or of another section's end, lies beside any function's.
+		isForeignEnd := slices.Contains(textEnds, r.End) || l.p.File.SectionAt(r.Start) != l.p.File.SectionAt(r.End-1)
+		if s := l.p.File.SectionAt(stored[i].place); s != nil && s.Name == ".got" && isForeignEnd {
 			continue
 		}
 		// A case of a switch that cannot happen goes to the end of its function.
