@@ -72,8 +72,8 @@ func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config
 	// A shuffle may add a jump to every block.
 	PlanReach(p, 2*size)
 	moving := selectFunctions(p, c)
-	// Holes would scatter hot code, which matters to all but a shuffle.
-	p.Refills = c.Shuffle && !c.Hugify && p.Arch.Traits().Narrow == nil
+	// Holes scatter hot code. That is no matter in a shuffle, and without relocations they lie among hot code that stays.
+	p.Refills = (c.Shuffle || p.Shipped() && c.Reuse) && !c.Hugify && p.Arch.Traits().Narrow == nil && len(p.File.AddedSegments()) > 0
 	err := c.reshape(pool, moving)
 	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p) && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize()); p.Reuses && err == nil {
 		err = c.reshape(pool, makeRoom(p, hotSize(moving)))

@@ -138,8 +138,10 @@ func TestRewritingAgainReachesAStableSize(t *testing.T) {
 				for _, linkFlags := range [][]string{{harness.KeepRelocations}, nil} {
 					t.Run(fmt.Sprint(sample, how, variant, linkFlags), func(t *testing.T) {
 						t.Parallel()
+						// Without relocations, a function stays once it has a copy of a jump table.
+						movesAgain := linkFlags != nil || sample != "switches.c"
 						source := harness.ReadSample(t, filepath.Join("samples", sample))
-						checkStableSize(t, harness.Native().Build(t, source, harness.Variants(t, variant)[0], linkFlags...), how)
+						checkStableSize(t, harness.Native().Build(t, source, harness.Variants(t, variant)[0], linkFlags...), how, movesAgain)
 					})
 				}
 			}
@@ -147,13 +149,13 @@ func TestRewritingAgainReachesAStableSize(t *testing.T) {
 	}
 }
 
-func checkStableSize(t *testing.T, program harness.Program, how string) {
+func checkStableSize(t *testing.T, program harness.Program, how string, movesAgain bool) {
 	const settling, rounds, slack = 4, 12, 3 * 4096
 	want := program.Output(t)
 	var sizes []int64
 	for round := range rounds {
 		value := map[string]string{"--shuffle": fmt.Sprint(round), "--train": "{}"}[how]
-		if result := gobolt.Optimize(t, program.Main(), program.Main(), how, value); result.Functions.Moved == 0 {
+		if result := gobolt.Optimize(t, program.Main(), program.Main(), how, value); result.Functions.Moved == 0 && (movesAgain || round == 0) {
 			t.Errorf("round %d moved nothing", round)
 		}
 		program.Expect(t, want, fmt.Sprint("round ", round))

@@ -61,6 +61,7 @@ func (l *Lifter) Guess(target addr.In) {
 		if s := l.p.File.SectionAt(target); s != nil && !s.IsCode() {
 			l.p.NameData(target)
 		}
+	case l.isDisposable(part): // the number is older than the copy
 	case target == part.Start && l.p.Confined:
 		part.Ways |= program.ByExport // which keeps it a function of its own
 	case target == part.Start:

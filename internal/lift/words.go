@@ -113,7 +113,7 @@ func (l *Lifter) guessFromData() {
 	slices.Sort(l.p.DataNames)
 	l.p.DataNames = slices.Compact(l.p.DataNames)
 	keep := func(w word) bool {
-		if part := l.p.PartAt(w.target); part != nil && part.Start == w.target {
+		if part := l.p.PartAt(w.target); part != nil && part.Start == w.target && !l.isDisposable(part) {
 			part.KeepsAddress = true
 		}
 		return true
