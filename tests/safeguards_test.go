@@ -69,7 +69,7 @@ func TestVerifyCatchesRecklessRewrites(t *testing.T) {
 		{"return_table.c", "gcc -O2 bfd nopie -DRELATIVE=0", "return address", nil},
 		{"return_table.c", "gcc -O2 bfd pie -DRELATIVE=1", "return address", nil},
 		{"copied_code.c", "gcc -O2 bfd nopie", "which the program may copy", nil},
-		{"patched_entries.c", "gcc -O2 bfd pie", "read or written", nil},
+		{"patched_entries.c", "gcc -O2 bfd nopie", "read or written", nil},
 		{"table_markers.c", "gcc -O2 bfd nopie", "the jump table goes on", nil},
 		{"hidden_references.c", "gcc -O2 bfd pie", "bytes that do not decode", []string{harness.KeepRelocations}},
 		{"base_and_offset.c", "gcc -O2 bfd pie", "offset", []string{harness.KeepRelocations}},

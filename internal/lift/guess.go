@@ -88,8 +88,7 @@ func (l *Lifter) ship() {
 	// Such a fixed address shows in no one operand.
 	builtInPieces := l.narrow != nil && !l.p.PositionIndependent()
 	for _, part := range l.p.Parts {
-		// An address that code takes may mark the end of what lies before.
-		part.KeepsAddress = part.KeepsAddress || part.Ways&program.ByAddress != 0 || builtInPieces && part.IsHeld() && !l.isDisposable(part)
+		part.KeepsAddress = part.KeepsAddress || builtInPieces && part.IsHeld() && !l.isDisposable(part)
 		part.KeepsBody = part.KeepsBody || !l.isDisposable(part)
 		if part.Treatment == program.Rigid {
 			part.Treatment = program.Pinned

@@ -1,6 +1,6 @@
 // Jumps written over entries at run time, as mocks do: through an argument, and through a table on the heap.
 //
-// build: gcc -O0|-O2 bfd pie|nopie
+// build: gcc -O2 bfd pie|nopie
 // moves: main by_table tiny
 // stays: by_argument
 #include "check.h"

@@ -11,7 +11,7 @@ HIDDEN entry first, second;
 
 TEXT(R"(
 .p2align 3
-  .quad 0
+  .long 14, 0
   .long 111, 0xc3909090
 ENTRY first
   lea 1(%rdi), %eax
@@ -22,7 +22,7 @@ ENTRY first
   ret
 .size first, . - first
 .p2align 3
-  .quad 0
+  .long 14, 0
   .long 222, 0xc3909090
 ENTRY second
   lea 2(%rdi,%rdi), %eax
