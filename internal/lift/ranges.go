@@ -64,7 +64,8 @@ func (l *Lifter) marksRange(first, last *addressUse) bool {
 			return true
 		}
 	}
-	endsInPadding := !l.isStart(last.target)
+	// The end of a section is named for its own sake, as etext is.
+	endsInPadding := !l.isStart(last.target) && l.p.PartAt(last.target) != nil
 	return last.target-first.target <= near && (endsInPadding || first.Scanned || first.Exported && last.Exported && l.isMarker(last.target))
 }
 
@@ -149,7 +150,8 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 	}
 	var end addr.In
 	for _, first := range l.p.Parts {
-		if first.Start < end || !first.IsHeld() {
+		// A blob that starts well within a frozen one would be followed to the same end.
+		if first.Start+neighbourhood < end || !first.IsHeld() {
 			continue
 		}
 		framed := false
@@ -158,7 +160,7 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 			exact, padded := addr.Range{Start: first.Start, End: b.last.End}, addr.Range{Start: first.Start, End: b.last.Limit}
 			sized := besidePointer[padded] || sizes[exact.Size()] || sizes[padded.Size()]
 			if besidePointer[exact] || b.tied && (sized || labels[first.Start] || !framed) {
-				end = b.last.Limit
+				end = max(end, b.last.Limit)
 			}
 		}
 		l.p.Freeze(addr.Range{Start: first.Start, End: end}, reasonCopyable)

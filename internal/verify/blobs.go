@@ -33,6 +33,8 @@ func (p *pair) checkBlobs(held []addr.In, sizes map[addr.In]bool) {
 // blobEnd returns the end of the shortest such blob, or 0.
 func (p *pair) blobEnd(start addr.In, sizes map[addr.In]bool) addr.In {
 	const maxLeaves = 16
+	// Some files have no unwind rules at all, and a large one has a variable for nearly every small size.
+	const minUnframed, fewSizes, largeSize = 32, 8, 4096
 	var furthest addr.In
 	framed, leaves := false, 0
 	for at := start; p.isFunction(at) && (furthest != 0 || leaves < maxLeaves); leaves++ {
@@ -45,7 +47,8 @@ func (p *pair) blobEnd(start addr.In, sizes map[addr.In]bool) addr.In {
 			}
 			furthest = max(furthest, target)
 		}
-		if furthest != 0 && furthest < function.End && (!framed || sizes[function.End-start] || fde != nil && sizes[fde.End-start]) {
+		sized := (sizes[function.End-start] || fde != nil && sizes[fde.End-start]) && (len(sizes) <= fewSizes || function.End-start > largeSize)
+		if furthest != 0 && furthest < function.End && (sized || !framed && leaves >= minUnframed) {
 			return function.End
 		}
 		if function.Size() == 0 || furthest < function.End && leaves >= maxLeaves {

@@ -30,7 +30,10 @@ static void *spin(void *unused) {
 // The loader calls this before any start-up hook.
 static void early(int argc, char **argv, char **env) {
   if (argc > 1) {
-    char *code = (char *)never_called, *page = (char *)((uintptr_t)code & -4096);
+    // Through the heap, so that gobolt cannot see it and keep the function in place.
+    char *volatile *cell = malloc(sizeof *cell);
+    *cell = (char *)never_called;
+    char *code = *cell, *page = (char *)((uintptr_t)code & -4096);
     if (mprotect(page, 4096, PROT_READ | PROT_WRITE | PROT_EXEC)) abort();
     *code ^= 1;
   }
