@@ -3,7 +3,7 @@
 # conda: bun
 # files: $PREFIX/bin/bun
 
-export DO_NOT_TRACK=1
+export DO_NOT_TRACK=1 BUN_ENABLE_CRASH_REPORTING=0
 
 train() {
   bun --eval 'const words = (await Bun.file(process.argv[1]).text()).toLowerCase().match(/\w+/g), count = new Map();
