@@ -21,8 +21,11 @@ if (Bun.isMainThread) {
   for (const fault of [() => recurse(0), () => null!.x, () => eval('if then')]) try { fault(); } catch (e) { console.log(e.name); }
   Bun.gc(true);
   console.log(add(sum, 'deoptimized'), 7n ** 200n % 1000000007n, Bun.hash(Bun.gzipSync('text')));
-  new Worker(import.meta.url).onmessage = event => console.log(event.data);
-} else postMessage(sum);
+  new Worker(import.meta.url).onmessage = event => { console.log(event.data); process.exit(); };
+} else {
+  postMessage(sum);
+  setInterval(() => {}, 1e6); // Bun itself sometimes crashes if a worker ends just as the process does.
+}
 END
   bun more.ts
   bun build --minify more.ts
