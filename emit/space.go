@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -128,7 +129,7 @@ func addedHoles(p *program.Program) (holes []addr.Range) {
 		for _, part := range parts {
 			if stays(part) {
 				holes = append(holes, addr.Range{Start: free, End: max(free, part.Start)})
-				free = paddingStart(part)
+				free = paddingStart(p, part)
 			}
 		}
 		if len(parts) > 0 {
@@ -138,12 +139,14 @@ func addedHoles(p *program.Program) (holes []addr.Range) {
 	return holes
 }
 
-// paddingStart returns where the padding of a part may be used for other code. One trap stays behind it.
-func paddingStart(part *program.Part) addr.In {
+// paddingStart returns where the padding of a part may be used for other code. One trap stays behind it,
+// and room for the jump that a short function gets at its old entry.
+func paddingStart(p *program.Program, part *program.Part) addr.In {
 	if part.Falls || part.Glued || part.IsPrefix || part.Frozen || slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.At >= part.End }) {
 		return part.Limit
 	}
-	return min(part.End+1, part.Limit)
+	forwarder := p.EntryJump(part, p.Arch.JumpSize(isa.Always, isa.Far))
+	return min(max(part.End+1, forwarder.End), part.Limit)
 }
 
 func (u *unit) packingRank() uint64 {

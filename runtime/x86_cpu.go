@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"slices"
+
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
@@ -102,8 +104,8 @@ func (c x86CPU) landing() {
 }
 
 func (c x86CPU) function(frameSize int64, body func()) {
-	kept, onward := x86Registers[kept0:kept5+1], c.newLabel()
-	frameSize += wordSize // with the return address and six registers, this aligns the stack
+	// r11 is for callImport. With the return address and the six others, it aligns the stack.
+	kept, onward := append(slices.Clip(x86Registers[kept0:kept5+1]), x86.REG_R11), c.newLabel()
 	c.saveRegisters(kept...)
 	c.lowerStack(frameSize)
 	body()
@@ -115,4 +117,9 @@ func (c x86CPU) function(frameSize int64, body func()) {
 	c.emit(obj.AJMP, obj.Addr{}, x86Operand(goOnTo))
 }
 
-func (c x86CPU) callImport(target reg, _ addr.Out) { c.emit(obj.ACALL, obj.Addr{}, x86Operand(target)) }
+func (c x86CPU) callImport(target reg, _ addr.Out) {
+	// mold's PLT entries put their number in r11, and lazy binding goes by that.
+	const pushed = 7 * wordSize
+	c.emit(x86.AMOVQ, memory(x86.REG_SP, c.stackDepth()-pushed), obj.Addr{Type: obj.TYPE_REG, Reg: x86.REG_R11})
+	c.emit(obj.ACALL, obj.Addr{}, x86Operand(target))
+}

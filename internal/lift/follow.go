@@ -83,17 +83,23 @@ func (l *Lifter) isBoundary(a addr.In) bool {
 	return before != nil && a >= before.End && !before.HasData
 }
 
-// takenAddresses returns the instructions that name a boundary in an operand.
+// mayMarkRange tells a boundary, and any place in a part with data, where assembly has its labels.
+func (l *Lifter) mayMarkRange(a addr.In) bool {
+	part := l.p.PartAt(a)
+	return part != nil && part.HasData || l.isBoundary(a)
+}
+
+// takenAddresses returns the instructions that name such a place in an operand.
 func (l *Lifter) takenAddresses() []addressUse {
 	uses := l.usesOf(func(ref program.Ref) []addr.In {
-		if ref.Field != isa.Page && l.isBoundary(ref.Target) {
+		if ref.Field != isa.Page && l.mayMarkRange(ref.Target) {
 			return []addr.In{ref.Target}
 		}
 		return nil
 	}, program.TakesAddress)
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
-			if n.why == reasonGuessed && !l.p.PositionIndependent() && l.isBoundary(n.target) {
+			if n.why == reasonGuessed && !l.p.PositionIndependent() && l.mayMarkRange(n.target) {
 				uses = append(uses, addressUse{at: n.place, target: n.target})
 			}
 		}
@@ -148,7 +154,7 @@ func (l *Lifter) restrictByUse(uses []addressUse) {
 	}
 	done := map[computation]bool{}
 	for _, use := range uses {
-		if !l.isStart(use.target) {
+		if !l.isStart(use.target) || !l.isCode(l.p.PartAt(use.target), use.target) {
 			continue
 		}
 		part := l.p.PartAt(use.target)
@@ -210,7 +216,7 @@ func (l *Lifter) keepOffsetTargets(base addr.In, user *program.Part) {
 		l.p.PartAt(base + offset).KeepsAddress = true
 		return offset != 0
 	}
-	for _, number := range l.numbersIn(user) {
+	for _, number := range l.numbersIn(user, user.Range) {
 		keep(number)
 		for at, misses := number, 0; misses < maxMisses; at += 2 {
 			offset, loaded := l.loadedWord(at)
@@ -225,18 +231,19 @@ func (l *Lifter) keepOffsetTargets(base addr.In, user *program.Part) {
 	}
 }
 
-// numbersIn returns the immediates and displacements of a part, and the addresses of data that it names.
-func (l *Lifter) numbersIn(part *program.Part) (numbers []addr.In) {
+// numbersIn returns the immediates and displacements in a range of a part, and the addresses of data that it names there.
+// In less than the whole part, only those count that go into a register.
+func (l *Lifter) numbersIn(part *program.Part, r addr.Range) (numbers []addr.In) {
 	var inst isa.Inst
 	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
 		l.p.Arch.Decode(part.Bytes(at), at, &inst)
 		for _, operand := range numbersOf(&inst) {
-			if operand.field != isa.NoField {
+			if operand.field != isa.NoField && r.Contains(at) && (r == part.Range || escape.LoadsInteger(l.p.Arch, part.Bytes(at))) {
 				numbers = append(numbers, addr.In(operand.field.Get(part.Bytes(at)[operand.offset:])))
 			}
 		}
 	}
-	for _, ref := range part.Refs {
+	for _, ref := range part.RefsIn(r) {
 		if !ref.Use.Transfers() && l.p.PartAt(ref.Target) == nil {
 			numbers = append(numbers, ref.Target)
 		}
@@ -246,13 +253,14 @@ func (l *Lifter) numbersIn(part *program.Part) (numbers []addr.In) {
 
 // statedEnd returns the furthest that a read may go, by the sizes that the function which starts it has or loads.
 func (l *Lifter) statedEnd(use addressUse) (end addr.In) {
-	// A larger number counts only if it leads to the very end of a function.
-	const anySize = 4096
-	section := l.p.PartAt(use.target).Section
-	for _, number := range l.numbersIn(l.p.PartAt(use.at)) {
+	// A small number beside the instruction counts as it is, and any other only if it leads to the very end of a function.
+	const small, beside = 4096, 24
+	section, user := l.p.PartAt(use.target).Section, l.p.PartAt(use.at)
+	near := l.numbersIn(user, addr.Range{Start: use.at - beside, End: use.at + beside})
+	for _, number := range l.numbersIn(user, user.Range) {
 		loaded, _ := l.loadedWord(number)
 		for _, size := range [...]addr.In{number, loaded} {
-			if size <= anySize || size <= section.End-use.target && l.isBoundary(use.target+size) {
+			if size <= small && slices.Contains(near, number) || size <= section.End-use.target && l.isBoundary(use.target+size) {
 				end = max(end, min(use.target+size, section.End))
 			}
 		}

@@ -31,7 +31,7 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 			first, last = last, first
 		}
 		r := addr.Range{Start: first.target, End: last.target}
-		if r.Size() > 0 && r.Size() <= maxRange && l.isStart(r.Start) && l.marksRange(first, last) {
+		if r.Size() > 0 && r.Size() <= maxRange && l.marksRange(first, last) {
 			first.hasEnd = true
 			l.p.Freeze(r, reasonRange)
 		}
@@ -59,10 +59,14 @@ func (l *Lifter) marksRange(first, last *addressUse) bool {
 	// The weaker the evidence, the nearer the two must be.
 	const near = 64 << 10
 	user := l.p.PartAt(first.at)
+	isFunction := l.isStart(first.target) && l.isCode(l.p.PartAt(first.target), first.target)
 	for _, at := range first.Computed {
-		if slices.Contains(last.Computed, at) && (user.Contains(at) || last.target-first.target <= near) {
+		if slices.Contains(last.Computed, at) && (isFunction && user.Contains(at) || last.target-first.target <= near) {
 			return true
 		}
+	}
+	if !isFunction || !l.isBoundary(last.target) {
+		return false
 	}
 	// The end of a section is named for its own sake, as etext is.
 	endsInPadding := !l.isStart(last.target) && l.p.PartAt(last.target) != nil
@@ -90,6 +94,8 @@ type blob struct {
 	last *program.Part
 	// tied says that it is more than some leaf functions side by side: one calls another, or nothing names one.
 	tied bool
+	// endsTied says that the last part is such a one, and not merely a leaf behind them.
+	endsTied bool
 }
 
 // blobsFrom yields the blobs that start with a part, shortest first.
@@ -111,8 +117,9 @@ func (l *Lifter) blobsFrom(first *program.Part) iter.Seq[blob] {
 					furthest, tied, untied = max(furthest, ref.Target), true, 0
 				}
 			}
-			tied = tied || part != first && isUnnamed(part)
-			if furthest < part.Limit && !yield(blob{part, tied}) {
+			unnamed := part != first && isUnnamed(part)
+			tied = tied || unnamed
+			if furthest < part.Limit && !yield(blob{part, tied, unnamed || untied == 0 || furthest >= part.Start}) {
 				return
 			}
 		}
@@ -159,7 +166,7 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 			framed = framed || b.last.Framed
 			exact, padded := addr.Range{Start: first.Start, End: b.last.End}, addr.Range{Start: first.Start, End: b.last.Limit}
 			sized := besidePointer[padded] || sizes[exact.Size()] || sizes[padded.Size()]
-			if besidePointer[exact] || b.tied && (sized || labels[first.Start] || !framed) {
+			if besidePointer[exact] || b.tied && sized || b.endsTied && (labels[first.Start] || !framed) {
 				end = max(end, b.last.Limit)
 			}
 		}

@@ -35,6 +35,12 @@ func (w *walker) hiddenRefs(s *stretch, r addr.Range) {
 		if !w.isFunction(target) || s.Contains(target) || isa.Rel32.Get(s.was[offset:]) != isa.Rel32.Get(s.now[offset:]) {
 			return
 		}
+		// One byte in 32 may start an operand, so only one that takes an address is evidence enough.
+		var inst isa.Inst
+		w.arch.Decode(s.was[max(offset, 2)-2:], 0, &inst)
+		if !transfers && !inst.TakesAddress {
+			return
+		}
 		if now := target.Unmoved() + s.shift; !w.points(now, target) && !(transfers && w.reaches(now, target)) {
 			w.differ(place, "behind bytes that do not decode, a reference led to %s, and now leads to %s, which is not its counterpart", target, now)
 		}
