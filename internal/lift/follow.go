@@ -83,23 +83,23 @@ func (l *Lifter) isBoundary(a addr.In) bool {
 	return before != nil && a >= before.End && !before.HasData
 }
 
-// mayMarkRange tells a boundary, and any place in a part with data, where assembly has its labels.
-func (l *Lifter) mayMarkRange(a addr.In) bool {
-	part := l.p.PartAt(a)
-	return part != nil && part.HasData || l.isBoundary(a)
-}
-
-// takenAddresses returns the instructions that name such a place in an operand.
+// takenAddresses returns the instructions that name a boundary in an operand, or surely name a place in another part.
 func (l *Lifter) takenAddresses() []addressUse {
 	uses := l.usesOf(func(ref program.Ref) []addr.In {
-		if ref.Field != isa.Page && l.mayMarkRange(ref.Target) {
+		if ref.Field != isa.Page && (l.p.PartAt(ref.Target) != nil || l.isBoundary(ref.Target)) {
 			return []addr.In{ref.Target}
 		}
 		return nil
 	}, program.TakesAddress)
+	uses = slices.DeleteFunc(uses, func(use addressUse) bool {
+		return l.p.PartAt(use.at).Contains(use.target) && !l.isStart(use.target)
+	})
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
-			if n.why == reasonGuessed && !l.p.PositionIndependent() && l.mayMarkRange(n.target) {
+			if n.why != reasonGuessed || l.p.PositionIndependent() {
+				continue
+			}
+			if part := l.p.PartAt(n.target); part != nil && !part.Framed || l.isBoundary(n.target) {
 				uses = append(uses, addressUse{at: n.place, target: n.target})
 			}
 		}
@@ -258,11 +258,12 @@ func (l *Lifter) statedEnd(use addressUse) (end addr.In) {
 	section, user := l.p.PartAt(use.target).Section, l.p.PartAt(use.at)
 	near := l.numbersIn(user, addr.Range{Start: use.at - beside, End: use.at + beside})
 	for _, number := range l.numbersIn(user, user.Range) {
-		loaded, _ := l.loadedWord(number)
-		for _, size := range [...]addr.In{number, loaded} {
-			if size <= small && slices.Contains(near, number) || size <= section.End-use.target && l.isBoundary(use.target+size) {
-				end = max(end, min(use.target+size, section.End))
-			}
+		size := number
+		if slices.ContainsFunc(user.Refs, func(ref program.Ref) bool { return ref.Target == number }) {
+			size, _ = l.loadedWord(number)
+		}
+		if size <= small && slices.Contains(near, number) || size <= section.End-use.target && l.isBoundary(use.target+size) {
+			end = max(end, min(use.target+size, section.End))
 		}
 	}
 	return end

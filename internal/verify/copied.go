@@ -154,7 +154,7 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 	if same && field != isa.Abs64 && !w.m.Moved(old) {
 		return true
 	}
-	if !same && w.namesCopy(value, old) {
+	if !same && !w.isPositionIndependent() && w.namesCopy(value, old) {
 		w.operands++
 		return true
 	}
