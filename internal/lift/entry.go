@@ -16,7 +16,7 @@ func (l *Lifter) keepPrefixData() {
 			continue
 		}
 		before := l.p.Parts[part.Index-1]
-		if before.Limit != part.Start || before.IsPrefix || l.isIdleVeneer(before) || !l.mayEndInData(before) {
+		if before.Limit != part.Start || before.Section != part.Section || before.IsPrefix || l.isIdleVeneer(before) || !l.mayEndInData(before) {
 			continue
 		}
 		if l.p.Shipped() {

@@ -127,10 +127,8 @@ func (p *pair) dataAddress(a addr.In) addr.Out {
 
 // namesCopy reports whether now is to the copy of a jump table as was is to the table.
 func (p *pair) namesCopy(now addr.Out, was addr.In) bool {
-	// An index that does not start at 0 is folded into the address.
-	const maxBias = 1 << 16
 	for _, t := range p.copies[int64(now)-int64(was)] {
-		if was == t.Base || was+maxBias >= t.Start && was < t.End+maxBias {
+		if was == t.Base || t.Contains(was) {
 			return true
 		}
 	}
