@@ -63,12 +63,12 @@ func NewAssembler(p *program.Program) *Assembler {
 }
 
 // Assemble assembles all pieces of a function, whose blocks must not change any more.
-func (a *Assembler) Assemble(f *program.Function) {
+func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	as := a.scratch.Get().(*assembly)
-	defer a.scratch.Put(as)
-	a.extendReach(f)
+	defer a.release(as)
+	f = a.extendReach(plan, f)
 	as.arch, as.spread, as.f, as.pieces = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
-	as.confined = a.p.Confined
+	as.mayGrow = a.p.MayGrow
 	as.resetSlots()
 	for i := range as.pieces {
 		as.pieces[i].End = as.relax(i)
@@ -87,34 +87,34 @@ func (a *Assembler) Assemble(f *program.Function) {
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.pieces[f] = as.pieces
+	a.pieces[f.Function] = as.pieces
 }
 
-// assembleAll assembles those of the pieces' functions that are not assembled yet,
-// and calls done for every function as soon as it has its code.
-func (a *Assembler) assembleAll(pool parallel.Pool, pieces []program.Piece, done func(*program.Function)) error {
-	a.spread = spreadOf(a.p, pieces)
-	var rest []*program.Function
-	for _, piece := range pieces {
-		switch {
-		case piece.Func == nil || piece.Index > 0:
-		case a.pieces[piece.Func] == nil:
-			rest = append(rest, piece.Func)
-		default:
-			done(piece.Func)
+// release puts the buffers back, without their hold on the graph.
+func (a *Assembler) release(as *assembly) {
+	as.f = nil
+	a.scratch.Put(as)
+}
+
+// assembleAll assembles those of the plan's functions that are not assembled yet.
+func (a *Assembler) assembleAll(pool parallel.Pool, plan *program.Plan) error {
+	a.spread = spreadOf(plan)
+	var rest []*program.Graph
+	for _, piece := range plan.Pieces {
+		if piece.Graph != nil && piece.Index == 0 && a.pieces[piece.Func] == nil {
+			rest = append(rest, piece.Graph)
 		}
 	}
-	return parallel.Each(pool, rest, func(f *program.Function) error {
-		a.Assemble(f)
-		done(f)
+	return parallel.Each(pool, rest, func(f *program.Graph) error {
+		a.Assemble(plan, f)
 		return nil
 	})
 }
 
 // EntrySize is the size that a function's first piece has in its present layout.
-func (a *Assembler) EntrySize(f *program.Function) uint64 {
+func (a *Assembler) EntrySize(f *program.Graph) uint64 {
 	as := a.scratch.Get().(*assembly)
-	defer a.scratch.Put(as)
+	defer a.release(as)
 	as.arch, as.spread, as.f = a.p.Arch, a.spread, f
 	as.resetSlots()
 	return uint64(as.relax(0))
@@ -122,12 +122,12 @@ func (a *Assembler) EntrySize(f *program.Function) uint64 {
 
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
-	arch     isa.Arch
-	spread   int64
-	confined bool
-	f        *program.Function
-	slots    []slot // by block
-	pieces   []code
+	arch    isa.Arch
+	spread  int64
+	mayGrow bool
+	f       *program.Graph
+	slots   []slot // by block
+	pieces  []code
 
 	spanList
 	made  []byte
@@ -164,7 +164,7 @@ func (as *assembly) leaveRoomForPatch(c *code) {
 	const longestJump = 16
 	entry := as.f.Parts[0]
 	room := addr.Out(min(longestJump, entry.Room().Size()))
-	if as.confined || !entry.IsHeld() || entry.KeepsAddress || c.End >= room {
+	if !as.mayGrow || !entry.IsHeld() || entry.KeepsAddress || c.End >= room {
 		return
 	}
 	as.arch.FillNops(as.room(int(room - c.End)))

@@ -13,7 +13,7 @@ import (
 )
 
 // WriteCode writes the moved code, and re-aims all that names it in the code that stays and in data.
-func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
+func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, img *image.Image) error {
 	for _, r := range pl.Map.Vacated {
 		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
 	}
@@ -26,7 +26,7 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 		return err
 	}
 	err = parallel.Each(pool, pl.p.Parts, func(part *program.Part) error {
-		if part.Frozen || part.Func.Moves && pl.Map.IsVacated(part.Start) {
+		if part.Frozen || pl.p.Moves.Has(part.Func) && pl.Map.IsVacated(part.Start) {
 			return nil
 		}
 		return pl.patchRefs(part, part.Refs, img.Old(part.Start), isa.Move{From: part.Start, To: part.Start.Unmoved()})
@@ -39,8 +39,7 @@ func (pl *Placement) WriteCode(pool parallel.Pool, img *image.Image) error {
 			return pl.outOfReach(r.Start, r.Start)
 		}
 	}
-	err = pl.patchPointers(img)
-	pl.p.Pointers = nil
+	err = pl.patchPointers(pointers, img)
 	pl.p.File.ReleaseAll()
 	return err
 }
@@ -161,8 +160,8 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 
 // patchPointers rewrites the fields in data. Several tables may name one
 // field, so each is computed from the input's bytes.
-func (pl *Placement) patchPointers(img *image.Image) error {
-	for _, ptr := range pl.p.Pointers {
+func (pl *Placement) patchPointers(pointers []program.Pointer, img *image.Image) error {
+	for _, ptr := range pointers {
 		target := isa.Move{From: ptr.Target, To: pl.Map.Pointer(ptr.Target)}
 		if ptr.Way == program.ByTable {
 			target.To = pl.Map.Entry(ptr.Target)

@@ -15,6 +15,7 @@ import (
 // mover is a function that is to move, in a file that may have no room for it.
 type mover struct {
 	f     *program.Function
+	move  *program.Move // in the plan
 	units []*unit
 	worth uint64
 	// growth is about how much more room its code takes than it leaves.
@@ -23,26 +24,26 @@ type mover struct {
 	lacks *table.Limit
 }
 
-// Fit leaves the functions of the least worth as they were, until the rest fit
-// in the code's space and in each table. It returns the pieces that still move,
-// and a warning for each thing that was short. All functions keep their blocks.
-func Fit(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, limited []table.Limited) ([]program.Piece, []string, error) {
-	if !p.Confined {
-		return pieces, nil, nil
+// Fit returns a plan in which the functions of the least worth are left as they were, so that the
+// rest fit in the code's space and in each table, and a warning for each thing that was short.
+func Fit(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limited []table.Limited) (*program.Plan, []string, error) {
+	if wanted.MayGrow {
+		return wanted, nil, nil
 	}
-	if err := asm.assembleAll(pool, pieces, func(*program.Function) {}); err != nil {
+	p := wanted.Clone()
+	if err := asm.assembleAll(pool, p); err != nil {
 		return nil, nil, err
 	}
-	units := newUnits(p, pieces, asm)
+	units := newUnits(p, asm)
 	movers := newMovers(p, units)
 	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
 	codeRoom := &table.Limit{What: "room for code",
 		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"}
 	tableRooms := make([]*table.Limit, len(limited))
 	for i, t := range limited {
-		tableRooms[i] = new(t.Limit(p))
+		tableRooms[i] = new(t.Limit(p.Program))
 	}
-	if p.InPlace() {
+	if p.FixedEntries {
 		leaveOvergrown(movers, ownRoom)
 	}
 	// A function that goes back to its old shape has other costs in the tables, so they are asked again.
@@ -54,11 +55,11 @@ func Fit(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *As
 		}
 		units, settled = leaveUntilPlaced(p, units, movers, codeRoom)
 	}
-	pieces = pieces[:0]
+	p.Pieces = p.Pieces[:0]
 	for _, u := range units {
-		pieces = append(pieces, u.Piece)
+		p.Pieces = append(p.Pieces, u.Piece)
 	}
-	return pieces, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
+	return p, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
 }
 
 // shortages says how many functions each limit has cost their new shape, or their new place too.
@@ -68,7 +69,7 @@ func shortages(movers []*mover, limits []*table.Limit) (warnings []string) {
 		for _, m := range movers {
 			switch {
 			case m.lacks != limit:
-			case m.f.Moves:
+			case m.move.Kind != program.Stays:
 				moveWhole++
 			default:
 				stay++
@@ -96,15 +97,15 @@ func counted(n int, one, many string) string {
 }
 
 // newMovers returns the functions that move, the most worthy first.
-func newMovers(p *program.Program, units []*unit) []*mover {
+func newMovers(p *program.Plan, units []*unit) []*mover {
 	var movers []*mover
 	of := map[*program.Function]*mover{}
 	for _, u := range units {
 		f := u.Piece.Owner()
 		if of[f] == nil {
-			of[f] = &mover{f: f}
+			of[f] = &mover{f: f, move: &p.Moves[f.Index]}
 			for i, part := range f.Parts {
-				if i > 0 || !p.InPlace() {
+				if i > 0 || !p.FixedEntries {
 					of[f].growth -= int64(part.Room().Size())
 				}
 			}
@@ -112,7 +113,7 @@ func newMovers(p *program.Program, units []*unit) []*mover {
 		}
 		m := of[f]
 		m.units, m.worth = append(m.units, u), max(m.worth, u.Worth)
-		if u.Func != nil && (u.Index > 0 || !p.InPlace()) {
+		if u.Func != nil && (u.Index > 0 || !p.FixedEntries) {
 			m.growth += int64(u.Size() + u.Align/2)
 		}
 	}
@@ -128,15 +129,15 @@ func leaveOvergrown(movers []*mover, limit *table.Limit) {
 	}
 }
 
-func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t table.Limited, limit *table.Limit) error {
+func leaveCostly(pool parallel.Pool, p *program.Plan, movers []*mover, t table.Limited, limit *table.Limit) error {
 	costs := make([]int, len(movers))
 	err := parallel.EachWith(pool, len(movers), func(fragments *[]*addrmap.Fragment, i int) error {
-		if m := movers[i]; m.f.Moves {
+		if m := movers[i]; p.Moves.Has(m.f) {
 			*fragments = (*fragments)[:0]
 			for _, u := range m.units {
 				*fragments = append(*fragments, &u.Fragment)
 			}
-			costs[i] = t.Cost(p, m.f, *fragments)
+			costs[i] = t.Cost(p.Program, m.f, *fragments)
 		}
 		return nil
 	})
@@ -155,14 +156,14 @@ func leaveCostly(pool parallel.Pool, p *program.Program, movers []*mover, t tabl
 // failure gives up padding, then the new shape of functions whose growth makes
 // up for what was short, and at last the move of those that found no room.
 // settled is false if a function now moves in another shape than before.
-func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit *table.Limit) (placed []*unit, settled bool) {
+func leaveUntilPlaced(p *program.Plan, units []*unit, movers []*mover, limit *table.Limit) (placed []*unit, settled bool) {
 	moverOf := make(map[*program.Function]*mover, len(movers))
 	for _, m := range movers {
 		moverOf[m.f] = m
 	}
 	settled = true
 	for tight := false; ; tight = true {
-		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !u.Piece.Owner().Moves })
+		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !p.Moves.Has(u.Piece.Owner()) })
 		rest := fill(p, units, nil)
 		if len(rest) == 0 {
 			return units, settled
@@ -174,7 +175,7 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit 
 		if !tight {
 			for _, u := range units {
 				if short[u.Piece.Owner().Parts[0].Zone] > 0 {
-					u.lines = nil
+					u.Tight = true
 				}
 			}
 			continue
@@ -182,7 +183,7 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit 
 		eased := map[program.Zone]bool{}
 		for _, m := range slices.Backward(movers) {
 			zone := m.f.Parts[0].Zone
-			if !m.f.Moves || m.growth <= 0 || short[zone] <= 0 {
+			if !p.Moves.Has(m.f) || m.growth <= 0 || short[zone] <= 0 {
 				continue
 			}
 			short[zone] -= m.growth
@@ -195,7 +196,7 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit 
 			}
 		}
 		for _, u := range rest {
-			if f := u.Piece.Owner(); f.Moves && !eased[f.Parts[0].Zone] {
+			if f := u.Piece.Owner(); p.Moves.Has(f) && !eased[f.Parts[0].Zone] {
 				moverOf[f].leave(limit)
 			}
 		}
@@ -203,17 +204,17 @@ func leaveUntilPlaced(p *program.Program, units []*unit, movers []*mover, limit 
 }
 
 // leave lets a function stay where it is, and as it is.
-func (m *mover) leave(lacks *table.Limit) { m.f.Moves, m.lacks = false, lacks }
+func (m *mover) leave(lacks *table.Limit) { m.move.Kind, m.lacks = program.Stays, lacks }
 
 // mayMoveWhole reports whether a move is possible, and of use, without the new
 // shape. An instrumented function, which has dropped its blocks, moves only for its probes.
-func (m *mover) mayMoveWhole(p *program.Program) bool { return !p.InPlace() && m.f.Blocks != nil }
+func (m *mover) mayMoveWhole(p *program.Plan) bool { return !p.FixedEntries && m.units[0].Graph != nil }
 
 // giveUpShape lets a function keep its blocks as they were, and still take its
 // place in the order. It returns the units that it needs besides its first.
-func (m *mover) giveUpShape(p *program.Program, lacks *table.Limit) []*unit {
+func (m *mover) giveUpShape(p *program.Plan, lacks *table.Limit) []*unit {
 	f, first := m.f, m.units[0]
-	f.AsIs, m.growth, m.lacks = true, 0, lacks
+	m.move.Kind, m.growth, m.lacks = program.Whole, 0, lacks
 	for _, u := range m.units {
 		u.code = nil
 	}

@@ -46,7 +46,7 @@ type HeaderRoom struct {
 // MakeHeaderRoom makes room for the segments added so far, and for those that the tables may add.
 func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
 	room := HeaderRoom{extras: findExtras(img)}
-	if p.Confined {
+	if !p.MayGrow {
 		return room // it gets no segment
 	}
 	count := len(img.Headers) + len(img.Added) + 1 // one for read-only tables

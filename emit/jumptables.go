@@ -17,7 +17,7 @@ func (pl *Placement) copyJumpTables(img *image.Image) error {
 	pl.copies = make([]addr.Out, len(p.JumpTables))
 	used := make([]bool, len(p.JumpTables))
 	for place, i := range p.TableAt {
-		used[i] = used[i] || p.PartAt(place).Func.Moves
+		used[i] = used[i] || p.Moves.Has(p.PartAt(place).Func)
 	}
 	s := &image.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
 	start := img.Next(s.Flags, s.Align)

@@ -55,9 +55,9 @@ func (w *filling) add(size uint32, heat float32) {
 
 func (w filling) total() float32 { return w.cost + w.heat }
 
-// mayPad leaves out code whose size has been counted on: for its room, or for the reach of its branches.
-func mayPad(p *program.Program, f *program.Function) bool {
-	return f.Weighted && !p.Confined && p.Arch.Traits().Narrow == nil &&
+// mayPad reports whether a function may be padded, and runs often enough for that to pay.
+func mayPad(p *program.Program, f *program.Graph) bool {
+	return f.Weighted && p.MayPad &&
 		slices.ContainsFunc(f.Layout[0], func(id program.BlockID) bool { return f.Blocks[id].Count >= minAlignedCount })
 }
 

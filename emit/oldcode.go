@@ -15,10 +15,10 @@ import (
 // merely runs slower. Where there is room, its entry jumps to the new copy.
 
 // planOldCode records in the map which old code is gone, and where kept code forwards.
-func planOldCode(p *program.Program, m *addrmap.Map) {
-	kept := p.Kept(moves)
+func planOldCode(p *program.Plan, m *addrmap.Map) {
+	kept := p.Kept(p.Moves.Has)
 	for _, part := range p.Parts {
-		if part.KeepsAddress && part.Func.Moves {
+		if part.KeepsAddress && p.Moves.Has(part.Func) {
 			m.Identities[part.Start] = true
 			// Whoever holds the address may patch the entry there, and calls must then see that.
 			if part == part.Func.Parts[0] {
@@ -26,7 +26,7 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 			}
 		}
 		switch n := len(m.Vacated) - 1; {
-		case !part.Func.Moves || part.IsPrefix && p.InPlace():
+		case !p.Moves.Has(part.Func) || part.IsPrefix && p.FixedEntries:
 		case kept[part.Func]:
 			if r, fits := forwarder(p, part); fits {
 				m.Forwarders = append(m.Forwarders, r)
@@ -40,7 +40,7 @@ func planOldCode(p *program.Program, m *addrmap.Map) {
 }
 
 // dropVacated removes the sections that an earlier rewrite added, if no code is left in them.
-func dropVacated(p *program.Program, m *addrmap.Map, img *image.Image) {
+func dropVacated(p *program.Plan, m *addrmap.Map, img *image.Image) {
 	for _, in := range p.File.AddedSections() {
 		s := img.Of(in)
 		// The next rewrite wants a section of this name.
@@ -53,10 +53,8 @@ func dropVacated(p *program.Program, m *addrmap.Map, img *image.Image) {
 	}
 }
 
-func moves(f *program.Function) bool { return f.Moves }
-
 // longForwarder returns the jump that old entries get if a direct one may not reach, and else nil.
-func longForwarder(p *program.Program) *isa.Snippet {
+func longForwarder(p *program.Plan) *isa.Snippet {
 	if p.Far == program.Near {
 		return nil
 	}
@@ -65,7 +63,7 @@ func longForwarder(p *program.Program) *isa.Snippet {
 
 // forwarder returns the bytes of a kept entry that may become a jump: behind
 // any landing mark, and before anything else that control can arrive at.
-func forwarder(p *program.Program, part *program.Part) (addr.Range, bool) {
+func forwarder(p *program.Plan, part *program.Part) (addr.Range, bool) {
 	size := p.Arch.JumpSize(isa.Always, isa.Far)
 	if long := longForwarder(p); long != nil {
 		// It changes a register, as a linker's veneer would. A function that is only pointed to may have to keep that.

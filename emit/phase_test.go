@@ -9,7 +9,7 @@ import (
 
 func TestBestStartPadsOnlyForLinesThatRun(t *testing.T) {
 	// 30 bytes run on each call, and the 60 behind them on one in a hundred.
-	f := &program.Function{
+	f := &program.Graph{
 		Blocks: []program.Block{{BodySize: 30, Count: 100}, {BodySize: 60, Count: 1}},
 		Layout: [][]program.BlockID{{0, 1}},
 	}

@@ -22,7 +22,7 @@ type Placement struct {
 	// HugePages holds the hot code, if the program asks for huge pages.
 	HugePages addr.OutRange
 
-	p     *program.Program
+	p     *program.Plan
 	units []*unit
 	// copies are the addresses of the copies of the program's jump tables.
 	copies []addr.Out
@@ -37,9 +37,9 @@ type unit struct {
 }
 
 // newUnits pairs the pieces with their code, which asm must have assembled.
-func newUnits(p *program.Program, pieces []program.Piece, asm *Assembler) []*unit {
-	units := make([]*unit, len(pieces))
-	for i, piece := range pieces {
+func newUnits(p *program.Plan, asm *Assembler) []*unit {
+	units := make([]*unit, len(p.Pieces))
+	for i, piece := range p.Pieces {
 		u := &unit{Piece: piece}
 		if units[i] = u; piece.Func == nil {
 			u.code = wholeCode(piece.Parts)
@@ -49,7 +49,7 @@ func newUnits(p *program.Program, pieces []program.Piece, asm *Assembler) []*uni
 			u.Align = max(u.Align, cacheLine)
 		}
 		u.Fragment.Gate = piece.Gate != program.NoGate
-		if prefix := p.Prefix(piece.Func); prefix != nil && piece.Index == 0 && !p.InPlace() {
+		if prefix := p.Prefix(piece.Func); prefix != nil && piece.Index == 0 && !p.FixedEntries {
 			u.prefix = wholeCode([]*program.Part{prefix})
 		}
 	}
@@ -58,17 +58,22 @@ func newUnits(p *program.Program, pieces []program.Piece, asm *Assembler) []*uni
 
 // Place puts the pieces into the image in the given order, and finishes the
 // address map. What the file has no free space for goes into new sections.
-// It drops the blocks of the pieces' functions.
-func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *Assembler, img *image.Image) (*Placement, error) {
-	if err := asm.assembleAll(pool, pieces, (*program.Function).DropBlocks); err != nil {
+func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *image.Image) (*Placement, error) {
+	if err := asm.assembleAll(pool, plan); err != nil {
 		return nil, err
 	}
-	units := newUnits(p, pieces, asm)
+	units := newUnits(plan, asm)
 	clear(asm.pieces)
+	// The graphs take far more memory than the code, so nothing below keeps a hold on them.
+	p := new(*plan)
+	p.Pieces = nil
+	for _, u := range units {
+		u.Graph = nil
+	}
 	pl := &Placement{p: p, units: units}
 	sets := newSetModel(units)
 	rest := fill(p, units, sets)
-	if len(rest) > 0 && p.Confined {
+	if len(rest) > 0 && !p.MayGrow {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
 	}
 	if p.HugePage != 0 {
@@ -80,7 +85,7 @@ func Place(pool parallel.Pool, p *program.Program, pieces []program.Piece, asm *
 			return nil, err
 		}
 	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.Reuses && !refillsText(p) && img.File.Section(".debug_line") != nil {
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.ReusesText && !refillsText(p) && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
 	}
 	if p.HugePage != 0 {
@@ -127,7 +132,7 @@ func (pl *Placement) loadSection(img *image.Image, all []*unit, sets *setModel, 
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range units {
-		at := u.bestStart(u.firstFit(sets.bestFrom(u, next)), u.Align)
+		at := u.paddedStart(next, sets)
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
 			if uint64(at-next) > pl.p.Arch.PageSize() {
 				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.Piece.Owner().Name())
@@ -155,6 +160,15 @@ func (u *unit) firstFit(from addr.Out) addr.Out {
 		phase = u.Parts[0].Start.Unmoved() & addr.Out(u.Align-1)
 	}
 	return addr.AlignUp(from+addr.Out(u.lead())-phase, u.Align) + phase
+}
+
+// paddedStart returns the first address from the given one on that suits the unit, or a later one that suits the cache.
+func (u *unit) paddedStart(from addr.Out, sets *setModel) addr.Out {
+	first := u.firstFit(sets.bestFrom(u, from))
+	if u.Tight {
+		return first
+	}
+	return u.bestStart(first, u.Align)
 }
 
 // lead is the room that the unit needs before its start.

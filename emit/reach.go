@@ -12,27 +12,28 @@ import (
 // is made long where it stands. Both are decided by bounds, before anything has an address.
 
 // spreadOf is the most room that the pieces can take.
-func spreadOf(p *program.Program, pieces []program.Piece) int64 {
+func spreadOf(p *program.Plan) int64 {
 	if p.Arch.Traits().Narrow == nil || p.Far != program.Near || len(p.Space) > 0 {
 		return isa.Far
 	}
 	var size uint64
-	for _, piece := range pieces {
+	for _, piece := range p.Pieces {
 		size += piece.Align + cacheLine
 		for _, part := range piece.Parts {
 			size += part.Room().Size()
 		}
-		if f := piece.Func; f != nil && f.Blocks == nil {
+		if piece.Func != nil && piece.Graph == nil {
 			return isa.Far
-		} else if f != nil {
+		}
+		if f := piece.Graph; f != nil {
 			size += longestSize(p, f, f.Layout[piece.Index])
 		}
 	}
 	return int64(size)
 }
 
-func longestSize(p *program.Program, f *program.Function, order []program.BlockID) (size uint64) {
-	if prefix := p.Prefix(f); prefix != nil {
+func longestSize(p *program.Plan, f *program.Graph, order []program.BlockID) (size uint64) {
+	if prefix := p.Prefix(f.Function); prefix != nil {
 		size = prefix.Size()
 	}
 	for i, id := range order {
@@ -60,12 +61,12 @@ func successor(order []program.BlockID, i int) program.BlockID {
 	return program.Outside
 }
 
-// extendReach gives a function its veneers and long calls.
-func (a *Assembler) extendReach(f *program.Function) {
-	p := a.p
+// extendReach returns a graph with the veneers and long calls that it needs.
+func (a *Assembler) extendReach(p *program.Plan, f *program.Graph) *program.Graph {
 	if p.Arch.Traits().Narrow == nil {
-		return
+		return f
 	}
+	f = f.Clone()
 	pieceOf := make([]int, len(f.Blocks))
 	for piece, order := range f.Layout {
 		for _, id := range order {
@@ -91,10 +92,11 @@ func (a *Assembler) extendReach(f *program.Function) {
 			f.Blocks[id].Next, f.Blocks[id].Taken = b.Next, b.Taken
 		}
 	}
+	return f
 }
 
 // veneerFor returns the block at the end of a piece that goes on along an edge.
-func veneerFor(p *program.Program, f *program.Function, piece int, from *program.Block, e program.Edge, veneers map[program.Edge]program.BlockID) program.BlockID {
+func veneerFor(p *program.Plan, f *program.Graph, piece int, from *program.Block, e program.Edge, veneers map[program.Edge]program.BlockID) program.BlockID {
 	way := program.Edge{Target: e.Target, To: e.To}
 	id, has := veneers[way]
 	if !has {
@@ -110,7 +112,7 @@ func veneerFor(p *program.Program, f *program.Function, piece int, from *program
 	return id
 }
 
-func lengthenCalls(p *program.Program, f *program.Function, id program.BlockID) {
+func lengthenCalls(p *program.Plan, f *program.Graph, id program.BlockID) {
 	if p.Far == program.Near {
 		return
 	}
@@ -124,19 +126,19 @@ func lengthenCalls(p *program.Program, f *program.Function, id program.BlockID) 
 }
 
 // isFar reports whether a function may be out of the reach of moved code.
-func isFar(p *program.Program, target addr.In) bool {
+func isFar(p *program.Plan, target addr.In) bool {
 	part := p.PartAt(target)
-	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !part.Func.Moves || part.KeepsAddress)
+	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !p.Moves.Has(part.Func) || part.KeepsAddress)
 }
 
-func longTransfer(p *program.Program, flow isa.Flow, target addr.In) *isa.Snippet {
+func longTransfer(p *program.Plan, flow isa.Flow, target addr.In) *isa.Snippet {
 	var first isa.Inst
 	p.Arch.Decode(p.File.BytesAt(target, p.Arch.TrapSize()), target, &first)
 	return p.Arch.Traits().Narrow.LongTransfer(flow, target, p.DemandsMarks && first.Flow != isa.LandingMark)
 }
 
 // meetsErratum reports whether a unit must not start at an address.
-func (u *unit) meetsErratum(p *program.Program, start addr.Out) bool {
+func (u *unit) meetsErratum(p *program.Plan, start addr.Out) bool {
 	narrow := p.Arch.Traits().Narrow
 	if narrow == nil {
 		return false

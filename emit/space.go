@@ -70,7 +70,7 @@ func (s *space) take(u *unit, sets *setModel, suits func(start addr.Out) bool) b
 			return false
 		}
 		r := &s.ranges[i]
-		for _, start := range []addr.Out{u.bestStart(u.firstFit(sets.bestFrom(u, r.Start)), u.Align), u.firstFit(r.Start)} {
+		for _, start := range []addr.Out{u.paddedStart(r.Start, sets), u.firstFit(r.Start)} {
 			if start+addr.Out(u.Size()) <= r.End && suits(start) {
 				if before := start - addr.Out(u.lead()); before-r.Start >= cacheLine {
 					s.skipped = append(s.skipped, addr.OutRange{Start: r.Start, End: before})
@@ -87,12 +87,12 @@ func (s *space) take(u *unit, sets *setModel, suits func(start addr.Out) bool) b
 }
 
 // freeSpace returns the room for the code that moves, by zone.
-func freeSpace(p *program.Program) map[program.Zone]*space {
+func freeSpace(p *program.Plan) map[program.Zone]*space {
 	ranges := map[program.Zone][]addr.Range{0: slices.Clone(p.Space)}
-	if p.Reuses {
-		text, kept := p.File.Section(".text"), p.Kept(moves)
+	if p.ReusesText {
+		text, kept := p.File.Section(".text"), p.Kept(p.Moves.Has)
 		for _, part := range p.Parts {
-			if part.Func.Moves && !kept[part.Func] && part.Section == text {
+			if p.Moves.Has(part.Func) && !kept[part.Func] && part.Section == text {
 				ranges[0] = append(ranges[0], part.Room())
 			}
 		}
@@ -101,7 +101,7 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 		ranges[0] = append(ranges[0], addedHoles(p)...)
 	}
 	for _, part := range p.Parts {
-		if p.Confined && part.Func.Moves && !(p.InPlace() && (part.IsPrefix || part == part.Func.Parts[0])) {
+		if !p.MayGrow && p.Moves.Has(part.Func) && !(p.FixedEntries && (part.IsPrefix || part == part.Func.Parts[0])) {
 			ranges[part.Zone] = append(ranges[part.Zone], part.Room())
 		}
 	}
@@ -117,9 +117,9 @@ func freeSpace(p *program.Program) map[program.Zone]*space {
 }
 
 // addedHoles returns the free room in those sections of earlier rewrites that cannot be dropped, as some code stays in them.
-func addedHoles(p *program.Program) (holes []addr.Range) {
-	kept := p.Kept(moves)
-	stays := func(part *program.Part) bool { return !part.Func.Moves || kept[part.Func] }
+func addedHoles(p *program.Plan) (holes []addr.Range) {
+	kept := p.Kept(p.Moves.Has)
+	stays := func(part *program.Part) bool { return !p.Moves.Has(part.Func) || kept[part.Func] }
 	for _, s := range p.File.AddedSections() {
 		parts := p.PartsIn(s.Range)
 		if p.Unrelocated && s.Start < p.CopiesFrom || s.Name != ".text" && !slices.ContainsFunc(parts, stays) || p.IsNamed(s) {
@@ -141,7 +141,7 @@ func addedHoles(p *program.Program) (holes []addr.Range) {
 
 // paddingStart returns where the padding of a part may be used for other code. One trap stays behind it,
 // and room for the jump that a short function gets at its old entry.
-func paddingStart(p *program.Program, part *program.Part) addr.In {
+func paddingStart(p *program.Plan, part *program.Part) addr.In {
 	if part.Falls || part.Glued || part.IsPrefix || part.Frozen || slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.At >= part.End }) {
 		return part.Limit
 	}
@@ -157,19 +157,19 @@ func (u *unit) packingRank() uint64 {
 }
 
 // fill puts units into the free space in their order, and returns those that it has no room for.
-func fill(p *program.Program, units []*unit, sets *setModel) (rest []*unit) {
+func fill(p *program.Plan, units []*unit, sets *setModel) (rest []*unit) {
 	spaces := freeSpace(p)
-	if p.Reuses {
+	if p.ReusesText {
 		// Cold code fills the holes, which wastes least if the largest goes first.
 		units = slices.Clone(units)
 		slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(b.packingRank(), a.packingRank()) })
 	}
 	for i, u := range units {
-		if p.Reuses && u.Cold && i > 0 && !units[i-1].Cold {
+		if p.ReusesText && u.Cold && i > 0 && !units[i-1].Cold {
 			spaces[0] = newSpace(slices.Concat(spaces[0].ranges, spaces[0].skipped))
 		}
 		entry := u.Piece.Owner().Parts[0]
-		if p.InPlace() && u.Index == 0 {
+		if p.FixedEntries && u.Index == 0 {
 			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)
 			}

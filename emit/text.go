@@ -29,6 +29,6 @@ func claimText(img *image.Image, arch isa.Arch, moved []*image.Section) {
 }
 
 // refillsText reports whether moved code goes into a .text that an earlier rewrite claimed.
-func refillsText(p *program.Program) bool {
+func refillsText(p *program.Plan) bool {
 	return p.Refills && slices.Contains(p.File.AddedSections(), p.File.Section(".text"))
 }

@@ -31,7 +31,7 @@ func inAddedSections(p *program.Program) (leaving []*program.Function) {
 // settledByEarlierRewrites returns the functions that stay in a file without relocations, since moving
 // them would only add a further copy: old copies that have a new one, and new ones that must be kept.
 func settledByEarlierRewrites(p *program.Program) map[*program.Function]bool {
-	if !p.Shipped() || len(p.Parts) == 0 || p.Parts[len(p.Parts)-1].Start < p.CopiesFrom {
+	if !p.KeepsAllOldCopies() || len(p.Parts) == 0 || p.Parts[len(p.Parts)-1].Start < p.CopiesFrom {
 		return nil
 	}
 	settled := map[*program.Function]bool{}
@@ -55,4 +55,11 @@ func isSuperseded(p *program.Program, entry *program.Part) bool {
 		}
 	}
 	return entry.Ways&(program.ByCall|program.ByJump) == 0 && min(entry.FirstTarget, entry.End) < entry.Start+forwarderEnd
+}
+
+// refills reports whether moved code is to fill the holes in what earlier rewrites added. Holes scatter hot
+// code. That is no matter in a shuffle, and without relocations they lie among hot code that stays.
+func (c *planner) refills() bool {
+	p := c.plan
+	return (c.Shuffle || p.KeepsAllOldCopies() && c.Reuse) && c.HugePage == 0 && p.MayReuseText && len(p.File.AddedSegments()) > 0
 }

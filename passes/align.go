@@ -16,8 +16,8 @@ const (
 // Align gives a piece the alignment that it needs.
 func Align(p *program.Program, piece *program.Piece) {
 	switch {
-	case p.Confined && piece.Index == 0:
-		piece.Align = confinedAlign(piece)
+	case p.FunctionAlign != 0 && piece.Index == 0:
+		piece.Align = statedAlign(piece, p.FunctionAlign)
 	case piece.Func == nil:
 		piece.Align = max(piece.Parts[0].Section.Align, minRigidAlign)
 	case piece.Index > 0:
@@ -31,10 +31,8 @@ func Align(p *program.Program, piece *program.Piece) {
 	}
 }
 
-// confinedAlign is the least that a kernel's patching counts on. Its text has
-// the alignment of a page, which says nothing of what a function needs.
-func confinedAlign(piece *program.Piece) uint64 {
-	const functionAlign = 16
+// statedAlign is the alignment in a file that says what its functions need.
+func statedAlign(piece *program.Piece, functionAlign uint64) uint64 {
 	switch f := piece.Owner(); {
 	case f.Treatment != program.Free:
 		return minRigidAlign

@@ -8,7 +8,7 @@ import (
 )
 
 // orderBlocks lays the blocks out so that the most frequent edges fall through, or are short.
-func orderBlocks(_ *Config, f *program.Function) {
+func orderBlocks(_ *planner, f *program.Graph) {
 	chains := chainsOf(f)
 	if len(chains) < 3 {
 		return
@@ -41,7 +41,7 @@ func orderBlocks(_ *Config, f *program.Function) {
 }
 
 // reverseBlocks puts all blocks but the entry in reverse order.
-func reverseBlocks(_ *Config, f *program.Function) {
+func reverseBlocks(_ *planner, f *program.Graph) {
 	chains := chainsOf(f)
 	slices.Reverse(chains[1:])
 	f.Layout[0] = join(chains)

@@ -10,7 +10,7 @@ import (
 type chain []program.BlockID
 
 // chainsOf cuts a function that is not yet split into chains, in its present order.
-func chainsOf(f *program.Function) []chain {
+func chainsOf(f *program.Graph) []chain {
 	order := f.Layout[0]
 	chains := make([]chain, 0, len(order))
 	start := 0
@@ -26,7 +26,7 @@ func chainsOf(f *program.Function) []chain {
 func join(chains []chain) []program.BlockID { return slices.Concat(chains...) }
 
 // size estimates a chain's bytes in the output.
-func (c chain) size(f *program.Function) (size uint64) {
+func (c chain) size(f *program.Graph) (size uint64) {
 	for _, id := range c {
 		if b := &f.Blocks[id]; b.Exit != program.Stop || b.BodySize > 0 {
 			size += b.Code().Size()
@@ -35,7 +35,7 @@ func (c chain) size(f *program.Function) (size uint64) {
 	return size
 }
 
-func (c chain) count(f *program.Function) (count uint64) {
+func (c chain) count(f *program.Graph) (count uint64) {
 	for _, id := range c {
 		count = max(count, f.Blocks[id].Count)
 	}

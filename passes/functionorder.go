@@ -23,11 +23,12 @@ const (
 
 // orderPieces returns all code that moves: first the pieces that hold entries,
 // in the chosen order, and then those split from them, in the same order.
-func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.Piece {
-	pieces, pieceOf := entryPieces(p)
+func (c *planner) orderPieces() []program.Piece {
+	p := c.plan
+	pieces, pieceOf := c.entryPieces()
 	nodes := make([]layout.Node, len(pieces))
 	for i := range pieces {
-		nodes[i] = nodeFor(&pieces[i])
+		nodes[i] = c.nodeFor(&pieces[i])
 	}
 	order := make([]int, len(pieces))
 	for i := range order {
@@ -39,33 +40,34 @@ func orderPieces(p *program.Program, calls []program.Call, c *Config) []program.
 	case c.FunctionOrder == ByCount:
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(nodes[j].Count, nodes[i].Count) })
 	case c.FunctionOrder == ByCalls:
-		order = layout.OrderFunctions(nodes, callGraph(p, pieces, pieceOf, calls))
+		order = layout.OrderFunctions(nodes, callGraph(p.Program, pieces, pieceOf, c.counts.Calls))
 	}
 	ordered := make([]program.Piece, 0, 2*len(pieces))
 	for _, i := range order {
-		pieces[i].Worth, pieces[i].Cold = nodes[i].Count, pieces[i].Owner().Evicted
+		pieces[i].Worth, pieces[i].Cold = nodes[i].Count, p.Moves[pieces[i].Owner().Index].Evicted
 		ordered = append(ordered, pieces[i])
 	}
 	for _, i := range order {
-		if f := pieces[i].Func; f != nil {
+		if f := pieces[i].Graph; f != nil {
 			for index := 1; index < len(f.Layout); index++ {
-				ordered = append(ordered, program.Piece{Func: f, Index: index, Cold: index == len(f.Layout)-1})
+				ordered = append(ordered, program.Piece{Func: f.Function, Graph: f, Index: index, Cold: index == len(f.Layout)-1})
 			}
 		}
 	}
 	for i := range ordered {
-		Align(p, &ordered[i])
+		Align(p.Program, &ordered[i])
 	}
-	if p.Confined && !c.Shuffle {
-		slices.SortStableFunc(ordered, func(a, b program.Piece) int { return cmp.Compare(tier(&a), tier(&b)) })
+	// Where all functions move, those that did not run must not come between the others.
+	if !p.MayGrow && !c.Shuffle {
+		slices.SortStableFunc(ordered, func(a, b program.Piece) int { return cmp.Compare(c.tier(&a), c.tier(&b)) })
 	}
 	return ordered
 }
 
 // tier puts the cold pieces of the functions that ran between those and all the rest.
-func tier(piece *program.Piece) int {
+func (c *planner) tier(piece *program.Piece) int {
 	switch {
-	case !piece.Owner().Ran:
+	case !c.counts.Of(piece.Owner()).Ran:
 		return 2
 	case piece.Cold:
 		return 1
@@ -75,12 +77,13 @@ func tier(piece *program.Piece) int {
 
 // entryPieces returns the first piece of each free function that moves and each
 // run of other parts that does, and for each part the position of its piece, or -1.
-func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
+func (c *planner) entryPieces() (pieces []program.Piece, pieceOf []int) {
+	p := c.plan
 	pieceOf = slices.Repeat([]int{-1}, len(p.Parts))
 	for i := 0; i < len(p.Parts); i++ {
 		switch f := p.Parts[i].Func; {
-		case !f.Moves:
-		case !f.Reshaped():
+		case !p.Moves.Has(f):
+		case !p.Moves.Reshapes(f):
 			first := i
 			for pieceOf[i] = len(pieces); p.Parts[i].Glued || p.Parts[i].IsPrefix; pieceOf[i] = len(pieces) {
 				i++
@@ -90,7 +93,7 @@ func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
 			for _, part := range f.Parts {
 				pieceOf[part.Index] = len(pieces)
 			}
-			pieces = append(pieces, program.Piece{Func: f})
+			pieces = append(pieces, program.Piece{Func: f, Graph: c.graphs[f.Index]})
 		}
 	}
 	return pieces, pieceOf
@@ -98,12 +101,15 @@ func entryPieces(p *program.Program) (pieces []program.Piece, pieceOf []int) {
 
 // nodeFor weighs a piece by the bytes that the cache must deliver for it: its
 // size for each call. A loop runs from the cache, so its rounds do not count.
-func nodeFor(piece *program.Piece) (node layout.Node) {
+func (c *planner) nodeFor(piece *program.Piece) (node layout.Node) {
 	for _, part := range piece.Parts {
-		node.Size, node.Count = node.Size+part.Room().Size(), node.Count+part.Count
+		node.Size += part.Room().Size()
+		if part == part.Func.Parts[0] {
+			node.Count += c.counts.Of(part.Func).Bytes
+		}
 	}
-	if f := piece.Func; f != nil {
-		node.Size, node.Count = chain(f.Layout[0]).size(f), f.Parts[0].Count
+	if f := piece.Graph; f != nil {
+		node.Size, node.Count = chain(f.Layout[0]).size(f), c.counts.Of(f.Function).Bytes
 		if f.Weighted {
 			node.Count = f.Blocks[0].Count * min(node.Size, maxWeighedSize)
 		}
@@ -115,9 +121,9 @@ func nodeFor(piece *program.Piece) (node layout.Node) {
 const maxWeighedSize = 1 << 15
 
 func callGraph(p *program.Program, pieces []program.Piece, pieceOf []int, calls []program.Call) []layout.Call {
-	offsets := map[*program.Function][]uint64{} // of each block in its function's first piece
+	offsets := map[*program.Graph][]uint64{} // of each block in its function's first piece
 	offsetOf := func(piece *program.Piece, site addr.In) uint64 {
-		f := piece.Func
+		f := piece.Graph
 		if f == nil {
 			return uint64(site - piece.Parts[0].Start)
 		}

@@ -10,12 +10,12 @@ import (
 )
 
 // Sizer returns the size of a function's first piece.
-type Sizer func(*program.Function) uint64
+type Sizer func(*program.Graph) uint64
 
 // KeepWithinRoom moves blocks to a second piece until the first fits where the
 // function is, and reports whether it does. Blocks that the compiler had split
 // off go first. Of the others, only those go that no stack trace can name.
-func KeepWithinRoom(p *program.Program, f *program.Function, size Sizer) bool {
+func KeepWithinRoom(p *program.Program, f *program.Graph, size Sizer) bool {
 	const rounds = 4
 	room := f.Parts[0].Room().Size()
 	evict(f, func(c chain) bool { return f.Blocks[c[0]].Part > 0 && c.count(f) == 0 })
@@ -38,7 +38,7 @@ func KeepWithinRoom(p *program.Program, f *program.Function, size Sizer) bool {
 }
 
 // evict moves some chains, but not the entry's, from the first piece to the end of the second.
-func evict(f *program.Function, chosen func(chain) bool) {
+func evict(f *program.Graph, chosen func(chain) bool) {
 	var kept, evicted []chain
 	for i, c := range chainsOf(f) {
 		if i > 0 && chosen(c) {
@@ -53,7 +53,7 @@ func evict(f *program.Function, chosen func(chain) bool) {
 }
 
 // showsInTraces reports whether the chain has a call or a trap.
-func (c chain) showsInTraces(p *program.Program, f *program.Function) bool {
+func (c chain) showsInTraces(p *program.Program, f *program.Graph) bool {
 	var inst isa.Inst
 	for _, id := range c {
 		b := &f.Blocks[id]

@@ -24,128 +24,121 @@ type Config struct {
 	BypassStubs                bool
 	// Reuse lets new code take the place of old, where that is safe, and saves a page or ReuseAlways is set.
 	Reuse, ReuseAlways bool
-	// Hugify says that the hot code must lie in a new segment.
-	Hugify        bool
+	// HugePage, unless it is 0, is the size of the pages that the hot code must lie on, in a new segment.
+	HugePage      uint64
 	FunctionOrder FunctionOrder
 	Size          Sizer
-
-	program *program.Program
+	// CheckEachPass tests the invariants after every pass, and not only after the last.
+	CheckEachPass bool
 }
 
-// pass changes one free function that moves.
+// planner makes one plan.
+type planner struct {
+	Config
+	plan   *program.Plan
+	counts *program.Counts
+	// graphs are those of the functions that are reshaped, by index.
+	graphs []*program.Graph
+}
+
+// pass changes the graph of one free function that moves.
 type pass struct {
 	name    string
-	enabled func(*Config, *program.Function) bool
-	run     func(*Config, *program.Function)
+	enabled func(*planner, *program.Graph) bool
+	run     func(*planner, *program.Graph)
 }
 
-// functionPasses run in this order. Jumps are threaded first, since that changes the graph.
-var functionPasses = [...]pass{
-	{"thread jumps", func(c *Config, f *program.Function) bool { return c.Shuffle || f.Weighted }, threadJumps},
-	{"bypass the PLT", func(c *Config, f *program.Function) bool { return c.BypassStubs && (c.Shuffle || f.Weighted) }, bypassStubs},
-	{"order blocks", func(c *Config, f *program.Function) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
-	{"reverse blocks", func(c *Config, _ *program.Function) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
-	{"split", func(c *Config, f *program.Function) bool {
-		return c.Split && f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit
-	}, splitCold},
-	{"split as compiled", func(c *Config, f *program.Function) bool {
-		return c.Split && f.Ran && !f.Weighted && !c.Shuffle && !f.Parts[0].Unsplit && !c.ReverseBlocks
-	}, splitAsCompiled},
-	{"relay cold branches", func(c *Config, f *program.Function) bool {
-		return f.Weighted && len(f.Layout) > 1 && mayRelay(c.program)
-	}, relayColdBranches},
-	{"keep within room", func(c *Config, _ *program.Function) bool { return c.program.InPlace() && !c.Shuffle },
-		func(c *Config, f *program.Function) { KeepWithinRoom(c.program, f, c.Size) }},
-	{"shuffle", func(c *Config, _ *program.Function) bool { return c.Shuffle }, shuffleBlocks},
-	{"join pieces", func(c *Config, _ *program.Function) bool { return c.program.Far == program.AllFar }, joinPieces},
+// functionPasses returns the passes in the order in which they run.
+func functionPasses() []pass {
+	return []pass{
+		// This one comes first, since it changes the edges that the others go by.
+		{"thread jumps", func(c *planner, f *program.Graph) bool { return c.Shuffle || f.Weighted }, threadJumps},
+		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassStubs && (c.Shuffle || f.Weighted) }, bypassStubs},
+		{"order blocks", func(c *planner, f *program.Graph) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
+		{"reverse blocks", func(c *planner, _ *program.Graph) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
+		{"split", func(c *planner, f *program.Graph) bool { return c.maySplit(f) && f.Weighted }, splitCold},
+		{"split as compiled", func(c *planner, f *program.Graph) bool {
+			return c.maySplit(f) && c.counts.Of(f.Function).Ran && !f.Weighted && !c.ReverseBlocks
+		}, splitAsCompiled},
+		{"relay cold branches", func(c *planner, f *program.Graph) bool { return f.Weighted && len(f.Layout) > 1 && c.plan.MayPad }, relayColdBranches},
+		{"keep within room", func(c *planner, _ *program.Graph) bool { return c.plan.FixedEntries && !c.Shuffle },
+			func(c *planner, f *program.Graph) { KeepWithinRoom(c.plan.Program, f, c.Size) }},
+		{"shuffle", func(c *planner, _ *program.Graph) bool { return c.Shuffle }, shuffleBlocks},
+		{"join pieces", func(c *planner, _ *program.Graph) bool { return c.plan.Far == program.AllFar }, joinPieces},
+	}
 }
 
-// Run changes the functions that move, and returns all pieces of code in their new order.
-func Run(pool parallel.Pool, p *program.Program, calls []program.Call, c *Config) ([]program.Piece, error) {
-	c.program = p
+func (c *planner) maySplit(f *program.Graph) bool {
+	return c.Split && !c.Shuffle && !f.Parts[0].Unsplit
+}
+
+// Run plans a new layout for a program.
+func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config Config) (*program.Plan, error) {
 	var size uint64
 	for _, f := range p.Functions {
-		if f.Ran || c.MoveAll || c.Shuffle || f.Treatment == program.Rigid {
+		if counts.Of(f).Ran || config.MoveAll || config.Shuffle || f.Treatment == program.Rigid {
 			size += f.Size()
 		}
 	}
 	// A shuffle may add a jump to every block.
-	PlanReach(p, 2*size)
-	moving := selectFunctions(p, c)
-	// Holes scatter hot code. That is no matter in a shuffle, and without relocations they lie among hot code that stays.
-	p.Refills = (c.Shuffle || p.Shipped() && c.Reuse) && !c.Hugify && p.Arch.Traits().Narrow == nil && len(p.File.AddedSegments()) > 0
-	err := c.reshape(pool, moving)
-	if p.Reuses = c.Reuse && !c.Shuffle && mayReuse(p) && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize()); p.Reuses && err == nil {
-		err = c.reshape(pool, makeRoom(p, hotSize(moving)))
-	}
-	if err != nil {
+	plan := program.NewPlan(WithinReach(p, 2*size, config.HugePage))
+	plan.HugePage = config.HugePage
+	c := &planner{Config: config, plan: plan, counts: counts, graphs: make([]*program.Graph, len(p.Functions))}
+
+	moving := c.selectFunctions()
+	if err := c.reshape(pool, moving); err != nil {
 		return nil, err
 	}
-	return orderPieces(p, calls, c), nil
+	plan.Refills = c.refills()
+	plan.ReusesText = c.reusesText(moving)
+	if plan.ReusesText {
+		if err := c.reshape(pool, c.makeRoom(c.hotSize(moving))); err != nil {
+			return nil, err
+		}
+	}
+	plan.Pieces = c.orderPieces()
+	return plan, nil
 }
 
 // reshape runs the passes on the free ones among some functions that move.
-func (c *Config) reshape(pool parallel.Pool, moving []*program.Function) error {
-	p := c.program
+func (c *planner) reshape(pool parallel.Pool, moving []*program.Function) error {
+	passes := functionPasses()
 	return parallel.EachWith(pool, len(moving), func(builder *lift.Builder, i int) error {
-		f := moving[i]
-		if !f.Reshaped() {
+		if !c.plan.Moves.Reshapes(moving[i]) {
 			return nil
 		}
-		if f.Blocks == nil {
-			builder.Blocks(p, f)
-		}
-		last := "block building"
-		for _, pass := range functionPasses {
-			if pass.enabled(c, f) {
-				pass.run(c, f)
-				last = pass.name
+		f := c.ownGraph(builder, moving[i])
+		c.graphs[f.Index] = f
+		for _, pass := range passes {
+			if !pass.enabled(c, f) {
+				continue
+			}
+			pass.run(c, f)
+			if !c.CheckEachPass {
+				continue
+			}
+			if err := check(f, "the pass "+pass.name); err != nil {
+				return err
 			}
 		}
-		if err := f.Check(); err != nil {
-			return fmt.Errorf("internal error in %s, after %s: %w; please report it", f.Name(), last, err)
-		}
-		return nil
+		return check(f, "the passes")
 	})
 }
 
-// selectFunctions marks and returns the functions that move. Those that are glued together move together.
-func selectFunctions(p *program.Program, c *Config) []*program.Function {
-	var moving []*program.Function
-	move := func(f *program.Function) {
-		if !f.Moves {
-			f.Moves, moving = true, append(moving, f)
-		}
+// ownGraph returns a graph for the passes to change, with the profile's counts if it has any.
+func (c *planner) ownGraph(builder *lift.Builder, f *program.Function) *program.Graph {
+	counted := c.counts.Of(f).Graph
+	if counted == nil {
+		return builder.Graph(c.plan.Program, f)
 	}
-	settled := settledByEarlierRewrites(p)
-	for _, f := range p.Functions {
-		switch changes := f.Weighted || c.Shuffle || c.ReverseBlocks; {
-		case f.Treatment == program.Pinned, settled[f]:
-		case p.InPlace():
-			if changes && f.Treatment == program.Free {
-				move(f)
-			}
-		case p.Confined:
-			// All must move, to leave room in one piece.
-			move(f)
-			f.AsIs = !changes
-		case f.Ran || c.MoveAll || c.Shuffle:
-			move(f)
-		}
+	own := counted.Clone()
+	own.Function = f
+	return own
+}
+
+func check(f *program.Graph, after string) error {
+	if err := f.Check(); err != nil {
+		return fmt.Errorf("internal error in %s, after %s: %w; please report it", f.Name(), after, err)
 	}
-	for _, f := range inAddedSections(p) {
-		f.Evicted = f.Evicted || !f.Moves
-		move(f)
-	}
-	for i := 0; i < len(moving); i++ {
-		for _, part := range moving[i].Parts {
-			if part.Glued {
-				move(p.Parts[part.Index+1].Func)
-			}
-			if part.Index > 0 && p.Parts[part.Index-1].Glued {
-				move(p.Parts[part.Index-1].Func)
-			}
-		}
-	}
-	return moving
+	return nil
 }

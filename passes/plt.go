@@ -9,8 +9,8 @@ import (
 // bypassStubs lets the calls to PLT entries that ran go through the GOT
 // themselves, which saves a jump and the entry's cache line. Lazy binding still
 // works, since an unbound slot leads to the rest of the entry.
-func bypassStubs(c *Config, f *program.Function) {
-	p := c.program
+func bypassStubs(c *planner, f *program.Graph) {
+	p := c.plan.Program
 	var inst isa.Inst
 	for id := range f.Blocks {
 		b := &f.Blocks[id]

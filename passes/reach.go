@@ -11,12 +11,12 @@ import (
 
 const reasonFar program.Reason = "the file is too large for its jumps to reach from a new place"
 
-// PlanReach finds out whether calls between old code and new code of that size may be out of reach.
-// Then every old copy is kept for the old code, and only what can be given long calls moves.
-func PlanReach(p *program.Program, newSize uint64) {
+// WithinReach returns the program itself, unless calls between old code and new code of that size may be out of
+// reach. It then returns a copy in which every old function is kept for the old code, and only what can be given long calls moves.
+func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program {
 	traits := p.Arch.Traits()
 	if traits.Narrow == nil {
-		return
+		return p
 	}
 	first := slices.IndexFunc(p.File.LoadedSections(), (*elffile.Section).IsCode)
 	end := addr.In(0)
@@ -25,23 +25,26 @@ func PlanReach(p *program.Program, newSize uint64) {
 			end = max(end, s.Addr+addr.In(s.MemSize))
 		}
 	}
-	switch span := uint64(end-p.File.LoadedSections()[first].Start) + max(p.Arch.PageSize(), p.HugePage) + newSize; {
-	case newSize >= traits.Reach:
+	span := uint64(end-p.File.LoadedSections()[first].Start) + max(p.Arch.PageSize(), hugePage) + newSize
+	if span < traits.Reach {
+		return p
+	}
+	p = p.Revise().Program
+	p.Far = program.OldFar
+	if newSize >= traits.Reach {
 		p.Far = program.AllFar
-	case span >= traits.Reach:
-		p.Far = program.OldFar
-	default:
-		return
 	}
 	for _, f := range p.Functions {
 		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return leavesUncalled(p, part) })
 		for _, part := range f.Parts {
-			if part.KeepsBody = true; stays {
+			part.KeepsBody = true
+			if stays {
 				part.Restrict(program.Pinned, reasonFar)
 				f.Restrict(program.Pinned, reasonFar)
 			}
 		}
 	}
+	return p
 }
 
 // leavesUncalled tells a part that goes on in another function in some way that, unlike a call, must keep every register.
@@ -53,6 +56,6 @@ func leavesUncalled(p *program.Program, part *program.Part) bool {
 }
 
 // joinPieces keeps a function in one piece, where two might lie too far apart.
-func joinPieces(_ *Config, f *program.Function) {
+func joinPieces(_ *planner, f *program.Graph) {
 	f.Layout = [][]program.BlockID{slices.Concat(f.Layout...)}
 }

@@ -19,9 +19,6 @@ const (
 	gapDrop = 4
 )
 
-// mayRelay reports whether short branches are of use, and the code may grow for them.
-func mayRelay(p *program.Program) bool { return !p.Confined && p.Arch.Traits().Narrow == nil }
-
 // gap is a place in the hot piece that control does not run through.
 type gap struct {
 	at     int
@@ -29,8 +26,8 @@ type gap struct {
 }
 
 // relayColdBranches goes backwards through the hot piece, so that it knows how far ahead the next gap is.
-func relayColdBranches(c *Config, f *program.Function) {
-	order, arch := f.Layout[0], c.program.Arch
+func relayColdBranches(c *planner, f *program.Graph) {
+	order, arch := f.Layout[0], c.plan.Program.Arch
 	isHot := make([]bool, len(f.Blocks))
 	for _, id := range order {
 		isHot[id] = true
@@ -69,7 +66,7 @@ func relayColdBranches(c *Config, f *program.Function) {
 }
 
 // relayFor returns the gap's relay that goes on along an edge.
-func (g *gap) relayFor(f *program.Function, from *program.Block, e program.Edge) program.BlockID {
+func (g *gap) relayFor(f *program.Graph, from *program.Block, e program.Edge) program.BlockID {
 	for _, id := range g.relays {
 		if f.Blocks[id].Next.To == e.To {
 			return id

@@ -11,14 +11,16 @@ import (
 // maxStretches bounds how many stretches the hot code is spread over, where code that stays cuts them short.
 const maxStretches = 8
 
-// mayReuse reports whether new code can take the place of old. A narrow
-// instruction set would pay for cold blocks that lie far from their branches.
-func mayReuse(p *program.Program) bool {
-	return !p.Confined && !p.Unrelocated && p.Arch.Traits().Narrow == nil && len(p.Space) == 0
+// reusesText reports whether the functions that move are to take the place of old code.
+func (c *planner) reusesText(moving []*program.Function) bool {
+	p := c.plan
+	possible := p.MayReuseText && !p.Unrelocated && len(p.Space) == 0
+	return possible && c.Reuse && !c.Shuffle && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize())
 }
 
 // makeRoom returns the functions that must move too, so that hotSize bytes lie free together.
-func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) {
+func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
+	p := c.plan
 	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
 	text, kept := p.File.Section(".text"), p.Kept(canMove)
 	usable := make([]bool, len(p.Parts))
@@ -26,12 +28,13 @@ func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) 
 		usable[i] = part.Section == text && canMove(part.Func) && !kept[part.Func]
 	}
 	evict := func(f *program.Function) {
-		if !f.Moves && canMove(f) {
-			f.Moves, f.Evicted, evicted = true, true, append(evicted, f)
+		if !p.Moves.Has(f) && canMove(f) {
+			p.Moves[f.Index] = eviction(f)
+			evicted = append(evicted, f)
 		}
 	}
 	for range maxStretches {
-		stretch := bestStretch(p.Parts, usable, hotSize)
+		stretch := bestStretch(p, usable, hotSize)
 		for _, part := range stretch {
 			evict(part.Func)
 			usable[part.Index], hotSize = false, hotSize-min(hotSize, part.Room().Size())
@@ -45,7 +48,7 @@ func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) 
 	leaning := map[*program.Function][]*program.Function{}
 	var work []*program.Function
 	for _, part := range p.Parts {
-		if part.Func.Moves {
+		if p.Moves.Has(part.Func) {
 			work = append(work, part.Func)
 		} else {
 			p.Leans(part, func(on *program.Part) { leaning[on.Func] = append(leaning[on.Func], part.Func) })
@@ -53,7 +56,7 @@ func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) 
 	}
 	for ; len(work) > 0; work = work[1:] {
 		for _, f := range leaning[work[0]] {
-			if !f.Moves && canMove(f) && !kept[work[0]] {
+			if !p.Moves.Has(f) && canMove(f) && !kept[work[0]] {
 				evict(f)
 				work = append(work, f)
 			}
@@ -64,10 +67,11 @@ func makeRoom(p *program.Program, hotSize uint64) (evicted []*program.Function) 
 
 // bestStretch returns the adjacent usable parts that have that much room
 // with the fewest bytes to evict, or else those that have the most room.
-func bestStretch(parts []*program.Part, usable []bool, size uint64) (best []*program.Part) {
+func bestStretch(p *program.Plan, usable []bool, size uint64) (best []*program.Part) {
+	parts := p.Parts
 	var room, cost, bestRoom, bestCost uint64
 	costOf := func(part *program.Part) uint64 {
-		if part.Func.Moves {
+		if p.Moves.Has(part.Func) {
 			return 0
 		}
 		return part.Size()
@@ -89,11 +93,12 @@ func bestStretch(parts []*program.Part, usable []bool, size uint64) (best []*pro
 }
 
 // hotSize estimates the room that the first pieces of the functions take, with their padding.
-func hotSize(moving []*program.Function) (size uint64) {
+func (c *planner) hotSize(moving []*program.Function) (size uint64) {
 	const perFunction, share = 16, 16
 	for _, f := range moving {
-		if size += perFunction; f.Reshaped() {
-			size += chain(f.Layout[0]).size(f)
+		size += perFunction
+		if graph := c.graphs[f.Index]; graph != nil {
+			size += chain(graph.Layout[0]).size(graph)
 		} else {
 			size += f.Size() + minRigidAlign
 		}

@@ -8,11 +8,11 @@ import (
 )
 
 // shuffleBlocks orders a function's blocks at random, and cuts them into up to three pieces.
-func shuffleBlocks(c *Config, f *program.Function) {
+func shuffleBlocks(c *planner, f *program.Graph) {
 	random := rand.New(rand.NewPCG(c.Seed, uint64(f.Entry())))
 	chains := chainsOf(f)
-	if c.program.Confined {
-		shuffleConfined(c, f, chains, random)
+	if c.plan.TracesByName {
+		shuffleKeepingTraces(c, f, chains, random)
 		return
 	}
 	rest := chains[1:]
@@ -25,11 +25,11 @@ func shuffleBlocks(c *Config, f *program.Function) {
 	f.Layout = append(f.Layout, join(chains))
 }
 
-// shuffleConfined splits off only blocks that no stack trace can name, so that
+// shuffleKeepingTraces splits off only blocks that no stack trace can name, so that
 // tests which look for names still find them. A function that must fit where it
 // is gets fewer and fewer blocks moved, until it does.
-func shuffleConfined(c *Config, f *program.Function, chains []chain, random *rand.Rand) {
-	p := c.program
+func shuffleKeepingTraces(c *planner, f *program.Graph, chains []chain, random *rand.Rand) {
+	p := c.plan.Program
 	for _, moves := range []int{len(chains), 4, 2, 1, 1, 1, 1, 0} {
 		order := slices.Clone(chains)
 		for rest := order[1:]; moves > 0 && len(rest) > 1; moves-- {
@@ -38,14 +38,14 @@ func shuffleConfined(c *Config, f *program.Function, chains []chain, random *ran
 			rest[i], rest[j] = rest[j], rest[i]
 		}
 		f.Layout = [][]program.BlockID{join(order)}
-		if !p.InPlace() {
+		if !p.FixedEntries {
 			if !f.Parts[0].Unsplit && random.IntN(4) == 0 {
 				evict(f, func(ch chain) bool { return random.IntN(2) == 0 && !ch.showsInTraces(p, f) })
 			}
 			return
 		}
 		// A new piece needs a symbol, and only a prefix has one to spare.
-		if p.Prefix(f) == nil && len(f.Parts) == 1 && c.Size(f) > f.Parts[0].Room().Size() {
+		if p.Prefix(f.Function) == nil && len(f.Parts) == 1 && c.Size(f) > f.Parts[0].Room().Size() {
 			continue
 		}
 		if KeepWithinRoom(p, f, c.Size) {

@@ -10,7 +10,7 @@ import (
 const farJumpCost = 4
 
 // splitCold moves the blocks that never ran to a piece of their own, if that makes the hot piece smaller.
-func splitCold(c *Config, f *program.Function) {
+func splitCold(c *planner, f *program.Graph) {
 	isLandingPad := func(id program.BlockID) bool { return f.Blocks[id].Ways&program.ByUnwinder != 0 }
 	chains := chainsOf(f)
 	lastHot := 0
@@ -45,7 +45,7 @@ func splitCold(c *Config, f *program.Function) {
 }
 
 // splitAsCompiled keeps apart what the compiler set apart, in a function whose blocks have no counts.
-func splitAsCompiled(_ *Config, f *program.Function) {
+func splitAsCompiled(_ *planner, f *program.Graph) {
 	var hot, cold []chain
 	for i, ch := range chainsOf(f) {
 		if i == 0 || f.Blocks[ch[0]].Part == 0 {

@@ -7,7 +7,7 @@ const maxThreadedJumps = 8
 
 // threadJumps lets each edge to a block that only jumps go straight to where
 // that leads. Such a block is emptied once nothing leads to it or names it.
-func threadJumps(c *Config, f *program.Function) {
+func threadJumps(c *planner, f *program.Graph) {
 	bypassed := make([]bool, len(f.Blocks))
 	for id := range f.Blocks {
 		b := &f.Blocks[id]

@@ -23,7 +23,7 @@ import (
 // counting is what an instrumented file has besides its probes: the runtime,
 // the counters, and the description that starts its profile file.
 type counting struct {
-	placed    *probes.Placed
+	placed    probes.Description
 	machine   runtime.Machine
 	hook      *hook.Hook
 	path      string
@@ -31,6 +31,28 @@ type counting struct {
 	replace   bool
 
 	routines *runtime.Routines
+}
+
+func newCounting(p *program.Program, machine runtime.Machine, opts *InstrumentOptions, profile string) (c *counting, err error) {
+	c = &counting{machine: machine, hook: hook.OfLoader(p.File), path: profile, appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
+	if c.hook == nil {
+		c.hook, err = hook.Find(p.File, p.Arch, hook.Kind(opts.Hook))
+	}
+	return c, err
+}
+
+func (c *counting) reserve(placed *probes.Placed) (*program.Plan, error) { return placed.Plan, nil }
+
+func (c *counting) limits() []table.Limited { return nil }
+
+func (c *counting) number(numbered *probes.Numbered, _ []string) error {
+	c.placed = numbered.Description
+	return nil
+}
+
+func (c *counting) describe(result *Result, _ layout) error {
+	result.Instrumentation = &InstrumentationResult{Hook: c.hook.Kind.String(), ProfileFile: c.path, Counters: uint64(c.placed.Counters)}
+	return nil
 }
 
 // minSlots leaves room for the few indirect branches that have very many targets.
@@ -99,7 +121,7 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 }
 
 // describe says what the counters mean, but for the table of indirect targets.
-func describe(p *program.Program, placed *probes.Placed) *countfile.Description {
+func describe(p *program.Program, placed probes.Description) *countfile.Description {
 	d := &countfile.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
 		Code: counts.CodeHash(p), Symbols: counts.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {

@@ -22,44 +22,48 @@ const counterSize = 8
 // counters, their description, and an id by which a dump shows where they are.
 type kernelCounting struct {
 	kernel *kernel.Kernel
-	placed *probes.Placed
-	idAt   addr.In
-	id     []byte
+	// countersOf serves only until the counters have their numbers.
+	countersOf func(*program.Function) int
+	placed     probes.Description
+	// wanted is how many functions could take probes, and counting how many there is room for.
+	wanted, counting uint64
+	idAt             addr.In
+	id               []byte
 }
 
-// checkForKernel refuses what only a program's runtime can do.
-func (opts *InstrumentOptions) checkForKernel(k *kernel.Kernel) error {
+// newKernelCounting refuses what only a program's runtime can do.
+func newKernelCounting(k *kernel.Kernel, opts *InstrumentOptions) (*kernelCounting, error) {
 	if opts.ProfileFile != "" || opts.AppendPID || opts.Hook != HookEntryPoint {
-		return errors.New("is a kernel, which has no start-up hook and writes no file; leave those options out, and name the profile in 'gobolt profile collect'")
+		return nil, errors.New("is a kernel, which has no start-up hook and writes no file; leave those options out, and name the profile in 'gobolt profile collect'")
 	}
 	if k.CounterRoom() == 0 {
-		return errors.New("has no room for counters; build the kernel so that it keeps its relocations")
+		return nil, errors.New("has no room for counters; build the kernel so that it keeps its relocations")
+	}
+	return &kernelCounting{kernel: k}, nil
+}
+
+func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err error) {
+	plan := placed.Plan.Clone()
+	c.countersOf, c.wanted = placed.CountersOf, countFunctions(plan.Pieces)
+	rankByAddress(plan.Pieces)
+	c.idAt, err = kernel.TakeSpace(plan, uint64(memdump.IDSize))
+	return plan, err
+}
+
+func (c *kernelCounting) limits() []table.Limited { return []table.Limited{c} }
+
+func (c *kernelCounting) number(numbered *probes.Numbered, warnings []string) error {
+	c.countersOf, c.placed, c.counting = nil, numbered.Description, countFunctions(numbered.Plan.Pieces)
+	if c.placed.Counters == 0 {
+		return errors.New(strings.Join(append([]string{"no function can take probes"}, warnings...), "; "))
 	}
 	return nil
 }
 
-// countInKernel finishes the instrumentation of a kernel, in which not all probes may fit.
-func (j *job) countInKernel(placed *probes.Placed) (_ *Result, err error) {
-	c := &kernelCounting{kernel: j.kernel, placed: placed}
-	if c.idAt, err = kernel.TakeSpace(j.program, uint64(memdump.IDSize)); err != nil {
-		return nil, j.aboutInput(err)
-	}
-	rankByAddress(placed.Pieces)
-	wanted := countFunctions(placed.Pieces)
-	if placed.Pieces, err = j.fit(placed.Pieces, c); err != nil {
-		return nil, err
-	}
-	if placed.Number(); placed.Counters == 0 {
-		return nil, j.aboutInput(errors.New(strings.Join(append([]string{"no function can take probes"}, j.warnings...), "; ")))
-	}
-	counting := countFunctions(placed.Pieces)
-	_, warnings, err := j.write(placed.Pieces, c)
-	if err != nil {
-		return nil, err
-	}
-	result := newResult(j.program, warnings)
-	result.Instrumentation = &InstrumentationResult{Counters: uint64(placed.Counters), Kernel: &KernelCounting{Counting: counting, LeftOut: wanted - counting}}
-	return result, nil
+func (c *kernelCounting) describe(result *Result, _ layout) error {
+	result.Instrumentation = &InstrumentationResult{Counters: uint64(c.placed.Counters),
+		Kernel: &KernelCounting{Counting: c.counting, LeftOut: c.wanted - c.counting}}
+	return nil
 }
 
 // rankByAddress makes the functions that are left out neighbours. Scattered ones
@@ -86,7 +90,7 @@ func (c *kernelCounting) Limit(*program.Program) table.Limit {
 
 // Cost implements table.Limited.
 func (c *kernelCounting) Cost(_ *program.Program, f *program.Function, _ []*addrmap.Fragment) int {
-	return c.placed.CountersOf(f)
+	return c.countersOf(f)
 }
 
 func (c *kernelCounting) load(out *table.Output, placement *emit.Placement) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/hook"
 	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/runtime"
 )
@@ -30,21 +31,16 @@ type hugifying struct {
 	code     addr.OutRange // what the hook copies
 }
 
-// hugify prepares the program for huge pages, and returns what the output then needs.
-func (j *job) hugify() (addition, error) {
-	if j.kernel != nil {
-		return nil, j.aboutInput(errors.New("is a kernel, which chooses the pages for its code itself; leave out --hugify"))
+func newHugifying(p *program.Program) (_ *hugifying, err error) {
+	if !p.HasStartUp {
+		return nil, errors.New("is a kernel, which chooses the pages for its code itself; leave out --hugify")
 	}
 	var h hugifying
-	var err error
-	if h.hook, err = hook.Find(j.file, j.program.Arch, hook.EntryPoint); err != nil {
-		return nil, j.aboutInput(fmt.Errorf("--hugify needs a start-up hook: %w", err))
+	if h.hook, err = hook.Find(p.File, p.Arch, hook.EntryPoint); err != nil {
+		return nil, fmt.Errorf("--hugify needs a start-up hook: %w", err)
 	}
-	if h.machine, err = runtime.For(j.program.Arch); err != nil {
-		return nil, j.aboutInput(err)
-	}
-	j.program.HugePage = runtime.HugePage
-	return &h, nil
+	h.machine, err = runtime.For(p.Arch)
+	return &h, err
 }
 
 func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err error) {

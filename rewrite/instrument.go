@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/hook"
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/passes/probes"
 	"github.com/gobolt/gobolt/runtime"
 )
@@ -14,9 +17,9 @@ import (
 // Instrument writes a copy of opts.Input that counts what runs, into a profile
 // file for Optimize; a kernel counts in its own memory.
 // If it fails or ctx is cancelled, no file changes.
-func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err error) {
-	c := &counting{appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
-	if c.path, err = opts.profilePath(); err != nil {
+func Instrument(ctx context.Context, opts InstrumentOptions) (*Result, error) {
+	profile, err := opts.profilePath()
+	if err != nil {
 		return nil, err
 	}
 	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
@@ -24,48 +27,73 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (_ *Result, err err
 		return nil, err
 	}
 	defer j.close()
-	return j.run(func() (*Result, error) { return j.instrument(opts, c) }, opts.Finish)
+	return j.run(func() (*Result, error) { return j.instrument(opts, profile) }, opts.Finish)
 }
 
-func (j *job) instrument(opts InstrumentOptions, c *counting) (_ *Result, err error) {
-	if err := j.limitPrivilege(c.path); err != nil {
-		return nil, err
-	}
-	j.verifies = opts.Verify
-	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
-		return nil, err
-	}
-	c.hook = hook.OfLoader(j.file)
-	if j.kernel != nil {
-		err = opts.checkForKernel(j.kernel)
-	} else if c.hook == nil {
-		c.hook, err = hook.Find(j.file, j.program.Arch, hook.Kind(opts.Hook))
-	}
-	if err != nil {
-		return nil, j.aboutInput(err)
-	}
-	if c.machine, err = runtime.For(j.program.Arch); err != nil {
-		return nil, j.aboutInput(err)
-	}
-
-	j.steps.next("placing the probes")
-	j.lifter = nil
-	if c.placed, err = probes.Place(j.pool, j.program, c.machine, j.assembler); err != nil {
-		return nil, j.aboutInput(err)
-	}
-	if j.kernel != nil {
-		return j.countInKernel(c.placed)
-	}
-	c.placed.Number()
-
-	_, warnings, err := j.write(c.placed.Pieces, c)
-	if err != nil {
-		return nil, err
-	}
-	result := newResult(j.program, warnings)
-	result.Instrumentation = &InstrumentationResult{Hook: c.hook.Kind.String(), ProfileFile: c.path, Counters: uint64(c.placed.Counters)}
-	return result, nil
+// instrumenting is the mode that gives code its probes.
+type instrumenting struct {
+	*job
+	opts    InstrumentOptions
+	profile string
+	placed  *probes.Placed
+	counters
 }
+
+// counters is where the probes count: in a profile file, or in a kernel's memory.
+type counters interface {
+	// reserve returns a plan that leaves the room which counting needs.
+	reserve(*probes.Placed) (*program.Plan, error)
+	limits() []table.Limited
+	// number tells what the counters are. The warnings say why functions were left out.
+	number(numbered *probes.Numbered, warnings []string) error
+	addition
+	describe(*Result, layout) error
+}
+
+func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error) {
+	j.skipFuncs, j.stripDebug, j.verifies = opts.SkipFuncs, opts.StripDebug, opts.Verify
+	if err := j.limitPrivilege(profile); err != nil {
+		return nil, err
+	}
+	return j.rewrite(&instrumenting{job: j, opts: opts, profile: profile})
+}
+
+func (in *instrumenting) prepare(*program.Draft) {}
+
+func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*program.Plan, error) {
+	p := loaded.Program
+	machine, err := runtime.For(p.Arch)
+	if err != nil {
+		return nil, in.aboutInput(err)
+	}
+	if p.HasStartUp {
+		in.counters, err = newCounting(p, machine, &in.opts, in.profile)
+	} else {
+		in.counters, err = newKernelCounting(loaded.Kernel, &in.opts)
+	}
+	if err != nil {
+		return nil, in.aboutInput(err)
+	}
+	in.steps.next("placing the probes")
+	if in.placed, err = probes.Place(in.pool, p, machine, assembler); err != nil {
+		return nil, in.aboutInput(err)
+	}
+	plan, err := in.reserve(in.placed)
+	if err != nil {
+		return nil, in.aboutInput(err)
+	}
+	return plan, nil
+}
+
+func (in *instrumenting) settle(plan *program.Plan) (*program.Plan, error) {
+	numbered := in.placed.Number(plan)
+	in.placed = nil
+	if err := in.number(numbered, in.warnings); err != nil {
+		return nil, in.aboutInput(err)
+	}
+	return numbered.Plan, nil
+}
+
 
 func (opts *InstrumentOptions) profilePath() (string, error) {
 	if opts.ProfileFile == "" {

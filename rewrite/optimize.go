@@ -5,15 +5,19 @@ package rewrite
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
+	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/codemap"
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/metrics"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/debug"
 	"github.com/gobolt/gobolt/passes"
+	"github.com/gobolt/gobolt/runtime"
 )
 
 // Optimize lays the code of opts.Input out anew and writes opts.Output. If it
@@ -28,81 +32,104 @@ func Optimize(ctx context.Context, opts Options) (*Result, error) {
 	return j.run(func() (*Result, error) { return j.optimize(opts) }, opts.Finish)
 }
 
-func (j *job) optimize(opts Options) (*Result, error) {
+// optimizing is the mode that lays code out by a profile, or at random.
+type optimizing struct {
+	*job
+	opts      Options
+	byFuncMap bool
+	report    *atomicfile.File // or nil
+	hugePages *hugifying       // or nil
+
+	fit           profileFit
+	before, after metrics.Prediction
+}
+
+// profileFit is how well the profiles apply to the input.
+type profileFit struct {
+	// matched is the share of their counts that does.
+	matched  float64
+	warnings []string
+	// stale and samples are what they say of other builds and other files. Either may be nil.
+	stale   *StaleShares
+	samples *Samples
+}
+
+func (j *job) optimize(opts Options) (_ *Result, err error) {
+	j.skipFuncs, j.stripDebug, j.verifies = opts.SkipFuncs, opts.StripDebug, opts.Verify
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
 	}
-	if err := j.beginReport(&opts); err != nil {
+	o := &optimizing{job: j, opts: opts, byFuncMap: opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0}
+	if o.report, err = j.beginReport(&opts); err != nil {
 		return nil, err
 	}
-	j.verifies = opts.Verify
-	byFuncMap := opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0
-	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !byFuncMap {
+	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !o.byFuncMap {
 		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
 	}
+	return j.rewrite(o)
+}
 
-	// From here on, every function has its treatment.
-	if err := j.lift(opts.SkipFuncs, opts.StripDebug); err != nil {
-		return nil, err
-	}
-	var additions []addition
-	if opts.Hugify {
-		hugePages, err := j.hugify()
-		if err != nil {
-			return nil, err
-		}
-		additions = append(additions, hugePages)
-	}
-	if !opts.StripDebug {
+func (o *optimizing) prepare(p *program.Draft) {
+	if !o.opts.StripDebug {
 		// Debug information that cannot be read is reported when it is rewritten.
-		_ = debug.KeepStatements(j.pool, j.program, opts.Shuffle)
+		_ = debug.KeepStatements(o.pool, p, o.opts.Shuffle)
+	}
+}
+
+func (o *optimizing) plan(loaded *load.Loaded, assembler *emit.Assembler) (_ *program.Plan, err error) {
+	p := loaded.Program
+	if o.opts.Hugify {
+		if o.hugePages, err = newHugifying(p); err != nil {
+			return nil, o.aboutInput(err)
+		}
 	}
 
-	// From here on, the functions that ran have blocks and counts.
-	j.steps.next("reading the profile")
-	attached, origin, err := j.attach(&opts)
-	if byFuncMap {
-		attached, err = j.attachFuncMap(&opts)
-	}
+	o.steps.next("reading the profile")
+	counts, err := o.readCounts(loaded)
 	if err != nil {
 		return nil, err
 	}
-	before, err := metrics.Before(j.pool, j.program)
-	if err != nil {
-		return nil, err
-	}
-	input := before.Footprint(addrmap.New(nil))
-
-	// From here on, no function changes.
-	j.steps.next("ordering the code")
-	j.file.ReleaseAll()
-	config := opts.passConfig()
-	config.Size = j.assembler.EntrySize
-	pieces, err := passes.Run(j.pool, j.program, attached.Calls, config)
-	if err != nil {
-		return nil, j.aboutInput(err)
-	}
-	if pieces, err = j.fit(pieces); err != nil {
+	if o.before, err = metrics.Before(o.pool, p, counts); err != nil {
 		return nil, err
 	}
 
-	after, err := before.After(j.pool, j.program)
+	o.steps.next("ordering the code")
+	o.file.ReleaseAll()
+	config := o.opts.passConfig()
+	config.Size = assembler.EntrySize
+	plan, err := passes.Run(o.pool, p, counts, config)
 	if err != nil {
-		return nil, err
+		return nil, o.aboutInput(err)
 	}
-	j.planReport(before, after, attached)
+	return plan, nil
+}
 
-	// From here on, there are no blocks.
-	m, warnings, err := j.write(pieces, additions...)
-	if err != nil {
-		return nil, err
+func (o *optimizing) limits() []table.Limited { return nil }
+
+func (o *optimizing) settle(plan *program.Plan) (_ *program.Plan, err error) {
+	o.after, err = o.before.After(o.pool, plan)
+	return plan, err
+}
+
+func (o *optimizing) load(out *table.Output, placement *emit.Placement) error {
+	if o.hugePages == nil {
+		return nil
 	}
-	result := newResult(j.program, append(attached.Warnings, warnings...))
-	if attached.Matched > 0 {
-		result.Profile = newProfileResult(attached, input, after.Footprint(m))
-		result.Profile.Stale, result.Profile.Samples = origin.stale, origin.samples
+	return o.hugePages.load(out, placement)
+}
+
+func (o *optimizing) finish(out *table.Output) {
+	if o.hugePages != nil {
+		o.hugePages.finish(out)
 	}
-	return result, nil
+}
+
+func (o *optimizing) describe(result *Result, done layout) error {
+	result.Warnings = slices.Insert(result.Warnings, 0, o.fit.warnings...)
+	if o.fit.matched > 0 {
+		result.Profile = newProfileResult(o.fit, o.before.Footprint(addrmap.New(nil)), o.after.Footprint(done.m))
+	}
+	return o.writeReport(done, result.Warnings)
 }
 
 // wantsFuncMap reports whether counts are of use, and no profile gives them.
@@ -111,61 +138,16 @@ func (opts *Options) wantsFuncMap() bool {
 	return len(opts.Profiles) == 0 && !opts.Shuffle && (ordersByCounts || !opts.MoveAll)
 }
 
-// attachFuncMap takes the counts from the input itself. It knows of no calls to order functions by.
-func (j *job) attachFuncMap(opts *Options) (*counts.Attached, error) {
-	attached, err := counts.AttachFuncMap(j.program)
-	if err != nil {
-		return nil, j.aboutInput(err)
-	}
-	if attached.Matched == 0 && !opts.MoveAll {
-		return nil, fmt.Errorf("%s: %s has no counts for its functions; give a profile", j.input, codemap.FuncMapName)
-	}
-	if opts.FunctionOrder == FunctionsByCalls {
-		opts.FunctionOrder = FunctionsByCount
-	}
-	return attached, nil
-}
-
-// profileOrigin is what the profiles say of other builds and other files. Either may be nil.
-type profileOrigin struct {
-	stale   *StaleShares
-	samples *Samples
-}
-
-// attach reads the profiles and gives their counts to the program.
-func (j *job) attach(opts *Options) (_ *counts.Attached, origin profileOrigin, _ error) {
-	if len(opts.Profiles) == 0 {
-		return &counts.Attached{}, origin, nil
-	}
-	reader := convert.Reader{Pool: j.pool, Program: j.program, Path: j.input,
-		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}}
-	prof, err := reader.Read(j.ctx, opts.Profiles)
-	if err != nil {
-		return nil, origin, err
-	}
-	attached, err := counts.Attach(j.pool, j.program, j.lifter, prof)
-	if err != nil {
-		return nil, origin, j.aboutInput(err)
-	}
-	if attached.Matched == 0 {
-		return nil, origin, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", opts.Profiles[0], j.input)
-	}
-	s := reader.Stale
-	if total := s.Total(); total > 0 {
-		// What was lost is not among the records any more.
-		attached.Matched *= 1 - s.Lost/(total+reader.Fresh)
-		origin.stale = &StaleShares{s.Exact / total, s.Inferred / total, s.Lost / total}
-	}
-	origin.samples = newSamples(&reader.Spread)
-	return attached, origin, nil
-}
-
-func (opts *Options) passConfig() *passes.Config {
-	return &passes.Config{
+func (opts *Options) passConfig() passes.Config {
+	config := passes.Config{
 		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll,
 		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
 		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
 		BypassStubs: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
-		Hugify: opts.Hugify, FunctionOrder: passes.FunctionOrder(opts.FunctionOrder),
+		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder), CheckEachPass: opts.Verify,
 	}
+	if opts.Hugify {
+		config.HugePage = runtime.HugePage
+	}
+	return config
 }

@@ -47,7 +47,7 @@ func newSkipList(patterns []string) (list skipList, err error) {
 	return list, err
 }
 
-func (list skipList) pin(p *program.Program) {
+func (list skipList) pin(p *program.Draft) {
 	if len(list.patterns) == 0 {
 		return
 	}
@@ -56,7 +56,7 @@ func (list skipList) pin(p *program.Program) {
 		part.NoProbes = true
 		list.skipped[name] = true
 	}
-	for part, names := range counts.Aliases(p) {
+	for part, names := range counts.Aliases(p.Program) {
 		if name := counts.AddressName(part.Start); list.names[name] {
 			skip(part, name)
 		}

@@ -5,27 +5,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/counts"
 	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-func (t *Tally) add(f *program.Function, n uint64) {
+func (t *Tally) add(f *program.Function, moved bool, n uint64) {
 	t.Total += n
 	*[...]*uint64{program.Free: &t.Free, program.Rigid: &t.Rigid, program.Pinned: &t.Pinned}[f.Treatment] += n
-	if f.Moves {
+	if moved {
 		t.Moved += n
 	}
 }
 
-func newResult(p *program.Program, warnings []string) *Result {
+func newResult(done layout, warnings []string) *Result {
 	result := &Result{Reasons: []Reason{}, Warnings: append([]string{}, warnings...)}
 	position := map[program.Verdict]int{}
 	var largest []uint64
-	for _, f := range p.Functions {
-		result.Functions.add(f, 1)
-		result.Bytes.add(f, f.Size())
+	for _, f := range done.program.Functions {
+		result.Functions.add(f, done.moves.Has(f), 1)
+		result.Bytes.add(f, done.moves.Has(f), f.Size())
 		if f.Treatment == program.Free {
 			continue
 		}
@@ -59,9 +58,11 @@ func newSamples(spread *perfdata.Spread) *Samples {
 	return samples
 }
 
-func newProfileResult(attached *counts.Attached, before, after metrics.Footprint) *ProfileResult {
+func newProfileResult(fit profileFit, before, after metrics.Footprint) *ProfileResult {
 	return &ProfileResult{
-		Matched:       attached.Matched / attached.Total,
+		Matched:       fit.matched,
+		Stale:         fit.stale,
+		Samples:       fit.samples,
 		HotBytes:      Change{before.HotBytes, after.HotBytes},
 		HotPages:      Change{before.HotPages, after.HotPages},
 		TakenBranches: Change{before.TakenBranches(), after.TakenBranches()},

@@ -35,7 +35,7 @@ func listSuspects(ctx context.Context, opts rewrite.Options) (suspects []suspect
 }
 
 func suspectsIn(ctx context.Context, in *load.Input, opts rewrite.Options) (suspects []suspect, err error) {
-	loaded, err := load.Program(parallel.NewPool(ctx, opts.Threads), in.File, func(*program.Program) {})
+	loaded, err := load.Program(parallel.NewPool(ctx, opts.Threads), in.File, load.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", opts.Input, err)
 	}

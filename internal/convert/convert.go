@@ -11,7 +11,6 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/perfdata"
 	"github.com/gobolt/gobolt/internal/profile"
-	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/yamlprofile"
 )
 
@@ -79,7 +78,7 @@ func Run(ctx context.Context, job Job, outputs ...Output) (summary *Summary, err
 
 func (job Job) run(ctx context.Context, in *load.Input, outputs []Output) (*Summary, error) {
 	pool := parallel.NewPool(ctx, job.Threads)
-	loaded, err := load.Program(pool, in.File, func(*program.Program) {})
+	loaded, err := load.Program(pool, in.File, load.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", job.Binary, err)
 	}

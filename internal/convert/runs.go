@@ -32,7 +32,7 @@ func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	return err
 }
 
-func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, counts map[trace.Run]uint64) (edges []program.Call) {
+func fallThroughs(p *program.Program, f *program.Graph, runs []trace.Run, counts map[trace.Run]uint64) (edges []program.Call) {
 	// stops counts the blocks before each one that control cannot fall out of.
 	stops := make([]int32, len(f.Blocks)+1)
 	for id := range f.Blocks {
@@ -59,7 +59,7 @@ func fallThroughs(p *program.Program, f *program.Function, runs []trace.Run, cou
 }
 
 // appendFallThrough goes through a block's padding, since llvm-bolt drops a record that steps over it.
-func appendFallThrough(edges []program.Call, p *program.Program, f *program.Function, b *program.Block, count uint64) []program.Call {
+func appendFallThrough(edges []program.Call, p *program.Program, f *program.Graph, b *program.Block, count uint64) []program.Call {
 	from := lift.LastInstruction(p, f, b)
 	if padding := b.Code().End; b.PadSize > 0 {
 		if b.JumpSize > 0 {

@@ -49,7 +49,7 @@ func unthread(pool parallel.Pool, p *program.Program, m *addrmap.Map, t *trace.T
 }
 
 // skippedEdges returns the edges that a branch stands for, or nil if it is one itself or no path is found.
-func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Function, branch trace.Branch, count uint64) []program.Call {
+func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch trace.Branch, count uint64) []program.Call {
 	id := f.BlockAt(branch.From)
 	if id == program.Outside {
 		return nil
@@ -86,7 +86,7 @@ func onlyJumps(b *program.Block) bool { return b.BodySize == 0 && b.Exit == prog
 
 // chain returns the records of a path that starts with the edge e of a block, and leads
 // to target through blocks that only jump. It returns nil if there is no such path.
-func chain(p *program.Program, f *program.Function, from *program.Block, e *program.Edge, target addr.In, count uint64) (edges []program.Call) {
+func chain(p *program.Program, f *program.Graph, from *program.Block, e *program.Edge, target addr.In, count uint64) (edges []program.Call) {
 	for range maxSkipped {
 		if e == &from.Next && (from.JumpSize == 0 || from.Exit == program.Branch) {
 			edges = appendFallThrough(edges, p, f, from, count)

@@ -13,10 +13,9 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// Attached is what a profile says beyond the counts in the functions.
+// Attached is the counts that a profile gives a program, and how well it fits.
 type Attached struct {
-	// Calls are the transfers between functions.
-	Calls []program.Call
+	program.Counts
 	// Matched and Total are the counts that fit the program, and all counts.
 	Matched, Total float64
 	Warnings       []string
@@ -44,9 +43,10 @@ type sample struct {
 const maxCount = 1 << 48
 
 // Attach gives blocks and counts to the free functions that ran.
-func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *profile.Profile) (*Attached, error) {
-	g := gatherer{p: p, lifter: lifter, names: prof.Names, addresses: Addresses(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
+func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructions, prof *profile.Profile) (*Attached, error) {
+	g := gatherer{p: p, instructions: instructions, names: prof.Names, addresses: Addresses(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
 	g.Warnings = prof.Warnings
+	g.Heats = make([]program.Heat, len(p.Functions))
 	for _, b := range prof.Branches {
 		g.addBranch(b)
 	}
@@ -57,12 +57,13 @@ func Attach(pool parallel.Pool, p *program.Program, lifter *lift.Lifter, prof *p
 	if err == nil && len(prof.Branches) == 0 {
 		err = g.adoptCallees(pool)
 	}
-	return &g.Attached, err
+	attached := g.Attached // a copy, which keeps no hold on the evidence
+	return &attached, err
 }
 
 func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
 	err := parallel.EachWith(pool, len(functions), func(w *weigher, i int) error {
-		functions[i].weigh(g.p, w)
+		g.Heats[functions[i].f.Index] = functions[i].weigh(g.p, w)
 		return nil
 	})
 	for _, e := range functions {
@@ -74,12 +75,12 @@ func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
 // gatherer sorts the profile's records by function.
 type gatherer struct {
 	Attached
-	p          *program.Program
-	lifter     *lift.Lifter
-	names      []string
-	addresses  []addr.In // by name
-	byFunction map[*program.Function]*evidence
-	all        []*evidence
+	p            *program.Program
+	instructions lift.Instructions
+	names        []string
+	addresses    []addr.In // by name
+	byFunction   map[*program.Function]*evidence
+	all          []*evidence
 }
 
 // place is a location of the profile, found in the program.
@@ -96,7 +97,7 @@ func (g *gatherer) locate(l profile.Location) place {
 		return place{fits: l.Name == profile.Unknown || isStub}
 	}
 	at := start + addr.In(l.Offset)
-	return place{at, g.evidenceFor(part.Func), part.Contains(at) && (part.Func.Treatment != program.Free || g.lifter.IsInstruction(at))}
+	return place{at, g.evidenceFor(part.Func), part.Contains(at) && (part.Func.Treatment != program.Free || g.instructions.StartAt(at))}
 }
 
 func (g *gatherer) evidenceFor(f *program.Function) *evidence {
@@ -183,23 +184,24 @@ type weigher struct {
 	solver  infer.Solver
 }
 
-// weigh gives the function its counts.
-func (e *evidence) weigh(p *program.Program, w *weigher) {
-	f := e.f
-	f.Ran = true
-	if f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered(p) {
-		f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount)) * min(f.Size(), bytesPerTransfer)
+// weigh returns the function's counts.
+func (e *evidence) weigh(p *program.Program, w *weigher) program.Heat {
+	heat := program.Heat{Ran: true}
+	if e.f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered(p) {
+		heat.Bytes = uint64(min(e.fit+e.misfit, maxCount)) * min(e.f.Size(), bytesPerTransfer)
 		if len(e.samples) > 0 {
-			f.Parts[0].Count = uint64(min(e.fit+e.misfit, maxCount/infer.SampleWeight)) * infer.SampleWeight
+			heat.Bytes = uint64(min(e.fit+e.misfit, maxCount/infer.SampleWeight)) * infer.SampleWeight
 		}
-		return
+		return heat
 	}
-	w.builder.Blocks(p, f)
-	if f.Weighted = true; len(e.transfers) > 0 {
-		weighByTransfers(f, e.transfers)
+	heat.Graph = w.builder.Graph(p, e.f)
+	heat.Graph.Weighted = true
+	if len(e.transfers) > 0 {
+		weighByTransfers(&heat, e.transfers)
 	} else {
-		e.calls = e.weighBySamples(&w.solver, p)
+		e.calls = e.weighBySamples(&w.solver, p, &heat)
 	}
+	return heat
 }
 
 // onlyEntered tells a function that the profile did not look into. That no block

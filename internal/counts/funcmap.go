@@ -8,7 +8,7 @@ import (
 // AttachFuncMap gives each function the instruction count that .llvm_func_map has for it.
 // That says which functions ran and how much, but nothing of their blocks or calls.
 func AttachFuncMap(p *program.Program) (*Attached, error) {
-	attached := &Attached{}
+	attached := &Attached{Counts: program.Counts{Heats: make([]program.Heat, len(p.Functions))}}
 	for _, s := range codemap.FuncMaps(p.File) {
 		entries, err := codemap.ReadFuncMap(p.File, s)
 		if err != nil {
@@ -23,8 +23,8 @@ func AttachFuncMap(p *program.Program) (*Attached, error) {
 			attached.Total += float64(count)
 			if part := p.PartAt(e.Address.Value); part != nil {
 				attached.Matched += float64(count)
-				entry := part.Func.Parts[0]
-				part.Func.Ran, entry.Count = true, min(entry.Count+count, maxCount)
+				heat := &attached.Heats[part.Func.Index]
+				*heat = program.Heat{Ran: true, Bytes: min(heat.Bytes+count, maxCount)}
 			}
 		}
 	}

@@ -7,8 +7,8 @@ import (
 )
 
 // weighBySamples sets the counts from samples of where the program was, and returns the calls that they imply.
-func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program) []program.Call {
-	f := e.f
+func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program, heat *program.Heat) []program.Call {
+	f := heat.Graph
 	byBlock := make([]uint64, len(f.Blocks))
 	for _, s := range e.samples {
 		if id := f.BlockAt(s.at); id != program.Outside {
@@ -18,7 +18,8 @@ func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program) []pr
 	solver.FromSamples(p, f, byBlock, e.called)
 	if len(e.samples) == 0 {
 		// Nothing is known that the compiler did not know, so its order stays.
-		f.Weighted, f.Parts[0].Count = false, f.Blocks[0].Count*f.Size()
+		f.Weighted = false
+		heat.Bytes = f.Blocks[0].Count * f.Size()
 	}
 	return f.DirectCalls(p.Arch)
 }

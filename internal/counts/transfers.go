@@ -10,7 +10,8 @@ import (
 // wrote them may have cut the code into other blocks, so a record that lies
 // within one of ours only shows that the block ran, and an edge that was no
 // edge to them gets what flows into it.
-func weighByTransfers(f *program.Function, transfers []program.Call) {
+func weighByTransfers(heat *program.Heat, transfers []program.Call) {
+	f := heat.Graph
 	inflow, returned := make([]uint64, len(f.Blocks)), make([]uint64, len(f.Blocks))
 	var site program.Call // the latest call site, with the sum over its targets
 	for _, t := range transfers {
@@ -52,8 +53,10 @@ func weighByTransfers(f *program.Function, transfers []program.Call) {
 	for id, count := range returned {
 		f.Blocks[id].Next.Count = max(f.Blocks[id].Next.Count, count)
 	}
-	if balance(f, inflow); isBlind(f) {
-		f.Weighted, f.Parts[0].Count = false, f.Blocks[0].Count*min(f.Size(), bytesPerBlindCall)
+	balance(f, inflow)
+	if isBlind(f) {
+		f.Weighted = false
+		heat.Bytes = f.Blocks[0].Count * min(f.Size(), bytesPerBlindCall)
 	} else {
 		guessUnrecorded(f)
 	}
@@ -64,7 +67,7 @@ const bytesPerBlindCall = 1 << 12
 
 // isBlind reports whether much of a split function's flow vanishes at its branches. llvm-bolt's
 // instrumentation loses count when a cold part jumps back, and the compiler's layout is then the better one.
-func isBlind(f *program.Function) bool {
+func isBlind(f *program.Graph) bool {
 	const leastLoss, share = 32, 10
 	var recorded, lost, unrecorded uint64
 	for id := range f.Blocks {
@@ -79,7 +82,7 @@ func isBlind(f *program.Function) bool {
 }
 
 // isTaken reports whether a record from a branch to target says that it was taken.
-func isTaken(f *program.Function, b *program.Block, target addr.In) bool {
+func isTaken(f *program.Graph, b *program.Block, target addr.In) bool {
 	if b.Taken.To == program.Outside {
 		return target == b.Taken.Target || target == 0
 	}
@@ -89,7 +92,7 @@ func isTaken(f *program.Function, b *program.Block, target addr.In) bool {
 }
 
 // isReturnPoint tells a block that other functions reach only by returning from the call before it.
-func isReturnPoint(f *program.Function, id program.BlockID) bool {
+func isReturnPoint(f *program.Graph, id program.BlockID) bool {
 	if id == 0 || f.Blocks[id].Ways&^(program.ByOwnJump|program.AsSite) != 0 {
 		return false
 	}
@@ -99,7 +102,7 @@ func isReturnPoint(f *program.Function, id program.BlockID) bool {
 
 // countThreaded takes a record from a rewritten file, whose jump skips blocks that only jump, and
 // counts it on all the edges between. It reports whether the record is of that kind.
-func countThreaded(f *program.Function, b *program.Block, t program.Call) bool {
+func countThreaded(f *program.Graph, b *program.Block, t program.Call) bool {
 	const maxHops = 16
 	for first := range b.Edges {
 		var path [maxHops]*program.Edge
@@ -122,7 +125,7 @@ func countThreaded(f *program.Function, b *program.Block, t program.Call) bool {
 // guessUnrecorded deals with a branch that was reached often but has no record
 // for either way: the profile is blind there, as llvm-bolt's is in split
 // functions. Its count is halved onwards, through all blocks that have none.
-func guessUnrecorded(f *program.Function) {
+func guessUnrecorded(f *program.Graph) {
 	var work []program.BlockID
 	for id := range f.Blocks {
 		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Count > 1 && b.Taken.Count+b.Next.Count == 0 {
@@ -143,7 +146,7 @@ func guessUnrecorded(f *program.Function) {
 }
 
 // balance makes each block's count the larger of what flows in and out.
-func balance(f *program.Function, inflow []uint64) {
+func balance(f *program.Graph, inflow []uint64) {
 	outflow := make([]uint64, len(f.Blocks))
 	add := func(from, to program.BlockID, count uint64) {
 		if outflow[from] += count; to != program.Outside {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestBranchWithoutRecordsKeepsBothWaysWarm(t *testing.T) {
-	f := &program.Function{Blocks: []program.Block{
+	f := &program.Graph{Blocks: []program.Block{
 		{Exit: program.Branch, Count: 100, Taken: program.Edge{To: 2}, Next: program.Edge{To: 1}},
 		{Exit: program.Goto, Next: program.Edge{To: 3}},
 		{Exit: program.Stop},

@@ -25,7 +25,7 @@ type Guesses struct{ Block, Next, Taken Guess }
 type guessed []Guesses
 
 // FromGuesses sets the counts from guesses at some of them, by block.
-func (s *Solver) FromGuesses(p *program.Program, f *program.Function, guesses []Guesses) {
+func (s *Solver) FromGuesses(p *program.Program, f *program.Graph, guesses []Guesses) {
 	s.solve(p, f, guessed(guesses))
 }
 

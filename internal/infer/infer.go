@@ -18,7 +18,7 @@ import (
 
 // Solver works on one function after another, reusing its buffers. The zero value is ready.
 type Solver struct {
-	f     *program.Function
+	f     *program.Graph
 	net   flow.Network
 	steps []step
 	// By block:
@@ -90,7 +90,7 @@ type evidence interface {
 	doubts(from program.BlockID, way int, to program.BlockID, count uint64) bool
 }
 
-func (s *Solver) solve(p *program.Program, f *program.Function, e evidence) {
+func (s *Solver) solve(p *program.Program, f *program.Graph, e evidence) {
 	s.f = f
 	s.findUnlikely(p)
 	s.wanted = append(s.wanted[:0], make([]uint64, len(f.Blocks))...)

@@ -11,10 +11,10 @@ import (
 const blockSize = 12
 
 // function makes one from each block's successors: none, the next, or the next and the taken.
-func function(successors ...[]program.BlockID) *program.Function {
+func function(successors ...[]program.BlockID) *program.Graph {
 	part := &program.Part{}
 	part.End = addr.In(len(successors) * blockSize)
-	f := &program.Function{Parts: []*program.Part{part}}
+	f := &program.Graph{Function: &program.Function{Parts: []*program.Part{part}}}
 	for i, to := range successors {
 		b := program.Block{Start: addr.In(i * blockSize), BodySize: blockSize, Exit: [...]program.Exit{program.Stop, program.Goto, program.Branch}[len(to)]}
 		for way, id := range to {
@@ -25,7 +25,7 @@ func function(successors ...[]program.BlockID) *program.Function {
 	return f
 }
 
-func diamond() *program.Function {
+func diamond() *program.Graph {
 	return function([]program.BlockID{1, 2}, []program.BlockID{3}, []program.BlockID{3}, nil)
 }
 

@@ -10,14 +10,14 @@ const blockOverhead = 4
 
 // sampled is the number of samples in each block.
 type sampled struct {
-	f       *program.Function
+	f       *program.Graph
 	samples []uint64
 	called  uint64
 }
 
 // FromSamples sets the counts from the number of samples in each block. For a function without any,
 // called is how often it seems to be called, which is believed as far as it could have gone unseen.
-func (s *Solver) FromSamples(p *program.Program, f *program.Function, samples []uint64, called uint64) {
+func (s *Solver) FromSamples(p *program.Program, f *program.Graph, samples []uint64, called uint64) {
 	s.solve(p, f, sampled{f, samples, min(called, max(1, SampleWeight/f.Size()))})
 }
 

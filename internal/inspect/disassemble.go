@@ -115,21 +115,23 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	fn := p.Functions[i]
 	d.stubs = p.Stubs
 	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}}
+	var heat program.Heat
 	if read != nil {
 		prof, err := read(p)
 		if err != nil {
 			return nil, err
 		}
-		attached, err := counts.Attach(pool, p, loaded.Lifter, prof)
+		attached, err := counts.Attach(pool, p, loaded.Instructions, prof)
 		if err != nil {
 			return nil, err
 		}
-		switch v.Notes = attached.Warnings; {
+		heat, v.Notes = attached.Of(fn), attached.Warnings
+		switch {
 		case attached.Matched == 0:
 			return nil, errors.New("the profile matches nothing in it; collect one from this very file")
-		case !fn.Ran:
+		case !heat.Ran:
 			v.Notes = append(v.Notes, "the profile did not see it run")
-		case !fn.Weighted:
+		case !heat.Weighted():
 			v.Notes = append(v.Notes, "it ran, but the profile gives its blocks no counts")
 		}
 	}
@@ -141,15 +143,16 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 		v.Blocks = cutBlocks(all)
 		return document{v}, nil
 	}
-	if fn.Blocks == nil {
-		new(lift.Builder).Blocks(p, fn)
+	graph := heat.Graph
+	if graph == nil {
+		graph = new(lift.Builder).Graph(p, fn)
 	}
-	v.Blocks = d.blocksOf(fn, read != nil && (fn.Weighted || !fn.Ran))
+	v.Blocks = d.blocksOf(graph, read != nil && (heat.Weighted() || !heat.Ran))
 	return document{v}, nil
 }
 
 // blocksOf gives the graph that a rewrite works on.
-func (d decoder) blocksOf(fn *program.Function, counted bool) []shownBlock {
+func (d decoder) blocksOf(fn *program.Graph, counted bool) []shownBlock {
 	blocks := make([]shownBlock, len(fn.Blocks))
 	edge := func(kind string, e program.Edge) shownEdge {
 		if e.To != program.Outside {

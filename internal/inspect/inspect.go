@@ -7,7 +7,6 @@ import (
 	"github.com/gobolt/gobolt/internal/elffile"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/program"
 )
 
 // Report is one view of a file. It is valid while the file is open.
@@ -22,5 +21,5 @@ type Report interface {
 const jsonVersion = 1
 
 func loadProgram(pool parallel.Pool, f *elffile.File) (*load.Loaded, error) {
-	return load.Program(pool, f, func(*program.Program) {})
+	return load.Program(pool, f, load.Options{})
 }

@@ -30,18 +30,20 @@ func (i *instruction) end() addr.In { return i.at + addr.In(i.size) }
 // paddingAlign is the least alignment that nops are taken to be padding for.
 const paddingAlign = 8
 
-// Blocks gives a free function its blocks, in the input's order.
+// Graph returns the graph of a free function, with its blocks in the input's order.
 //
 // Calls and traps do not end a block, and control is taken to go on behind
 // them: a wrong guess that it does not would break the program, while a
 // needless jump in cold code costs nothing.
-func (b *Builder) Blocks(p *program.Program, f *program.Function) {
-	b.LendBlocks(p, f)
+func (b *Builder) Graph(p *program.Program, function *program.Function) *program.Graph {
+	f := b.Sketch(p, function)
 	f.Blocks = slices.Clone(f.Blocks)
+	return f
 }
 
-// LendBlocks is Blocks for a caller that is done with them before the builder's next use.
-func (b *Builder) LendBlocks(p *program.Program, f *program.Function) {
+// Sketch is Graph for a caller that is done with the graph before the builder's next use.
+func (b *Builder) Sketch(p *program.Program, function *program.Function) *program.Graph {
+	f := &program.Graph{Function: function}
 	b.p, b.blocks = p, b.blocks[:0]
 	for i, part := range f.Parts {
 		b.decode(part)
@@ -80,9 +82,10 @@ func (b *Builder) LendBlocks(p *program.Program, f *program.Function) {
 		order[i] = program.BlockID(i)
 	}
 	f.Layout = [][]program.BlockID{order}
+	return f
 }
 
-func blockCount(f *program.Function) program.BlockID { return program.BlockID(len(f.Blocks)) }
+func blockCount(f *program.Graph) program.BlockID { return program.BlockID(len(f.Blocks)) }
 
 // decode lists a part's instructions, and marks those that must start a block.
 func (b *Builder) decode(part *program.Part) {
@@ -232,4 +235,12 @@ func (c *labelCursor) waysAt(a addr.In) program.Way {
 		return c.rest[0].Ways
 	}
 	return 0
+}
+
+// LastInstruction returns the place that a profile gives as the source of a block's edges.
+func LastInstruction(p *program.Program, f *program.Graph, b *program.Block) addr.In {
+	if b.JumpSize > 0 || b.BodySize == 0 {
+		return b.Body().End
+	}
+	return b.Start + addr.In(isa.LastIn(p.Arch, f.Parts[b.Part].Bytes(b.Start)[:b.BodySize]))
 }

@@ -60,7 +60,7 @@ func (l *Lifter) Classify() error {
 			return err
 		}
 	}
-	if l.p.Shipped() {
+	if l.p.KeepsAllOldCopies() {
 		if err := l.recoverTables(); err != nil {
 			return err
 		}
@@ -68,12 +68,12 @@ func (l *Lifter) Classify() error {
 	if err := l.judgeLabels(); err != nil {
 		return err
 	}
-	if l.p.Confined {
+	if !l.p.MayKeepOldCopies {
 		l.confine()
 	} else if l.p.Unrelocated {
 		l.ship()
 	}
-	if !l.p.Confined {
+	if l.p.MayKeepOldCopies {
 		l.pinPatchedEntries()
 	}
 	l.spreadTreatments()
@@ -226,7 +226,7 @@ func (l *Lifter) keepValid(ref program.Ref) {
 	to := l.p.PartAt(ref.Target)
 	switch {
 	case to == nil || ref.Use == program.Locates:
-	case ref.Doubtful && l.narrow != nil && l.p.Shipped():
+	case ref.Doubtful && l.narrow != nil && l.p.KeepsAllOldCopies():
 		// Here one word of data in ten reads as a reference, and the old copy is there anyway.
 		l.keepPossible(ref.Target)
 	case ref.Target != to.Start || ref.Use == program.Accesses:

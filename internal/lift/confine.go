@@ -21,7 +21,7 @@ func (l *Lifter) confine() {
 		if part.KeepsBody || part.KeepsAddress {
 			part.Restrict(program.Pinned, reasonUnknownNames)
 		}
-		if part.Zone != part.Func.Parts[0].Zone || p.InPlace() && part.Treatment == program.Rigid {
+		if part.Zone != part.Func.Parts[0].Zone || p.FixedEntries && part.Treatment == program.Rigid {
 			part.Restrict(program.Pinned, reasonInPlace)
 		}
 		for _, ref := range part.Refs {

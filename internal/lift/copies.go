@@ -16,7 +16,7 @@ import (
 
 // isDisposable reports whether a part is such a copy.
 func (l *Lifter) isDisposable(part *program.Part) bool {
-	return l.p.Shipped() && part.Start >= l.p.CopiesFrom
+	return l.p.KeepsAllOldCopies() && part.Start >= l.p.CopiesFrom
 }
 
 // keepCopiedCases keeps the copies that any word of an earlier rewrite's jump tables may lead into.

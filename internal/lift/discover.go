@@ -33,10 +33,10 @@ const frameRank, foundRank = 3, 4
 
 // Discover cuts the file's code into parts, going by its function symbols and
 // by frames, the ranges of its unwind entries.
-func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Program, error) {
+func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Draft, error) {
 	claims := collectClaims(f, frames)
 	parts, err := cutSections(f, arch, claims)
-	if err == nil && terms.Shipped() {
+	if err == nil && terms.KeepsAllOldCopies() {
 		if found := findByCalls(f, arch, parts); len(found) > 0 {
 			parts, err = cutSections(f, arch, sortClaims(append(claims, found...)))
 		}
@@ -44,11 +44,13 @@ func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program
 	if err != nil {
 		return nil, err
 	}
-	p, err := program.New(f, arch, parts)
+	lifted, err := program.New(f, arch, parts)
 	if err != nil {
 		return nil, err
 	}
-	if p.Terms = terms; terms.Validated {
+	lifted.Terms = terms
+	p := &program.Draft{Program: lifted}
+	if terms.Validated {
 		trustParts(p)
 	} else {
 		noteSymbols(p)

@@ -69,7 +69,7 @@ func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
 	}
 	var cases []flowEdge
 	for round := 0; len(all) > 0 && round < maxDispatchRounds; round++ {
-		b, before := newBody(l.p, f, cases), slices.Clone(all)
+		b, before := newBody(l.p.Program, f, cases), slices.Clone(all)
 		for i := range all {
 			table, entries := l.narrow.TraceTable(b, all[i].Dispatch)
 			all[i].table, all[i].checked = addr.Range{Start: table, End: table + addr.In(entries*int(all[i].Entry.Size))}, entries > 0

@@ -54,7 +54,7 @@ func (l *Lifter) readDoubtfulParts() {
 		}
 	}
 	for _, part := range l.p.Parts {
-		if part.Unexplained && !l.p.Shipped() && !l.isIdleVeneer(part) {
+		if part.Unexplained && !l.p.KeepsAllOldCopies() && !l.isIdleVeneer(part) {
 			// It may be data that either neighbour finds by its distance.
 			l.p.KeepTogether(addr.Range{Start: max(part.Start-1, part.Section.Start), End: min(part.End+1, part.Section.End)}, reasonData)
 		}
@@ -86,7 +86,7 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 			return reasonData, true
 		case !l.isInstruction(part, label.At):
 			return reasonOverlap, true
-		case label.Ways&program.ByAddress != 0 && (!part.Framed || l.p.Shipped()) && l.hasUnreachedCode(part):
+		case label.Ways&program.ByAddress != 0 && (!part.Framed || l.p.KeepsAllOldCopies()) && l.hasUnreachedCode(part):
 			return reasonData, true
 		case label.Ways&byNumber != 0 && label.Ways&program.ByControl == 0 && !f.jumpsIndirect && !l.maybePiece(part) && isOrphan(f.orphans, label.At):
 			return reasonData, true
@@ -99,7 +99,7 @@ func (l *Lifter) doubt(part *program.Part, read map[addr.In]bool) (program.Reaso
 
 // maybePiece tells what a compiler may have split from a function.
 func (l *Lifter) maybePiece(part *program.Part) bool {
-	return isSplitName(part.Name) || l.p.Shipped() && part.Framed && part.Ways&program.ByCall == 0 && l.hasRelative(part)
+	return isSplitName(part.Name) || l.p.KeepsAllOldCopies() && part.Framed && part.Ways&program.ByCall == 0 && l.hasRelative(part)
 }
 
 func isOrphan(orphans []addr.Range, a addr.In) bool {

@@ -19,7 +19,7 @@ func (l *Lifter) keepPrefixData() {
 		if before.Limit != part.Start || before.Section != part.Section || before.IsPrefix || l.isIdleVeneer(before) || !l.mayEndInData(before) {
 			continue
 		}
-		if l.p.Shipped() {
+		if l.p.KeepsAllOldCopies() {
 			part.KeepsAddress = true
 		} else {
 			l.p.KeepTogether(addr.Range{Start: before.End - 1, End: part.Start + 1}, reasonData)
@@ -29,7 +29,7 @@ func (l *Lifter) keepPrefixData() {
 
 func (l *Lifter) mayEndInData(part *program.Part) bool {
 	// Without a size, a function is only thought to end where it does.
-	return part.Unexplained || !part.Framed && !part.Sized && (l.p.Shipped() || part.HasData || part.Falls)
+	return part.Unexplained || !part.Framed && !part.Sized && (l.p.KeepsAllOldCopies() || part.HasData || part.Falls)
 }
 
 // pinPatchedEntries pins a function that keeps its address, if a jump there cannot lead on to a new copy. Calls

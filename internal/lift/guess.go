@@ -40,7 +40,7 @@ func (s *scanner) noteNumbers() {
 			if field == isa.Abs64 && s.p.PartAt(s.got+number) != nil {
 				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonGuessed, place: s.at})
 			}
-		case s.p.PartAt(number) != nil && (isImmediate || s.p.Confined || s.isStart(number)) || isImmediate && s.p.Shipped() && s.p.PartAt(number-1) != nil || s.p.Shipped() && s.isFixedData(number):
+		case s.p.PartAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) || isImmediate && s.p.KeepsAllOldCopies() && s.p.PartAt(number-1) != nil || s.p.KeepsAllOldCopies() && s.isFixedData(number):
 			s.found.notes = append(s.found.notes, note{target: number, why: reasonGuessed, place: s.at})
 		}
 	}
@@ -62,12 +62,12 @@ func (l *Lifter) Guess(target addr.In) {
 			l.p.NameData(target)
 		}
 	case l.isDisposable(part): // the number is older than the copy
-	case target == part.Start && l.p.Confined:
+	case target == part.Start && !l.p.MayKeepOldCopies:
 		part.Ways |= program.ByExport // which keeps it a function of its own
 	case target == part.Start:
 		part.KeepsAddress = true
 	case !l.isInstruction(part, target):
-	case l.p.Confined || !l.facts[part.Index].jumpsIndirect:
+	case !l.p.MayKeepOldCopies || !l.facts[part.Index].jumpsIndirect:
 		part.Restrict(program.Pinned, reasonGuessed)
 	default:
 		l.facts[part.Index].labelGuessed = true

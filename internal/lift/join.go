@@ -49,7 +49,7 @@ func (l *Lifter) join() {
 	}
 	for i, part := range parts {
 		if find(i) == i && !part.IsPrefix {
-			part.Func = &program.Function{Parts: parts[i : i+1 : i+1]}
+			part.Func = &program.Function{Parts: parts[i : i+1 : i+1], Index: len(l.p.Functions)}
 			l.p.Functions = append(l.p.Functions, part.Func)
 		}
 	}

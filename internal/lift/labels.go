@@ -13,7 +13,7 @@ import (
 // fix-up. Without relocations, one such word is often a short string, so it takes two close together.
 
 func (l *Lifter) pinComparedLabels() {
-	if !l.p.Shipped() {
+	if !l.p.KeepsAllOldCopies() {
 		return
 	}
 	l.pinLabelPairs(l.wordsNamingCode(isa.Rel32, distanceSize), true)

@@ -32,7 +32,7 @@ const (
 func (l *Lifter) pinReturnAddresses(stored []word) {
 	l.pinReturnsIn(slices.Values(stored), pointerSize)
 	l.pinReturnsByOffset(stored)
-	if !l.p.Shipped() {
+	if !l.p.KeepsAllOldCopies() {
 		return
 	}
 	l.pinReturnsIn(l.wordsNamingCode(isa.Rel32, distanceSize), distanceSize)

@@ -13,7 +13,7 @@ import (
 
 // Lifter holds what decoding found out about a program until it is classified.
 type Lifter struct {
-	p    *program.Program
+	p    *program.Draft
 	pool parallel.Pool
 	// narrow is nil for an instruction set that is not.
 	narrow isa.Narrow
@@ -69,9 +69,9 @@ func (b bitmap) set(i addr.In)      { b[i/64] |= 1 << (i % 64) }
 func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
 
 // Scan decodes every part once, in a straight line, and collects its references.
-func Scan(pool parallel.Pool, p *program.Program) (*Lifter, error) {
+func Scan(pool parallel.Pool, p *program.Draft) (*Lifter, error) {
 	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
-	l.data = markedData(p)
+	l.data = markedData(p.Program)
 	for _, r := range l.data {
 		if part := p.PartAt(r.Start); !isPadding(p.Arch, part.Bytes(r.Start)[:r.Size()]) {
 			part.Enter(r.Start, program.AsData)
@@ -112,6 +112,27 @@ func gotAddress(f *elffile.File) addr.In {
 func (l *Lifter) IsInstruction(a addr.In) bool {
 	part := l.p.PartAt(a)
 	return part != nil && l.isInstruction(part, a)
+}
+
+// Instructions says where a program's instructions start.
+type Instructions struct {
+	p      *program.Program
+	starts []bitmap // by part
+}
+
+// Instructions returns what is of use beyond lifting, so that the lifter can be dropped.
+func (l *Lifter) Instructions() Instructions {
+	starts := make([]bitmap, len(l.facts))
+	for i := range l.facts {
+		starts[i] = l.facts[i].starts
+	}
+	return Instructions{l.p.Program, starts}
+}
+
+// StartAt reports whether an instruction starts at a.
+func (in Instructions) StartAt(a addr.In) bool {
+	part := in.p.PartAt(a)
+	return part != nil && in.starts[part.Index].has(a-part.Start)
 }
 
 func (l *Lifter) isInstruction(part *program.Part, a addr.In) bool {

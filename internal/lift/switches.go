@@ -67,7 +67,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	seen, hasCases := map[addr.In]bool{}, map[addr.In]bool{}
 	var sources []isa.Source
 	for round, grew := 0, true; grew && round < maxTableRounds; round++ {
-		_, sources = TraceJumps(l.p, f)
+		_, sources = TraceJumps(l.p.Program, f)
 		grew = false
 		for _, source := range sources {
 			if l.isCopyable(f, source) && !seen[source.Table] {

@@ -15,7 +15,7 @@ import (
 // noteSymbols acts on the symbols in code that are not functions: data, and
 // pairs such as module_text_start and module_text_end. Code between such a pair
 // may be hashed, copied or told by its address, so it is frozen.
-func noteSymbols(p *program.Program) {
+func noteSymbols(p *program.Draft) {
 	symbols := p.File.Names
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
@@ -95,7 +95,7 @@ func (l *Lifter) isMarkedData(a addr.In) bool {
 
 // trustParts takes all of a validated program for code. What is no function
 // stays, and so does a function with a label that has a symbol, other than the assembler's own.
-func trustParts(p *program.Program) {
+func trustParts(p *program.Draft) {
 	for _, part := range p.Parts {
 		if part.Unexplained {
 			part.Restrict(program.Pinned, reasonNoFunction)
@@ -132,7 +132,7 @@ func withoutWord(name, word string) (string, bool) {
 }
 
 // nameStubs finds the PLT entries by the GOT slots that they jump through.
-func nameStubs(p *program.Program) error {
+func nameStubs(p *program.Draft) error {
 	f := p.File
 	imports := map[addr.In]string{}
 	for _, s := range f.DynamicRelocSections() {

@@ -65,7 +65,7 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 	computed := func(s isa.Source) bool {
 		return s.Kind == isa.Computed || s.Kind == isa.RelativeTable && l.p.PartAt(s.Base) != nil
 	}
-	if _, sources := TraceJumps(l.p, f); hasUnreached || slices.ContainsFunc(sources, computed) {
+	if _, sources := TraceJumps(l.p.Program, f); hasUnreached || slices.ContainsFunc(sources, computed) {
 		f.Parts[0].Restrict(program.Rigid, reasonLabelAddress)
 	}
 }
@@ -112,7 +112,7 @@ func (l *Lifter) spreadTreatments() {
 		for _, sibling := range part.Func.Parts {
 			restrict(sibling, part.Treatment, part.Reason)
 		}
-		if prefix := p.Prefix(part.Func); prefix != nil && !p.Confined {
+		if prefix := p.Prefix(part.Func); prefix != nil && p.MayKeepOldCopies {
 			restrict(prefix, part.Treatment, part.Reason)
 		}
 		for _, other := range padLinks[part] {

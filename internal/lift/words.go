@@ -107,7 +107,7 @@ func (l *Lifter) distancesFromTables(yield func(word) bool) {
 
 // guessFromData keeps the address of each function that a word may name, in a file without relocations.
 func (l *Lifter) guessFromData() {
-	if !l.p.Shipped() {
+	if !l.p.KeepsAllOldCopies() {
 		return
 	}
 	slices.Sort(l.p.DataNames)

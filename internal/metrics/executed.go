@@ -47,7 +47,7 @@ type counter struct {
 }
 
 // inInput counts a function that no pass has changed yet.
-func (c *counter) inInput(p *program.Program, f *program.Function) (e Executed) {
+func (c *counter) inInput(p *program.Program, f *program.Graph) (e Executed) {
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		e.addBody(p, f, b, &c.inst)
@@ -61,7 +61,7 @@ func (c *counter) inInput(p *program.Program, f *program.Function) (e Executed) 
 }
 
 // inLayout counts a function with the jumps that its new layout needs.
-func (c *counter) inLayout(p *program.Program, f *program.Function) (e Executed) {
+func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
 	c.placed = append(c.placed[:0], make([]bool, len(f.Blocks))...)
 	placed := c.placed
 	for _, piece := range f.Layout {
@@ -98,7 +98,7 @@ func (e *Executed) addJump(edge *program.Edge) {
 	e.Instructions += edge.Count
 }
 
-func (e *Executed) addBody(p *program.Program, f *program.Function, b *program.Block, inst *isa.Inst) {
+func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Block, inst *isa.Inst) {
 	if b.Count == 0 {
 		return
 	}

@@ -2,7 +2,6 @@
 package metrics
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -27,13 +26,16 @@ type Footprint struct {
 // It has the functions that ran, in the program's order.
 type Prediction []Function
 
-// Function is what runs in one function, if its blocks have counts.
+// Function is what runs in one function.
 type Function struct {
+	// Weighted says that its blocks have counts, and so that Executed and Hot are known. Else only Bytes is.
+	Weighted bool
 	Executed
 	Hot []HotBlock
+	// Bytes is how many bytes of it were executed.
+	Bytes uint64
 
-	f     *program.Function
-	index int
+	*program.Function
 }
 
 // HotBlock is the input's code of a block that ran.
@@ -44,50 +46,51 @@ type HotBlock struct {
 
 // Of returns the prediction for the function at a position in Program.Functions.
 func (pr Prediction) Of(index int) Function {
-	if i, ran := slices.BinarySearchFunc(pr, index, func(f Function, index int) int { return f.index - index }); ran {
+	if i, ran := slices.BinarySearchFunc(pr, index, func(f Function, index int) int { return f.Index - index }); ran {
 		return pr[i]
 	}
 	return Function{}
 }
 
-// Before predicts for the input's layout. No pass may have run yet.
-func Before(pool parallel.Pool, p *program.Program) (Prediction, error) {
+// Before predicts for the input's layout.
+func Before(pool parallel.Pool, p *program.Program, counts *program.Counts) (Prediction, error) {
 	var all []Function
-	for i, f := range p.Functions {
-		if f.Weighted || f.Ran {
-			all = append(all, Function{f: f, index: i})
+	for _, f := range p.Functions {
+		if heat := counts.Of(f); heat.Ran {
+			all = append(all, Function{Weighted: heat.Weighted(), Bytes: heat.Bytes, Function: f})
 		}
 	}
-	weighted := func(f *program.Function) bool { return f.Weighted }
-	return predict(pool, p, all, weighted, (*counter).inInput)
+	return predict(pool, p, all, func(f *program.Function) *program.Graph { return counts.Of(f).Graph }, (*counter).inInput)
 }
 
-// After predicts for the layout that the passes have made. The functions must still have their blocks.
-// One that keeps its old shape keeps its figures, whatever the passes did to its blocks.
-func (before Prediction) After(pool parallel.Pool, p *program.Program) (Prediction, error) {
-	changed := func(f *program.Function) bool { return f.Weighted && f.Reshaped() }
-	return predict(pool, p, slices.Clone(before), changed, (*counter).inLayout)
+// After predicts for the layout of a plan. A function that keeps its old shape keeps its figures.
+func (before Prediction) After(pool parallel.Pool, plan *program.Plan) (Prediction, error) {
+	graphs := make([]*program.Graph, len(plan.Functions))
+	for _, piece := range plan.Pieces {
+		if piece.Graph != nil {
+			graphs[piece.Graph.Index] = piece.Graph
+		}
+	}
+	return predict(pool, plan.Program, slices.Clone(before), func(f *program.Function) *program.Graph { return graphs[f.Index] }, (*counter).inLayout)
 }
 
-// predict counts the chosen functions anew.
-func predict(pool parallel.Pool, p *program.Program, all []Function, chosen func(*program.Function) bool,
-	count func(*counter, *program.Program, *program.Function) Executed) (Prediction, error) {
+// predict counts anew the weighted functions that have a graph.
+func predict(pool parallel.Pool, p *program.Program, all []Function, graphOf func(*program.Function) *program.Graph,
+	count func(*counter, *program.Program, *program.Graph) Executed) (Prediction, error) {
 	type scratch struct {
 		counter
 		hot []HotBlock
 	}
 	return all, parallel.EachWith(pool, len(all), func(s *scratch, i int) error {
 		one := &all[i]
-		if !chosen(one.f) {
+		graph := graphOf(one.Function)
+		if graph == nil || !one.Weighted {
 			return nil
 		}
-		if one.f.Blocks == nil {
-			return fmt.Errorf("internal error: the blocks of %s were dropped before they were counted; please report it", one.f.Name())
-		}
-		one.Executed = count(&s.counter, p, one.f)
+		one.Executed = count(&s.counter, p, graph)
 		s.hot = s.hot[:0]
-		for id := range one.f.Blocks {
-			if b := &one.f.Blocks[id]; b.Count > 0 && b.Code().Size() > 0 {
+		for id := range graph.Blocks {
+			if b := &graph.Blocks[id]; b.Count > 0 && b.Code().Size() > 0 {
 				s.hot = append(s.hot, HotBlock{b.Code(), b.Count})
 			}
 		}
@@ -109,9 +112,9 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 	}
 	for _, one := range pr {
 		result.add(one.Executed)
-		if !one.f.Weighted {
-			start := m.Entry(one.f.Entry())
-			touch(start, start+addr.Out(one.f.Parts[0].Size())-1)
+		if !one.Weighted {
+			start := m.Entry(one.Entry())
+			touch(start, start+addr.Out(one.Parts[0].Size())-1)
 		}
 		for _, r := range one.Hot {
 			touch(m.Exact(r.Start), lastByte(m, r.Range))

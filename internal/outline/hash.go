@@ -71,7 +71,7 @@ func hashName(name string) uint64 {
 }
 
 // Append appends the outline of a function whose blocks are as the input has them.
-func (h *Hasher) Append(out Function, f *program.Function) Function {
+func (h *Hasher) Append(out Function, f *program.Graph) Function {
 	n := len(f.Blocks)
 	for n > 0 && f.Blocks[n-1].Added {
 		n--

@@ -34,7 +34,7 @@ const (
 )
 
 // AddAtom records an atom. It is not safe for concurrent use.
-func (p *Program) AddAtom(a Atom) {
+func (p *Draft) AddAtom(a Atom) {
 	if part := p.PartAt(a.Start); part != nil && a.End <= part.End {
 		part.Atoms = append(part.Atoms, a)
 	} else {

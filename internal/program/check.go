@@ -6,7 +6,7 @@ import (
 )
 
 // Check tests what every pass must keep true of a function with blocks.
-func (f *Function) Check() error {
+func (f *Graph) Check() error {
 	for id := range f.Blocks {
 		for e := range f.Blocks[id].Edges {
 			if e.To < Outside || int(e.To) >= len(f.Blocks) {

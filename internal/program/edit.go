@@ -20,10 +20,10 @@ func (e Edit) follows(other Edit) bool {
 }
 
 // EditsOf returns the edits of one of the function's blocks, by address.
-func (f *Function) EditsOf(b *Block) []Edit { return f.edits[b.firstEdit:][:b.editCount] }
+func (f *Graph) EditsOf(b *Block) []Edit { return f.edits[b.firstEdit:][:b.editCount] }
 
 // AddEdit adds an edit to a block, behind those that it has at the same address or before.
-func (f *Function) AddEdit(id BlockID, e Edit) {
+func (f *Graph) AddEdit(id BlockID, e Edit) {
 	b := &f.Blocks[id]
 	if own := f.EditsOf(b); int(b.firstEdit)+len(own) != len(f.edits) {
 		b.firstEdit, f.edits = uint32(len(f.edits)), append(f.edits, own...)
@@ -35,8 +35,5 @@ func (f *Function) AddEdit(id BlockID, e Edit) {
 	}
 }
 
-// DropBlocks forgets the control-flow graph.
-func (f *Function) DropBlocks() { f.Blocks, f.Layout, f.edits = nil, nil, nil }
-
-// LendEdits gives the function a buffer to keep its edits in until DropBlocks.
-func (f *Function) LendEdits(buffer []Edit) { f.edits = append(buffer[:0], f.edits...) }
+// LendEdits gives the graph a buffer to keep its edits in, which the caller takes back when it is done with the graph.
+func (f *Graph) LendEdits(buffer []Edit) { f.edits = append(buffer[:0], f.edits...) }

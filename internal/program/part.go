@@ -29,9 +29,6 @@ type Part struct {
 	FallsTo addr.In
 	// FirstTarget is the first byte after Start that a jump or label names, or else Limit.
 	FirstTarget addr.In
-	// Count is how much it ran, in bytes executed, if its function has no blocks.
-	Count uint64
-
 	// Atoms are sorted and apart once the program is classified.
 	Atoms []Atom
 	Zone  Zone

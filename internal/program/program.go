@@ -1,6 +1,6 @@
-// Package program is the model that every step of a rewrite works on: the
-// input's code cut into parts, the functions made of them, and all that is
-// known to name them.
+// Package program holds the values that the steps of a rewrite hand on: the
+// lifted Program, the Counts that a profile gives it, and the Plan that the
+// passes make. No step changes a value that it was given.
 package program
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
-// Program is the code of one file.
+// Program is the code of one file. It does not change once it is lifted.
 type Program struct {
 	File *elffile.File
 	Arch isa.Arch
@@ -23,18 +23,14 @@ type Program struct {
 	Parts []*Part
 	// Functions are in the order of their first parts. Lifting makes them last.
 	Functions []*Function
-	// Pointers are the fields outside code that name code.
-	Pointers []Pointer
 	// Stubs names the imported function that each PLT entry leads to.
 	Stubs map[addr.In]string
 
 	// JumpTables are the tables of which moved code gets copies, and TableAt says which one a field in code names.
 	JumpTables []JumpTable
 	TableAt    map[addr.In]int
-	// DataNames are the addresses in data that something holds, if the file is Shipped.
-	DataNames []addr.In
-
 	Terms
+	Far Farness
 	// Space is where there is no code, and moved code may go.
 	Space []addr.Range
 
@@ -61,34 +57,6 @@ const (
 	OldFar         // the code at the old addresses
 	AllFar
 )
-
-// Terms are the conditions under which a file is rewritten.
-type Terms struct {
-	// Validated says that a tool has checked the code: it holds no data, and no function runs into the next.
-	Validated bool
-	// Confined says that the file cannot have more room for code, nor keep old copies of it.
-	Confined bool
-	// Unrelocated says that there are no static relocations, so not all that holds an address is known.
-	Unrelocated bool
-	// DemandsMarks says that an indirect call or jump faults unless it lands on a landing mark.
-	DemandsMarks bool
-	Far          Farness
-	// Reuses says that moved code may take the place of old code that is gone.
-	Reuses bool
-	// Refills says that it may fill the holes in the sections that earlier rewrites added.
-	Refills bool
-	// CopiesFrom is where the code begins that rewrites without relocations added, or would add. As
-	// they left all else valid, only what they wrote themselves can name it.
-	CopiesFrom addr.In
-	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.
-	HugePage uint64
-}
-
-// InPlace reports whether each function must still start where it does.
-func (t Terms) InPlace() bool { return t.Confined && t.Unrelocated }
-
-// Shipped reports whether unknown references may exist, and old copies can be kept for them.
-func (t Terms) Shipped() bool { return t.Unrelocated && !t.Confined }
 
 // Prefix returns the part that belongs before a function's entry, or nil.
 func (p *Program) Prefix(f *Function) *Part {
@@ -177,17 +145,6 @@ func (p *Program) NeverReturns(target addr.In) bool {
 		return part.Start == target && part.NeverReturns
 	}
 	return NeverReturnsByName(p.Stubs[target])
-}
-
-// NameData records that something holds the address of data, so that its section must stay in place.
-func (p *Program) NameData(a addr.In) {
-	if s := p.File.SectionAt(a); s != nil {
-		if p.named[s.Index] = true; s.IsCode() {
-			p.Pin(a, NamedPadding)
-		} else if p.Shipped() {
-			p.DataNames = append(p.DataNames, a)
-		}
-	}
 }
 
 // IsNamed reports whether code or data is known to hold an address in the section.

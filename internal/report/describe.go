@@ -13,16 +13,16 @@ type Layouts struct{ Before, After metrics.Prediction }
 
 // Describe compares the finished layout with the input's. matched is the share of the profile
 // that fit, or 0 without one. The page holds names that lie in the input's mapping.
-func (l Layouts) Describe(pool parallel.Pool, p *program.Program, m *addrmap.Map, matched float64) (*Page, error) {
+func (l Layouts) Describe(pool parallel.Pool, p *program.Program, moves program.Moves, m *addrmap.Map, matched float64) (*Page, error) {
 	unmoved := addrmap.New(nil)
-	hotBefore, hot := hotSpots(p, l.Before, unmoved), hotSpots(p, l.After, m)
+	hotBefore, hot := hotSpots(l.Before, unmoved), hotSpots(l.After, m)
 	split := map[addr.In]bool{}
 	for i := range m.Fragments {
 		if f := &m.Fragments[i]; f.Piece > 0 {
 			split[f.Owner] = true
 		}
 	}
-	codeBefore, codeAfter := codeRanges(p, m)
+	codeBefore, codeAfter := codeRanges(p, moves, m)
 	page := &Page{Map: newHeatMap(codeBefore, codeAfter, hotBefore, hot), Functions: make([]Function, len(p.Functions))}
 
 	linesBefore, linesAfter := linesByFunction(hotBefore, len(p.Functions)), linesByFunction(hot, len(p.Functions))
@@ -34,7 +34,7 @@ func (l Layouts) Describe(pool parallel.Pool, p *program.Program, m *addrmap.Map
 		f := p.Functions[i]
 		before, after := l.Before.Of(i), l.After.Of(i)
 		page.Functions[i] = Function{
-			Symbol: f.Name(), Name: demangled(f.Name()), Treatment: f.Treatment, Reason: f.Reason, Action: actionOn(f, split[f.Entry()]),
+			Symbol: f.Name(), Name: demangled(f.Name()), Treatment: f.Treatment, Reason: f.Reason, Action: actionOn(moves[i], split[f.Entry()]),
 			Size: f.Size(), From: Address(f.Entry()), To: Address(m.Entry(f.Entry())), Heat: float32(heat[i]),
 			LinesBefore: linesBefore[i], LinesAfter: linesAfter[i], TakenBefore: before.TakenBranches(), TakenAfter: after.TakenBranches(),
 		}
@@ -55,13 +55,13 @@ func (l Layouts) Describe(pool parallel.Pool, p *program.Program, m *addrmap.Map
 	return page, nil
 }
 
-func actionOn(f *program.Function, split bool) Action {
+func actionOn(move program.Move, split bool) Action {
 	switch {
-	case !f.Moves:
+	case move.Kind == program.Stays:
 		return Stayed
-	case f.Evicted:
+	case move.Evicted:
 		return MadeRoom
-	case !f.Reshaped():
+	case move.Kind == program.Whole:
 		return MovedWhole
 	case split:
 		return Split

@@ -26,7 +26,7 @@ type spot struct {
 func (s spot) heat() float64 { return s.runs * float64(s.End-s.Start) }
 
 // hotSpots returns the code that ran, where m puts it, function by function.
-func hotSpots(p *program.Program, ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
+func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 	add := func(function int, r addr.Range, runs float64) {
 		for at := r.Start; at < r.End; {
 			end := r.End
@@ -42,13 +42,12 @@ func hotSpots(p *program.Program, ran metrics.Prediction, m *addrmap.Map) (spots
 			}
 		}
 	}
-	for i, f := range p.Functions {
-		if f.Weighted {
-			for _, b := range ran.Of(i).Hot {
-				add(i, b.Range, float64(b.Count))
-			}
-		} else if entry := f.Parts[0]; f.Ran {
-			add(i, entry.Range, float64(max(entry.Count, 1))/float64(entry.Size()))
+	for _, f := range ran {
+		for _, b := range f.Hot {
+			add(f.Index, b.Range, float64(b.Count))
+		}
+		if entry := f.Parts[0]; !f.Weighted {
+			add(f.Index, entry.Range, float64(max(f.Bytes, 1))/float64(entry.Size()))
 		}
 	}
 	return spots
@@ -86,10 +85,11 @@ func linesByFunction(spots []spot, functions int) []uint64 {
 }
 
 // codeRanges returns where the input has code, and where the output has code that is meant to run.
-func codeRanges(p *program.Program, m *addrmap.Map) (before, after []addr.OutRange) {
+func codeRanges(p *program.Program, moves program.Moves, m *addrmap.Map) (before, after []addr.OutRange) {
 	for _, part := range p.Parts {
 		r := addr.OutRange{Start: part.Start.Unmoved(), End: part.End.Unmoved()}
-		if before = append(before, r); part.Func == nil || !part.Func.Moves {
+		before = append(before, r)
+		if !moves.Has(part.Func) {
 			after = append(after, r)
 		}
 	}

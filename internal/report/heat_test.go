@@ -14,15 +14,15 @@ func out(start, end addr.Out) addr.OutRange { return addr.OutRange{Start: start,
 
 func TestHotSpotsFollowTheMap(t *testing.T) {
 	// The hot block moves down into the old code, and its jump grows. The cold one does not count.
-	f := &program.Function{Weighted: true}
-	ran := metrics.Prediction{{Hot: []metrics.HotBlock{{Range: addr.Range{Start: 0x2000, End: 0x2012}, Count: 7}}}}
+	f := &program.Function{Parts: []*program.Part{{}}}
+	ran := metrics.Prediction{{Function: f, Weighted: true, Hot: []metrics.HotBlock{{Range: addr.Range{Start: 0x2000, End: 0x2012}, Count: 7}}}}
 	fragment := addrmap.Fragment{OutRange: out(0x1000, 0x101d), Owner: 0x2000}
 	fragment.SetSpans([]addrmap.Span{
 		{In: 0x2000, InSize: 0x10, Out: 0x1000, OutSize: 0x10},
 		{In: 0x2012, InSize: 8, Out: 0x1010, OutSize: 8},
 		{In: 0x2010, InSize: 2, Out: 0x1018, OutSize: 5, Kind: addrmap.Remade},
 	})
-	got := hotSpots(&program.Program{Functions: []*program.Function{f}}, ran, addrmap.New([]addrmap.Fragment{fragment}))
+	got := hotSpots(ran, addrmap.New([]addrmap.Fragment{fragment}))
 	if want := []spot{{out(0x1000, 0x1010), 0, 7}, {out(0x1018, 0x101d), 0, 7}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

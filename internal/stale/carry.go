@@ -147,7 +147,7 @@ func (c *carried) carryWhole(old *former) {
 }
 
 // carrySamples gives the samples of a block that is gone to the nearest one before it that is not.
-func (c *carried) carrySamples(old *former, f *program.Function, pairs *pairing) {
+func (c *carried) carrySamples(old *former, f *program.Graph, pairs *pairing) {
 	var now outline.Index
 	for was, t := range old.tallies {
 		if partner := pairs.old.partner[was]; partner != outline.None {
@@ -159,7 +159,7 @@ func (c *carried) carrySamples(old *former, f *program.Function, pairs *pairing)
 	}
 }
 
-func guessFromPairs(old *former, f *program.Function, pairs *pairing, guesses []infer.Guesses) {
+func guessFromPairs(old *former, f *program.Graph, pairs *pairing, guesses []infer.Guesses) {
 	for now, was := range pairs.now.partner {
 		if was == outline.None {
 			continue
@@ -189,7 +189,7 @@ func guessFromPairs(old *former, f *program.Function, pairs *pairing, guesses []
 }
 
 // guessCold takes an unknown block to be cold if it calls a function that was there and never ran.
-func (r *refresher) guessCold(f *program.Function, guesses []infer.Guesses) {
+func (r *refresher) guessCold(f *program.Graph, guesses []infer.Guesses) {
 	for id := range f.Blocks {
 		if guesses[id].Block.Trust != infer.Unknown {
 			continue
@@ -206,7 +206,7 @@ func (r *refresher) guessCold(f *program.Function, guesses []infer.Guesses) {
 }
 
 // record adds the edges and direct calls of a function whose blocks have counts.
-func (r *refresher) record(c *carried, f *program.Function) {
+func (r *refresher) record(c *carried, f *program.Graph) {
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		for e := range b.Edges {
@@ -219,7 +219,7 @@ func (r *refresher) record(c *carried, f *program.Function) {
 }
 
 // recordIndirect adds the indirect jumps and calls of paired blocks.
-func (r *refresher) recordIndirect(c *carried, old *former, f *program.Function, pairs *pairing) {
+func (r *refresher) recordIndirect(c *carried, old *former, f *program.Graph, pairs *pairing) {
 	for _, j := range old.jumps {
 		from, to := pairs.old.partner[j.from], pairs.old.partner[j.to]
 		if from != outline.None && to != outline.None && f.Blocks[from].Last == isa.IndirectJump {
@@ -238,7 +238,7 @@ func (r *refresher) recordIndirect(c *carried, old *former, f *program.Function,
 }
 
 // indirectSite returns a block's first indirect call or jump, or 0 if it has none or reaches the callee directly.
-func (r *refresher) indirectSite(f *program.Function, b *program.Block, callee addr.In) (site addr.In) {
+func (r *refresher) indirectSite(f *program.Graph, b *program.Block, callee addr.In) (site addr.In) {
 	var inst isa.Inst
 	for at := b.Start; at < b.Code().End; at += addr.In(inst.Len) {
 		switch r.p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow {

@@ -23,7 +23,7 @@ type Table interface {
 
 // Input is what a table reads from, and states its needs to.
 type Input struct {
-	*program.Program
+	*program.Draft
 	Lifter *lift.Lifter
 	Pool   parallel.Pool
 	// Warnings are for the user.
@@ -54,6 +54,7 @@ func (in *Input) IsClaimed(s *elffile.Section) bool { return in.claimed[s] }
 type Output struct {
 	*image.Image
 	Program *program.Program
+	Moves   program.Moves
 	Map     *addrmap.Map
 	Pool    parallel.Pool
 

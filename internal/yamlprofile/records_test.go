@@ -69,7 +69,7 @@ func newFixture(t *testing.T) fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { in.Close() })
-	loaded, err := load.Program(pool, in.File, func(*program.Program) {})
+	loaded, err := load.Program(pool, in.File, load.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

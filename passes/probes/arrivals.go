@@ -49,7 +49,7 @@ func callersFirst(p *program.Program) []*program.Function {
 // findArrivals tells, by the part of its entry, each function whose callers all count and come before it.
 func findArrivals(p *program.Program, order []*program.Function) []bool {
 	known := make([]bool, len(p.Parts))
-	if p.Confined {
+	if !p.MayGrow {
 		return known // any caller may yet be left as it was
 	}
 	for _, f := range order {

@@ -27,7 +27,7 @@ type estimator struct {
 }
 
 // estimate returns how often each block runs for one call.
-func (e *estimator) estimate(f *program.Function, entered []bool) []float32 {
+func (e *estimator) estimate(f *program.Graph, entered []bool) []float32 {
 	n := len(f.Blocks)
 	e.frequency, e.depth, e.rank = zeroed(e.frequency, n), zeroed(e.depth, n), zeroed(e.rank, n)
 	e.search(f, entered)
@@ -55,7 +55,7 @@ func (e *estimator) estimate(f *program.Function, entered []bool) []float32 {
 }
 
 // takenShare is the share of a branch's runs on which it is expected to jump.
-func (e *estimator) takenShare(f *program.Function, id program.BlockID) float32 {
+func (e *estimator) takenShare(f *program.Graph, id program.BlockID) float32 {
 	b := &f.Blocks[id]
 	liking := func(edge *program.Edge) float32 {
 		switch {
@@ -75,7 +75,7 @@ func (e *estimator) takenShare(f *program.Function, id program.BlockID) float32 
 }
 
 // search puts the blocks that can be reached in reverse postorder.
-func (e *estimator) search(f *program.Function, entered []bool) {
+func (e *estimator) search(f *program.Graph, entered []bool) {
 	e.order = e.order[:0]
 	var stack []program.BlockID
 	for root := range program.BlockID(len(f.Blocks)) {
@@ -103,7 +103,7 @@ func (e *estimator) search(f *program.Function, entered []bool) {
 }
 
 // findLoops sets the depths, and tells the loops' first blocks, or returns nil if there are none.
-func (e *estimator) findLoops(f *program.Function) (isHeader []bool) {
+func (e *estimator) findLoops(f *program.Graph) (isHeader []bool) {
 	for _, id := range e.order {
 		for edge := range f.Blocks[id].Edges {
 			if edge.To != program.Outside && e.rank[edge.To] <= e.rank[id] {
@@ -141,7 +141,7 @@ func (e *estimator) findLoops(f *program.Function) (isHeader []bool) {
 
 // predecessorLists links the edges into each block. A block's edges have the
 // numbers 2×id+1 and 2×id+2, and 0 ends a list.
-func predecessorLists(f *program.Function) (first, next []int32) {
+func predecessorLists(f *program.Graph) (first, next []int32) {
 	first, next = make([]int32, len(f.Blocks)), make([]int32, 2*len(f.Blocks))
 	for id := range f.Blocks {
 		link := int32(2 * id)

@@ -21,7 +21,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	if entry.Unexplained || entry.NoProbes || pl.p.Far != program.Near {
 		return probed{}
 	}
-	gate := &program.Function{Parts: f.Parts[:1], Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
+	gate := &program.Graph{Function: &program.Function{Parts: f.Parts[:1], Index: f.Index}, Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
 		{Start: entry.Start, Exit: program.Goto, Next: program.Edge{Target: entry.Start, To: program.Outside}, Added: true},
 	}}
 	var first isa.Inst
@@ -31,7 +31,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)
 	pl.Edges = append(pl.Edges, countfile.Edge{To: 1, Target: entry.Start}, countfile.Edge{From: 1, How: countfile.Counted})
-	return probed{f: gate, gate: kind, graph: pl.encode(), counters: 1, pieces: 1}
+	return probed{f: gate.Function, unassembled: gate, gate: kind, graph: pl.encode(), counters: 1, pieces: 1}
 }
 
 // mayHaveAnotherAddress reports whether nothing is found by its distance from the function's address.

@@ -54,7 +54,7 @@ func (g *flowGraph) add(e countfile.Edge, s site) {
 
 func nodeOf(id program.BlockID) countfile.Node { return countfile.Node(id + 1) } // Outside maps to Outside
 
-func (pl *placer) buildGraph(f *program.Function) {
+func (pl *placer) buildGraph(f *program.Graph) {
 	pl.reset(countfile.Node(len(f.Blocks) + 1))
 	pl.entered, pl.predecessors = zeroed(pl.entered, len(f.Blocks)), zeroed(pl.predecessors, len(f.Blocks))
 	pl.arrived = zeroed(pl.arrived, len(f.Blocks))
@@ -87,14 +87,14 @@ func (g *flowGraph) reset(nodes countfile.Node) {
 }
 
 // countsAllJumps reports whether the table of targets sees all that enter a block that is no entry.
-func (pl *placer) countsAllJumps(f *program.Function, b *program.Block) bool {
+func (pl *placer) countsAllJumps(f *program.Graph, b *program.Block) bool {
 	// An empty block may share its address with the next.
-	return !pl.p.Confined && b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f)
+	return pl.p.HasStartUp && b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f.Function)
 }
 
-func (pl *placer) isFallenInto(f *program.Function, b *program.Block) bool {
+func (pl *placer) isFallenInto(f *program.Graph, b *program.Block) bool {
 	part := f.Parts[b.Part]
-	return b.Start == part.Start && part.Index > 0 && pl.p.Parts[part.Index-1].Falls && pl.p.Parts[part.Index-1].Func != f
+	return b.Start == part.Start && part.Index > 0 && pl.p.Parts[part.Index-1].Falls && pl.p.Parts[part.Index-1].Func != f.Function
 }
 
 func zeroed[T bool | int32 | uint8 | float32](s []T, n int) []T {
@@ -104,7 +104,7 @@ func zeroed[T bool | int32 | uint8 | float32](s []T, n int) []T {
 // blockWalk adds the nodes and edges of one block.
 type blockWalk struct {
 	*placer
-	f      *program.Function
+	f      *program.Graph
 	id     program.BlockID
 	b      *program.Block
 	weight float32
@@ -141,7 +141,7 @@ func (w *blockWalk) walk() {
 			w.Nodes++
 			w.indirect(code, at, w.Nodes-1)
 			w.node, w.anchored, w.stopped = w.Nodes-1, false, false
-			w.stopIf(!sticks && !w.p.Confined)
+			w.stopIf(!sticks && w.p.MayGrow)
 		case inst.Flow == isa.IndirectJump:
 			w.indirect(code, at, countfile.Outside)
 			return
@@ -172,7 +172,7 @@ func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
 	for at := atom.Start; at < atom.End; at += addr.In(inst.Len) {
 		switch w.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow {
 		case isa.Call, isa.Jump:
-			if to := w.p.PartAt(inst.Target); to != nil && to.Func != w.f && to.Start == inst.Target && atom.Traits&program.AtomRewritten == 0 {
+			if to := w.p.PartAt(inst.Target); to != nil && to.Func != w.f.Function && to.Start == inst.Target && atom.Traits&program.AtomRewritten == 0 {
 				transfers = append(transfers, countfile.Call{Source: at, Target: inst.Target})
 			}
 			leaves = leaves || inst.Flow == isa.Jump
@@ -222,7 +222,7 @@ func (w *blockWalk) stopIf(mayStop bool) {
 
 func (w *blockWalk) indirect(code []byte, at addr.In, to countfile.Node) {
 	e, s := countfile.Edge{From: w.node, To: to}, w.before(at)
-	if !w.p.Confined {
+	if w.p.HasStartUp {
 		s.code = w.machine.CountTarget(code, at)
 	}
 	if s.code != nil {
@@ -261,7 +261,7 @@ const takenCost = 1.1
 
 // firstProbeAt returns the first place in a block where a probe may go: behind
 // a landing mark, and behind nops at an entry, which may be there to be patched.
-func firstProbeAt(arch isa.Arch, f *program.Function, id program.BlockID) addr.In {
+func firstProbeAt(arch isa.Arch, f *program.Graph, id program.BlockID) addr.In {
 	b := &f.Blocks[id]
 	var inst isa.Inst
 	at, part := b.Start, f.Parts[b.Part]

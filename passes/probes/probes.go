@@ -15,34 +15,46 @@ import (
 	"github.com/gobolt/gobolt/runtime"
 )
 
-// Placed is a program with its probes.
+// Placed is a plan that gives a program its probes.
 type Placed struct {
-	// Pieces are all code that moves. Functions may be left as they were, until Number is called.
-	Pieces []program.Piece
+	// Plan has no counter numbers yet, since functions may still have to be left as they were.
+	Plan *program.Plan
+
+	byEntry map[addr.In]*probed
+}
+
+// Numbered is a plan whose counters have their numbers, and what these mean.
+type Numbered struct {
+	Plan *program.Plan
+	Description
+}
+
+// Description says what the counters mean.
+type Description struct {
 	// Graphs describe the functions that count, in the order of their counters.
 	Graphs, Outlines [][]byte
 	Counters         uint32
 	// Targets is about the most pairs of an indirect branch and a target that a run will see.
 	Targets uint64
-
-	byEntry map[addr.In]*probed
 }
 
 // Assembler is what turns blocks into code.
 type Assembler interface {
-	Assemble(*program.Function)
-	EntrySize(*program.Function) uint64
+	Assemble(*program.Plan, *program.Graph)
+	EntrySize(*program.Graph) uint64
 }
 
 // probed is one function, or its gate, with counters numbered from 0.
 type probed struct {
-	f        *program.Function
-	gate     program.Gate
-	graph    []byte
-	outline  []byte
-	counters uint32
-	targets  uint64
-	pieces   int
+	f *program.Function
+	// unassembled is the graph of a gate, which is assembled once it is known how far it may have to jump.
+	unassembled *program.Graph
+	gate        program.Gate
+	graph       []byte
+	outline     []byte
+	counters    uint32
+	targets     uint64
+	pieces      int
 }
 
 // placer probes one function after another, reusing its buffers.
@@ -68,52 +80,56 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	for _, f := range p.Functions {
 		size += f.Size()
 	}
-	passes.PlanReach(p, mostGrowth*size)
+	p = passes.WithinReach(p, mostGrowth*size, 0)
+	plan := program.NewPlan(p)
 	s, err := newSurvey(pool, p)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range p.Functions {
-		f.Moves = f.Treatment == program.Free && !(p.Confined && f.Parts[0].NoProbes)
+		if f.Treatment == program.Free && (p.MayGrow || !f.Parts[0].NoProbes) {
+			plan.Moves[f.Index].Kind = program.Reshaped
+		}
 	}
 	order := callersFirst(p)
 	s.arrivalsKnown = findArrivals(p, order)
 	all, hasher := make([]probed, len(order)), outline.NewHasher(p)
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
-		f := order[i]
-		switch {
-		case p.Confined && (f.Treatment != program.Free || f.Parts[0].NoProbes):
-			return nil
-		case f.Treatment != program.Free:
-			all[i] = pl.gate(f)
+		if !plan.Moves.Has(order[i]) {
+			if p.MayGrow {
+				all[i] = pl.gate(order[i])
+			}
 			return nil
 		}
-		if all[i] = pl.probe(f); p.InPlace() {
+		f := pl.builder.Sketch(p, order[i])
+		all[i] = pl.probe(f)
+		if p.FixedEntries {
 			passes.KeepWithinRoom(p, f, asm.EntrySize)
 		}
 		all[i].pieces = len(f.Layout)
 		if err := f.Check(); err != nil {
 			return fmt.Errorf("internal error in %s, after placing probes: %w; please report it", f.Name(), err)
 		}
-		asm.Assemble(f)
-		f.DropBlocks()
+		asm.Assemble(plan, f)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return gather(p, all), nil
+	return gather(plan, all), nil
 }
 
-func gather(p *program.Program, all []probed) *Placed {
-	placed := &Placed{Pieces: make([]program.Piece, 0, len(all)), byEntry: make(map[addr.In]*probed, len(all))}
+func gather(plan *program.Plan, all []probed) *Placed {
+	plan.Pieces = make([]program.Piece, 0, len(all))
+	placed := &Placed{Plan: plan, byEntry: make(map[addr.In]*probed, len(all))}
 	for i := range all {
 		one := &all[i]
 		for index := range one.pieces {
-			piece := program.Piece{Func: one.f, Index: index, Gate: one.gate}
-			passes.Align(p, &piece)
-			placed.Pieces, placed.byEntry[one.f.Entry()] = append(placed.Pieces, piece), one
+			piece := program.Piece{Func: one.f, Graph: one.unassembled, Index: index, Gate: one.gate}
+			passes.Align(plan.Program, &piece)
+			plan.Pieces = append(plan.Pieces, piece)
+			placed.byEntry[one.f.Entry()] = one
 		}
 	}
 	return placed
@@ -124,21 +140,23 @@ func (placed *Placed) CountersOf(f *program.Function) int {
 	return int(placed.byEntry[f.Entry()].counters)
 }
 
-// Number numbers the counters through all of Pieces, and sets the other fields.
-func (placed *Placed) Number() {
+// Number numbers the counters of what is left of the plan.
+func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
+	n := &Numbered{Plan: trimmed.Clone()}
 	var first uint32
-	for i := range placed.Pieces {
-		piece := &placed.Pieces[i]
+	for i := range n.Plan.Pieces {
+		piece := &n.Plan.Pieces[i]
 		if piece.Index == 0 {
 			one := placed.byEntry[piece.Func.Entry()]
-			first, placed.Graphs = placed.Counters, append(placed.Graphs, one.graph)
-			placed.Outlines = append(placed.Outlines, one.outline)
-			placed.Counters += one.counters
-			placed.Targets += one.targets
+			first = n.Counters
+			n.Graphs = append(n.Graphs, one.graph)
+			n.Outlines = append(n.Outlines, one.outline)
+			n.Counters += one.counters
+			n.Targets += one.targets
 		}
 		piece.FirstCounter = first
 	}
-	placed.byEntry = nil
+	return n
 }
 
 // encode returns the graph at hand as the profile file holds it.

@@ -131,7 +131,7 @@ func (s *survey) spreadStops(found []findings) {
 // callMayStop reports whether a call may not return, or return twice.
 // Where room is short, only those that never do are worth a counter.
 func (s *survey) callMayStop(target addr.In) bool {
-	if s.p.Confined {
+	if !s.p.MayGrow {
 		return s.p.NeverReturns(target)
 	}
 	if part := s.p.PartAt(target); part != nil {

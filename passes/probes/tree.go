@@ -8,12 +8,11 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// probe gives a free function its blocks and its probes.
-func (pl *placer) probe(f *program.Function) probed {
-	pl.builder.LendBlocks(pl.p, f)
+// probe gives a free function its probes.
+func (pl *placer) probe(f *program.Graph) probed {
 	pl.outline = pl.hasher.Append(pl.outline[:0], f)
 	pl.encoded = pl.outline.Append(pl.encoded[:0])
-	result := probed{f: f, outline: slices.Clone(pl.encoded)}
+	result := probed{f: f.Function, outline: slices.Clone(pl.encoded)}
 	pl.buildGraph(f)
 	pl.avoidExclusive()
 	pl.chooseCounted()
@@ -40,7 +39,7 @@ func (pl *placer) probe(f *program.Function) probed {
 }
 
 // expectedTargets guesses how many targets an indirect branch has.
-func expectedTargets(f *program.Function, e countfile.Edge) uint64 {
+func expectedTargets(f *program.Graph, e countfile.Edge) uint64 {
 	const ofCall, mostOfJump = 2, 64
 	if e.To != countfile.Outside {
 		return ofCall
@@ -91,7 +90,7 @@ func (g *flowGraph) chooseCounted() {
 func sortKey(rank uint32, index int) uint64 { return uint64(rank)<<32 | uint64(index) }
 
 // makeRoom moves the site of a branch's edge into its target, if nothing else leads there, or else into a new block.
-func (pl *placer) makeRoom(f *program.Function, s *site) {
+func (pl *placer) makeRoom(f *program.Graph, s *site) {
 	from := &f.Blocks[s.block]
 	e := &from.Next
 	if s.kind == onTaken {
@@ -108,7 +107,7 @@ func (pl *placer) makeRoom(f *program.Function, s *site) {
 }
 
 // addEdits puts the probes in, block by block, which keeps each block's edits together.
-func (g *flowGraph) addEdits(f *program.Function) {
+func (g *flowGraph) addEdits(f *program.Graph) {
 	g.keys, g.counted = g.keys[:0], g.counted[:0]
 	for i := range g.Edges {
 		if s := &g.sites[i]; g.Edges[i].HasCounter() {
@@ -125,7 +124,7 @@ func (g *flowGraph) addEdits(f *program.Function) {
 }
 
 // layOut keeps the input's order. A new block follows its branch if that fell through, and else goes to the end.
-func layOut(f *program.Function, inputBlocks int) {
+func layOut(f *program.Graph, inputBlocks int) {
 	order := make([]program.BlockID, 0, len(f.Blocks))
 	var last []program.BlockID
 	for id := range program.BlockID(inputBlocks) {

@@ -88,7 +88,7 @@ func partsOf(p *program.Program, s lineSequence) []*program.Part {
 }
 
 func (m *lineMover) moves(s lineSequence) bool {
-	return slices.ContainsFunc(partsOf(m.out.Program, s), func(part *program.Part) bool { return part.Func.Moves })
+	return slices.ContainsFunc(partsOf(m.out.Program, s), func(part *program.Part) bool { return m.out.Moves.Has(part.Func) })
 }
 
 // rewrite returns the table that was read last, for the new layout.

@@ -13,8 +13,8 @@ import (
 // KeepStatements makes the jumps and nops that start a statement survive, so
 // that a breakpoint on a "break" has a place. As that costs time, it does so
 // only in units that were compiled without optimization, unless everywhere is
-// set. It must come before any blocks are built.
-func KeepStatements(pool parallel.Pool, p *program.Program, everywhere bool) error {
+// set.
+func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error {
 	s := contents{}
 	load := func(name string) (err error) {
 		s[name], err = readSection(p.File, inputSection(p.File, name))
@@ -39,7 +39,7 @@ func KeepStatements(pool parallel.Pool, p *program.Program, everywhere bool) err
 	found := make([][]addr.In, len(tables))
 	err = parallel.EachWith(pool, len(tables), func(t *lineTable, i int) error {
 		err := t.read(s[".debug_line"], tables[i])
-		found[i] = t.bareStatements(p)
+		found[i] = t.bareStatements(p.Program)
 		return err
 	})
 	all := slices.Concat(found...)

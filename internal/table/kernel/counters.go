@@ -15,7 +15,7 @@ func (k *Kernel) CounterRoom() uint64 { return k.brkRoom() }
 func (k *Kernel) AddCounters(out *table.Output, size uint64) addr.Out { return k.growBrk(out, size) }
 
 // TakeSpace withholds some bytes of the free space in the text, which boot neither frees nor changes.
-func TakeSpace(p *program.Program, size uint64) (addr.In, error) {
+func TakeSpace(p *program.Plan, size uint64) (addr.In, error) {
 	for i := range p.Space {
 		if r := &p.Space[i]; r.Size() >= 2*size {
 			r.End = (r.End - addr.In(size)) &^ 7

@@ -132,7 +132,7 @@ func (t *kallsyms) Read(in *table.Input) error {
 			in.ClaimRange(r)
 		}
 	}
-	if len(t.symbols) > 0 && !in.InPlace() && in.PartAt(t.base) != nil {
+	if len(t.symbols) > 0 && !in.FixedEntries && in.PartAt(t.base) != nil {
 		in.Pin(t.base, program.NamedAsData)
 	}
 	return nil

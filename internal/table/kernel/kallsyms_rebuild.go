@@ -93,7 +93,7 @@ func pieceSuffix(f *addrmap.Fragment) string {
 
 // inherited returns the entry that a fragment takes over, or -1.
 func (t *kallsyms) inherited(f *program.Function, fragment *addrmap.Fragment) int32 {
-	if cold := t.slots.cold[f]; !fragment.Gate && f.Reshaped() && fragment.Piece <= len(cold) {
+	if cold := t.slots.cold[f]; !fragment.Gate && !fragment.Whole && fragment.Piece <= len(cold) {
 		return cold[fragment.Piece-1]
 	}
 	return -1
@@ -112,7 +112,7 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	gone := make([]bool, len(symbols), cap(symbols))
 	for f, cold := range t.slots.cold {
 		for _, i := range cold {
-			gone[i] = f.Reshaped()
+			gone[i] = out.Moves.Reshapes(f)
 		}
 	}
 	split := map[string]bool{}

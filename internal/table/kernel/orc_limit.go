@@ -84,7 +84,7 @@ func (t *orcTable) Cost(p *program.Program, f *program.Function, fragments []*ad
 	for _, fragment := range fragments {
 		var shape orcShape
 		finder.carry(fragment, func(_ addr.Out, rule orcRule) { shape.add(rule) })
-		if p.InPlace() && fragment.Piece == 0 && !fragment.Gate && len(gone) == len(f.Parts) {
+		if p.FixedEntries && fragment.Piece == 0 && !fragment.Gate && len(gone) == len(f.Parts) {
 			cost, gone = cost+shape.costToReplace(finder.shapeOf(gone[0].Room())), gone[1:]
 		} else {
 			cost += shape.costToInsert()
@@ -93,7 +93,7 @@ func (t *orcTable) Cost(p *program.Program, f *program.Function, fragments []*ad
 	for _, part := range gone {
 		cost -= finder.shapeOf(part.Room()).gainToRemove()
 	}
-	if prefix := p.Prefix(f); prefix != nil && !p.InPlace() {
+	if prefix := p.Prefix(f); prefix != nil && !p.FixedEntries {
 		// It stays right before the entry, so one of its two borders is known.
 		shape := finder.shapeOf(addr.Range{Start: prefix.Start, End: f.Parts[0].Start + 1})
 		cost += shape.runs - 1

@@ -76,7 +76,7 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 			stored = append(stored, orcRow[addr.In]{at: orcTestBase + i*room + 2*half, gap: i+1 < functions})
 		}
 		orc := &orcTable{rows: effectiveORC(stored), places: &elffile.Section{}}
-		p := &program.Program{Terms: program.Terms{Confined: true, Unrelocated: true}}
+		p := &program.Program{Terms: program.Terms{FixedEntries: true, Unrelocated: true}}
 		needed, free := -orc.Limit(p).Room, addr.Out(orcTestBase+functions*room)
 		var fragments []addrmap.Fragment
 		var vacated []addr.Range

@@ -37,17 +37,17 @@ const (
 // readText states what the layout of the kernel's text demands, and where it has room.
 func readText(in *table.Input) error {
 	ranges := textRanges(in.File)
-	markPrefixes(in.Program)
+	markPrefixes(in.Draft)
 	special := regexp.MustCompile(specialNames)
 	for _, part := range in.Parts {
 		if special.MatchString(part.Name) {
 			part.Restrict(program.Pinned, reasonSpecial)
 		}
 	}
-	markZones(in.Program, ranges)
-	pinEarlyCode(in.Program)
+	markZones(in.Draft, ranges)
+	pinEarlyCode(in.Draft)
 	reserved, err := user.ReservedSpace(in.File)
-	findSpace(in.Program, ranges, reserved)
+	findSpace(in.Draft, ranges, reserved)
 	return err
 }
 
@@ -85,7 +85,7 @@ func textRanges(f *elffile.File) []textRange {
 }
 
 // markPrefixes finds the padding before functions, where call depth tracking and CFI put code of their own.
-func markPrefixes(p *program.Program) {
+func markPrefixes(p *program.Draft) {
 	for i, part := range p.Parts {
 		if program.IsPrefixName(part.Name) && i+1 < len(p.Parts) && p.Parts[i+1].Start == part.End && (i == 0 || !p.Parts[i-1].IsPrefix) {
 			part.IsPrefix, part.Falls = true, false
@@ -93,7 +93,7 @@ func markPrefixes(p *program.Program) {
 	}
 }
 
-func markZones(p *program.Program, ranges []textRange) {
+func markZones(p *program.Draft, ranges []textRange) {
 	for i, r := range ranges {
 		for _, part := range p.PartsIn(r.Range) {
 			if part.End <= r.Start {
@@ -112,7 +112,7 @@ func markZones(p *program.Program, ranges []textRange) {
 }
 
 // pinEarlyCode pins all that the entry points call. They reach the rest of the kernel by an indirect jump.
-func pinEarlyCode(p *program.Program) {
+func pinEarlyCode(p *program.Draft) {
 	const maxDepth = 3
 	var pin func(a addr.In, depth int)
 	pin = func(a addr.In, depth int) {
@@ -137,7 +137,7 @@ func pinEarlyCode(p *program.Program) {
 
 // findSpace offers the large paddings of .text that user space cannot see. It
 // ends each function's own padding at the next border of a range.
-func findSpace(p *program.Program, ranges []textRange, reserved addr.Range) {
+func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 	var borders []addr.In
 	var visible addr.Range
 	for _, r := range ranges {

@@ -33,7 +33,7 @@ func (t *blockMaps) Read(in *table.Input) error {
 		functions, _ := codemap.ReadBlockMap(in.File, s) // Write reports the error
 		for _, fn := range functions {
 			for _, r := range fn.Ranges {
-				constrainBlocks(in.Program, fn.Version, r)
+				constrainBlocks(in.Draft, fn.Version, r)
 			}
 		}
 	}
@@ -45,7 +45,7 @@ func blockRange(r codemap.Range, b codemap.Block) addr.Range {
 	return addr.Range{Start: start, End: start + addr.In(b.Size)}
 }
 
-func constrainBlocks(p *program.Program, version uint8, r codemap.Range) {
+func constrainBlocks(p *program.Draft, version uint8, r codemap.Range) {
 	part := p.PartAt(r.Base.Value)
 	if part == nil {
 		return

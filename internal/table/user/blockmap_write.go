@@ -30,7 +30,7 @@ type movedBlock struct {
 
 func (m blockMover) isReshaped(r codemap.Range) bool {
 	part := m.Program.PartAt(r.Base.Value)
-	return part != nil && part.Func.Reshaped()
+	return part != nil && m.Moves.Reshapes(part.Func)
 }
 
 // newRanges returns an entry's ranges as they are in the output, the entry's first.

@@ -21,7 +21,7 @@ func (mapNote) Write(out *table.Output) error {
 	input, m := mapnote.Identify(out.File), out.Map
 	out.Add(&image.Section{Name: mapnote.SectionName, Type: elf.SHT_NOTE, Align: 4,
 		Stream: func(w io.Writer) error {
-			if err := mapnote.Write(out.Pool, w, input, m); err != nil || !out.Program.Shipped() {
+			if err := mapnote.Write(out.Pool, w, input, m); err != nil || !out.Program.KeepsAllOldCopies() {
 				return err
 			}
 			_, err := w.Write(mapnote.CopiesNote(out.Program.CopiesFrom))

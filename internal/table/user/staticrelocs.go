@@ -51,7 +51,7 @@ func needsNewRelocs(out *table.Output, s *image.Section) bool {
 	if s.Input == nil {
 		return s.IsCode() || len(wideTablesIn(out, s)) > 0
 	}
-	return s.IsCode() && s.Input.Relocs == nil && len(out.Map.FragmentsIn(s.Range())) > 0 && !out.Program.Confined
+	return s.IsCode() && s.Input.Relocs == nil && len(out.Map.FragmentsIn(s.Range())) > 0 && out.Program.MayGrow
 }
 
 func (t staticRelocs) describe(out *table.Output, relocs, target *image.Section) {

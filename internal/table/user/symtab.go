@@ -125,7 +125,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 // isDissolved tells the start of a piece of a function whose blocks were laid out anew.
 func isDissolved(out *table.Output, a addr.In) bool {
 	part := out.Program.PartAt(a)
-	return part != nil && part.Start == a && part.Func.Reshaped() && !part.IsPrefix && part != part.Func.Parts[0]
+	return part != nil && part.Start == a && out.Moves.Reshapes(part.Func) && !part.IsPrefix && part != part.Func.Parts[0]
 }
 
 func (t *symbolTable) addLocals(out *table.Output) {
@@ -150,7 +150,7 @@ func (t *symbolTable) addLocals(out *table.Output) {
 		t.addFunction(out, routine.Name, "", routine.OutRange)
 	}
 	for _, part := range out.Program.Parts {
-		if part.Func.Moves && !part.Unexplained && !part.IsPrefix && !out.Map.IsVacated(part.Start) {
+		if out.Moves.Has(part.Func) && !part.Unexplained && !part.IsPrefix && !out.Map.IsVacated(part.Start) {
 			t.addFunction(out, part.Name, ".org", part.Unmoved())
 		}
 	}
@@ -192,7 +192,7 @@ func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolInde
 	}
 	if !in.InCode(i) || s.IsSection() {
 		// A symbol outside its section, such as __ehdr_start, does not follow it. A kernel's _end does.
-		if !s.IsThreadLocal() && s.Value >= home.Start && (s.Value <= home.End || out.Program.Confined) {
+		if !s.IsThreadLocal() && s.Value >= home.Start && (s.Value <= home.End || !out.Program.MayGrow) {
 			s.Value += addr.In(s.home.Addr) - home.Start
 		}
 		return s

@@ -1,0 +1,28 @@
+package load
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/kernel"
+)
+
+// target describes one kind of file. Each kind has a file of its own beside this one, and no later step asks for the kind.
+type target struct {
+	// terms say what the steps may do, and where moved code finds room.
+	terms program.Terms
+	// tables are read and written in this order.
+	tables []table.Table
+	// code is what the tables show to be code, besides the symbols.
+	code   []addr.Range
+	kernel *kernel.Kernel
+}
+
+func targetOf(f *elffile.File, arch isa.Arch) (*target, error) {
+	if kernel.Is(f) {
+		return kernelTarget(f, arch)
+	}
+	return userTarget(f, arch)
+}

@@ -1,0 +1,37 @@
+package program
+
+import "github.com/gobolt/gobolt/internal/addr"
+
+// Counts are a profile as it applies to a program. The zero value says that nothing ran.
+type Counts struct {
+	// Heats are by the index of the function.
+	Heats []Heat
+	// Calls are the transfers between functions.
+	Calls []Call
+}
+
+// Heat is how much one function ran.
+type Heat struct {
+	// Graph has the counts of its blocks, or is nil if the profile did not look into it.
+	Graph *Graph
+	// Bytes is how many bytes of it were executed, unless it is Weighted.
+	Bytes uint64
+	Ran   bool
+}
+
+// Weighted reports whether the function's blocks have counts from the profile.
+func (h Heat) Weighted() bool { return h.Graph != nil && h.Graph.Weighted }
+
+// Of returns a function's heat.
+func (c *Counts) Of(f *Function) Heat {
+	if c.Heats == nil {
+		return Heat{}
+	}
+	return c.Heats[f.Index]
+}
+
+// Call is how often one place transferred control to another function.
+type Call struct {
+	From, To addr.In
+	Count    uint64
+}
