@@ -6,14 +6,14 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // WriteCode writes the moved code, and re-aims all that names it in the code that stays and in data.
-func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, img *image.Image) error {
+func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, img *output.Image) error {
 	for _, r := range pl.Map.Vacated {
 		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
 	}
@@ -160,7 +160,7 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 
 // patchPointers rewrites the fields in data. Several tables may name one
 // field, so each is computed from the input's bytes.
-func (pl *Placement) patchPointers(pointers []program.Pointer, img *image.Image) error {
+func (pl *Placement) patchPointers(pointers []program.Pointer, img *output.Image) error {
 	for _, ptr := range pointers {
 		target := isa.Move{From: ptr.Target, To: pl.Map.Pointer(ptr.Target)}
 		if ptr.Way == program.ByTable {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 )
 
 // A program may read bytes of its own file that ELF says nothing about. Those in a gap can only
@@ -20,11 +20,11 @@ import (
 
 // extras are such bytes, beyond those that the image copies anyway.
 type extras struct {
-	fixed    []elffile.Extent
-	appended elffile.Extent
+	fixed    []input.Extent
+	appended input.Extent
 }
 
-func findExtras(img *image.Image) extras {
+func findExtras(img *output.Image) extras {
 	gaps, appended := img.File.Extras()
 	e := extras{appended: appended}
 	if len(img.Grown) > 0 {
@@ -65,7 +65,7 @@ func (e extras) placeSectionHeaders(free, size addr.Offset) (table, payload addr
 }
 
 // isOffsetStored looks for evidence that a payload is found by its distance from the start of the file.
-func isOffsetStored(f *elffile.File, payload elffile.Extent) bool {
+func isOffsetStored(f *input.File, payload input.Extent) bool {
 	const edge = 4096 // where a payload has its header or its index
 	head, tail := payload.Data[:min(edge, len(payload.Data))], payload.Data[max(0, len(payload.Data)-edge):]
 	places := [][]byte{head, tail}
@@ -87,7 +87,7 @@ func isOffsetStored(f *elffile.File, payload elffile.Extent) bool {
 }
 
 // pointsInto reports whether the last bytes of a payload hold a 64-bit offset of a place in it.
-func pointsInto(tail []byte, payload elffile.Extent) bool {
+func pointsInto(tail []byte, payload input.Extent) bool {
 	const footer = 256
 	for rest := tail[max(0, len(tail)-footer):]; len(rest) >= 8; rest = rest[1:] {
 		for _, word := range []uint64{binary.LittleEndian.Uint64(rest), binary.BigEndian.Uint64(rest)} {
@@ -101,7 +101,7 @@ func pointsInto(tail []byte, payload elffile.Extent) bool {
 }
 
 // hasAbsoluteZipIndex tells a zip archive whose offsets count the program before it, as after zip -A.
-func hasAbsoluteZipIndex(payload elffile.Extent) bool {
+func hasAbsoluteZipIndex(payload input.Extent) bool {
 	const endRecordSize, directoryField, maxComment = 22, 16, 1 << 16
 	tail := payload.Data[max(0, len(payload.Data)-endRecordSize-maxComment):]
 	at := bytes.LastIndex(tail, []byte("PK\x05\x06"))

@@ -9,14 +9,14 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 )
 
 // WriteFile writes the image as an ELF file. The input's loaded bytes keep
 // their offsets, and are followed by the added segments, the sections that are
 // not loaded, the section headers, and whatever was appended to the input.
-func WriteFile(img *image.Image, room HeaderRoom, out io.WriterAt) error {
+func WriteFile(img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	img.Repack()
 	trimSegments(img)
 	sections, err := numberSections(img, room)
@@ -61,14 +61,14 @@ const maxFileAlign = 4096
 
 // numberSections puts the sections that stay in their order: as in the input,
 // with those in added segments behind the last loaded one.
-func numberSections(img *image.Image, room HeaderRoom) ([]*image.Section, error) {
-	var added []*image.Section
+func numberSections(img *output.Image, room HeaderRoom) ([]*output.Section, error) {
+	var added []*output.Section
 	for _, segment := range img.Added {
 		added = append(added, segment.Sections...)
 	}
-	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *image.Section) bool { return s.Dropped || slices.Contains(added, s) })
+	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *output.Section) bool { return s.Dropped || slices.Contains(added, s) })
 	if room.lowered > 0 {
-		sections = slices.DeleteFunc(sections, func(s *image.Section) bool { return slices.Contains(room.shifted, s) })
+		sections = slices.DeleteFunc(sections, func(s *output.Section) bool { return slices.Contains(room.shifted, s) })
 		sections = slices.Insert(sections, 1, room.shifted...)
 	}
 	sections = insertGrown(img, sections)
@@ -83,13 +83,13 @@ func numberSections(img *image.Image, room HeaderRoom) ([]*image.Section, error)
 		return nil, fmt.Errorf("the output would have %d sections; the limit is %d", len(sections), elf.SHN_LORESERVE-1)
 	}
 	for i, s := range sections {
-		s.Index = elffile.SectionIndex(i)
+		s.Index = input.SectionIndex(i)
 	}
 	return sections, nil
 }
 
 // nameSections fills the table of section names, which may be that of the symbols too.
-func nameSections(img *image.Image, sections []*image.Section, names *image.Section) []uint32 {
+func nameSections(img *output.Image, sections []*output.Section, names *output.Section) []uint32 {
 	text := []byte{0}
 	if names.Input == img.File.Symbols.Strings {
 		text = slices.Clip(names.Data)
@@ -104,7 +104,7 @@ func nameSections(img *image.Image, sections []*image.Section, names *image.Sect
 }
 
 // placeLoaded gives the loaded sections their offsets, and returns the end of the last.
-func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) addr.Offset {
+func placeLoaded(img *output.Image, room HeaderRoom, sections []*output.Section) addr.Offset {
 	for _, s := range sections {
 		if s.Loaded() {
 			s.Offset += addr.Offset(room.lowered)
@@ -125,7 +125,7 @@ func placeLoaded(img *image.Image, room HeaderRoom, sections []*image.Section) a
 	return end
 }
 
-func sectionHeaders(sections []*image.Section, nameOffsets []uint32) []elf.Section64 {
+func sectionHeaders(sections []*output.Section, nameOffsets []uint32) []elf.Section64 {
 	headers := make([]elf.Section64, len(sections))
 	for i, s := range sections[1:] {
 		h := elf.Section64{Name: nameOffsets[i+1], Type: uint32(s.Type), Flags: uint64(s.Flags), Addr: uint64(s.Addr), Off: uint64(s.Offset),
@@ -160,7 +160,7 @@ func (w *writer) put(at addr.Offset, data []byte) {
 }
 
 // section writes a section that is not loaded, and settles its size.
-func (w *writer) section(s *image.Section) error {
+func (w *writer) section(s *output.Section) error {
 	if s.Stream == nil {
 		if w.put(s.Offset, s.Data); s.Type != elf.SHT_NOBITS {
 			s.Size = uint64(len(s.Data))
@@ -181,7 +181,7 @@ func (w *writer) section(s *image.Section) error {
 }
 
 // loaded writes all that is loaded. The headers come last, as they overwrite sections that moved.
-func (w *writer) loaded(img *image.Image, room HeaderRoom, header elf.Header64) {
+func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64) {
 	for _, segment := range img.Added {
 		for _, s := range segment.Sections {
 			if w.put(s.Offset, s.Data); s.Input != nil {

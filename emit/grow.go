@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 )
 
 // placeGrown lengthens the last segment over the sections added to it, and
@@ -13,11 +13,11 @@ import (
 // A segment of their own would be smaller, but the kernel's decompressor moves
 // segments in place, and would overwrite what follows one that lies earlier in
 // the file than in memory.
-func placeGrown(img *image.Image, sections []*image.Section) addr.Offset {
+func placeGrown(img *output.Image, sections []*output.Section) addr.Offset {
 	if len(img.Grown) == 0 {
 		return 0
 	}
-	var last *image.Header
+	var last *output.Header
 	for i := range img.Headers {
 		if h := &img.Headers[i]; h.Type == elf.PT_LOAD && h.MemSize > 0 && (last == nil || h.Addr > last.Addr) {
 			last = h
@@ -38,11 +38,11 @@ func placeGrown(img *image.Image, sections []*image.Section) addr.Offset {
 }
 
 // insertGrown puts the sections that were added to the last segment behind the one that precedes them in memory.
-func insertGrown(img *image.Image, sections []*image.Section) []*image.Section {
+func insertGrown(img *output.Image, sections []*output.Section) []*output.Section {
 	if len(img.Grown) == 0 {
 		return sections
 	}
-	sections = slices.DeleteFunc(sections, func(s *image.Section) bool { return slices.Contains(img.Grown, s) })
+	sections = slices.DeleteFunc(sections, func(s *output.Section) bool { return slices.Contains(img.Grown, s) })
 	before := 0
 	for i, s := range sections {
 		if s.Loaded() && s.Addr < img.Grown[0].Addr && s.Addr >= sections[before].Addr {

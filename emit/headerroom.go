@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -37,14 +37,14 @@ type HeaderRoom struct {
 	// lowered is how far the image grew downwards, and all of it moved in the file.
 	lowered uint64
 	// shifted are the sections that have a new place in the first segment, by address.
-	shifted []*image.Section
+	shifted []*output.Section
 	// far holds the table if it moved.
-	far    *image.Section
+	far    *output.Section
 	extras extras
 }
 
 // MakeHeaderRoom makes room for the segments added so far, and for those that the tables may add.
-func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
+func MakeHeaderRoom(p *program.Program, img *output.Image) HeaderRoom {
 	room := HeaderRoom{extras: findExtras(img)}
 	if !p.MayGrow {
 		return room // it gets no segment
@@ -57,7 +57,7 @@ func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
 	// llvm-bolt moves the table away, and leaves its old place unused.
 	if (img.File.Header.Phoff == fileHeaderSize || img.File.IsFromBolt()) && firstLoad(img).Offset == 0 {
 		groups := groupSections(p)
-		shift := func(stays func(*elffile.Section) bool) bool { return room.shiftUp(img, groups, size, stays) }
+		shift := func(stays func(*input.Section) bool) bool { return room.shiftUp(img, groups, size, stays) }
 		if shift(isNote) || room.growDownwards(p, img, groups, size) || shift(identifiesFile) || shift(isNothing) {
 			return room
 		}
@@ -66,17 +66,17 @@ func MakeHeaderRoom(p *program.Program, img *image.Image) HeaderRoom {
 	return room
 }
 
-func isNote(s *elffile.Section) bool  { return s.Type == elf.SHT_NOTE }
-func isNothing(*elffile.Section) bool { return false }
+func isNote(s *input.Section) bool  { return s.Type == elf.SHT_NOTE }
+func isNothing(*input.Section) bool { return false }
 
-func identifiesFile(s *elffile.Section) bool {
+func identifiesFile(s *input.Section) bool {
 	return s.Name == ".note.gnu.build-id" || s.Name == ".note.package"
 }
 
 // group is adjacent sections that only move together.
 type group struct {
 	addr.Range
-	sections []*elffile.Section
+	sections []*input.Section
 	align    uint64
 	movable  bool
 }
@@ -97,22 +97,22 @@ func groupSections(p *program.Program) (groups []group) {
 	return groups
 }
 
-func belongTogether(f *elffile.File, g group, next *elffile.Section) bool {
+func belongTogether(f *input.File, g group, next *input.Section) bool {
 	// One dynamic tag may cover adjacent tables of relocations.
 	if last := g.sections[len(g.sections)-1]; last.IsDynamicRelocs() && next.IsDynamicRelocs() {
 		return true
 	}
-	return slices.ContainsFunc(f.Segments, func(h elffile.Segment) bool {
+	return slices.ContainsFunc(f.Segments, func(h input.Segment) bool {
 		return h.Type != elf.PT_LOAD && h.Stored().Overlaps(g.Range) && h.Stored().Overlaps(next.Range)
 	})
 }
 
-func isMovable(p *program.Program, s *elffile.Section) bool {
+func isMovable(p *program.Program, s *input.Section) bool {
 	if p.IsNamed(s) || s.Relocs != nil || strings.HasPrefix(s.Name, oldHeaderName) || s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) != 0 {
 		return false
 	}
-	return s.Type == elf.SHT_NOTE || s.Name == ".interp" || slices.ContainsFunc(p.File.Dynamic, func(e elffile.DynamicEntry) bool {
-		return elffile.NamesTable(e.Tag) && addr.In(e.Value) == s.Start
+	return s.Type == elf.SHT_NOTE || s.Name == ".interp" || slices.ContainsFunc(p.File.Dynamic, func(e input.DynamicEntry) bool {
+		return input.NamesTable(e.Tag) && addr.In(e.Value) == s.Start
 	})
 }
 
@@ -120,7 +120,7 @@ func isMovable(p *program.Program, s *elffile.Section) bool {
 func (g group) fitFrom(a addr.In) addr.In { return a + (g.Start-a)%addr.In(g.align) }
 
 // shiftUp clears the file for a table of that size, and reports whether it could.
-func (room *HeaderRoom) shiftUp(img *image.Image, groups []group, size uint64, stays func(*elffile.Section) bool) bool {
+func (room *HeaderRoom) shiftUp(img *output.Image, groups []group, size uint64, stays func(*input.Section) bool) bool {
 	first := firstLoad(img)
 	next := first.Addr + fileHeaderSize + addr.In(size)
 	var starts []addr.In // of the groups in the way; 0 for those that leave
@@ -159,14 +159,14 @@ func (room *HeaderRoom) shiftUp(img *image.Image, groups []group, size uint64, s
 	return true
 }
 
-func evict(img *image.Image, g group) {
+func evict(img *output.Image, g group) {
 	for _, s := range g.sections {
 		img.LoadDescribed(img.Of(s))
 		follow(img, s)
 	}
 }
 
-func (room *HeaderRoom) shift(img *image.Image, g group, start addr.In) {
+func (room *HeaderRoom) shift(img *output.Image, g group, start addr.In) {
 	for _, in := range g.sections {
 		s := img.Of(in)
 		s.Addr += addr.Out(start - g.Start)
@@ -177,24 +177,24 @@ func (room *HeaderRoom) shift(img *image.Image, g group, start addr.In) {
 }
 
 // follow leads the program headers and dynamic tags that name a section to its new place.
-func follow(img *image.Image, s *elffile.Section) {
+func follow(img *output.Image, s *input.Section) {
 	for i := range img.Headers {
 		if h := &img.Headers[i]; h.Type != elf.PT_LOAD && h.Type != elf.PT_PHDR && h.Addr == s.Start && h.FileSize > 0 {
 			h.Section = img.Of(s)
 		}
 	}
 	for _, entry := range img.File.Dynamic {
-		if addr.In(entry.Value) == s.Start && elffile.NamesTable(entry.Tag) {
+		if addr.In(entry.Value) == s.Start && input.NamesTable(entry.Tag) {
 			binary.LittleEndian.PutUint64(img.Old(entry.At), uint64(img.Of(s).Addr))
 		}
 	}
 }
 
 // growDownwards adds room below the first segment, and reports whether it could.
-func (room *HeaderRoom) growDownwards(p *program.Program, img *image.Image, groups []group, size uint64) bool {
+func (room *HeaderRoom) growDownwards(p *program.Program, img *output.Image, groups []group, size uint64) bool {
 	// Code finds the ELF header by __ehdr_start, so a copy stays in the old place. It
 	// is wrapped in a note, as objcopy --only-keep-debug lets no other section precede one.
-	note := image.AppendNote(nil, image.NoteOldHeader, make([]byte, fileHeaderSize))
+	note := output.AppendNote(nil, output.NoteOldHeader, make([]byte, fileHeaderSize))
 	before := uint64(len(note) - fileHeaderSize)
 	var lowered uint64
 	for _, h := range img.Headers {
@@ -217,7 +217,7 @@ func (room *HeaderRoom) growDownwards(p *program.Program, img *image.Image, grou
 			next = end
 		}
 	}
-	oldHeader := &image.Section{Name: img.FreshName(oldHeaderName), Type: elf.SHT_NOTE, Flags: elf.SHF_ALLOC,
+	oldHeader := &output.Section{Name: img.FreshName(oldHeaderName), Type: elf.SHT_NOTE, Flags: elf.SHF_ALLOC,
 		Addr: base.Unmoved() - addr.Out(before), Offset: -addr.Offset(before), Size: uint64(len(note)), Align: 4, Data: note}
 	img.Add(oldHeader)
 	room.shifted = append(room.shifted, oldHeader)
@@ -226,13 +226,13 @@ func (room *HeaderRoom) growDownwards(p *program.Program, img *image.Image, grou
 
 // moveTable puts the table in a new segment. GNU strip writes another table before that
 // segment's sections and lowers its address to suit, so there must be free addresses below.
-func (room *HeaderRoom) moveTable(img *image.Image, size uint64) {
+func (room *HeaderRoom) moveTable(img *output.Image, size uint64) {
 	for _, s := range img.File.LoadedSections() {
 		if strings.HasPrefix(s.Name, farTableName) {
 			img.Drop(s)
 		}
 	}
-	room.far = &image.Section{Name: img.FreshName(farTableName), Type: elf.SHT_PROGBITS, Align: 8, Data: make([]byte, size)}
+	room.far = &output.Section{Name: img.FreshName(farTableName), Type: elf.SHT_PROGBITS, Align: 8, Data: make([]byte, size)}
 	// Its offset must equal its distance from the base, which fixed bytes in the file would outrun.
 	fixed := uint64(max(room.extras.end(), img.OriginalEnd) - img.OriginalEnd)
 	img.LoadApart(room.far, 2*img.PageSize()+fixed)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 )
 
 const (
@@ -17,12 +17,12 @@ const (
 	sectionHeaderSize = 64
 )
 
-func firstLoad(img *image.Image) *image.Header {
-	return &img.Headers[slices.IndexFunc(img.Headers, func(h image.Header) bool { return h.Type == elf.PT_LOAD })]
+func firstLoad(img *output.Image) *output.Header {
+	return &img.Headers[slices.IndexFunc(img.Headers, func(h output.Header) bool { return h.Type == elf.PT_LOAD })]
 }
 
 // updateOldHeaders lets each copy of the ELF header, from this rewrite or an earlier one, lead to the program headers.
-func (room HeaderRoom) updateOldHeaders(img *image.Image, header elf.Header64) {
+func (room HeaderRoom) updateOldHeaders(img *output.Image, header elf.Header64) {
 	table := header.Phoff
 	for _, s := range img.Sections {
 		if strings.HasPrefix(s.Name, oldHeaderName) && s.Loaded() && len(s.Data) >= fileHeaderSize {
@@ -34,7 +34,7 @@ func (room HeaderRoom) updateOldHeaders(img *image.Image, header elf.Header64) {
 }
 
 // programHeaders returns the final table. All sections must have their offsets.
-func (room HeaderRoom) programHeaders(img *image.Image) (table []elf.Prog64, at addr.Offset) {
+func (room HeaderRoom) programHeaders(img *output.Image) (table []elf.Prog64, at addr.Offset) {
 	first := firstLoad(img)
 	at, address := fileHeaderSize, uint64(first.Addr)-room.lowered+fileHeaderSize
 	if room.far != nil {
@@ -81,14 +81,14 @@ func (room HeaderRoom) programHeaders(img *image.Image) (table []elf.Prog64, at 
 }
 
 // trimSegments stops loading the sections at the end of a segment that were dropped.
-func trimSegments(img *image.Image) {
+func trimSegments(img *output.Image) {
 	sections := img.File.LoadedSections()
 	for i := range img.Headers {
 		h := &img.Headers[i]
 		if h.Type != elf.PT_LOAD || h.FileSize != h.MemSize {
 			continue
 		}
-		n, _ := slices.BinarySearchFunc(sections, h.Stored().End, func(s *elffile.Section, a addr.In) int { return cmp.Compare(s.Start, a) })
+		n, _ := slices.BinarySearchFunc(sections, h.Stored().End, func(s *input.Section, a addr.In) int { return cmp.Compare(s.Start, a) })
 		last := n - 1
 		for last >= 0 && sections[last].Start >= h.Addr && img.Of(sections[last]).Dropped {
 			last--

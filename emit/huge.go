@@ -4,13 +4,13 @@ import (
 	"debug/elf"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 )
 
 // reserveHugePages sees to it that the file owns all of the huge pages that hold hot
 // code, since the kernel lets other mappings into the gaps between a program's segments.
 // The units are those in the sections that were last loaded.
-func (pl *Placement) reserveHugePages(img *image.Image, units []*unit) {
+func (pl *Placement) reserveHugePages(img *output.Image, units []*unit) {
 	var hotEnd addr.Out
 	for _, u := range units {
 		if !u.Cold {
@@ -32,7 +32,7 @@ func (pl *Placement) reserveHugePages(img *image.Image, units []*unit) {
 	if rest := uint64(pl.HugePages.End - code.End); rest > 0 {
 		// Some loaders refuse zero-filled memory that is not writable, and Valgrind a segment with no bytes in the file.
 		const stored = 8
-		img.Load(&image.Section{Name: ".data.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: 1, Data: make([]byte, stored)})
-		img.Load(&image.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest - stored})
+		img.Load(&output.Section{Name: ".data.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: 1, Data: make([]byte, stored)})
+		img.Load(&output.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest - stored})
 	}
 }

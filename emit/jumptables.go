@@ -6,20 +6,20 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // copyJumpTables makes the copies that moved code names, and records them in the map.
-func (pl *Placement) copyJumpTables(img *image.Image) error {
+func (pl *Placement) copyJumpTables(img *output.Image) error {
 	p := pl.p
 	pl.copies = make([]addr.Out, len(p.JumpTables))
 	used := make([]bool, len(p.JumpTables))
 	for place, i := range p.TableAt {
 		used[i] = used[i] || p.Moves.Has(p.PartAt(place).Func)
 	}
-	s := &image.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
+	s := &output.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
 	start := img.Next(s.Flags, s.Align)
 	for i, t := range p.JumpTables {
 		if !used[i] {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -40,7 +40,7 @@ func planOldCode(p *program.Plan, m *addrmap.Map) {
 }
 
 // dropVacated removes the sections that an earlier rewrite added, if no code is left in them.
-func dropVacated(p *program.Plan, m *addrmap.Map, img *image.Image) {
+func dropVacated(p *program.Plan, m *addrmap.Map, img *output.Image) {
 	for _, in := range p.File.AddedSections() {
 		s := img.Of(in)
 		// The next rewrite wants a section of this name.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -58,7 +58,7 @@ func newUnits(p *program.Plan, asm *Assembler) []*unit {
 
 // Place puts the pieces into the image in the given order, and finishes the
 // address map. What the file has no free space for goes into new sections.
-func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *image.Image) (*Placement, error) {
+func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.Image) (*Placement, error) {
 	if err := asm.assembleAll(pool, plan); err != nil {
 		return nil, err
 	}
@@ -115,8 +115,8 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *image.Im
 }
 
 // loadSection makes a section of the cold units, or of the others.
-func (pl *Placement) loadSection(img *image.Image, all []*unit, sets *setModel, cold bool) error {
-	s := &image.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
+func (pl *Placement) loadSection(img *output.Image, all []*unit, sets *setModel, cold bool) error {
+	s := &output.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
 	}

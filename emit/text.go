@@ -3,14 +3,14 @@ package emit
 import (
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // claimText makes the sections of moved code, which were the last to be loaded, into one
 // that is called .text. Valgrind finds lines only in the section of that name.
-func claimText(img *image.Image, arch isa.Arch, moved []*image.Section) {
+func claimText(img *output.Image, arch isa.Arch, moved []*output.Section) {
 	text := moved[0]
 	for _, s := range moved[1:] {
 		gap := make([]byte, s.Addr-text.Range().End)
@@ -18,7 +18,7 @@ func claimText(img *image.Image, arch isa.Arch, moved []*image.Section) {
 		text.Data = slices.Concat(text.Data, gap, s.Data)
 		text.Size = uint64(len(text.Data))
 		segment := img.Added[len(img.Added)-1]
-		isMerged := func(other *image.Section) bool { return other == s }
+		isMerged := func(other *output.Section) bool { return other == s }
 		img.Sections, segment.Sections = slices.DeleteFunc(img.Sections, isMerged), slices.DeleteFunc(segment.Sections, isMerged)
 	}
 	old := img.Of(img.File.Section(".text"))

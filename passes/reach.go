@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -18,7 +18,7 @@ func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program 
 	if traits.Narrow == nil {
 		return p
 	}
-	first := slices.IndexFunc(p.File.LoadedSections(), (*elffile.Section).IsCode)
+	first := slices.IndexFunc(p.File.LoadedSections(), (*input.Section).IsCode)
 	end := addr.In(0)
 	for _, s := range p.File.Segments {
 		if s.Type == elf.PT_LOAD {

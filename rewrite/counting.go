@@ -8,14 +8,14 @@ import (
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
-	"github.com/gobolt/gobolt/internal/counts"
-	"github.com/gobolt/gobolt/internal/hook"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/profile/attach"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/inithook"
 	"github.com/gobolt/gobolt/passes/probes"
 	"github.com/gobolt/gobolt/runtime"
 )
@@ -25,7 +25,7 @@ import (
 type counting struct {
 	placed    probes.Description
 	machine   runtime.Machine
-	hook      *hook.Hook
+	hook      *inithook.Hook
 	path      string
 	appendPID bool
 	replace   bool
@@ -34,9 +34,9 @@ type counting struct {
 }
 
 func newCounting(p *program.Program, machine runtime.Machine, opts *InstrumentOptions, profile string) (c *counting, err error) {
-	c = &counting{machine: machine, hook: hook.OfLoader(p.File), path: profile, appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
+	c = &counting{machine: machine, hook: inithook.OfLoader(p.File), path: profile, appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
 	if c.hook == nil {
-		c.hook, err = hook.Find(p.File, p.Arch, hook.Kind(opts.Hook))
+		c.hook, err = inithook.Find(p.File, p.Arch, inithook.Kind(opts.Hook))
 	}
 	return c, err
 }
@@ -67,7 +67,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	if err != nil {
 		return err
 	}
-	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == hook.EntryPoint, Shape: shape,
+	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == inithook.EntryPoint, Shape: shape,
 		Path: c.path, AppendPID: c.appendPID, Replace: c.replace, InLoader: c.hook.InLoader, Imports: imports}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
@@ -80,10 +80,10 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	}
 	code.Data = c.routines.Bytes
 	out.Load(code)
-	counters := &image.Section{Name: load.CountersSection, Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: pageSize,
+	counters := &output.Section{Name: load.CountersSection, Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: pageSize,
 		Data: make([]byte, shape.CountsSize+runtime.PrivateSize)}
 	out.Load(counters)
-	description := &image.Section{Name: ".gobolt.description", Type: elf.SHT_PROGBITS, Align: 8, Data: head}
+	description := &output.Section{Name: ".gobolt.description", Type: elf.SHT_PROGBITS, Align: 8, Data: head}
 	out.Load(description)
 	plan.Counts, plan.Private, plan.Head = counters.Addr, counters.Addr+addr.Out(shape.CountsSize), description.Range()
 	if c.routines, err = c.machine.Link(plan); err != nil {
@@ -121,9 +121,9 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 }
 
 // describe says what the counters mean, but for the table of indirect targets.
-func describe(p *program.Program, placed probes.Description) *countfile.Description {
-	d := &countfile.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
-		Code: counts.CodeHash(p), Symbols: counts.Symbols(p), PageSize: p.Arch.PageSize()}
+func describe(p *program.Program, placed probes.Description) *counters.Description {
+	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
+		Code: attach.CodeHash(p), Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {
 			d.Base = cmp.Or(d.Base, s.Start.Unmoved())
@@ -132,14 +132,14 @@ func describe(p *program.Program, placed probes.Description) *countfile.Descript
 	return d
 }
 
-func (c *counting) describeWithTargets(out *table.Output) *countfile.Description {
+func (c *counting) describeWithTargets(out *table.Output) *counters.Description {
 	d := describe(out.Program, c.placed)
 	d.Slots = 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)
 	move := func(a addr.In) {
 		if now := out.Map.Entry(a); now != a.Unmoved() {
-			d.Moves = append(d.Moves, countfile.Move{Out: now, In: a})
+			d.Moves = append(d.Moves, counters.Move{Out: now, In: a})
 		} else if gate, has := out.Map.PublicGates[a]; has {
-			d.Moves = append(d.Moves, countfile.Move{Out: gate, In: a})
+			d.Moves = append(d.Moves, counters.Move{Out: gate, In: a})
 		}
 	}
 	for _, part := range out.Program.Parts {
@@ -150,7 +150,7 @@ func (c *counting) describeWithTargets(out *table.Output) *countfile.Description
 			}
 		}
 	}
-	slices.SortStableFunc(d.Moves, func(a, b countfile.Move) int { return cmp.Compare(a.Out, b.Out) })
-	d.Moves = slices.CompactFunc(d.Moves, func(a, b countfile.Move) bool { return a.Out == b.Out })
+	slices.SortStableFunc(d.Moves, func(a, b counters.Move) int { return cmp.Compare(a.Out, b.Out) })
+	d.Moves = slices.CompactFunc(d.Moves, func(a, b counters.Move) bool { return a.Out == b.Out })
 	return d
 }

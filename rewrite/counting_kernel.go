@@ -8,8 +8,8 @@ import (
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
-	"github.com/gobolt/gobolt/internal/memdump"
+	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/profile/memdump"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/kernel"
@@ -104,8 +104,8 @@ func (c *kernelCounting) load(out *table.Output, placement *emit.Placement) erro
 	}
 	l.Identify(head)
 	c.id = l.ID.Bytes
-	out.Add(&image.Section{Name: memdump.LocatorSection, Type: elf.SHT_PROGBITS, Align: 1, Data: l.Encode()})
-	out.Add(&image.Section{Name: memdump.DescriptionSection, Type: elf.SHT_PROGBITS, Align: 8, Data: head})
+	out.Add(&output.Section{Name: memdump.LocatorSection, Type: elf.SHT_PROGBITS, Align: 1, Data: l.Encode()})
+	out.Add(&output.Section{Name: memdump.DescriptionSection, Type: elf.SHT_PROGBITS, Align: 8, Data: head})
 	return nil
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/hook"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/inithook"
 	"github.com/gobolt/gobolt/runtime"
 )
 
@@ -23,11 +23,11 @@ var errHugified = errors.New("was optimized with --hugify, whose hook is tied to
 // hugifying is the addition of the start-up hook that puts the hot code on huge pages.
 type hugifying struct {
 	machine runtime.Machine
-	hook    *hook.Hook
+	hook    *inithook.Hook
 
 	// These stay zero if no hot code moved.
 	routines *runtime.Routines
-	checksum *image.Section
+	checksum *output.Section
 	code     addr.OutRange // what the hook copies
 }
 
@@ -36,7 +36,7 @@ func newHugifying(p *program.Program) (_ *hugifying, err error) {
 		return nil, errors.New("is a kernel, which chooses the pages for its code itself; leave out --hugify")
 	}
 	var h hugifying
-	if h.hook, err = hook.Find(p.File, p.Arch, hook.EntryPoint); err != nil {
+	if h.hook, err = inithook.Find(p.File, p.Arch, inithook.EntryPoint); err != nil {
 		return nil, fmt.Errorf("--hugify needs a start-up hook: %w", err)
 	}
 	h.machine, err = runtime.For(p.Arch)
@@ -49,7 +49,7 @@ func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err erro
 		out.Warn("no hot code moved, so --hugify has no effect")
 		return nil
 	}
-	plan := &runtime.HugePlan{Resume: out.Map.Pointer(h.hook.Target), AtEntry: h.hook.Kind == hook.EntryPoint, Pages: pages,
+	plan := &runtime.HugePlan{Resume: out.Map.Pointer(h.hook.Target), AtEntry: h.hook.Kind == inithook.EntryPoint, Pages: pages,
 		Guarded: out.Program.DemandsMarks}
 	for _, segment := range out.Added {
 		if segment.Start == pages.Start {
@@ -57,7 +57,7 @@ func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err erro
 		}
 	}
 	h.code = addr.OutRange{Start: pages.Start, End: plan.CodeEnd}
-	h.checksum = &image.Section{Name: checksumSection, Type: elf.SHT_PROGBITS, Align: 8, Data: runtime.Checksum(nil)}
+	h.checksum = &output.Section{Name: checksumSection, Type: elf.SHT_PROGBITS, Align: 8, Data: runtime.Checksum(nil)}
 	out.Load(h.checksum)
 
 	code := newRuntimeSection()
@@ -91,7 +91,7 @@ func (h *hugifying) finish(out *table.Output) {
 
 // askForAlignment has the file loaded at a multiple of the huge page. Loaders go by the largest
 // alignment of any segment. That of the first costs no padding, as its address and offset agree.
-func askForAlignment(img *image.Image) {
+func askForAlignment(img *output.Image) {
 	for i := range img.Headers {
 		if h := &img.Headers[i]; h.Type == elf.PT_LOAD {
 			if h.Offset == 0 && h.Addr%runtime.HugePage == 0 {

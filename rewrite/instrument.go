@@ -36,11 +36,11 @@ type instrumenting struct {
 	opts    InstrumentOptions
 	profile string
 	placed  *probes.Placed
-	counters
+	counterStore
 }
 
-// counters is where the probes count: in a profile file, or in a kernel's memory.
-type counters interface {
+// counterStore is where the probes count: in a profile file, or in a kernel's memory.
+type counterStore interface {
 	// reserve returns a plan that leaves the room which counting needs.
 	reserve(*probes.Placed) (*program.Plan, error)
 	limits() []table.Limited
@@ -67,9 +67,9 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 		return nil, in.aboutInput(err)
 	}
 	if p.HasStartUp {
-		in.counters, err = newCounting(p, machine, &in.opts, in.profile)
+		in.counterStore, err = newCounting(p, machine, &in.opts, in.profile)
 	} else {
-		in.counters, err = newKernelCounting(loaded.Kernel, &in.opts)
+		in.counterStore, err = newKernelCounting(loaded.Kernel, &in.opts)
 	}
 	if err != nil {
 		return nil, in.aboutInput(err)
@@ -93,7 +93,6 @@ func (in *instrumenting) settle(plan *program.Plan) (*program.Plan, error) {
 	}
 	return numbered.Plan, nil
 }
-
 
 func (opts *InstrumentOptions) profilePath() (string, error) {
 	if opts.ProfileFile == "" {

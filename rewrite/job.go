@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
@@ -20,7 +20,7 @@ type job struct {
 
 	input  string
 	opened *load.Input
-	file   *elffile.File
+	file   *input.File
 	output *atomicfile.File
 	// staged holds the output, and all files that are put in place with it.
 	staged atomicfile.Set

@@ -10,12 +10,12 @@ import (
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/load"
-	"github.com/gobolt/gobolt/internal/metrics"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
-	"github.com/gobolt/gobolt/internal/table/debug"
+	"github.com/gobolt/gobolt/internal/table/dwarf"
+	"github.com/gobolt/gobolt/internal/tool/metrics"
 	"github.com/gobolt/gobolt/passes"
 	"github.com/gobolt/gobolt/runtime"
 )
@@ -59,7 +59,7 @@ func (j *job) optimize(opts Options) (_ *Result, err error) {
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
 	}
-	o := &optimizing{job: j, opts: opts, byFuncMap: opts.wantsFuncMap() && len(codemap.FuncMaps(j.file)) > 0}
+	o := &optimizing{job: j, opts: opts, byFuncMap: opts.wantsFuncMap() && len(llvmmap.FuncMaps(j.file)) > 0}
 	if o.report, err = j.beginReport(&opts); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (j *job) optimize(opts Options) (_ *Result, err error) {
 func (o *optimizing) prepare(p *program.Draft) {
 	if !o.opts.StripDebug {
 		// Debug information that cannot be read is reported when it is rewritten.
-		_ = debug.KeepStatements(o.pool, p, o.opts.Shuffle)
+		_ = dwarf.KeepStatements(o.pool, p, o.opts.Shuffle)
 	}
 }
 

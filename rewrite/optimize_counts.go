@@ -3,10 +3,10 @@ package rewrite
 import (
 	"fmt"
 
-	"github.com/gobolt/gobolt/internal/codemap"
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/counts"
+	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/profile/attach"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -25,7 +25,7 @@ func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 	if err != nil {
 		return nil, err
 	}
-	attached, err := counts.Attach(o.pool, loaded.Program, loaded.Instructions, prof)
+	attached, err := attach.Attach(o.pool, loaded.Program, loaded.Instructions, prof)
 	if err != nil {
 		return nil, o.aboutInput(err)
 	}
@@ -45,14 +45,14 @@ func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 
 // readFuncMap takes the counts from the input itself. It knows of no calls to order functions by.
 func (o *optimizing) readFuncMap(p *program.Program) (*program.Counts, error) {
-	attached, err := counts.AttachFuncMap(p)
+	attached, err := attach.AttachFuncMap(p)
 	if err != nil {
 		return nil, o.aboutInput(err)
 	}
 	if attached.Matched > 0 {
 		o.fit.matched = attached.Matched / attached.Total
 	} else if !o.opts.MoveAll {
-		return nil, fmt.Errorf("%s: %s has no counts for its functions; give a profile", o.input, codemap.FuncMapName)
+		return nil, fmt.Errorf("%s: %s has no counts for its functions; give a profile", o.input, llvmmap.FuncMapName)
 	}
 	if o.opts.FunctionOrder == FunctionsByCalls {
 		o.opts.FunctionOrder = FunctionsByCount

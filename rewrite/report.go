@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/report"
+	"github.com/gobolt/gobolt/internal/tool/report"
 )
 
 // beginReport opens the report's file, so that a bad path fails before any work is done.

@@ -3,14 +3,14 @@ package rewrite
 import (
 	"debug/elf"
 
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/runtime"
 )
 
 // newRuntimeSection returns the section for injected routines, still empty.
-func newRuntimeSection() *image.Section {
-	return &image.Section{Name: ".text.gobolt.runtime", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
+func newRuntimeSection() *output.Section {
+	return &output.Section{Name: ".text.gobolt.runtime", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 }
 
 // describeRoutines gives injected routines their symbols and unwind entries.

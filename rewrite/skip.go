@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/counts"
-	"github.com/gobolt/gobolt/internal/lines"
+	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -56,8 +56,8 @@ func (list skipList) pin(p *program.Draft) {
 		part.NoProbes = true
 		list.skipped[name] = true
 	}
-	for part, names := range counts.Aliases(p.Program) {
-		if name := counts.AddressName(part.Start); list.names[name] {
+	for part, names := range attach.Aliases(p.Program) {
+		if name := attach.AddressName(part.Start); list.names[name] {
 			skip(part, name)
 		}
 		for _, name := range names {

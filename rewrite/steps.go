@@ -5,7 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -69,7 +69,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 	// The map: the address of all code.
 	j.steps.next("placing the code")
 	done := layout{program: plan.Program, moves: plan.Moves}
-	img, err := image.New(j.file, plan.Arch.PageSize())
+	img, err := output.New(j.file, plan.Arch.PageSize())
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/metrics"
-	"github.com/gobolt/gobolt/internal/perfdata"
+	"github.com/gobolt/gobolt/internal/profile/perf"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/tool/metrics"
 )
 
 func (t *Tally) add(f *program.Function, moved bool, n uint64) {
@@ -46,7 +46,7 @@ func newResult(done layout, warnings []string) *Result {
 }
 
 // newSamples returns nil if nothing was recorded.
-func newSamples(spread *perfdata.Spread) *Samples {
+func newSamples(spread *perf.Spread) *Samples {
 	if spread.Total == 0 {
 		return nil
 	}

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/verify"
 )
 
@@ -30,7 +30,7 @@ func (j *job) compareOutput() error {
 		return err
 	}
 	defer unix.Munmap(data)
-	written, err := elffile.Parse(data)
+	written, err := input.Parse(data)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twitchyliquid64/golang-asm/obj"
 
-	"github.com/gobolt/gobolt/internal/asmenv"
+	"github.com/gobolt/gobolt/internal/isa/asmenv"
 )
 
 func init() { asmenv.Restore() }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // draft is code in the making, with what can be settled only once it is assembled.

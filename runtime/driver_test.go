@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // The image that testdata/driver.c loads. It starts with a return instruction.
@@ -74,8 +74,8 @@ type rig struct {
 	hook     string // the driver's command
 }
 
-func shapeFor(counters, slots uint32) countfile.Shape {
-	s := countfile.Shape{Counters: counters, Slots: slots, CountsOffset: largestPage}
+func shapeFor(counterCount, slots uint32) counters.Shape {
+	s := counters.Shape{Counters: counterCount, Slots: slots, CountsOffset: largestPage}
 	s.CountsSize = addr.AlignUp(s.TableOffset()+slotSize*uint64(slots), largestPage)
 	return s
 }

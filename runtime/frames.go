@@ -3,7 +3,7 @@ package runtime
 import (
 	"encoding/binary"
 
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
 // Call frame instructions.

@@ -1,6 +1,6 @@
 package runtime
 
-import "github.com/gobolt/gobolt/internal/unwind"
+import "github.com/gobolt/gobolt/internal/format/unwind"
 
 // The hook opens the profile file, makes it whole under a lock, and maps it over
 // the counts. Every failure leads to one place, which cleans up and says why.

@@ -1,6 +1,6 @@
 package runtime
 
-import "github.com/gobolt/gobolt/internal/countfile"
+import "github.com/gobolt/gobolt/internal/profile/counters"
 
 // Registers while the file is prepared.
 const (
@@ -100,14 +100,14 @@ func (h *hook) prepareFile() {
 // checkID takes a file that was cut short within the id for ours, if what is left agrees.
 func (h *hook) checkID() {
 	h.address(arg0, h.plan.Head.Start)
-	for offset := int64(0); offset < countfile.IDSize; offset += wordSize {
+	for offset := int64(0); offset < counters.IDSize; offset += wordSize {
 		h.load(arg1, arg0, offset, bits64)
 		h.store(stack, localBuffer+offset, arg1, bits64)
 	}
-	h.call(sysPread, saved(localFile), local(localBuffer), imm(countfile.IDSize), imm(0))
+	h.call(sysPread, saved(localFile), local(localBuffer), imm(counters.IDSize), imm(0))
 	h.jumpIf(result, less, imm(0), h.failures[cannotOpen])
 	h.address(arg0, h.plan.Head.Start)
-	for offset := int64(0); offset < countfile.IDSize; offset += wordSize {
+	for offset := int64(0); offset < counters.IDSize; offset += wordSize {
 		h.load(arg1, arg0, offset, bits64)
 		h.load(arg2, stack, localBuffer+offset, bits64)
 		h.jumpIf(arg1, unequal, arg2, h.taken)

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
 // refuse makes a system call fail in the driver, or kill it if the error is 0.

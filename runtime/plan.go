@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // The table of targets is probed linearly, from the slot that the top bits of key * hashFactor name.
@@ -54,7 +54,7 @@ func (p *Plan) check() error {
 		return fmt.Errorf("the table of targets has %d slots; it needs a power of two up to %d", s.Slots, maxSlots)
 	case p.slottedSize() > math.MaxInt32:
 		return errors.New("the instrumented code spans more than 2 GiB")
-	case p.headSize() != 0 && p.headSize() < countfile.IDSize:
+	case p.headSize() != 0 && p.headSize() < counters.IDSize:
 		return errors.New("the profile file's head is shorter than its id")
 	}
 	return nil

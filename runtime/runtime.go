@@ -8,9 +8,9 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // Machine makes the injected code for one instruction set. It is safe for concurrent use.
@@ -59,7 +59,7 @@ type Plan struct {
 	Head addr.OutRange
 	// Counts is where the counts are, zero at first. PrivateSize writable zero bytes lie at Private.
 	Counts, Private addr.Out
-	Shape           countfile.Shape
+	Shape           counters.Shape
 
 	// Path names the profile file. With AppendPID, ".PID.fdata" follows.
 	Path      string

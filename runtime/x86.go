@@ -8,8 +8,8 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // x86Machine is the Machine for x86-64.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/cursor"
+	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 

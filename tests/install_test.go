@@ -43,7 +43,7 @@ func TestInstalled(t *testing.T) {
 	clone, dir := cloneSource(t), t.TempDir()
 	// Built as the release is, so that little is compiled twice.
 	runScript(t, clone, `
-		go run ./internal/release -version v1.2.3 -o "$1"
+		go run ./internal/tool/release -version v1.2.3 -o "$1"
 		CGO_ENABLED=0 GOBIN="$1/go/bin" go install -trimpath ./cmd/gobolt`, dir)
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)

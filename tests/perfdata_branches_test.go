@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/gobolt/gobolt/internal/perfdata/perftest"
+	"github.com/gobolt/gobolt/internal/profile/perf/perftest"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/program"
-	"github.com/gobolt/gobolt/internal/report"
+	"github.com/gobolt/gobolt/internal/tool/report"
 	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/browser"
 	"github.com/gobolt/gobolt/tests/internal/harness"

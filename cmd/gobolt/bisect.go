@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/bisect"
+	"github.com/gobolt/gobolt/internal/tool/bisect"
 )
 
 func bisectCommand() command {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/lines"
+	"github.com/gobolt/gobolt/internal/format/lines"
 	"github.com/gobolt/gobolt/rewrite"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/rewrite"
 )
 

@@ -8,19 +8,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/inspect"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/tool/inspect"
 )
 
 // view is one thing that "gobolt inspect" shows. The flag of its name selects it.
 type view struct {
 	name, help string
-	report     func(parallel.Pool, *elffile.File) (inspect.Report, error)
+	report     func(parallel.Pool, *input.File) (inspect.Report, error)
 }
 
 func views() []view {
@@ -94,7 +94,7 @@ func askedView(ctx context.Context, s settings) (view, error) {
 type profileError struct{ error }
 
 func disassemblyView(ctx context.Context, s settings) view {
-	return view{report: func(pool parallel.Pool, f *elffile.File) (inspect.Report, error) {
+	return view{report: func(pool parallel.Pool, f *input.File) (inspect.Report, error) {
 		var read inspect.ProfileReader
 		if len(s.options.Profiles) > 0 {
 			read = func(p *program.Program) (*profile.Profile, error) {

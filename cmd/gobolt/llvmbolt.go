@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/table/kernel"
 	"github.com/gobolt/gobolt/rewrite"
 )

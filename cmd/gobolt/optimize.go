@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/codemap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -60,11 +60,11 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 }
 
 // hasFuncMap reports whether a file may hold counts of its own.
-func hasFuncMap(f *elffile.File) bool { return len(codemap.FuncMaps(f)) > 0 }
+func hasFuncMap(f *input.File) bool { return len(llvmmap.FuncMaps(f)) > 0 }
 
 // fileIs reports whether path is an ELF file of some kind. The rewrite says what is wrong with any other.
-func fileIs(path string, kind func(*elffile.File) bool) bool {
-	f, err := elffile.Open(path)
+func fileIs(path string, kind func(*input.File) bool) bool {
+	f, err := input.Open(path)
 	if err != nil {
 		return false
 	}

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 )
 
 // perf2boltTool is llvm-bolt with -aggregate-only, so it takes all the same flags.

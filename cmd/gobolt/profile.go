@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // profileAction is a subcommand of "gobolt profile". Its operands are the files.
@@ -84,4 +84,4 @@ func runProfile(ctx context.Context, out console, s settings) error {
 	return a.run(ctx, out, s)
 }
 
-func runReset(_ context.Context, _ console, s settings) error { return countfile.Reset(s.operands[0]) }
+func runReset(_ context.Context, _ console, s settings) error { return counters.Reset(s.operands[0]) }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/countfile"
-	"github.com/gobolt/gobolt/internal/memdump"
+	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/profile/memdump"
 )
 
 func runCollect(ctx context.Context, out console, s settings) error {
@@ -25,7 +25,7 @@ func runCollect(ctx context.Context, out console, s settings) error {
 		return usagef("the profile %s would replace an input; name another with -o", path)
 	}
 	// An earlier collection has the form of a file that a program counts into.
-	if path != standardOutput && !countfile.IsAt(path) {
+	if path != standardOutput && !counters.IsAt(path) {
 		if err := convert.CheckReplaceable(path); err != nil {
 			return err
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/perfdata"
+	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/profile/perf"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -54,7 +54,7 @@ func convertProfiles(ctx context.Context, out console, opts rewrite.Options, des
 	return nil
 }
 
-func fileShares(spread *perfdata.Spread) (shares []rewrite.FileShare) {
+func fileShares(spread *perf.Spread) (shares []rewrite.FileShare) {
 	for _, f := range spread.Rest() {
 		shares = append(shares, rewrite.FileShare{File: f.Path, Share: float64(f.Samples) / float64(spread.Total)})
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 )
 
 func runMerge(ctx context.Context, out console, s settings) error {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 )
 
 var profileFormats = []choice[convert.Format]{

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/gobolt/gobolt/internal/convert"
-	"github.com/gobolt/gobolt/internal/perfdata"
+	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/profile/perf"
 )
 
 // shownRows is how many functions or files "profile show" lists.
@@ -50,7 +50,7 @@ func runShow(ctx context.Context, out console, s settings) error {
 }
 
 // samplesByFile lists the busiest files of a recording. Its functions have no names without those files.
-func samplesByFile(spread *perfdata.Spread) string {
+func samplesByFile(spread *perf.Spread) string {
 	const row = "%6s %15s  %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "share", "samples", "file")

@@ -7,20 +7,20 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // countedFile is the file of a program whose main, entered once, loops seven
 // times over a call and makes two indirect calls that found no slot.
 func countedFile() []byte {
-	main := countfile.Graph{Nodes: 3, Edges: []countfile.Edge{
-		{From: 0, To: 1, Target: 0x100, How: countfile.Counted},
+	main := counters.Graph{Nodes: 3, Edges: []counters.Edge{
+		{From: 0, To: 1, Target: 0x100, How: counters.Counted},
 		{From: 1, To: 2, Source: 0x104, Target: 0x108},
-		{From: 2, To: 2, Source: 0x11a, Target: 0x108, How: countfile.Counted},
+		{From: 2, To: 2, Source: 0x11a, Target: 0x108, How: counters.Counted},
 		{From: 2, To: 0},
-		{From: 0, To: 0, Source: 0x102, How: countfile.ByTargets},
-	}, Calls: []countfile.Call{{Node: 2, Source: 0x110, Target: 0x200}}}
-	d := countfile.Description{Graphs: [][]byte{main.Append(nil)}, Counters: 3, PageSize: 4096, Symbols: []countfile.Symbol{
+		{From: 0, To: 0, Source: 0x102, How: counters.ByTargets},
+	}, Calls: []counters.Call{{Node: 2, Source: 0x110, Target: 0x200}}}
+	d := counters.Description{Graphs: [][]byte{main.Append(nil)}, Counters: 3, PageSize: 4096, Symbols: []counters.Symbol{
 		{Range: addr.Range{Start: 0x100, End: 0x120}, Name: "main"},
 		{Range: addr.Range{Start: 0x200, End: 0x210}, Name: "_ZL4stepi/1"},
 	}}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	page "github.com/gobolt/gobolt/internal/report"
-	"github.com/gobolt/gobolt/internal/train"
+	page "github.com/gobolt/gobolt/internal/tool/report"
+	"github.com/gobolt/gobolt/internal/tool/train"
 	"github.com/gobolt/gobolt/rewrite"
 )
 

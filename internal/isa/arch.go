@@ -2,7 +2,7 @@ package isa
 
 import (
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // Arch is an instruction set. Its methods are safe for concurrent use.
@@ -14,7 +14,7 @@ type Arch interface {
 	// StackPointer is that register's number in unwind rules.
 	StackPointer() uint64
 	// Reloc says what a relocation type means.
-	Reloc(t elffile.RelocType) RelocKind
+	Reloc(t input.RelocType) RelocKind
 	// PageSize is the largest page that a file for this machine may be loaded with.
 	PageSize() uint64
 	Traits() Traits

@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -21,7 +21,7 @@ import (
 
 // callFinder finds functions in the gaps between the known ones.
 type callFinder struct {
-	f      *elffile.File
+	f      *input.File
 	arch   isa.Arch
 	parts  []*program.Part
 	starts map[addr.In]addr.In // of the functions found, with their ends
@@ -34,7 +34,7 @@ const minUnexplained = 512
 
 const functionAlign = 16
 
-func findByCalls(f *elffile.File, arch isa.Arch, parts []*program.Part) []claim {
+func findByCalls(f *input.File, arch isa.Arch, parts []*program.Part) []claim {
 	var unexplained, all uint64
 	for _, part := range parts {
 		if all += part.Size(); part.Unexplained {

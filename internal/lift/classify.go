@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -192,7 +192,7 @@ func (l *Lifter) isCode(part *program.Part, a addr.In) bool {
 }
 
 // pinAround pins all that a relative relocation in data among code may name.
-func (l *Lifter) pinAround(r *elffile.Reloc, target addr.In) {
+func (l *Lifter) pinAround(r *input.Reloc, target addr.In) {
 	const slack = 8 // an instruction's relative field is measured from its end
 	holder := l.p.PartAt(r.At)
 	l.p.PinRange(addr.Range{Start: target - min(target, r.At-holder.Start), End: target + slack + 1}, reasonRelocation)

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -24,7 +24,7 @@ func (s *scanner) hasReloc() bool {
 
 // matchRelocs uses up the relocations of the instruction at hand, and returns
 // the one for its relative field, if any.
-func (s *scanner) matchRelocs() (relative *elffile.Reloc) {
+func (s *scanner) matchRelocs() (relative *input.Reloc) {
 	s.strayRelocs(s.at)
 	for inst := &s.inst; s.hasReloc(); s.relocs = s.relocs[1:] {
 		r := &s.relocs[0]
@@ -49,7 +49,7 @@ func (s *scanner) matchRelocs() (relative *elffile.Reloc) {
 }
 
 // operandReloc handles a relocation on an immediate or an absolute displacement.
-func (s *scanner) operandReloc(r *elffile.Reloc, kind isa.RelocKind, use program.Use) {
+func (s *scanner) operandReloc(r *input.Reloc, kind isa.RelocKind, use program.Use) {
 	value := addr.In(kind.Field.Get(s.part.Bytes(r.At)))
 	symbol := &s.p.File.Symbols.All[r.Symbol()]
 	switch {
@@ -74,14 +74,14 @@ func (s *scanner) operandReloc(r *elffile.Reloc, kind isa.RelocKind, use program
 
 // absoluteRef records an absolute address, unless the bytes show that the
 // linker wrote something else: a PLT entry's address, or nothing as the loader will.
-func (s *scanner) absoluteRef(r *elffile.Reloc, field isa.Field, use program.Use) {
+func (s *scanner) absoluteRef(r *input.Reloc, field isa.Field, use program.Use) {
 	target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
 	if addr.In(field.Get(s.part.Bytes(r.At))) == target {
 		s.addRef(r.At, target, field, use, r)
 	}
 }
 
-func (s *scanner) isStaleCall(r *elffile.Reloc) bool {
+func (s *scanner) isStaleCall(r *input.Reloc) bool {
 	symbols := &s.p.File.Symbols
 	return s.lastTLS != 0 && r.At-s.lastTLS <= tlsSequenceSize &&
 		strings.HasPrefix(symbols.Name(&symbols.All[r.Symbol()]), "__tls_get_addr")
@@ -95,7 +95,7 @@ func (s *scanner) strayRelocs(end addr.In) {
 }
 
 // strayReloc handles a relocation that fits no operand: it is in data, or not understood.
-func (s *scanner) strayReloc(r *elffile.Reloc) {
+func (s *scanner) strayReloc(r *input.Reloc) {
 	kind := s.p.Arch.Reloc(r.Type())
 	switch {
 	case kind.Class == isa.TLSCall:
@@ -115,7 +115,7 @@ func (s *scanner) strayReloc(r *elffile.Reloc) {
 }
 
 // checkSymbol notes a reference whose relocation shows that it does not mean the code that it hits.
-func (s *scanner) checkSymbol(r *elffile.Reloc, target addr.In) {
+func (s *scanner) checkSymbol(r *input.Reloc, target addr.In) {
 	symbol := &s.p.File.Symbols.All[r.Symbol()]
 	switch s.p.Arch.Reloc(r.Type()).Class {
 	case isa.GOTSlot:

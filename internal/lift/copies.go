@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -35,7 +35,7 @@ func (l *Lifter) keepCopiedCases() {
 }
 
 // takenIn returns the addresses in a section that code names, in order.
-func (l *Lifter) takenIn(s *elffile.Section) (taken []addr.In) {
+func (l *Lifter) takenIn(s *input.Section) (taken []addr.In) {
 	for _, part := range l.p.Parts {
 		for _, ref := range part.Refs {
 			if s.Contains(ref.Target) {
@@ -47,7 +47,7 @@ func (l *Lifter) takenIn(s *elffile.Section) (taken []addr.In) {
 	return slices.Compact(taken)
 }
 
-func (l *Lifter) keepTargets(s *elffile.Section, r addr.Range, field isa.Field, base addr.In) {
+func (l *Lifter) keepTargets(s *input.Section, r addr.Range, field isa.Field, base addr.In) {
 	size := addr.In(field.Size())
 	for at := addr.AlignUp(r.Start, uint64(size)); at+size <= r.End; at += size {
 		if part := l.p.PartAt(base + addr.In(field.Get(s.From(at)))); part != nil {

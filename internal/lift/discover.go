@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -24,7 +24,7 @@ const MaxCodeSize = 1 << 31
 // claim is a symbol's or an unwind entry's word that a range is code.
 type claim struct {
 	addr.Range // empty if a symbol has no size
-	symbol     elffile.SymbolIndex
+	symbol     input.SymbolIndex
 	rank       uint8 // among claims of one address, the lowest gives the name
 }
 
@@ -33,7 +33,7 @@ const frameRank, foundRank = 3, 4
 
 // Discover cuts the file's code into parts, going by its function symbols and
 // by frames, the ranges of its unwind entries.
-func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Draft, error) {
+func Discover(f *input.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Draft, error) {
 	claims := collectClaims(f, frames)
 	parts, err := cutSections(f, arch, claims)
 	if err == nil && terms.KeepsAllOldCopies() {
@@ -58,7 +58,7 @@ func Discover(f *elffile.File, arch isa.Arch, frames []addr.Range, terms program
 	return p, nameStubs(p)
 }
 
-func cutSections(f *elffile.File, arch isa.Arch, claims []claim) ([]*program.Part, error) {
+func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.Part, error) {
 	var parts []*program.Part
 	for _, s := range f.LoadedSections() {
 		if !s.IsCode() || s.IsPLT() {
@@ -74,10 +74,10 @@ func cutSections(f *elffile.File, arch isa.Arch, claims []claim) ([]*program.Par
 	return parts, nil
 }
 
-func collectClaims(f *elffile.File, frames []addr.Range) []claim {
+func collectClaims(f *input.File, frames []addr.Range) []claim {
 	claims := make([]claim, 0, 2*len(frames))
 	for i := range f.Names.All {
-		s, index := &f.Names.All[i], elffile.SymbolIndex(i)
+		s, index := &f.Names.All[i], input.SymbolIndex(i)
 		if !s.IsFunc() || !f.Names.InCode(index) {
 			continue
 		}
@@ -110,7 +110,7 @@ func sortClaims(claims []claim) []claim {
 
 // cutSection makes a part of each claim that does not start inside a sized
 // symbol, and of each gap between them that is more than padding.
-func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []claim) []*program.Part {
+func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) []*program.Part {
 	var parts []*program.Part
 	var last *program.Part
 	var symbolEnd addr.In // how far the symbols of the last part reach
@@ -164,7 +164,7 @@ func cutSection(f *elffile.File, arch isa.Arch, s *elffile.Section, claims []cla
 }
 
 // withoutFill takes the pages of traps or nops that a linker has put at either end of a gap off it.
-func withoutFill(arch isa.Arch, s *elffile.Section, gap addr.Range) addr.Range {
+func withoutFill(arch isa.Arch, s *input.Section, gap addr.Range) addr.Range {
 	const page = 4096
 	isFill := func(from addr.In) bool {
 		b := s.From(from)[:page]
@@ -215,7 +215,7 @@ func isPadding(arch isa.Arch, code []byte) bool {
 }
 
 // sectionKeepsCode tells the sections whose code must stay in them.
-func sectionKeepsCode(s *elffile.Section) (program.Reason, bool) {
+func sectionKeepsCode(s *input.Section) (program.Reason, bool) {
 	if s.Flags&elf.SHF_WRITE != 0 {
 		return reasonWritable, true
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -44,7 +44,7 @@ func (s *scanner) visitNarrow(use program.Use) {
 }
 
 // takeOwnReloc uses up the relocations at the instruction at hand, and returns the one that is meant for an instruction.
-func (s *scanner) takeOwnReloc() (own *elffile.Reloc, ownKind isa.RelocKind) {
+func (s *scanner) takeOwnReloc() (own *input.Reloc, ownKind isa.RelocKind) {
 	for s.strayRelocs(s.at); s.hasReloc(); s.relocs = s.relocs[1:] {
 		r := &s.relocs[0]
 		if kind := s.p.Arch.Reloc(r.Type()); r.At == s.at && kind.Class != isa.UnknownReloc && (kind.Field == isa.NoField || !kind.Field.IsInteger()) {
@@ -57,7 +57,7 @@ func (s *scanner) takeOwnReloc() (own *elffile.Reloc, ownKind isa.RelocKind) {
 }
 
 // addRelaxed records a page and a piece that the linker made into a nop and a short distance, and reports whether these are such.
-func (s *scanner) addRelaxed(r *elffile.Reloc, kind isa.RelocKind) bool {
+func (s *scanner) addRelaxed(r *input.Reloc, kind isa.RelocKind) bool {
 	size := addr.In(s.inst.Len)
 	if kind.Field != isa.Piece || !s.inst.TakesAddress || s.at < s.part.Start+size {
 		return false
@@ -73,7 +73,7 @@ func (s *scanner) addRelaxed(r *elffile.Reloc, kind isa.RelocKind) bool {
 }
 
 // addHalf records a page or a piece of an address, and reports whether the instruction holds that of its relocation.
-func (s *scanner) addHalf(r *elffile.Reloc, kind isa.RelocKind) bool {
+func (s *scanner) addHalf(r *input.Reloc, kind isa.RelocKind) bool {
 	symbols, code := &s.p.File.Symbols, s.part.Bytes(s.at)
 	symbol := &symbols.All[r.Symbol()]
 	target := symbol.Value + addr.In(r.Addend)
@@ -94,7 +94,7 @@ func (s *scanner) addHalf(r *elffile.Reloc, kind isa.RelocKind) bool {
 }
 
 // noteVeneer looks for a call that the linker led through code of its own, which has no relocations.
-func (s *scanner) noteVeneer(r *elffile.Reloc, kind isa.RelocKind) {
+func (s *scanner) noteVeneer(r *input.Reloc, kind isa.RelocKind) {
 	veneer := s.p.PartAt(s.inst.Target)
 	if r == nil || kind.Field != isa.Packed || veneer == nil || veneer == s.part {
 		return
@@ -151,7 +151,7 @@ func (s *scanner) finishNarrow() {
 	relocs := s.p.Relocs(part.Section)
 	s.narrow.Completions(part.Bytes(part.Start), part.Start, s.mayChange, func(c isa.Completion) {
 		switch {
-		case len(elffile.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
+		case len(input.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
 		case c.Possible || !s.isInstruction(part, c.Place):
 			if s.p.PartAt(c.Target) != nil || s.isFixedData(c.Target) {
 				s.found.notes = append(s.found.notes, note{target: c.Target, why: reasonPossible})
@@ -168,7 +168,7 @@ func (s *scanner) finishNarrow() {
 
 // mayChange reports whether a range has code, or data that a rewrite moves or drops if nothing names it.
 func (s *scanner) mayChange(r addr.Range) bool {
-	return slices.ContainsFunc(s.p.File.LoadedSections(), func(section *elffile.Section) bool {
+	return slices.ContainsFunc(s.p.File.LoadedSections(), func(section *input.Section) bool {
 		return section.Overlaps(r) && (section.IsCode() || s.isFixedData(section.Start))
 	})
 }

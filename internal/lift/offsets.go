@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -33,7 +33,7 @@ const maxBaseDistance = 256
 
 // offsetEntry is a word in data that holds a distance to code.
 type offsetEntry struct {
-	reloc *elffile.Reloc
+	reloc *input.Reloc
 	value addr.In
 	// before is the number of offsets, to code or not, that directly precede it.
 	before int32
@@ -68,7 +68,7 @@ func (uses tableUses) after(a addr.In) addr.In {
 }
 
 // FindOffsets resolves the offsets to code in the given sections of data.
-func (l *Lifter) FindOffsets(sections []*elffile.Section) {
+func (l *Lifter) FindOffsets(sections []*input.Section) {
 	var uses tableUses
 	for i, part := range l.p.Parts {
 		if !l.facts[i].jumpsIndirect && !l.hasRelative(part) {
@@ -101,7 +101,7 @@ func (l *Lifter) hasRelative(part *program.Part) bool {
 }
 
 // offsetRuns yields the runs of adjacent offsets to code. A run is valid until the next.
-func (l *Lifter) offsetRuns(s *elffile.Section) iter.Seq[[]offsetEntry] {
+func (l *Lifter) offsetRuns(s *input.Section) iter.Seq[[]offsetEntry] {
 	symbols := &l.p.File.Symbols
 	return func(yield func([]offsetEntry) bool) {
 		relocs := l.p.Relocs(s)

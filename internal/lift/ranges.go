@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/escape"
 	"github.com/gobolt/gobolt/internal/program"
@@ -206,10 +206,10 @@ func (l *Lifter) storedSizes() map[uint64]bool {
 // untypedSymbols returns the places in code that have a label of the programmer's.
 func (l *Lifter) untypedSymbols() map[addr.In]bool {
 	places := map[addr.In]bool{}
-	for _, symbols := range []*elffile.SymbolTable{l.p.File.Names, &l.p.File.Dynsyms} {
+	for _, symbols := range []*input.SymbolTable{l.p.File.Names, &l.p.File.Dynsyms} {
 		for i := range symbols.All {
 			s := &symbols.All[i]
-			if s.Type() != elf.STT_NOTYPE || !symbols.InCode(elffile.SymbolIndex(i)) {
+			if s.Type() != elf.STT_NOTYPE || !symbols.InCode(input.SymbolIndex(i)) {
 				continue
 			}
 			if name := symbols.Name(s); name != "" && name[0] != '$' && name[0] != '.' {

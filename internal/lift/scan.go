@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -24,7 +24,7 @@ type Lifter struct {
 	// copies has the position in the program's JumpTables for each table that is copied.
 	copies map[addr.In]int
 	// searched are the sections in which any word may name code.
-	searched []*elffile.Section
+	searched []*input.Section
 	// hasBase says that code computes with the address of some function.
 	hasBase bool
 }
@@ -59,7 +59,7 @@ type note struct {
 	target addr.In
 	use    isa.AddressUse // what is done with the address, if why is empty
 	why    program.Reason // why to pin it
-	reloc  *elffile.Reloc
+	reloc  *input.Reloc
 	place  addr.In // of the instruction, for a guess
 }
 
@@ -98,7 +98,7 @@ func Scan(pool parallel.Pool, p *program.Draft) (*Lifter, error) {
 	return l, err
 }
 
-func gotAddress(f *elffile.File) addr.In {
+func gotAddress(f *input.File) addr.In {
 	if s := f.Names.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
 		return s.Value
 	}
@@ -149,8 +149,8 @@ type scanner struct {
 	// sure says that the bytes at hand are known to be an instruction.
 	sure bool
 
-	relocs  []elffile.Reloc // those not yet reached
-	lastTLS addr.In         // the last relocation of class TLSCall
+	relocs  []input.Reloc // those not yet reached
+	lastTLS addr.In       // the last relocation of class TLSCall
 	refs    []program.Ref
 	targets []addr.In // of the part's jumps within itself
 	orphans []addr.Range
@@ -163,7 +163,7 @@ func (s *scanner) scan(l *Lifter, part *program.Part, sure []addr.In) {
 	s.Lifter, s.part, s.found = l, part, &l.facts[part.Index]
 	clear(s.found.starts)
 	*s.found = facts{starts: s.found.starts, descended: sure != nil}
-	s.relocs, s.lastTLS = elffile.RelocsIn(l.p.Relocs(part.Section), part.Range), 0
+	s.relocs, s.lastTLS = input.RelocsIn(l.p.Relocs(part.Section), part.Range), 0
 	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
 	if sure == nil {
 		s.sweep()
@@ -302,7 +302,7 @@ func (s *scanner) visit() {
 	if s.hasNumber() {
 		s.noteNumbers()
 	}
-	var reloc *elffile.Reloc
+	var reloc *input.Reloc
 	if s.hasReloc() {
 		reloc = s.matchRelocs()
 	}
@@ -332,7 +332,7 @@ func (s *scanner) startsFunction(a addr.In) bool {
 }
 
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
-func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *elffile.Reloc) {
+func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *input.Reloc) {
 	ref := program.Ref{Target: target, Offset: uint32(place - s.part.Start), Field: field, Use: use, Doubtful: !s.sure && reloc == nil}
 	if ref.Doubtful && (s.part.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
 		return
@@ -359,7 +359,7 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 }
 
 func (s *scanner) isLoaded(a addr.In) bool {
-	return slices.ContainsFunc(s.p.File.Segments, func(seg elffile.Segment) bool {
+	return slices.ContainsFunc(s.p.File.Segments, func(seg input.Segment) bool {
 		return seg.Type == elf.PT_LOAD && uint64(a-seg.Addr) <= seg.MemSize
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -20,7 +20,7 @@ func noteSymbols(p *program.Draft) {
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
 		s := &symbols.All[i]
-		if s.IsSection() || !symbols.InCode(elffile.SymbolIndex(i)) || s.IsFunc() && s.Size > maxMarkerSize {
+		if s.IsSection() || !symbols.InCode(input.SymbolIndex(i)) || s.IsFunc() && s.Size > maxMarkerSize {
 			continue
 		}
 		if s.Type() == elf.STT_OBJECT && s.Size > 0 {
@@ -63,7 +63,7 @@ func markedData(p *program.Program) (data []addr.Range) {
 	for i := range symbols.All {
 		s := &symbols.All[i]
 		switch stem, _, _ := strings.Cut(symbols.Name(s), "."); {
-		case !symbols.InCode(elffile.SymbolIndex(i)):
+		case !symbols.InCode(input.SymbolIndex(i)):
 		case stem == traits.DataSymbol:
 			starts = append(starts, s.Value)
 		case stem == traits.CodeSymbol:
@@ -104,7 +104,7 @@ func trustParts(p *program.Draft) {
 	}
 	symbols := &p.File.Symbols
 	for i := range symbols.All {
-		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(elffile.SymbolIndex(i)) {
+		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(input.SymbolIndex(i)) {
 			if part := p.PartAt(s.Value); part != nil && s.Value < part.End && !strings.HasPrefix(symbols.Name(s), ".L") {
 				part.Restrict(program.Pinned, reasonMarker)
 			}
@@ -116,7 +116,7 @@ func trustParts(p *program.Draft) {
 const maxMarkerSize = 16
 
 // isWholeSection tells the linker's __start_X and __stop_X, which need only that the code stays in X.
-func isWholeSection(s *elffile.Section, r addr.Range) bool {
+func isWholeSection(s *input.Section, r addr.Range) bool {
 	_, stays := sectionKeepsCode(s)
 	return stays && s.Range == r
 }

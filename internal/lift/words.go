@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -18,7 +18,7 @@ type word struct{ place, target addr.In }
 const pointerSize, distanceSize = 8, 4
 
 // SearchData adds a section to those in which any word may name code, since no relocations tell which do.
-func (l *Lifter) SearchData(s *elffile.Section) { l.searched = append(l.searched, s) }
+func (l *Lifter) SearchData(s *input.Section) { l.searched = append(l.searched, s) }
 
 // codeExtent spans all parts.
 func (l *Lifter) codeExtent() addr.Range {
@@ -67,7 +67,7 @@ func (l *Lifter) wordsNamingCode(field isa.Field, align addr.In) iter.Seq[word] 
 	}
 }
 
-func (l *Lifter) wordsIn(s *elffile.Section, r addr.Range, field isa.Field, align addr.In, yield func(word) bool) bool {
+func (l *Lifter) wordsIn(s *input.Section, r addr.Range, field isa.Field, align addr.In, yield func(word) bool) bool {
 	code, size, relative := l.codeExtent(), addr.In(field.Size()), field.Relative()
 	for at := addr.AlignUp(r.Start, uint64(align)); at+size <= r.End; at += align {
 		target := addr.In(field.Get(s.Data[at-s.Start:]))

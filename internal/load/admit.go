@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
-	"github.com/gobolt/gobolt/internal/memdump"
+	"github.com/gobolt/gobolt/internal/profile/memdump"
 	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
@@ -19,7 +19,7 @@ const CountersSection = ".gobolt.counters"
 const maxSections = 65250
 
 // admit returns the file's instruction set, or why the file cannot be rewritten.
-func admit(f *elffile.File) (isa.Arch, error) {
+func admit(f *input.File) (isa.Arch, error) {
 	switch f.Type {
 	case elf.ET_EXEC, elf.ET_DYN:
 	case elf.ET_REL:

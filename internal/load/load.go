@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -36,7 +36,7 @@ type Options struct {
 }
 
 // Program lifts a file.
-func Program(pool parallel.Pool, f *elffile.File, opts Options) (*Loaded, error) {
+func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	arch, err := admit(f)
 	if err != nil {
 		return nil, err
@@ -75,15 +75,15 @@ func Program(pool parallel.Pool, f *elffile.File, opts Options) (*Loaded, error)
 
 // HasCodeRelocs reports whether the file's text has kept its static relocations. Those of
 // other sections prove nothing: tools that strip by name miss some, as a kernel's build does.
-func HasCodeRelocs(f *elffile.File) bool {
-	return slices.ContainsFunc(f.Sections, func(s *elffile.Section) bool {
+func HasCodeRelocs(f *input.File) bool {
+	return slices.ContainsFunc(f.Sections, func(s *input.Section) bool {
 		return s.IsCode() && strings.HasPrefix(s.Name, ".text") && s.Relocs != nil && s.Relocs.Type != elf.SHT_REL
 	})
 }
 
 // pointerBound is about the most pointers to code that the file's data can
 // hold. Room that is not used takes no memory, while growing a list would.
-func pointerBound(f *elffile.File) int {
+func pointerBound(f *input.File) int {
 	var size uint64
 	for _, s := range f.LoadedSections() {
 		if s.IsDynamicRelocs() {
@@ -92,5 +92,5 @@ func pointerBound(f *elffile.File) int {
 			size += s.Relocs.Size()
 		}
 	}
-	return int(size / elffile.RelocSize)
+	return int(size / input.RelocSize)
 }

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // Input is an open file, with the separate debug file that names its functions.
 type Input struct {
-	*elffile.File
-	debug *elffile.File
+	*input.File
+	debug *input.File
 }
 
 // Open opens a file, and debugPath unless that is empty. An error names the file at fault.
 func Open(path, debugPath string) (*Input, error) {
-	f, err := elffile.Open(path)
+	f, err := input.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -24,7 +24,7 @@ func Open(path, debugPath string) (*Input, error) {
 	if debugPath == "" {
 		return in, nil
 	}
-	if in.debug, err = elffile.Open(debugPath); err == nil {
+	if in.debug, err = input.Open(debugPath); err == nil {
 		err = in.debug.Guard(func() error { return f.TakeNames(in.debug) })
 	}
 	if err != nil {
@@ -36,7 +36,7 @@ func Open(path, debugPath string) (*Input, error) {
 
 // CheckUnchanged returns an error that names the file, if either was written to since it was opened.
 func (in *Input) CheckUnchanged() error {
-	for _, f := range []*elffile.File{in.File, in.debug} {
+	for _, f := range []*input.File{in.File, in.debug} {
 		if f == nil {
 			continue
 		}

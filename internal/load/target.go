@@ -2,7 +2,7 @@ package load
 
 import (
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -20,7 +20,7 @@ type target struct {
 	kernel *kernel.Kernel
 }
 
-func targetOf(f *elffile.File, arch isa.Arch) (*target, error) {
+func targetOf(f *input.File, arch isa.Arch) (*target, error) {
 	if kernel.Is(f) {
 		return kernelTarget(f, arch)
 	}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table/kernel"
@@ -12,7 +12,7 @@ import (
 )
 
 // kernelTarget describes a vmlinux. Its text cannot grow, and objtool has checked its code.
-func kernelTarget(f *elffile.File, arch isa.Arch) (*target, error) {
+func kernelTarget(f *input.File, arch isa.Arch) (*target, error) {
 	if !arch.Traits().Kernels {
 		return nil, fmt.Errorf("is a kernel for %s; only those for x86-64 can be rewritten", arch.Name())
 	}

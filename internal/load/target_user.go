@@ -1,15 +1,15 @@
 package load
 
 import (
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/addrmap/note"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/mapnote"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table/user"
 )
 
 // userTarget describes a program or a shared library. What does not fit its text goes into new segments.
-func userTarget(f *elffile.File, arch isa.Arch) (*target, error) {
+func userTarget(f *input.File, arch isa.Arch) (*target, error) {
 	frames, err := user.ReadFrames(f)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func userTarget(f *elffile.File, arch isa.Arch) (*target, error) {
 			MayReuseText:     unlimitedRange,
 			MayPad:           unlimitedRange,
 			HasStartUp:       true,
-			CopiesFrom:       mapnote.CopiesFrom(f),
+			CopiesFrom:       note.CopiesFrom(f),
 		},
 		tables: user.Tables(frames, patchable),
 		code:   append(frames.Ranges(), patchable.Prefixes...),

@@ -11,15 +11,15 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
-	"github.com/gobolt/gobolt/internal/cursor"
-	"github.com/gobolt/gobolt/internal/outline"
+	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/profile/blockhash"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // Build describes the code that was profiled. The fields are as in countfile.Description.
 type Build struct {
 	Code     [32]byte
-	Symbols  []countfile.Symbol
+	Symbols  []counters.Symbol
 	Outlines []byte
 }
 
@@ -48,16 +48,16 @@ func (p *Profile) Starts() []addr.In {
 }
 
 // Outlines returns those of the functions that the profile names.
-func (p *Profile) Outlines() ([]outline.Function, error) {
+func (p *Profile) Outlines() ([]blockhash.Function, error) {
 	if p.Build == nil {
 		return nil, nil
 	}
 	starts := p.Starts()
 	slices.Sort(starts)
-	var named []outline.Function
+	var named []blockhash.Function
 	c := cursor.New("outlines", p.Build.Outlines, binary.LittleEndian)
 	for c.More() {
-		f := outline.Read(&c)
+		f := blockhash.Read(&c)
 		for i, b := range f {
 			if i > 0 && b.Start == f[i-1].End {
 				continue
@@ -83,7 +83,7 @@ func (p *Profile) WriteGobolt(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	d := countfile.Description{PageSize: 1}
+	d := counters.Description{PageSize: 1}
 	for _, f := range outlines {
 		d.Outlines = append(d.Outlines, f.Append(nil))
 	}
@@ -95,7 +95,7 @@ func (p *Profile) WriteGobolt(out io.Writer) error {
 	for _, name := range slices.Sorted(maps.Keys(p.ids)) {
 		if id := p.ids[name]; id != Unknown && starts[id] == 0 {
 			starts[id], free = free, free+math.MaxUint32+1
-			d.Symbols = append(d.Symbols, countfile.Symbol{Range: addr.Range{Start: starts[id], End: free}, Name: name})
+			d.Symbols = append(d.Symbols, counters.Symbol{Range: addr.Range{Start: starts[id], End: free}, Name: name})
 		}
 	}
 	d.Stored = p.stored(starts)
@@ -105,7 +105,7 @@ func (p *Profile) WriteGobolt(out io.Writer) error {
 }
 
 // stored returns the records by address, sorted and summed.
-func (p *Profile) stored(starts []addr.In) (s countfile.Stored) {
+func (p *Profile) stored(starts []addr.In) (s counters.Stored) {
 	address := func(l Location) addr.In {
 		if l.Name == Unknown {
 			return 0
@@ -121,13 +121,13 @@ func (p *Profile) stored(starts []addr.In) (s countfile.Stored) {
 		samples[address(sample.At)] = addCounts(samples[address(sample.At)], sample.Count)
 	}
 	for ends, count := range branches {
-		s.Records = append(s.Records, countfile.Record{Source: ends[0], Target: ends[1], Count: count})
+		s.Records = append(s.Records, counters.Record{Source: ends[0], Target: ends[1], Count: count})
 	}
-	slices.SortFunc(s.Records, func(a, b countfile.Record) int {
+	slices.SortFunc(s.Records, func(a, b counters.Record) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Target, b.Target))
 	})
 	for _, at := range slices.Sorted(maps.Keys(samples)) {
-		s.Samples = append(s.Samples, countfile.Sample{At: at, Count: samples[at]})
+		s.Samples = append(s.Samples, counters.Sample{At: at, Count: samples[at]})
 	}
 	return s
 }

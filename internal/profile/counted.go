@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // ErrNothingRan is the error for an instrumented program's file whose counts are all 0.
@@ -13,12 +13,12 @@ var ErrNothingRan = errors.New("nothing ran: all counts are 0; run the instrumen
 
 // readCounted adds the records of a file in gobolt's own format.
 func (p *Profile) readCounted(in io.Reader, name string, size int64) error {
-	f, err := countfile.Read(in, size)
+	f, err := counters.Read(in, size)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	places, before := NewLocator(p, f.Symbols), len(p.Branches)+len(p.Samples)
-	err = f.Records(func(r countfile.Record) { places.AddBranch(r.Source, r.Target, r.Count, 0) })
+	err = f.Records(func(r counters.Record) { places.AddBranch(r.Source, r.Target, r.Count, 0) })
 	for _, s := range f.Stored.Samples {
 		places.AddSample(s.At, s.Count)
 	}

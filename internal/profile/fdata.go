@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/lines"
+	"github.com/gobolt/gobolt/internal/format/lines"
 )
 
 // fdata is llvm-bolt's text format, one record a line:

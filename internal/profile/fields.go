@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/gobolt/gobolt/internal/lines"
+	"github.com/gobolt/gobolt/internal/format/lines"
 )
 
 // fields is a cursor over the blank-separated fields of one line. It keeps the

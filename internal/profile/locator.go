@@ -4,19 +4,19 @@ import (
 	"math"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // Locator adds records by address to a profile. Only names that it meets enter the profile.
 type Locator struct {
 	profile *Profile
-	symbols []countfile.Symbol
+	symbols []counters.Symbol
 	index   addr.Index
 	ids     []NameID // by symbol; Unknown until it is met
 }
 
 // NewLocator returns a locator that names addresses by symbols.
-func NewLocator(p *Profile, symbols []countfile.Symbol) *Locator {
+func NewLocator(p *Profile, symbols []counters.Symbol) *Locator {
 	starts := make([]addr.In, len(symbols))
 	for i, s := range symbols {
 		starts[i] = s.Start

@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/gobolt/gobolt/internal/countfile"
-	"github.com/gobolt/gobolt/internal/lines"
+	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // headSize is how much of a file is looked at to tell its format.
@@ -36,11 +36,11 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{Reader: bufio.NewReaderSize(handle, headSize), Path: path, handle: handle}
-	info, err := countfile.Await(handle)
+	info, err := counters.Await(handle)
 	if err == nil {
 		f.opened = info
 		f.Head, err = f.Peek(headSize)
-		f.counted = bytes.HasPrefix(f.Head, []byte(countfile.Magic))
+		f.counted = bytes.HasPrefix(f.Head, []byte(counters.Magic))
 	}
 	if err != nil && err != io.EOF {
 		handle.Close()
@@ -85,7 +85,7 @@ func (p *Profile) read(r io.Reader, name string, size int64) error {
 		return err
 	}
 	readRecords := p.readFdata
-	if bytes.HasPrefix(head, []byte(countfile.Magic)) {
+	if bytes.HasPrefix(head, []byte(counters.Magic)) {
 		readRecords = p.readCounted
 	} else if err := checkFormat(head); err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -123,7 +123,7 @@ const (
 // symbol shows that the address is not meant as that of the code there: the
 // end of an array, a marker between functions, or an offset from another symbol.
 // It is safe for concurrent use.
-func (p *Program) Suspect(r *elffile.Reloc, target addr.In) (Reason, bool) {
+func (p *Program) Suspect(r *input.Reloc, target addr.In) (Reason, bool) {
 	symbols := &p.File.Symbols
 	symbol := &symbols.All[r.Symbol()]
 	part := p.PartAt(target)
@@ -140,7 +140,7 @@ func (p *Program) Suspect(r *elffile.Reloc, target addr.In) (Reason, bool) {
 }
 
 // PinSuspect pins both the code at target and that which the relocation's symbol may mean.
-func (p *Draft) PinSuspect(r *elffile.Reloc, target addr.In, why Reason) {
+func (p *Draft) PinSuspect(r *input.Reloc, target addr.In, why Reason) {
 	p.Pin(target, why)
 	if symbol := &p.File.Symbols.All[r.Symbol()]; p.File.Symbols.InCode(r.Symbol()) && !symbol.IsSection() {
 		p.Pin(symbol.Value, why)

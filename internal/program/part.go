@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -17,7 +17,7 @@ type Part struct {
 	Limit   addr.In // the end of the padding behind it
 	Index   int     // in Program.Parts
 	Name    string
-	Section *elffile.Section
+	Section *input.Section
 	Func    *Function
 
 	// Refs are its fields that name something, by offset. Jumps within the part are not among them.

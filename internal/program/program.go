@@ -10,13 +10,13 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // Program is the code of one file. It does not change once it is lifted.
 type Program struct {
-	File *elffile.File
+	File *input.File
 	Arch isa.Arch
 
 	// Parts cover the sections of code, by address. Linker stubs have none.
@@ -35,7 +35,7 @@ type Program struct {
 	Space []addr.Range
 
 	index  addr.Index
-	relocs map[*elffile.Section][]elffile.Reloc
+	relocs map[*input.Section][]input.Reloc
 	named  []bool // by section index
 }
 
@@ -74,8 +74,8 @@ type Pointer struct {
 }
 
 // New returns a program made of the parts, which are in address order.
-func New(f *elffile.File, arch isa.Arch, parts []*Part) (*Program, error) {
-	p := &Program{File: f, Arch: arch, Parts: parts, relocs: map[*elffile.Section][]elffile.Reloc{}, named: make([]bool, len(f.Sections))}
+func New(f *input.File, arch isa.Arch, parts []*Part) (*Program, error) {
+	p := &Program{File: f, Arch: arch, Parts: parts, relocs: map[*input.Section][]input.Reloc{}, named: make([]bool, len(f.Sections))}
 	starts := make([]addr.In, len(parts))
 	for i, part := range parts {
 		part.Index, starts[i] = i, part.Start
@@ -95,7 +95,7 @@ func New(f *elffile.File, arch isa.Arch, parts []*Part) (*Program, error) {
 }
 
 // Relocs returns the static relocations of a loaded section, by address.
-func (p *Program) Relocs(s *elffile.Section) []elffile.Reloc { return p.relocs[s] }
+func (p *Program) Relocs(s *input.Section) []input.Reloc { return p.relocs[s] }
 
 // PartAt returns the part that holds a, or whose padding does, or nil.
 func (p *Program) PartAt(a addr.In) *Part {
@@ -148,7 +148,7 @@ func (p *Program) NeverReturns(target addr.In) bool {
 }
 
 // IsNamed reports whether code or data is known to hold an address in the section.
-func (p *Program) IsNamed(s *elffile.Section) bool { return p.named[s.Index] }
+func (p *Program) IsNamed(s *input.Section) bool { return p.named[s.Index] }
 
 // PositionIndependent reports whether the file may be loaded at any address.
 func (p *Program) PositionIndependent() bool { return p.File.Type == elf.ET_DYN }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -28,12 +28,12 @@ func (out *Output) Relocate(r addr.OutRange, fields Fields) {
 }
 
 // RelocateSection is Relocate for the whole of a section that is not loaded. Its places are offsets.
-func (out *Output) RelocateSection(s *image.Section, fields Fields) {
+func (out *Output) RelocateSection(s *output.Section, fields Fields) {
 	if out.supplied == nil {
-		out.supplied = map[*image.Section]Fields{}
+		out.supplied = map[*output.Section]Fields{}
 	}
 	out.supplied[s] = fields
 }
 
 // RelocatedSection returns what RelocateSection was given, or nil.
-func (out *Output) RelocatedSection(s *image.Section) Fields { return out.supplied[s] }
+func (out *Output) RelocatedSection(s *output.Section) Fields { return out.supplied[s] }

@@ -5,12 +5,12 @@ package table
 import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
-	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // Table is one kind of thing that mentions code.
@@ -29,7 +29,7 @@ type Input struct {
 	// Warnings are for the user.
 	Warnings []string
 
-	claimed map[*elffile.Section]bool
+	claimed map[*input.Section]bool
 	ranges  []addr.Range
 }
 
@@ -40,19 +40,19 @@ func (in *Input) ClaimRange(r addr.Range) { in.ranges = append(in.ranges, r) }
 func (in *Input) ClaimedRanges() []addr.Range { return in.ranges }
 
 // Claim says that the table takes care of all that a section says about code.
-func (in *Input) Claim(s *elffile.Section) {
+func (in *Input) Claim(s *input.Section) {
 	if in.claimed == nil {
-		in.claimed = map[*elffile.Section]bool{}
+		in.claimed = map[*input.Section]bool{}
 	}
 	in.claimed[s] = true
 }
 
 // IsClaimed reports whether an earlier table claimed a section.
-func (in *Input) IsClaimed(s *elffile.Section) bool { return in.claimed[s] }
+func (in *Input) IsClaimed(s *input.Section) bool { return in.claimed[s] }
 
 // Output is what a table writes itself through, and to.
 type Output struct {
-	*image.Image
+	*output.Image
 	Program *program.Program
 	Moves   program.Moves
 	Map     *addrmap.Map
@@ -73,9 +73,9 @@ type Output struct {
 	// Relocated is what Relocate was given, by address.
 	Relocated []Relocated
 
-	supplied  map[*image.Section]Fields
+	supplied  map[*output.Section]Fields
 	redirects map[addr.In]addr.Out
-	symbols   map[*elffile.Symbol]symbolPlace
+	symbols   map[*input.Symbol]symbolPlace
 }
 
 // Companion is a file that belongs with the output.

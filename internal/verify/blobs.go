@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -84,7 +84,7 @@ func (p *pair) isPlausible(inst *isa.Inst) bool {
 
 // absoluteOperand returns the address that a relocation puts in an instruction's immediate or displacement, or 0.
 func (p *pair) absoluteOperand(at addr.In, inst *isa.Inst) addr.In {
-	for _, r := range elffile.RelocsIn(p.relocs[p.old.SectionAt(at)], addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
+	for _, r := range input.RelocsIn(p.relocs[p.old.SectionAt(at)], addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
 		if inst.Field == isa.NoField || r.At != at+addr.In(inst.FieldOffset) {
 			return p.old.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
 		}

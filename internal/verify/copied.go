@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -14,7 +14,7 @@ type stretch struct {
 	addr.Range
 	shift    addr.Out
 	was, now []byte
-	relocs   []elffile.Reloc
+	relocs   []input.Reloc
 	// mayHoldData says that a decoder cannot be trusted with all of it.
 	mayHoldData bool
 	// sure are the instructions that control reaches from the start at root. They are found when needed.
@@ -133,8 +133,8 @@ func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) 
 	return w.points(now, was) || w.namesCopy(now, was) || along && s.mayHoldData && s.Start < was && was <= s.End
 }
 
-func (s *stretch) relocAt(a addr.In) *elffile.Reloc {
-	if found := elffile.RelocsIn(s.relocs, addr.Range{Start: a, End: a + 1}); len(found) > 0 {
+func (s *stretch) relocAt(a addr.In) *input.Reloc {
+	if found := input.RelocsIn(s.relocs, addr.Range{Start: a, End: a + 1}); len(found) > 0 {
 		return &found[0]
 	}
 	return nil

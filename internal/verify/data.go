@@ -7,7 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -83,7 +83,7 @@ func checkRelocatedData(p *pair) error {
 	return nil
 }
 
-func (p *pair) dataPointer(r *elffile.Reloc, field isa.Field) {
+func (p *pair) dataPointer(r *input.Reloc, field isa.Field) {
 	// An address of data with an offset may come to lie in code by chance.
 	if was, now, _ := p.fieldAt(r.At, field); was != now || p.old.Symbols.InCode(r.Symbol()) {
 		p.pointer(r.At, field)
@@ -92,7 +92,7 @@ func (p *pair) dataPointer(r *elffile.Reloc, field isa.Field) {
 
 // distance checks a field that holds how far code is from the start of its
 // table, from the field itself, or from a place that only the addend tells.
-func (p *pair) distance(r *elffile.Reloc, field isa.Field, table addr.In) {
+func (p *pair) distance(r *input.Reloc, field isa.Field, table addr.In) {
 	was, now, ok := p.fieldAt(r.At, field)
 	if !ok {
 		return
@@ -219,11 +219,11 @@ func checkLoadedBytes(p *pair) error {
 }
 
 // isHeaderSection tells the copies of headers that an earlier rewrite left.
-func isHeaderSection(s *elffile.Section) bool {
+func isHeaderSection(s *input.Section) bool {
 	return strings.HasPrefix(s.Name, ".gobolt.phdr") || strings.HasPrefix(s.Name, ".note.gobolt.ehdr")
 }
 
 // isAddedLSDAs tells an earlier rewrite's exception tables, which go once no frame names them.
-func isAddedLSDAs(s *elffile.Section) bool {
+func isAddedLSDAs(s *input.Section) bool {
 	return strings.HasPrefix(s.Name, ".gcc_except_table.gobolt")
 }

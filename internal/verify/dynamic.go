@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -22,7 +22,7 @@ func checkDynamic(p *pair) error {
 		p.differ(p.old.Entry, "the entry point is now %s, which is not its counterpart", entry)
 	}
 	for _, entry := range p.old.Dynamic {
-		if entry.Tag == elf.DT_INIT || entry.Tag == elf.DT_FINI || elffile.NamesTable(entry.Tag) {
+		if entry.Tag == elf.DT_INIT || entry.Tag == elf.DT_FINI || input.NamesTable(entry.Tag) {
 			p.pointer(entry.At, isa.Abs64)
 		}
 	}
@@ -33,7 +33,7 @@ func checkDynamic(p *pair) error {
 		}
 	}
 	for _, s := range p.old.LoadedSections() {
-		if s.Type == elffile.TypeRELR {
+		if s.Type == input.TypeRELR {
 			places, err := p.old.PackedRelocs(s)
 			if err != nil {
 				return err
@@ -46,7 +46,7 @@ func checkDynamic(p *pair) error {
 	return nil
 }
 
-func (p *pair) dynamicRelocs(s *elffile.Section) error {
+func (p *pair) dynamicRelocs(s *input.Section) error {
 	was, err := p.old.DynamicRelocs(s)
 	if err != nil || len(was) == 0 {
 		return err
@@ -60,9 +60,9 @@ func (p *pair) dynamicRelocs(s *elffile.Section) error {
 		return err
 	}
 	p.explained = append(p.explained, s.Range)
-	if p.runtime.Size() > 0 && !slices.EqualFunc(was, now, func(a, b elffile.Reloc) bool { return a.At == b.At }) {
+	if p.runtime.Size() > 0 && !slices.EqualFunc(was, now, func(a, b input.Reloc) bool { return a.At == b.At }) {
 		// The hook's relocation has joined the relative ones.
-		byPlace := func(a, b elffile.Reloc) int { return cmp.Compare(a.At, b.At) }
+		byPlace := func(a, b input.Reloc) int { return cmp.Compare(a.At, b.At) }
 		was, now = slices.SortedStableFunc(slices.Values(was), byPlace), slices.SortedStableFunc(slices.Values(now), byPlace)
 	}
 	for i := range was {
@@ -71,7 +71,7 @@ func (p *pair) dynamicRelocs(s *elffile.Section) error {
 	return nil
 }
 
-func (p *pair) dynamicReloc(symbols *elffile.SymbolTable, was, now *elffile.Reloc) {
+func (p *pair) dynamicReloc(symbols *input.SymbolTable, was, now *input.Reloc) {
 	class := p.arch.Reloc(was.Type()).Class
 	switch {
 	case p.m.Moved(was.At):
@@ -120,7 +120,7 @@ func checkSymbols(p *pair) error {
 		same := a.NameOffset == b.NameOffset && a.Info == b.Info && a.Other == b.Other && a.IsDefined() == b.IsDefined()
 		if slices.Contains(textEnds, a) {
 			same = same && p.points(b.Value.Unmoved(), a.Value)
-		} else if was.InCode(elffile.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(elffile.SymbolIndex(i)).End {
+		} else if was.InCode(input.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(input.SymbolIndex(i)).End {
 			same = same && p.points(b.Value.Unmoved(), a.Value)
 		} else {
 			same = same && a.Size == b.Size && (a.Value == b.Value || b.Value.Unmoved() == p.dataAddress(a.Value))
@@ -157,11 +157,11 @@ func (p *pair) checkFunctionSymbols() {
 			names[now.Name(s)]++
 		}
 	}
-	var missing []*elffile.Symbol
+	var missing []*input.Symbol
 	count := 0
 	for i := range was.All {
 		s := &was.All[i]
-		if !s.IsFunc() || !was.InCode(elffile.SymbolIndex(i)) {
+		if !s.IsFunc() || !was.InCode(input.SymbolIndex(i)) {
 			continue
 		}
 		if span, moved := p.m.SpanAt(s.Value); moved {

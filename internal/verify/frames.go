@@ -6,24 +6,24 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/cursor"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
 // frames is the .eh_frame of one file.
 type frames struct {
-	file    *elffile.File
-	section *elffile.Section
+	file    *input.File
+	section *input.Section
 	fdes    []unwind.FDE // those that cover something, by address
 	err     error
 }
 
-func isFrameSection(s *elffile.Section) bool {
+func isFrameSection(s *input.Section) bool {
 	return s.Name == ".eh_frame" || s.Name == ".eh_frame_hdr"
 }
 
-func readFrames(f *elffile.File) *frames {
+func readFrames(f *input.File) *frames {
 	t := &frames{file: f, section: f.Section(".eh_frame")}
 	if t.section == nil || t.section.Data == nil || !t.section.Loaded() {
 		t.section = nil
@@ -38,7 +38,7 @@ func readFrames(f *elffile.File) *frames {
 	return t
 }
 
-func (t *frames) view(s *elffile.Section) unwind.Section {
+func (t *frames) view(s *input.Section) unwind.Section {
 	return unwind.Section{Name: s.Name, Addr: s.Start, Data: s.Data, Order: t.file.Order, PointerSize: t.file.PointerSize()}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/escape"
 )
@@ -118,7 +118,7 @@ func checkHeldAddresses(p *pair) error {
 		}
 	}
 	for i := range p.old.Dynsyms.All {
-		if p.old.Dynsyms.InCode(elffile.SymbolIndex(i)) {
+		if p.old.Dynsyms.InCode(input.SymbolIndex(i)) {
 			held = append(held, p.old.Dynsyms.All[i].Value)
 		}
 	}
@@ -205,7 +205,7 @@ func (p *pair) functionEnds() (ends []addr.In) {
 	for _, fde := range p.oldFrames.fdes {
 		ends = append(ends, fde.End)
 	}
-	for _, symbols := range []*elffile.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
+	for _, symbols := range []*input.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
 		for i := range symbols.All {
 			if s := &symbols.All[i]; s.IsFunc() && s.IsDefined() && s.Size > 0 {
 				ends = append(ends, s.Value+addr.In(s.Size))

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -21,7 +21,7 @@ func brkSymbols() []string {
 }
 
 // sectionShift is how far a section of the original has moved.
-func (p *pair) sectionShift(s *elffile.Section) int64 {
+func (p *pair) sectionShift(s *input.Section) int64 {
 	if now := p.new.Section(s.Name); now != nil {
 		return int64(now.Start - s.Start)
 	}
@@ -29,19 +29,19 @@ func (p *pair) sectionShift(s *elffile.Section) int64 {
 }
 
 // annexShifts returns a function that says how far a symbol of the original's data has moved, if it may.
-func (p *pair) annexShifts() func(elffile.SymbolIndex) int64 {
+func (p *pair) annexShifts() func(input.SymbolIndex) int64 {
 	brk, symbols := p.old.Section(".brk"), &p.old.Symbols
 	if brk == nil || p.sectionShift(brk) == 0 {
-		return func(elffile.SymbolIndex) int64 { return 0 }
+		return func(input.SymbolIndex) int64 { return 0 }
 	}
-	byName := map[*elffile.Symbol]int64{}
+	byName := map[*input.Symbol]int64{}
 	for _, name := range append(brkSymbols(), "__start_orc_unwind_ip", "__stop_orc_unwind_ip", "__start_orc_unwind", "__stop_orc_unwind",
 		"kallsyms_offsets", "kallsyms_names", "kallsyms_markers", "kallsyms_seqs_of_names") {
 		if was, now := symbols.Lookup(name), p.new.Symbols.Lookup(name); was != nil && now != nil {
 			byName[was] = int64(now.Value - was.Value)
 		}
 	}
-	return func(i elffile.SymbolIndex) int64 {
+	return func(i input.SymbolIndex) int64 {
 		s := &symbols.All[i]
 		if shift, has := byName[s]; has {
 			return shift
@@ -63,7 +63,7 @@ func (p *pair) followAnnex() (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	draft, err := elffile.Parse(data)
+	draft, err := input.Parse(data)
 	if err == nil {
 		text := p.old.Section(".text")
 		relocated := text != nil && text.Relocs != nil
@@ -84,7 +84,7 @@ func (p *pair) followAnnex() (release func(), err error) {
 }
 
 // checkBrk wants the brk's symbols to move with it, and all that is new up there to lie in the room that this makes.
-func (p *pair) checkBrk(brk *elffile.Section, relocated bool) {
+func (p *pair) checkBrk(brk *input.Section, relocated bool) {
 	room := addr.Range{Start: brk.Start, End: brk.Start + addr.In(p.sectionShift(brk))}
 	for i, name := range brkSymbols() {
 		was, now, want := p.old.Symbols.Lookup(name), p.new.Symbols.Lookup(name), addr.In(room.Size())
@@ -104,7 +104,7 @@ func (p *pair) checkBrk(brk *elffile.Section, relocated bool) {
 
 // checkScratch claims the sections behind the brk that have moved, such as .init.scratch.
 // They must be all zeros, which the output need not store, and stay clear of the brk and aligned as they were.
-func (p *pair) checkScratch(brk *elffile.Section) {
+func (p *pair) checkScratch(brk *input.Section) {
 	const hugePage = 2 << 20
 	nonZero := func(b byte) bool { return b != 0 }
 	for _, s := range p.old.LoadedSections() {
@@ -114,7 +114,7 @@ func (p *pair) checkScratch(brk *elffile.Section) {
 		}
 		p.claim(s.Range)
 		now := p.new.Section(s.Name)
-		holds := func(h elffile.Segment) bool {
+		holds := func(h input.Segment) bool {
 			return h.Type == elf.PT_LOAD && h.Addr <= now.Start && uint64(now.End-h.Addr) <= h.MemSize
 		}
 		switch {
@@ -126,14 +126,14 @@ func (p *pair) checkScratch(brk *elffile.Section) {
 	}
 }
 
-func (p *pair) shiftField(draft *elffile.File, at addr.In, field isa.Field, shift int64) {
+func (p *pair) shiftField(draft *input.File, at addr.In, field isa.Field, shift int64) {
 	if b := draft.BytesAt(at, field.Size()); field == isa.NoField || b == nil || !field.Put(b, field.Get(b)+shift) {
 		p.differ(at, "a reference to data that moved cannot follow it")
 	}
 	p.checked("references to kernel data that moved", 1)
 }
 
-func (p *pair) shiftReferences(draft *elffile.File) error {
+func (p *pair) shiftReferences(draft *input.File) error {
 	shiftOf := p.annexShifts()
 	for _, s := range p.old.LoadedSections() {
 		relocs, err := p.old.StaticRelocs(s)
@@ -150,7 +150,7 @@ func (p *pair) shiftReferences(draft *elffile.File) error {
 }
 
 // shiftBrkLimits is for a kernel without relocations, in which the brk starts out partly used and has a higher limit.
-func (p *pair) shiftBrkLimits(draft *elffile.File, shift int64) {
+func (p *pair) shiftBrkLimits(draft *input.File, shift int64) {
 	symbols := &p.old.Symbols
 	if used := symbols.Lookup("_brk_end"); used != nil {
 		p.shiftField(draft, used.Value, isa.Abs64, shift)

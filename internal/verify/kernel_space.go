@@ -5,7 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/memdump"
+	"github.com/gobolt/gobolt/internal/profile/memdump"
 )
 
 // takenPadding returns where a kernel's text, or that of an earlier rewrite, has new content in place of padding, and makes sure that it was no more than that.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // Report is the outcome of a comparison.
@@ -89,7 +89,7 @@ func (p *pair) nameDifferences() {
 
 // describe names an input address by its symbol, or else by its moved function or its section.
 func (p *pair) describe(a addr.In) string {
-	for _, symbols := range []*elffile.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
+	for _, symbols := range []*input.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
 		for i := range symbols.All {
 			if s := &symbols.All[i]; s.IsDefined() && !s.IsThreadLocal() && s.Value <= a && uint64(a-s.Value) < s.Size {
 				return fmt.Sprintf("%s+%#x (%s)", symbols.Name(s), uint64(a-s.Value), a)

@@ -3,7 +3,7 @@ package verify
 import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
 // checkSigners makes sure that code which signs a return address with the address of one of

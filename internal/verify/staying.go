@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -48,7 +48,7 @@ func checkStayingCode(p *pair) error {
 }
 
 // isEmptied reports whether an earlier rewrite added a section of code, and only padding is left of it.
-func (p *pair) isEmptied(s *elffile.Section) bool {
+func (p *pair) isEmptied(s *input.Section) bool {
 	for r := range without(s.Range, merged(slices.Clone(p.m.Vacated))) {
 		if !p.consistsOf(p.old.BytesAt(r.Start, int(r.Size())), isa.Breakpoint) {
 			return false

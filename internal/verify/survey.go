@@ -7,7 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // survey is what several checks need to know of the two files.
@@ -15,7 +15,7 @@ type survey struct {
 	// starts are the input's functions, in order.
 	starts []addr.In
 	// relocs are the input's static relocations, by address.
-	relocs map[*elffile.Section][]elffile.Reloc
+	relocs map[*input.Section][]input.Reloc
 	// copies are the jump tables by how far their copies are from them.
 	copies    map[int64][]addrmap.TableCopy
 	copyAt    map[addr.Out]addrmap.TableCopy
@@ -37,7 +37,7 @@ type dataMove struct {
 }
 
 func takeSurvey(p *pair) (err error) {
-	p.relocs, p.copies = map[*elffile.Section][]elffile.Reloc{}, map[int64][]addrmap.TableCopy{}
+	p.relocs, p.copies = map[*input.Section][]input.Reloc{}, map[int64][]addrmap.TableCopy{}
 	p.copyAt = map[addr.Out]addrmap.TableCopy{}
 	for _, s := range p.old.LoadedSections() {
 		if s.Relocs != nil && !isFrameSection(s) {
@@ -60,7 +60,7 @@ func takeSurvey(p *pair) (err error) {
 	for _, fde := range p.oldFrames.fdes {
 		p.starts = append(p.starts, fde.Start)
 	}
-	for _, symbols := range []*elffile.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
+	for _, symbols := range []*input.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
 		for i := range symbols.All {
 			if s := &symbols.All[i]; s.IsFunc() && s.IsDefined() {
 				p.starts = append(p.starts, s.Value)
@@ -75,7 +75,7 @@ func takeSurvey(p *pair) (err error) {
 	return nil
 }
 
-func (p *pair) keepsPlace(s *elffile.Section) bool {
+func (p *pair) keepsPlace(s *input.Section) bool {
 	now := p.new.SectionAt(s.Start)
 	return now != nil && now.Range == s.Range
 }
@@ -116,7 +116,7 @@ func checkSegments(p *pair) error {
 	for _, was := range p.old.Segments {
 		switch was.Type {
 		case elf.PT_TLS, elf.PT_DYNAMIC, elf.PT_GNU_RELRO, elf.PT_GNU_STACK, elf.PT_INTERP:
-			if !slices.ContainsFunc(p.new.Segments, func(now elffile.Segment) bool {
+			if !slices.ContainsFunc(p.new.Segments, func(now input.Segment) bool {
 				return now.Type == was.Type && now.Flags == was.Flags && now.MemSize == was.MemSize && now.FileSize == was.FileSize &&
 					(now.Addr.Unmoved() == p.dataAddress(was.Addr) || was.Type == elf.PT_GNU_STACK)
 			}) {
@@ -127,7 +127,7 @@ func checkSegments(p *pair) error {
 	return nil
 }
 
-func rightsAt(f *elffile.File, a addr.In) elf.ProgFlag {
+func rightsAt(f *input.File, a addr.In) elf.ProgFlag {
 	for i := range f.Segments {
 		if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Stored().Contains(a) {
 			return s.Flags

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -54,7 +54,7 @@ func checkTextEnd(p *pair) error {
 }
 
 func (p *pair) raisedTextEnd(was addr.In) addr.Out {
-	var last *elffile.Section
+	var last *input.Section
 	passed := false
 	for i := range p.m.Fragments {
 		if f := &p.m.Fragments[i]; !f.Gate && f.Size() > 0 {
@@ -74,7 +74,7 @@ func (p *pair) isOnlyTextEnd(a addr.In) bool {
 	}
 	symbols := p.old.Symbols.TextEndSymbols()
 	for _, relocs := range p.relocs {
-		if slices.ContainsFunc(relocs, func(r elffile.Reloc) bool { return slices.Contains(symbols, &p.old.Symbols.All[r.Symbol()]) }) {
+		if slices.ContainsFunc(relocs, func(r input.Reloc) bool { return slices.Contains(symbols, &p.old.Symbols.All[r.Symbol()]) }) {
 			return true
 		}
 	}

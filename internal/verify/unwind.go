@@ -5,8 +5,8 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 // checkUnwinding compares the rules, landing pads and actions at each instruction.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/addrmap/note"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
-	"github.com/gobolt/gobolt/internal/mapnote"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
 
@@ -41,7 +41,7 @@ func checks() []func(*pair) error {
 
 // pair is the two files, and what the checks have found so far.
 type pair struct {
-	old, new *elffile.File
+	old, new *input.File
 	arch     isa.Arch
 	narrow   isa.Narrow // or nil
 	m        *addrmap.Map
@@ -66,12 +66,12 @@ type pair struct {
 // Files verifies the file at rewritten against that at original. The error is
 // for files that cannot be compared; differences are in the report.
 func Files(pool parallel.Pool, original, rewritten string) (report *Report, err error) {
-	old, err := elffile.Open(original)
+	old, err := input.Open(original)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", original, err)
 	}
 	defer old.Close()
-	out, err := elffile.Open(rewritten)
+	out, err := input.Open(rewritten)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", rewritten, err)
 	}
@@ -80,7 +80,7 @@ func Files(pool parallel.Pool, original, rewritten string) (report *Report, err 
 		report, err = compareNamed(pool, old, out)
 		return err
 	})
-	for _, f := range []*elffile.File{old, out} {
+	for _, f := range []*input.File{old, out} {
 		if err := f.CheckUnchanged(); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Handle().Name(), err)
 		}
@@ -89,14 +89,14 @@ func Files(pool parallel.Pool, original, rewritten string) (report *Report, err 
 }
 
 // compareNamed is Compare with errors that name the file at fault.
-func compareNamed(pool parallel.Pool, old, out *elffile.File) (*Report, error) {
+func compareNamed(pool parallel.Pool, old, out *input.File) (*Report, error) {
 	original, rewritten := old.Handle().Name(), out.Handle().Name()
 	if _, err := machines.For(old); err != nil {
 		return nil, fmt.Errorf("%s: %w", original, err)
 	}
 	report, err := Compare(pool, old, out)
 	if err != nil {
-		if _, id, readErr := mapnote.Read(old); readErr == nil && id == mapnote.Identify(out) {
+		if _, id, readErr := note.Read(old); readErr == nil && id == note.Identify(out) {
 			return nil, fmt.Errorf("%s: is the original of %s; name it first", rewritten, original)
 		} else if errors.Is(err, errOtherInput) {
 			return nil, fmt.Errorf("%s: was not made from %s; name the file that gobolt was given", rewritten, original)
@@ -109,18 +109,18 @@ func compareNamed(pool parallel.Pool, old, out *elffile.File) (*Report, error) {
 var errOtherInput = errors.New("was made from another file")
 
 // Compare is Files for open files. Its errors are about the rewritten one, and do not name it.
-func Compare(pool parallel.Pool, original, rewritten *elffile.File) (report *Report, err error) {
+func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Report, err error) {
 	defer parallel.Recover(&err)
 	p := &pair{old: original, new: rewritten, pool: pool}
 	if p.arch, err = machines.For(rewritten); err != nil {
 		return nil, err
 	}
 	p.narrow = p.arch.Traits().Narrow
-	var input mapnote.ID
-	if p.m, input, err = mapnote.Read(rewritten); err != nil {
+	var input note.ID
+	if p.m, input, err = note.Read(rewritten); err != nil {
 		return nil, err
 	}
-	if input != mapnote.Identify(original) {
+	if input != note.Identify(original) {
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil

@@ -3,8 +3,8 @@ package probes
 import (
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/countfile"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -30,7 +30,7 @@ func (pl *placer) gate(f *program.Function) probed {
 	}
 	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)
-	pl.Edges = append(pl.Edges, countfile.Edge{To: 1, Target: entry.Start}, countfile.Edge{From: 1, How: countfile.Counted})
+	pl.Edges = append(pl.Edges, counters.Edge{To: 1, Target: entry.Start}, counters.Edge{From: 1, How: counters.Counted})
 	return probed{f: gate.Function, unassembled: gate, gate: kind, graph: pl.encode(), counters: 1, pieces: 1}
 }
 

@@ -2,8 +2,8 @@ package probes
 
 import (
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/countfile"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -15,14 +15,14 @@ import (
 
 // flowGraph is the graph of one function, with where each edge could be counted.
 type flowGraph struct {
-	countfile.Graph
+	counters.Graph
 	sites []site // by edge
 	// By block:
 	entered, arrived []bool
 	predecessors     []int32
 
 	// Scratch space:
-	leader  []countfile.Node
+	leader  []counters.Node
 	keys    []uint64
 	counted []*site
 	edits   []program.Edit
@@ -48,14 +48,14 @@ const (
 	onNext
 )
 
-func (g *flowGraph) add(e countfile.Edge, s site) {
+func (g *flowGraph) add(e counters.Edge, s site) {
 	g.Edges, g.sites = append(g.Edges, e), append(g.sites, s)
 }
 
-func nodeOf(id program.BlockID) countfile.Node { return countfile.Node(id + 1) } // Outside maps to Outside
+func nodeOf(id program.BlockID) counters.Node { return counters.Node(id + 1) } // Outside maps to Outside
 
 func (pl *placer) buildGraph(f *program.Graph) {
-	pl.reset(countfile.Node(len(f.Blocks) + 1))
+	pl.reset(counters.Node(len(f.Blocks) + 1))
 	pl.entered, pl.predecessors = zeroed(pl.entered, len(f.Blocks)), zeroed(pl.predecessors, len(f.Blocks))
 	pl.arrived = zeroed(pl.arrived, len(f.Blocks))
 	for id := range f.Blocks {
@@ -67,11 +67,11 @@ func (pl *placer) buildGraph(f *program.Graph) {
 		}
 		const entering = program.FromOutside | program.ByTable | program.ByPointer | program.ByAddress
 		if pl.entered[id] = id == 0 || b.Ways&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
-			e := countfile.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}
+			e := counters.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}
 			if id == 0 && pl.arrivalsKnown[f.Parts[0].Index] || id > 0 && b.Ways&program.FromOutside == 0 && pl.countsAllJumps(f, b) {
-				e.How = countfile.Arrived
+				e.How = counters.Arrived
 			}
-			pl.arrived[id] = e.How == countfile.Arrived
+			pl.arrived[id] = e.How == counters.Arrived
 			pl.add(e, site{})
 		}
 	}
@@ -82,7 +82,7 @@ func (pl *placer) buildGraph(f *program.Graph) {
 	}
 }
 
-func (g *flowGraph) reset(nodes countfile.Node) {
+func (g *flowGraph) reset(nodes counters.Node) {
 	g.Nodes, g.Edges, g.Calls, g.sites = nodes, g.Edges[:0], g.Calls[:0], g.sites[:0]
 }
 
@@ -109,7 +109,7 @@ type blockWalk struct {
 	b      *program.Block
 	weight float32
 
-	node countfile.Node
+	node counters.Node
 	// anchored says that the node has an edge without a site, and stopped that this is a way out.
 	anchored, stopped bool
 }
@@ -135,7 +135,7 @@ func (w *blockWalk) walk() {
 		case inst.Flow == isa.Call:
 			stops := w.callMayStop(inst.Target)
 			w.cutIf(w.stopped || w.anchored && (stops || sticks), at)
-			w.Calls = append(w.Calls, countfile.Call{Node: w.node, Source: at, Target: inst.Target})
+			w.Calls = append(w.Calls, counters.Call{Node: w.node, Source: at, Target: inst.Target})
 			w.stopIf(stops && !sticks)
 		case inst.Flow == isa.IndirectCall:
 			w.Nodes++
@@ -143,10 +143,10 @@ func (w *blockWalk) walk() {
 			w.node, w.anchored, w.stopped = w.Nodes-1, false, false
 			w.stopIf(!sticks && w.p.MayGrow)
 		case inst.Flow == isa.IndirectJump:
-			w.indirect(code, at, countfile.Outside)
+			w.indirect(code, at, counters.Outside)
 			return
 		case inst.Flow == isa.Return:
-			w.add(countfile.Edge{From: w.node}, w.before(at))
+			w.add(counters.Edge{From: w.node}, w.before(at))
 			return
 		case w.stopsAt(code, inst):
 			w.cutIf(w.anchored, at)
@@ -168,12 +168,12 @@ func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
 	sticks := w.b.Sticky && atom.End == w.b.Body().End
 	leaves := atom.Traits&program.AtomLeaves != 0
 	var inst isa.Inst
-	var transfers []countfile.Call
+	var transfers []counters.Call
 	for at := atom.Start; at < atom.End; at += addr.In(inst.Len) {
 		switch w.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow {
 		case isa.Call, isa.Jump:
 			if to := w.p.PartAt(inst.Target); to != nil && to.Func != w.f.Function && to.Start == inst.Target && atom.Traits&program.AtomRewritten == 0 {
-				transfers = append(transfers, countfile.Call{Source: at, Target: inst.Target})
+				transfers = append(transfers, counters.Call{Source: at, Target: inst.Target})
 			}
 			leaves = leaves || inst.Flow == isa.Jump
 		case isa.Branch, isa.IndirectJump, isa.Return:
@@ -186,7 +186,7 @@ func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
 		w.Calls = append(w.Calls, call)
 	}
 	if ends {
-		w.add(countfile.Edge{From: w.node}, w.before(atom.Start))
+		w.add(counters.Edge{From: w.node}, w.before(atom.Start))
 	}
 	w.stopIf(leaves && !sticks && !ends)
 	return !ends
@@ -207,7 +207,7 @@ func (w *blockWalk) before(at addr.In) site {
 // cutIf starts a new node at an instruction.
 func (w *blockWalk) cutIf(needed bool, at addr.In) {
 	if needed {
-		w.add(countfile.Edge{From: w.node, To: w.Nodes}, w.before(at))
+		w.add(counters.Edge{From: w.node, To: w.Nodes}, w.before(at))
 		w.node, w.anchored, w.stopped = w.Nodes, false, false
 		w.Nodes++
 	}
@@ -215,18 +215,18 @@ func (w *blockWalk) cutIf(needed bool, at addr.In) {
 
 func (w *blockWalk) stopIf(mayStop bool) {
 	if mayStop {
-		w.add(countfile.Edge{From: w.node}, site{})
+		w.add(counters.Edge{From: w.node}, site{})
 		w.anchored, w.stopped = true, true
 	}
 }
 
-func (w *blockWalk) indirect(code []byte, at addr.In, to countfile.Node) {
-	e, s := countfile.Edge{From: w.node, To: to}, w.before(at)
+func (w *blockWalk) indirect(code []byte, at addr.In, to counters.Node) {
+	e, s := counters.Edge{From: w.node, To: to}, w.before(at)
 	if w.p.HasStartUp {
 		s.code = w.machine.CountTarget(code, at)
 	}
 	if s.code != nil {
-		e.Source, e.How = at, countfile.ByTargets
+		e.Source, e.How = at, counters.ByTargets
 	}
 	w.add(e, s)
 }
@@ -234,11 +234,11 @@ func (w *blockWalk) indirect(code []byte, at addr.In, to countfile.Node) {
 // leave adds the edges from the block's end, whose last instruction is at source.
 func (w *blockWalk) leave(source addr.In) {
 	b := w.b
-	edge := func(e *program.Edge) countfile.Edge {
+	edge := func(e *program.Edge) counters.Edge {
 		if e.Target == 0 {
-			return countfile.Edge{From: w.node, To: nodeOf(e.To)}
+			return counters.Edge{From: w.node, To: nodeOf(e.To)}
 		}
-		return countfile.Edge{From: w.node, To: nodeOf(e.To), Source: source, Target: e.Target}
+		return counters.Edge{From: w.node, To: nodeOf(e.To), Source: source, Target: e.Target}
 	}
 	switch {
 	case b.Exit == program.Branch:
@@ -252,7 +252,7 @@ func (w *blockWalk) leave(source addr.In) {
 		s.live = b.Next.Target
 		w.add(edge(&b.Next), s)
 	case !w.stopped:
-		w.add(countfile.Edge{From: w.node}, w.before(b.Body().End))
+		w.add(counters.Edge{From: w.node}, w.before(b.Body().End))
 	}
 }
 

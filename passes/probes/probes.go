@@ -8,8 +8,8 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
-	"github.com/gobolt/gobolt/internal/outline"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile/blockhash"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/passes"
 	"github.com/gobolt/gobolt/runtime"
@@ -64,8 +64,8 @@ type placer struct {
 	builder lift.Builder
 	flowGraph
 	estimator estimator
-	hasher    *outline.Hasher
-	outline   outline.Function
+	hasher    *blockhash.Hasher
+	outline   blockhash.Function
 	encoded   []byte
 	walked    isa.Inst
 }
@@ -93,7 +93,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	}
 	order := callersFirst(p)
 	s.arrivalsKnown = findArrivals(p, order)
-	all, hasher := make([]probed, len(order)), outline.NewHasher(p)
+	all, hasher := make([]probed, len(order)), blockhash.NewHasher(p)
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
 		if !plan.Moves.Has(order[i]) {

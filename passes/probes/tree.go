@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/countfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -39,9 +39,9 @@ func (pl *placer) probe(f *program.Graph) probed {
 }
 
 // expectedTargets guesses how many targets an indirect branch has.
-func expectedTargets(f *program.Graph, e countfile.Edge) uint64 {
+func expectedTargets(f *program.Graph, e counters.Edge) uint64 {
 	const ofCall, mostOfJump = 2, 64
-	if e.To != countfile.Outside {
+	if e.To != counters.Outside {
 		return ofCall
 	}
 	return ofCall + min(uint64(len(f.Parts[0].Labels)), mostOfJump)
@@ -54,14 +54,14 @@ func (g *flowGraph) chooseCounted() {
 	for n := range g.Nodes {
 		leader = append(leader, n)
 	}
-	find := func(n countfile.Node) countfile.Node {
+	find := func(n counters.Node) counters.Node {
 		for leader[n] != n {
 			leader[n] = leader[leader[n]]
 			n = leader[n]
 		}
 		return n
 	}
-	join := func(e *countfile.Edge) bool {
+	join := func(e *counters.Edge) bool {
 		a, b := find(e.From), find(e.To)
 		leader[max(a, b)] = min(a, b)
 		return a != b
@@ -69,7 +69,7 @@ func (g *flowGraph) chooseCounted() {
 	order := g.keys[:0]
 	for i := range g.Edges {
 		switch {
-		case g.Edges[i].How != countfile.Solved:
+		case g.Edges[i].How != counters.Solved:
 		case g.sites[i].kind == nowhere:
 			join(&g.Edges[i])
 		default:
@@ -80,7 +80,7 @@ func (g *flowGraph) chooseCounted() {
 	slices.Sort(order)
 	for _, key := range order {
 		if e := &g.Edges[uint32(key)]; !join(e) {
-			e.How = countfile.Counted
+			e.How = counters.Counted
 		}
 	}
 	g.leader, g.keys = leader, order

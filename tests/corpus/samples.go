@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gobolt/gobolt/internal/convert"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 )
 
 // Record writes timer samples of the named program's train workload to the perf.data file out.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gobolt/gobolt/internal/perfdata/perftest"
+	"github.com/gobolt/gobolt/internal/profile/perf/perftest"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 

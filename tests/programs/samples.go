@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/mapnote"
-	"github.com/gobolt/gobolt/internal/perfdata"
+	"github.com/gobolt/gobolt/internal/addrmap/note"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/profile/perf"
 )
 
 // samples counts the timer samples of a run by where they fell.
@@ -24,7 +24,7 @@ func readSamples(ctx context.Context, path string, copies []string) (samples, er
 		return samples{}, err
 	}
 	defer in.Close()
-	recording, err := perfdata.Read(ctx, in, perfdata.Options{})
+	recording, err := perf.Read(ctx, in, perf.Options{})
 	if err != nil {
 		return samples{}, err
 	}
@@ -38,18 +38,18 @@ func readSamples(ctx context.Context, path string, copies []string) (samples, er
 }
 
 // add counts the samples of one file. Those in pinned code, in an old copy or in a jump to the new one did not move.
-func (s *samples) add(recording *perfdata.Recording, rewritten string) error {
-	file, err := elffile.Open(rewritten)
+func (s *samples) add(recording *perf.Recording, rewritten string) error {
+	file, err := input.Open(rewritten)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	moves, _, err := mapnote.Read(file)
+	moves, _, err := note.Read(file)
 	if err != nil {
 		return err
 	}
 	trace, err := recording.Take(file, rewritten, false)
-	if errors.Is(err, perfdata.ErrNotRecorded) {
+	if errors.Is(err, perf.ErrNotRecorded) {
 		return nil
 	}
 	if err != nil {

@@ -3,13 +3,13 @@ package arm64
 import (
 	"debug/elf"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // Reloc implements isa.Arch. An address that movz and movk build is known only in the form
 // with four pieces. Any other has a piece that is unknown here, which pins what it names.
-func (Arch) Reloc(t elffile.RelocType) isa.RelocKind {
+func (Arch) Reloc(t input.RelocType) isa.RelocKind {
 	const plt32, gotPCRel32 = 314, 315 // debug/elf lacks them
 	direct := func(f isa.Field) isa.RelocKind { return isa.RelocKind{Class: isa.Direct, Field: f} }
 	switch t := elf.R_AARCH64(t); t {

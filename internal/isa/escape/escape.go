@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -46,7 +46,7 @@ func (f *Fate) add(callee *Fate) {
 
 // Follower follows addresses on one thread.
 type Follower struct {
-	file       *elffile.File
+	file       *input.File
 	arch       isa.Arch
 	convention isa.Convention
 	slots      Slots
@@ -70,7 +70,7 @@ type call struct {
 }
 
 // NewFollower returns a follower for a file. goesOn says whether a call's function goes on behind it.
-func NewFollower(f *elffile.File, arch isa.Arch, slots Slots, goesOn func(returnAddress addr.In) bool) *Follower {
+func NewFollower(f *input.File, arch isa.Arch, slots Slots, goesOn func(returnAddress addr.In) bool) *Follower {
 	return &Follower{file: f, arch: arch, convention: arch.Traits().Convention, slots: slots, goesOn: goesOn, callees: map[call]*Fate{}}
 }
 

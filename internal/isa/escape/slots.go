@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -28,7 +28,7 @@ const (
 )
 
 // ReadSlots finds a file's slots.
-func ReadSlots(f *elffile.File, arch isa.Arch) (Slots, error) {
+func ReadSlots(f *input.File, arch isa.Arch) (Slots, error) {
 	slots := Slots{}
 	for _, s := range f.DynamicRelocSections() {
 		relocs, err := f.ReadRelocs(s)

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -23,7 +23,7 @@ const (
 )
 
 // FormulaOf returns the formula of a relocation type, and the size of its field.
-func FormulaOf(f *elffile.File, t elffile.RelocType) (Formula, int) {
+func FormulaOf(f *input.File, t input.RelocType) (Formula, int) {
 	if size, known := AddressSize(f, t); known {
 		return Stores, size
 	}
@@ -85,7 +85,7 @@ func typesOf(m elf.Machine) relocTypes {
 }
 
 // ForRelocs is For where only Reloc will be called, and takes any machine.
-func ForRelocs(f *elffile.File) isa.Arch {
+func ForRelocs(f *input.File) isa.Arch {
 	if arch, err := For(f); err == nil {
 		return arch
 	}
@@ -95,10 +95,10 @@ func ForRelocs(f *elffile.File) isa.Arch {
 // foreign knows the relocations that fill a pointer, and nothing else.
 type foreign struct {
 	isa.Arch
-	file *elffile.File
+	file *input.File
 }
 
-func (m foreign) Reloc(t elffile.RelocType) isa.RelocKind {
+func (m foreign) Reloc(t input.RelocType) isa.RelocKind {
 	if _, known := AddressSize(m.file, t); known {
 		return isa.RelocKind{Class: isa.Direct}
 	}

@@ -8,14 +8,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/arm64"
 	"github.com/gobolt/gobolt/internal/isa/x86"
 )
 
 // For returns the instruction set of f, or an error if it is not supported.
-func For(f *elffile.File) (isa.Arch, error) {
+func For(f *input.File) (isa.Arch, error) {
 	switch {
 	case f.Class != elf.ELFCLASS64:
 		return nil, errors.New("is a 32-bit file; only 64-bit files are supported")

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // Name is what messages call the machine of f.
-func Name(f *elffile.File) string {
+func Name(f *input.File) string {
 	switch f.Machine {
 	case elf.EM_X86_64:
 		return "x86-64"
@@ -24,7 +24,7 @@ func Name(f *elffile.File) string {
 
 // AddressSize returns the size of the field that a type of relocation fills
 // with the symbol's value plus the addend. No other type is known.
-func AddressSize(f *elffile.File, t elffile.RelocType) (size int, known bool) {
+func AddressSize(f *input.File, t input.RelocType) (size int, known bool) {
 	switch short, long := addressRelocs(f.Machine); {
 	case slices.Contains(short, int(t)):
 		return 4, true
@@ -67,11 +67,11 @@ func addressRelocs(m elf.Machine) (short, long []int) {
 
 // ReadRelocs is File.ReadRelocs for any machine. Little-endian MIPS64 has the
 // symbol in the low half of r_info, and the bytes of the type in reverse.
-func ReadRelocs(f *elffile.File, s *elffile.Section) ([]elffile.Reloc, error) {
-	if f.Machine != elf.EM_MIPS || f.Class != elf.ELFCLASS64 || f.Order != binary.LittleEndian || s.Type == elffile.TypeCREL {
+func ReadRelocs(f *input.File, s *input.Section) ([]input.Reloc, error) {
+	if f.Machine != elf.EM_MIPS || f.Class != elf.ELFCLASS64 || f.Order != binary.LittleEndian || s.Type == input.TypeCREL {
 		return f.ReadRelocs(s)
 	}
-	usual, stride := *s, elffile.RelocSize
+	usual, stride := *s, input.RelocSize
 	if s.Type == elf.SHT_REL {
 		stride -= 8
 	}
@@ -84,7 +84,7 @@ func ReadRelocs(f *elffile.File, s *elffile.Section) ([]elffile.Reloc, error) {
 }
 
 // CodeAddress takes from the address of a function the bit that selects an instruction set.
-func CodeAddress(f *elffile.File, a addr.In) addr.In {
+func CodeAddress(f *input.File, a addr.In) addr.In {
 	if f.Machine == elf.EM_ARM || f.Machine == elf.EM_MIPS {
 		return a &^ 1
 	}

@@ -3,7 +3,7 @@ package x86
 import (
 	"debug/elf"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -52,7 +52,7 @@ var relocKinds = [...]isa.RelocKind{
 }
 
 // Reloc implements isa.Arch.
-func (Arch) Reloc(t elffile.RelocType) isa.RelocKind {
+func (Arch) Reloc(t input.RelocType) isa.RelocKind {
 	if int(t) >= len(relocKinds) {
 		return isa.RelocKind{}
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -47,14 +47,14 @@ func replacementRange(e entry) addr.Range {
 	return addr.Range{Start: e.address(1), End: e.address(1) + addr.In(e.number(replacementLength))}
 }
 
-func checkSiteLength(f *elffile.File, e entry) error {
+func checkSiteLength(f *input.File, e entry) error {
 	if !liesInCode(f, e.site(), e.number(siteLength)) {
 		return errors.New("has a site that reaches past the code")
 	}
 	return nil
 }
 
-func checkAlternative(f *elffile.File, e entry) error {
+func checkAlternative(f *input.File, e entry) error {
 	switch r := replacementRange(e); {
 	case r.Size() > e.number(siteLength):
 		return errors.New("has a replacement that is longer than its site")

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -19,11 +19,11 @@ import (
 //
 // As a table it comes after all that put something into it.
 type annex struct {
-	file *elffile.File
+	file *input.File
 	// brk is nil if the kernel's end is not laid out as expected.
-	brk *elffile.Section
+	brk *input.Section
 	// above are the sections behind the brk: scratch space for memory encryption.
-	above     []*elffile.Section
+	above     []*input.Section
 	relocated bool
 	// limitFields hold __brk_limit, in a kernel without relocations.
 	limitFields []addr.In
@@ -41,7 +41,7 @@ const (
 )
 
 // openAnnex finds out what room the kernel has behind its .bss.
-func openAnnex(f *elffile.File) *annex {
+func openAnnex(f *input.File) *annex {
 	a := &annex{file: f, relocated: f.Section(".text").Relocs != nil}
 	brk := f.Section(".brk")
 	if brk == nil || !brk.Loaded() || brk.Start%annexPage != 0 || brk.Start < kernelMap || brk.End > kernelMap+maxImageSize {
@@ -54,7 +54,7 @@ func openAnnex(f *elffile.File) *annex {
 	}
 	for _, s := range f.Sections {
 		if s.Loaded() && s.End > brk.Start {
-			if s.Relocs != nil || slices.ContainsFunc(s.Data, func(b byte) bool { return b != 0 }) || !image.CanGrowAt(f, s.Start) {
+			if s.Relocs != nil || slices.ContainsFunc(s.Data, func(b byte) bool { return b != 0 }) || !output.CanGrowAt(f, s.Start) {
 				return a
 			}
 			if s != brk {
@@ -75,7 +75,7 @@ func (k *Kernel) hasAnnex() bool { return k.annex.brk != nil && k.annex.relocate
 // that name. The symbols, given by their offsets in it, and all references to
 // them will name the new place. data is not copied, and may be filled afterwards.
 func (k *Kernel) moveToAnnex(out *table.Output, name string, data []byte, symbols map[string]uint64) addr.Out {
-	s := k.annex.add(out, &image.Section{Name: name, Align: annexAlign, Data: data})
+	s := k.annex.add(out, &output.Section{Name: name, Align: annexAlign, Data: data})
 	for symbol, offset := range symbols {
 		k.annex.moveSymbol(out, symbol, s, s.Addr+addr.Out(offset))
 	}
@@ -89,7 +89,7 @@ func (k *Kernel) growBrk(out *table.Output, size uint64) addr.Out {
 		k.annex.err = fmt.Errorf("%d bytes are needed behind the kernel's .bss, and there is room for %d; keep its relocations", size, room)
 		return k.annex.end
 	}
-	return k.annex.add(out, &image.Section{Name: ".gobolt.brk", Flags: elf.SHF_WRITE, Align: annexPage, Data: make([]byte, size)}).Addr
+	return k.annex.add(out, &output.Section{Name: ".gobolt.brk", Flags: elf.SHF_WRITE, Align: annexPage, Data: make([]byte, size)}).Addr
 }
 
 // brkRoom is the most that growBrk can give.
@@ -110,14 +110,14 @@ func (k *Kernel) brkRoom() uint64 {
 // size is how far the brk moves.
 func (a *annex) size() uint64 { return addr.AlignUp(uint64(a.end-a.brk.Start.Unmoved()), annexPage) }
 
-func (a *annex) add(out *table.Output, s *image.Section) *image.Section {
+func (a *annex) add(out *table.Output, s *output.Section) *output.Section {
 	s.Name, s.Type, s.Addr = out.FreshName(s.Name), elf.SHT_PROGBITS, addr.AlignUp(a.end, s.Align)
 	out.Grow(s)
 	a.end = s.Range().End
 	return s
 }
 
-func (a *annex) moveSymbol(out *table.Output, name string, home *image.Section, to addr.Out) {
+func (a *annex) moveSymbol(out *table.Output, name string, home *output.Section, to addr.Out) {
 	s := a.file.Symbols.Lookup(name)
 	if s == nil {
 		a.err = fmt.Errorf("has no symbol %s; use the file as the linker left it", name)

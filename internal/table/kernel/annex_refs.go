@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -19,7 +19,7 @@ func (a *annex) patchReferences(out *table.Output) error {
 		s := &symbols.All[i]
 		if _, to, moved := out.MovedSymbol(s); moved {
 			shifts[i] = int64(to - s.Value.Unmoved())
-		} else if home := symbols.Home(elffile.SymbolIndex(i)); home == a.brk || slices.Contains(a.above, home) {
+		} else if home := symbols.Home(input.SymbolIndex(i)); home == a.brk || slices.Contains(a.above, home) {
 			if s.Value < home.Start {
 				out.MoveSymbol(s, out.Of(home), s.Value.Unmoved())
 			} else {
@@ -45,7 +45,7 @@ func (a *annex) patchReferences(out *table.Output) error {
 }
 
 // shiftField adds to a field of a section, in each copy that the output has of it, and reports whether it could.
-func shiftField(out *table.Output, s *elffile.Section, at addr.In, field isa.Field, shift int64) bool {
+func shiftField(out *table.Output, s *input.Section, at addr.In, field isa.Field, shift int64) bool {
 	whole := addr.Range{Start: at, End: at + addr.In(field.Size())}
 	if !s.Contains(at) || uint64(whole.End-s.Start) > uint64(len(s.Data)) {
 		return false

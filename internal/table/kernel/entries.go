@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -44,7 +44,7 @@ type entryLayout struct {
 	fields  []entryField
 	numbers []entryNumber
 	// check may tell why an entry whose fields name code is still not of this layout.
-	check func(f *elffile.File, e entry) error
+	check func(f *input.File, e entry) error
 }
 
 func (l *entryLayout) String() string {
@@ -114,13 +114,13 @@ func (e entry) number(name string) (value uint64) {
 type entryTable struct {
 	*tableKind
 	addr.Range
-	file   *elffile.File
+	file   *input.File
 	layout *entryLayout
 	data   []byte
 }
 
 // openEntries finds the layout that all entries in r fit.
-func openEntries(f *elffile.File, kind *tableKind, r addr.Range) (*entryTable, error) {
+func openEntries(f *input.File, kind *tableKind, r addr.Range) (*entryTable, error) {
 	const cure = "the file is damaged, or from a kernel version that gobolt does not support"
 	data := f.BytesAt(r.Start, int(r.Size()))
 	if data == nil {
@@ -172,7 +172,7 @@ func (t *entryTable) fit() (int, error) {
 	return 0, nil
 }
 
-func liesInCode(f *elffile.File, a addr.In, size uint64) bool {
+func liesInCode(f *input.File, a addr.In, size uint64) bool {
 	s := f.SectionAt(a)
 	return s != nil && s.IsCode() && size <= uint64(s.End-a)
 }

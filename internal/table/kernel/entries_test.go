@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 )
 
 // sampleFile has some code at text, with a function at its start, and one table.
-func sampleFile(t testing.TB, text addr.In, section string, content []byte) *elffile.File {
+func sampleFile(t testing.TB, text addr.In, section string, content []byte) *input.File {
 	names := "\x00.text\x00.symtab\x00.strtab\x00" + section + "\x00"
 	symbols, _ := binary.Append(nil, binary.LittleEndian, []elf.Sym64{{}, {Name: 1, Info: byte(elf.STT_FUNC), Shndx: 1, Value: uint64(text), Size: sampleSize}})
 	headers := []elf.Section64{
@@ -37,7 +37,7 @@ func sampleFile(t testing.TB, text addr.In, section string, content []byte) *elf
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	_, _ = binary.Encode(data, binary.LittleEndian, header)
 	data, _ = binary.Append(data, binary.LittleEndian, headers)
-	f, err := elffile.Parse(data)
+	f, err := input.Parse(data)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -81,7 +81,7 @@ func (t *entryTable) survives(out *table.Output, e entry, site addr.In) bool {
 
 // hasStaleRelocs reports whether the table was changed after the link.
 func (t *entryTable) hasStaleRelocs(p *program.Program) bool {
-	for _, r := range elffile.RelocsIn(p.Relocs(p.File.SectionAt(t.Start)), t.Range) {
+	for _, r := range input.RelocsIn(p.Relocs(p.File.SectionAt(t.Start)), t.Range) {
 		form := p.Arch.Reloc(r.Type()).Field
 		bytes := p.File.BytesAt(r.At, form.Size())
 		if form == isa.NoField || bytes == nil {

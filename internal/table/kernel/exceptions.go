@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -16,7 +16,7 @@ const typeZeropad = 20
 
 // exceptionTable lists the instructions that may fault, and where each then goes on.
 // Its third field was once the distance to a handler, which a number may resemble by chance.
-func exceptionTable(f *elffile.File) *tableKind {
+func exceptionTable(f *input.File) *tableKind {
 	functions := sync.OnceValue(func() map[addr.In]bool {
 		starts := map[addr.In]bool{}
 		for i := range f.Symbols.All {
@@ -26,7 +26,7 @@ func exceptionTable(f *elffile.File) *tableKind {
 		}
 		return starts
 	})
-	hasHandler := func(_ *elffile.File, e entry) error {
+	hasHandler := func(_ *input.File, e entry) error {
 		if !functions()[e.address(2)] {
 			return errors.New("has a handler that is no function")
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -110,7 +110,7 @@ func (t *kallsyms) findTwins() error {
 		s := &file.Symbols.All[n]
 		for rank := index.Rank(s.Value); rank >= 0 && addresses[index.Item(rank)] == s.Value; rank-- {
 			if i := index.Item(rank); t.symbols[i].twin == 0 && t.symbols[i].name == file.Symbols.Name(s) {
-				t.symbols[i].twin = elffile.SymbolIndex(n)
+				t.symbols[i].twin = input.SymbolIndex(n)
 				found++
 				break
 			}

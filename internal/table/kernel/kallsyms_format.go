@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/cursor"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/cursor"
 )
 
 const (
@@ -32,7 +32,7 @@ type ksym struct {
 	packed []byte
 	name   string
 	// twin is its symbol in .symtab, or 0.
-	twin   elffile.SymbolIndex
+	twin   input.SymbolIndex
 	letter byte
 	// absolute marks a per-CPU symbol, whose value is stored as it is.
 	absolute bool

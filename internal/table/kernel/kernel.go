@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // Kernel is a vmlinux file with its tables parsed.
 type Kernel struct {
-	file *elffile.File
+	file *input.File
 	arch isa.Arch
 
 	entryTables []*entryTable
@@ -24,7 +24,7 @@ type Kernel struct {
 
 // Is tells a kernel by its content: its code lies in the upper half of the
 // address space, where no program can, and it has Linux's banner or one of its tables.
-func Is(f *elffile.File) bool {
+func Is(f *input.File) bool {
 	if text := f.Section(".text"); text == nil || int64(text.Start) >= 0 {
 		return false
 	}
@@ -35,12 +35,12 @@ func Is(f *elffile.File) bool {
 }
 
 // IsModule tells a loadable module of the kernel.
-func IsModule(f *elffile.File) bool {
+func IsModule(f *input.File) bool {
 	return f.Type == elf.ET_REL && (f.Section(".modinfo") != nil || f.Section(".gnu.linkonce.this_module") != nil)
 }
 
 // Open finds the tables and their layouts.
-func Open(f *elffile.File, arch isa.Arch) (*Kernel, error) {
+func Open(f *input.File, arch isa.Arch) (*Kernel, error) {
 	k := &Kernel{file: f, arch: arch}
 	if err := k.openEntryTables(); err != nil {
 		return nil, err

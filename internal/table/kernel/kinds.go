@@ -3,12 +3,12 @@ package kernel
 import (
 	"errors"
 
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
 // tableKinds returns the tables of fixed-size entries that a file may have.
-func tableKinds(f *elffile.File) []*tableKind {
+func tableKinds(f *input.File) []*tableKind {
 	sites, bytes, functions := oneField("site", isa.Rel32, namesSite), oneField("site", isa.Rel32, namesByte), oneField("function", isa.Rel32, namesFunction)
 	site, key := sites[0].fields[0], entryField{"key", 4, isa.Rel32, namesData}
 	exports := []entryLayout{{size: 12, check: checkExport, fields: []entryField{
@@ -56,7 +56,7 @@ func oneField(name string, form isa.Field, role role) []entryLayout {
 	return []entryLayout{{size: form.Size(), fields: []entryField{{name, 0, form, role}}}}
 }
 
-func checkExport(f *elffile.File, e entry) error {
+func checkExport(f *input.File, e entry) error {
 	name := e.address(1)
 	if s := f.SectionAt(name); s == nil || s.IsCode() {
 		return errors.New("has no name")

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // tablePlace says where a table is: in a section of its own, or else between two symbols.
@@ -19,7 +19,7 @@ func bounded(section, stem string) tablePlace {
 func ended(stem string) tablePlace { return tablePlace{"." + stem, "__" + stem, "__" + stem + "_end"} }
 
 // tableBounds returns those of the tables' start and stop symbols that the file defines.
-func tableBounds(f *elffile.File, kinds []*tableKind) map[string]addr.In {
+func tableBounds(f *input.File, kinds []*tableKind) map[string]addr.In {
 	wanted, found := map[string]bool{}, map[string]addr.In{}
 	for _, kind := range kinds {
 		wanted[kind.where.start], wanted[kind.where.stop] = true, true
@@ -35,7 +35,7 @@ func tableBounds(f *elffile.File, kinds []*tableKind) map[string]addr.In {
 }
 
 // find returns the table's bytes, which are none if the file lacks it.
-func (p tablePlace) find(f *elffile.File, bounds map[string]addr.In) (addr.Range, error) {
+func (p tablePlace) find(f *input.File, bounds map[string]addr.In) (addr.Range, error) {
 	if s := f.Section(p.section); p.section != "" && s != nil && s.Loaded() {
 		return s.Range, nil
 	}
@@ -48,7 +48,7 @@ func (p tablePlace) find(f *elffile.File, bounds map[string]addr.In) (addr.Range
 }
 
 // runtimeConstants returns the sections that each list the uses of one constant.
-func runtimeConstants(f *elffile.File) []string {
+func runtimeConstants(f *input.File) []string {
 	pattern := regexp.MustCompile(`^runtime_(ptr|shift)_\w+$`)
 	var names []string
 	for _, s := range f.LoadedSections() {

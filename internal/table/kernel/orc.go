@@ -9,7 +9,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -17,7 +17,7 @@ import (
 // orcTable is the kernel's unwind table: two parallel arrays, sorted by address.
 type orcTable struct {
 	kernel        *Kernel
-	places, rules *elffile.Section // nil in a kernel with another unwinder
+	places, rules *input.Section // nil in a kernel with another unwinder
 	layout        orcLayout
 	// rows each differ from the one before.
 	rows []orcRow[addr.In]
@@ -56,11 +56,11 @@ func (t *orcTable) stored() ([]orcRow[addr.In], error) {
 }
 
 // orcBounds returns the symbols by which the kernel finds an array.
-func orcBounds(s *elffile.Section) (start, stop string) {
+func orcBounds(s *input.Section) (start, stop string) {
 	return "__start_" + s.Name[1:], "__stop_" + s.Name[1:]
 }
 
-func (t *orcTable) isBounded(s *elffile.Section) bool {
+func (t *orcTable) isBounded(s *input.Section) bool {
 	startName, stopName := orcBounds(s)
 	start, stop := t.kernel.file.Symbols.Lookup(startName), t.kernel.file.Symbols.Lookup(stopName)
 	return start != nil && stop != nil && start.Value == s.Start && stop.Value == s.End
@@ -200,7 +200,7 @@ func (t *orcTable) Write(out *table.Output) error {
 }
 
 // move gives an array's name and symbols to new content in the annex.
-func (t *orcTable) move(out *table.Output, s *elffile.Section, data []byte) addr.Out {
+func (t *orcTable) move(out *table.Output, s *input.Section, data []byte) addr.Out {
 	old := out.Of(s)
 	old.Name = out.FreshName(".gobolt.unused")
 	clear(old.Data)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -75,7 +75,7 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 			}
 			stored = append(stored, orcRow[addr.In]{at: orcTestBase + i*room + 2*half, gap: i+1 < functions})
 		}
-		orc := &orcTable{rows: effectiveORC(stored), places: &elffile.Section{}}
+		orc := &orcTable{rows: effectiveORC(stored), places: &input.Section{}}
 		p := &program.Program{Terms: program.Terms{FixedEntries: true, Unrelocated: true}}
 		needed, free := -orc.Limit(p).Room, addr.Out(orcTestBase+functions*room)
 		var fragments []addrmap.Fragment

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -33,7 +33,7 @@ func DataPointers() table.Table {
 }
 
 // unclaimed returns the parts of a section that no table has claimed.
-func unclaimed(in *table.Input, s *elffile.Section) []addr.Range {
+func unclaimed(in *table.Input, s *input.Section) []addr.Range {
 	rest := []addr.Range{s.Range}
 	for _, claimed := range in.ClaimedRanges() {
 		for i := len(rest) - 1; i >= 0; i-- {
@@ -45,13 +45,13 @@ func unclaimed(in *table.Input, s *elffile.Section) []addr.Range {
 	return rest
 }
 
-func unknownTable(s *elffile.Section) program.Reason {
+func unknownTable(s *input.Section) program.Reason {
 	return program.Reason("a table in " + s.Name + " that is not known names it")
 }
 
-func readPointers(in *table.Input, s *elffile.Section, within addr.Range) {
+func readPointers(in *table.Input, s *input.Section, within addr.Range) {
 	symbols := &in.File.Symbols
-	relocs := elffile.RelocsIn(in.Relocs(s), within)
+	relocs := input.RelocsIn(in.Relocs(s), within)
 	for i := range relocs {
 		r := &relocs[i]
 		if !symbols.InCode(r.Symbol()) {
@@ -70,7 +70,7 @@ func readPointers(in *table.Input, s *elffile.Section, within addr.Range) {
 }
 
 // guessPointers keeps valid all that the bytes may name: as addresses or, in a section with no known purpose, as distances.
-func guessPointers(in *table.Input, s *elffile.Section, r addr.Range) {
+func guessPointers(in *table.Input, s *input.Section, r addr.Range) {
 	const upperHalf = 0xffffffff
 	data := s.From(r.Start)[:r.Size()]
 	for i := 0; i+8 <= len(data); i++ {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -33,7 +33,7 @@ type StoredField struct {
 }
 
 // StoredTables finds a kernel's tables of entries.
-func StoredTables(f *elffile.File) ([]StoredTable, error) {
+func StoredTables(f *input.File) ([]StoredTable, error) {
 	k := &Kernel{file: f}
 	if err := k.openEntryTables(); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ type StoredRow struct {
 }
 
 // StoredORC returns the rows that a search finds, in order, and whether the file has them sorted.
-func StoredORC(f *elffile.File) (rows []StoredRow, sorted bool, err error) {
+func StoredORC(f *input.File) (rows []StoredRow, sorted bool, err error) {
 	t, err := (&Kernel{file: f, annex: &annex{}}).openORC()
 	if err != nil || t.places == nil {
 		return nil, true, err
@@ -89,11 +89,11 @@ type StoredSymbol struct {
 	Name   string
 	Letter byte
 	// Twin is the symbol of that name and address in .symtab, or 0.
-	Twin elffile.SymbolIndex
+	Twin input.SymbolIndex
 }
 
 // StoredKallsyms returns the entries by address, and the arrays by their names less "kallsyms_".
-func StoredKallsyms(f *elffile.File) (symbols []StoredSymbol, arrays map[string]addr.Range, err error) {
+func StoredKallsyms(f *input.File) (symbols []StoredSymbol, arrays map[string]addr.Range, err error) {
 	t, err := openKallsyms(&Kernel{file: f})
 	if err != nil {
 		return nil, nil, err

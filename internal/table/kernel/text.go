@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/user"
@@ -57,11 +57,11 @@ type textRange struct {
 	name string
 }
 
-func textRanges(f *elffile.File) []textRange {
+func textRanges(f *input.File) []textRange {
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range f.Symbols.All {
 		s := &f.Symbols.All[i]
-		if s.IsFunc() && s.Size > 0 || !f.Symbols.InCode(elffile.SymbolIndex(i)) {
+		if s.IsFunc() && s.Size > 0 || !f.Symbols.InCode(input.SymbolIndex(i)) {
 			continue
 		}
 		name := strings.TrimPrefix(f.Symbols.Name(s), "__")

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/codemap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -21,16 +21,16 @@ const (
 // blockMaps is .llvm_bb_addr_map. From version 2 on, blocks have IDs and an
 // entry may have several ranges, so it can describe any layout in which each
 // of the compiler's blocks stays in one piece.
-type blockMaps struct{ sections []*elffile.Section }
+type blockMaps struct{ sections []*input.Section }
 
 func (t *blockMaps) Read(in *table.Input) error {
-	for _, s := range codemap.BlockMaps(in.File) {
+	for _, s := range llvmmap.BlockMaps(in.File) {
 		if !isPlainMetadata(s) {
 			continue
 		}
 		in.Claim(s)
 		t.sections = append(t.sections, s)
-		functions, _ := codemap.ReadBlockMap(in.File, s) // Write reports the error
+		functions, _ := llvmmap.ReadBlockMap(in.File, s) // Write reports the error
 		for _, fn := range functions {
 			for _, r := range fn.Ranges {
 				constrainBlocks(in.Draft, fn.Version, r)
@@ -40,12 +40,12 @@ func (t *blockMaps) Read(in *table.Input) error {
 	return nil
 }
 
-func blockRange(r codemap.Range, b codemap.Block) addr.Range {
+func blockRange(r llvmmap.Range, b llvmmap.Block) addr.Range {
 	start := r.Base.Value + addr.In(b.Offset)
 	return addr.Range{Start: start, End: start + addr.In(b.Size)}
 }
 
-func constrainBlocks(p *program.Draft, version uint8, r codemap.Range) {
+func constrainBlocks(p *program.Draft, version uint8, r llvmmap.Range) {
 	part := p.PartAt(r.Base.Value)
 	if part == nil {
 		return
@@ -82,7 +82,7 @@ func (t *blockMaps) Write(out *table.Output) error {
 	}
 	mover := blockMover{out, out.FragmentsByFunction()}
 	for _, s := range t.sections {
-		functions, err := codemap.ReadBlockMap(out.File, s)
+		functions, err := llvmmap.ReadBlockMap(out.File, s)
 		if err != nil {
 			dropUnreadable(out, s, err)
 			continue
@@ -93,7 +93,7 @@ func (t *blockMaps) Write(out *table.Output) error {
 			if slices.ContainsFunc(fn.Ranges, mover.isReshaped) {
 				fn.Ranges = mover.newRanges(fn.Ranges)
 				var own []uint64
-				data, own = codemap.AppendFunction(data, fn)
+				data, own = llvmmap.AppendFunction(data, fn)
 				fields = append(fields, own...)
 				continue
 			}

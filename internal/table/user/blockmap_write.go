@@ -8,7 +8,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/codemap"
+	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -22,19 +22,19 @@ type blockMover struct {
 
 // movedBlock is a block of a function that was laid out anew.
 type movedBlock struct {
-	codemap.Block
+	llvmmap.Block
 	in       addr.Range
 	out      addr.OutRange
 	fragment *addrmap.Fragment
 }
 
-func (m blockMover) isReshaped(r codemap.Range) bool {
+func (m blockMover) isReshaped(r llvmmap.Range) bool {
 	part := m.Program.PartAt(r.Base.Value)
 	return part != nil && m.Moves.Reshapes(part.Func)
 }
 
 // newRanges returns an entry's ranges as they are in the output, the entry's first.
-func (m blockMover) newRanges(old []codemap.Range) (ranges []codemap.Range) {
+func (m blockMover) newRanges(old []llvmmap.Range) (ranges []llvmmap.Range) {
 	var blocks []movedBlock
 	var functions []*program.Function
 	for _, r := range old {
@@ -60,9 +60,9 @@ func (m blockMover) newRanges(old []codemap.Range) (ranges []codemap.Range) {
 	}
 	entry := m.Map.Entry(old[0].Base.Value)
 	ranges = append(ranges, m.gather(blocks, entry)...)
-	first := slices.IndexFunc(ranges, func(r codemap.Range) bool { return r.Base.Value == addr.In(entry) })
+	first := slices.IndexFunc(ranges, func(r llvmmap.Range) bool { return r.Base.Value == addr.In(entry) })
 	if first < 0 {
-		return slices.Insert(ranges, 0, codemap.Range{Base: codemap.Address{Value: addr.In(entry)}})
+		return slices.Insert(ranges, 0, llvmmap.Range{Base: llvmmap.Address{Value: addr.In(entry)}})
 	}
 	ranges[0], ranges[first] = ranges[first], ranges[0]
 	return ranges
@@ -103,7 +103,7 @@ func findBlocks(f *addrmap.Fragment, blocks []movedBlock) {
 }
 
 // gather makes a range of the blocks in each fragment. One of which no code is left gets the size 0.
-func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []codemap.Range) {
+func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmmap.Range) {
 	for i := range blocks {
 		if b := &blocks[i]; b.fragment != nil {
 			b.Flags = m.flags(b)
@@ -120,7 +120,7 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []codema
 	var end addr.Out
 	for i, b := range blocks {
 		if i == 0 || b.fragment != blocks[i-1].fragment {
-			ranges, end = append(ranges, codemap.Range{Base: codemap.Address{Value: addr.In(b.fragment.Start)}}), b.fragment.Start
+			ranges, end = append(ranges, llvmmap.Range{Base: llvmmap.Address{Value: addr.In(b.fragment.Start)}}), b.fragment.Start
 		}
 		start := max(b.out.Start, end)
 		end = max(b.out.End, start)
@@ -138,13 +138,13 @@ func (m blockMover) sameOwner(f *addrmap.Fragment, b *movedBlock) bool {
 }
 
 // flags says anew whether a block falls through, as its jumps were made anew.
-func (m blockMover) flags(b *movedBlock) codemap.BlockFlags {
+func (m blockMover) flags(b *movedBlock) llvmmap.BlockFlags {
 	before, _ := blockFlow(m.Program.Arch, m.File.BytesAt(b.in.Start, int(b.in.Size())))
 	after, _ := blockFlow(m.Program.Arch, m.Bytes(b.out))
-	if (b.Flags&codemap.FallsThrough != 0 || before == isa.Jump) && !after.Ends() && after != isa.Breakpoint {
-		return b.Flags | codemap.FallsThrough
+	if (b.Flags&llvmmap.FallsThrough != 0 || before == isa.Jump) && !after.Ends() && after != isa.Breakpoint {
+		return b.Flags | llvmmap.FallsThrough
 	}
-	return b.Flags &^ codemap.FallsThrough
+	return b.Flags &^ llvmmap.FallsThrough
 }
 
 // callEnds returns where a block's calls end now, counted from start. The block has that size.

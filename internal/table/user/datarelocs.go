@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -22,7 +22,7 @@ func readDataRelocs(in *table.Input) error {
 		guessDataReferences(in)
 		return nil
 	}
-	var loaded []*elffile.Section
+	var loaded []*input.Section
 	for _, s := range in.File.Sections {
 		if s.Relocs == nil || !s.Loaded() || s.IsCode() || in.IsClaimed(s) {
 			continue
@@ -38,7 +38,7 @@ func readDataRelocs(in *table.Input) error {
 	return nil
 }
 
-func readDataReloc(in *table.Input, s *elffile.Section, r *elffile.Reloc, ordinary bool) {
+func readDataReloc(in *table.Input, s *input.Section, r *input.Reloc, ordinary bool) {
 	symbol, inCode := &in.File.Symbols.All[r.Symbol()], in.File.Symbols.InCode(r.Symbol())
 	kind, target := in.Arch.Reloc(r.Type()), symbol.Value+addr.In(r.Addend)
 	switch {
@@ -82,12 +82,12 @@ func pinNamed(in *table.Input, a addr.In, why program.Reason) {
 	}
 }
 
-func unknownSection(s *elffile.Section) program.Reason {
+func unknownSection(s *input.Section) program.Reason {
 	return program.Reason("section " + s.Name + " names it")
 }
 
 // isOrdinaryData tells the sections in which compilers, linkers and the C library put plain variables.
-func isOrdinaryData(s *elffile.Section) bool {
+func isOrdinaryData(s *input.Section) bool {
 	prefixes := []string{".data", ".rodata", ".ldata", ".lrodata", ".tdata", ".got", ".init_array", ".fini_array", ".preinit_array",
 		".ctors", ".dtors", ".tm_clone_table", "__libc_"}
 	return s.Loaded() && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.LinkedName(), prefix) })

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -33,7 +33,7 @@ func readDynamicRelocs(in *table.Input) error {
 		}
 	}
 	for _, s := range in.File.LoadedSections() {
-		if s.Type != elffile.TypeRELR {
+		if s.Type != input.TypeRELR {
 			continue
 		}
 		places, err := in.File.PackedRelocs(s)
@@ -52,20 +52,20 @@ func readDynamicRelocs(in *table.Input) error {
 	return nil
 }
 
-func undescribedWord(relocs *elffile.Section, at addr.In) error {
+func undescribedWord(relocs *input.Section, at addr.In) error {
 	return fmt.Errorf("section %q relocates a pointer at %s, which no section header describes; use the file as the linker wrote it", relocs.Name, at)
 }
 
 // addendPlace returns where the addend of a section's relocation is stored.
-func addendPlace(s *elffile.Section, index int, r *elffile.Reloc) addr.In {
+func addendPlace(s *input.Section, index int, r *input.Reloc) addr.In {
 	const addendOffset = 16
 	if s.AddendsInPlace() {
 		return r.At
 	}
-	return s.Start + addr.In(index*elffile.RelocSize+addendOffset)
+	return s.Start + addr.In(index*input.RelocSize+addendOffset)
 }
 
-func readDynamicReloc(in *table.Input, symbols *elffile.SymbolTable, r *elffile.Reloc, addendAt addr.In) {
+func readDynamicReloc(in *table.Input, symbols *input.SymbolTable, r *input.Reloc, addendAt addr.In) {
 	if r.Type() == 0 {
 		return
 	}

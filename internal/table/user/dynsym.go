@@ -3,8 +3,8 @@ package user
 import (
 	"encoding/binary"
 
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -17,7 +17,7 @@ func (dynamicSymbols) Read(in *table.Input) error {
 	for i := range symbols.All {
 		switch s := &symbols.All[i]; {
 		case !s.IsDefined() || s.IsSection() || s.IsThreadLocal():
-		case s.IsFunc() && symbols.InCode(elffile.SymbolIndex(i)):
+		case s.IsFunc() && symbols.InCode(input.SymbolIndex(i)):
 			in.Enter(s.Value, program.ByExport)
 		default:
 			in.Enter(s.Value, program.ByExport)
@@ -35,12 +35,12 @@ func (dynamicSymbols) Write(out *table.Output) error {
 	out.Numbered = append(out.Numbered, func() {
 		data := out.Of(symbols.Section).Data
 		for i := range symbols.All {
-			s := moveSymbol(out, symbols, elffile.SymbolIndex(i), out.Map.Pointer)
+			s := moveSymbol(out, symbols, input.SymbolIndex(i), out.Map.Pointer)
 			if s.home != nil && s.home.Dropped {
 				// It must stay defined, which any section's index says.
 				s.home = out.Of(symbols.Section)
 			}
-			s.encode(data[i*elffile.SymbolSize:])
+			s.encode(data[i*input.SymbolSize:])
 		}
 	})
 	return nil
@@ -48,8 +48,8 @@ func (dynamicSymbols) Write(out *table.Output) error {
 
 // outSymbol is a symbol of the output.
 type outSymbol struct {
-	elffile.Symbol
-	home *image.Section // nil keeps the section index
+	input.Symbol
+	home *output.Section // nil keeps the section index
 }
 
 func (s *outSymbol) encode(b []byte) {

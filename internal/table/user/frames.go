@@ -6,11 +6,11 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
-	"github.com/gobolt/gobolt/internal/unwind"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 
 // Frames is .eh_frame, its search table and the exception tables that it names.
 type Frames struct {
-	file    *elffile.File
-	section *elffile.Section
+	file    *input.File
+	section *input.Section
 	// fdes are those that cover code; index finds them by address.
 	fdes  []unwind.FDE
 	index addr.Index
@@ -35,7 +35,7 @@ type Frames struct {
 }
 
 // ReadFrames parses .eh_frame, which is needed before there is a program, to find its functions.
-func ReadFrames(f *elffile.File) (*Frames, error) {
+func ReadFrames(f *input.File) (*Frames, error) {
 	t := &Frames{file: f, section: f.Section(".eh_frame")}
 	header := unwind.Section{Order: f.Order, PointerSize: f.PointerSize()}
 	header.Addr, header.Data = f.FrameHeader()
@@ -64,7 +64,7 @@ func ReadFrames(f *elffile.File) (*Frames, error) {
 }
 
 // holdsRecord reports whether an unwind entry may be loaded at an address. strip -R .eh_frame leaves zeros there, or nothing.
-func holdsRecord(f *elffile.File, at addr.In) bool {
+func holdsRecord(f *input.File, at addr.In) bool {
 	for _, s := range f.Segments {
 		if s.Type == elf.PT_LOAD && s.Stored().Contains(at) && s.Stored().End-at >= 4 {
 			return f.Order.Uint32(f.Data[s.Offset+addr.Offset(at-s.Addr):]) != 0
@@ -73,7 +73,7 @@ func holdsRecord(f *elffile.File, at addr.In) bool {
 	return false
 }
 
-func (t *Frames) unwindSection(s *elffile.Section) unwind.Section {
+func (t *Frames) unwindSection(s *input.Section) unwind.Section {
 	return unwind.Section{Name: s.Name, Addr: s.Start, Data: s.Data, Order: t.file.Order, PointerSize: t.file.PointerSize()}
 }
 

@@ -7,11 +7,11 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/table"
-	"github.com/gobolt/gobolt/internal/table/framecarry"
-	"github.com/gobolt/gobolt/internal/unwind"
+	"github.com/gobolt/gobolt/internal/table/cfi"
 )
 
 // Write implements table.Table.
@@ -19,7 +19,7 @@ func (t *Frames) Write(out *table.Output) error {
 	if t.section == nil {
 		return nil
 	}
-	frames, err := framecarry.Carrier{FDEs: t.fdes, Index: t.index, LSDA: t.lsda, OwnBase: t.ownBase}.Carry(out)
+	frames, err := cfi.Carrier{FDEs: t.fdes, Index: t.index, LSDA: t.lsda, OwnBase: t.ownBase}.Carry(out)
 	if err != nil {
 		return err
 	}
@@ -52,8 +52,8 @@ func dropUnusedLSDAs(out *table.Output, staying []unwind.OutFDE) {
 }
 
 // writeLSDAs writes the new exception tables, and appends the new frames to fdes.
-func writeLSDAs(out *table.Output, fdes []unwind.OutFDE, frames [][]framecarry.Frame) (_ []unwind.OutFDE, err error) {
-	s := &image.Section{Name: out.FreshName(addedLSDAs), Type: elf.SHT_PROGBITS, Align: 4}
+func writeLSDAs(out *table.Output, fdes []unwind.OutFDE, frames [][]cfi.Frame) (_ []unwind.OutFDE, err error) {
+	s := &output.Section{Name: out.FreshName(addedLSDAs), Type: elf.SHT_PROGBITS, Align: 4}
 	at := out.Next(s.Flags, s.Align)
 	for _, ofFragment := range frames {
 		for _, frame := range ofFragment {
@@ -97,7 +97,7 @@ func (t *Frames) retire(out *table.Output) {
 }
 
 // retireSection empties a loaded section, and drops it unless something holds its address.
-func retireSection(out *table.Output, s *elffile.Section) {
+func retireSection(out *table.Output, s *input.Section) {
 	out.Drop(s)
 	old := out.Of(s)
 	clear(old.Data)
@@ -108,8 +108,8 @@ func retireSection(out *table.Output, s *elffile.Section) {
 }
 
 func writeFrameSections(out *table.Output, fdes []unwind.OutFDE) error {
-	frame := &image.Section{Name: ".eh_frame", Type: elf.SHT_PROGBITS, Align: 8}
-	header := &image.Section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Align: 4}
+	frame := &output.Section{Name: ".eh_frame", Type: elf.SHT_PROGBITS, Align: 8}
+	header := &output.Section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Align: 4}
 	data, index, err := unwind.Encode(out.Next(frame.Flags, frame.Align), fdes)
 	if err != nil {
 		return err

@@ -7,16 +7,16 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // functionList is a kind of section, not loaded, that says something of each
 // function and names it by its address. The static relocations follow the bytes.
 type functionList struct {
-	is func(*elffile.Section) bool
+	is func(*input.Section) bool
 	// fields returns the offsets of a section's addresses.
-	fields func(*elffile.File, *elffile.Section) ([]uint64, error)
+	fields func(*input.File, *input.Section) ([]uint64, error)
 }
 
 func (t functionList) Read(in *table.Input) error {
@@ -49,9 +49,9 @@ func (t functionList) Write(out *table.Output) error {
 }
 
 // isPlainMetadata reports whether a section is for tools only, and can be read as it is.
-func isPlainMetadata(s *elffile.Section) bool { return !s.Loaded() && s.Flags&elf.SHF_COMPRESSED == 0 }
+func isPlainMetadata(s *input.Section) bool { return !s.Loaded() && s.Flags&elf.SHF_COMPRESSED == 0 }
 
-func dropUnreadable(out *table.Output, s *elffile.Section, err error) {
+func dropUnreadable(out *table.Output, s *input.Section, err error) {
 	out.Drop(s)
 	out.Warn(fmt.Sprintf("dropped a section that cannot be brought up to date: %v", err))
 }

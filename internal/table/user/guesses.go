@@ -6,7 +6,7 @@ import (
 	"debug/elf"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -26,13 +26,13 @@ func guessDataReferences(in *table.Input) {
 	}
 }
 
-func holdsVariables(s *elffile.Section) bool {
+func holdsVariables(s *input.Section) bool {
 	return s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
 }
 
 // pinTable pins the instructions that a section with no known purpose names, if
 // they are too many to be chance, and reports whether they were.
-func pinTable(in *table.Input, s *elffile.Section) bool {
+func pinTable(in *table.Input, s *input.Section) bool {
 	const largestEntry = 128
 	var hits []addr.In
 	try := func(target addr.In) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -16,14 +16,14 @@ const patchableSection = "__patchable_function_entries"
 // entry names a run of nops, which starts at a function's entry, behind its
 // landing mark, or before the function. Those before it become its prefix.
 type PatchableEntries struct {
-	sections []*elffile.Section
+	sections []*input.Section
 	entries  []program.Pointer
 	// Prefixes are the nops that lie before functions, which must become parts.
 	Prefixes []addr.Range
 }
 
 // ReadPatchableEntries finds the entries, which are needed before there is a program.
-func ReadPatchableEntries(f *elffile.File, arch isa.Arch) (*PatchableEntries, error) {
+func ReadPatchableEntries(f *input.File, arch isa.Arch) (*PatchableEntries, error) {
 	t := &PatchableEntries{}
 	for _, s := range f.LoadedSections() {
 		if s.Name != patchableSection || s.Relocs == nil {
@@ -47,10 +47,10 @@ func ReadPatchableEntries(f *elffile.File, arch isa.Arch) (*PatchableEntries, er
 	return t, nil
 }
 
-func (t *PatchableEntries) findPrefixes(f *elffile.File, arch isa.Arch) {
+func (t *PatchableEntries) findPrefixes(f *input.File, arch isa.Arch) {
 	var starts []addr.In
 	for i := range f.Symbols.All {
-		if s := &f.Symbols.All[i]; s.IsFunc() && f.Symbols.InCode(elffile.SymbolIndex(i)) {
+		if s := &f.Symbols.All[i]; s.IsFunc() && f.Symbols.InCode(input.SymbolIndex(i)) {
 			starts = append(starts, s.Value)
 		}
 	}
@@ -68,7 +68,7 @@ func (t *PatchableEntries) findPrefixes(f *elffile.File, arch isa.Arch) {
 }
 
 // nopsIn returns the nops that r starts with.
-func nopsIn(arch isa.Arch, s *elffile.Section, r addr.Range) addr.Range {
+func nopsIn(arch isa.Arch, s *input.Section, r addr.Range) addr.Range {
 	const maxBytes = 1 << 18 // compilers allow 65535 nops
 	var inst isa.Inst
 	at := r.Start

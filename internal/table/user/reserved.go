@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -14,7 +14,7 @@ const (
 )
 
 // ReservedSpace returns the range that the link left for moved code, which is empty if there is none.
-func ReservedSpace(f *elffile.File) (addr.Range, error) {
+func ReservedSpace(f *input.File) (addr.Range, error) {
 	start, end := f.Symbols.Lookup(reservedStart), f.Symbols.Lookup(reservedEnd)
 	switch {
 	case start == nil && end == nil:

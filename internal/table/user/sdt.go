@@ -5,15 +5,15 @@ import (
 	"encoding/binary"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // probeNotes are the SDT notes. Each starts with the address of a nop on which tracers put a breakpoint.
 type probeNotes struct {
-	section *elffile.Section
-	notes   []elffile.Note
+	section *input.Section
+	notes   []input.Note
 }
 
 func (t *probeNotes) Read(in *table.Input) error {
@@ -46,4 +46,4 @@ func (t *probeNotes) Write(out *table.Output) error {
 	return nil
 }
 
-func probeSite(n elffile.Note) addr.In { return addr.In(binary.LittleEndian.Uint64(n.Desc)) }
+func probeSite(n input.Note) addr.In { return addr.In(binary.LittleEndian.Uint64(n.Desc)) }

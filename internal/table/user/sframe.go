@@ -3,13 +3,13 @@ package user
 import (
 	"debug/elf"
 
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // simpleFrames drops .sframe, which repeats a part of .eh_frame for stack tracers.
-type simpleFrames struct{ section *elffile.Section }
+type simpleFrames struct{ section *input.Section }
 
 func (t *simpleFrames) Read(in *table.Input) error {
 	if t.section = in.File.Section(".sframe"); t.section != nil {
@@ -30,7 +30,7 @@ func (t *simpleFrames) Write(out *table.Output) error {
 	}
 	for i, h := range out.Headers {
 		if h.Type == segmentType {
-			out.Headers[i] = image.Header{}
+			out.Headers[i] = output.Header{}
 		}
 	}
 	out.Warn("dropped .sframe, which would describe the old layout; .eh_frame has the same rules")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
@@ -27,10 +27,10 @@ func (staticRelocs) Read(*table.Input) error { return nil }
 
 func (t staticRelocs) Write(out *table.Output) error {
 	for _, s := range out.Sections {
-		var relocs *image.Section
+		var relocs *output.Section
 		switch {
 		case needsNewRelocs(out, s) && !out.Program.Unrelocated:
-			relocs = &image.Section{Flags: elf.SHF_INFO_LINK}
+			relocs = &output.Section{Flags: elf.SHF_INFO_LINK}
 			out.Add(relocs)
 		case s.Input != nil && s.Input.Relocs != nil && !out.Of(s.Input.Relocs).Dropped:
 			relocs = out.Of(s.Input.Relocs)
@@ -47,18 +47,18 @@ func (t staticRelocs) Write(out *table.Output) error {
 }
 
 // needsNewRelocs tells a section that gets fields to relocate, and has no relocations yet.
-func needsNewRelocs(out *table.Output, s *image.Section) bool {
+func needsNewRelocs(out *table.Output, s *output.Section) bool {
 	if s.Input == nil {
 		return s.IsCode() || len(wideTablesIn(out, s)) > 0
 	}
 	return s.IsCode() && s.Input.Relocs == nil && len(out.Map.FragmentsIn(s.Range())) > 0 && out.Program.MayGrow
 }
 
-func (t staticRelocs) describe(out *table.Output, relocs, target *image.Section) {
+func (t staticRelocs) describe(out *table.Output, relocs, target *output.Section) {
 	if relocs.Type != elf.SHT_RELA {
 		relocs.Name = ".rela" + target.Name
 	}
-	relocs.Type, relocs.EntrySize, relocs.Align = elf.SHT_RELA, elffile.RelocSize, 8
+	relocs.Type, relocs.EntrySize, relocs.Align = elf.SHT_RELA, input.RelocSize, 8
 	relocs.Link, relocs.Target = out.Of(out.File.Symbols.Section), target
 	relocs.Stream = func(w io.Writer) error {
 		windows := windowsOf(out, target)
@@ -75,7 +75,7 @@ func (t staticRelocs) describe(out *table.Output, relocs, target *image.Section)
 var everywhere = addr.OutRange{End: math.MaxUint64}
 
 // windowsOf cuts all addresses into ranges whose relocations can be written apart.
-func windowsOf(out *table.Output, s *image.Section) []addr.OutRange {
+func windowsOf(out *table.Output, s *output.Section) []addr.OutRange {
 	const windowSize = 64 << 10
 	windows := []addr.OutRange{everywhere}
 	if !s.Loaded() || out.RelocatedSection(s) != nil || len(suppliedIn(out.Relocated, s.Range())) > 0 {
@@ -92,15 +92,15 @@ func windowsOf(out *table.Output, s *image.Section) []addr.OutRange {
 type relocWriter struct {
 	*table.Output
 	symbols *symbolTable
-	target  *image.Section
-	probes  bool                            // writing stops at the first relocation, with errNotEmpty
-	types   map[isa.Field]elffile.RelocType // the plainest for each field
+	target  *output.Section
+	probes  bool                          // writing stops at the first relocation, with errNotEmpty
+	types   map[isa.Field]input.RelocType // the plainest for each field
 	buffer  []byte
 	err     error
 }
 
-func (t staticRelocs) newWriter(out *table.Output, target *image.Section) *relocWriter {
-	return &relocWriter{Output: out, symbols: t.symbols, target: target, types: map[isa.Field]elffile.RelocType{}}
+func (t staticRelocs) newWriter(out *table.Output, target *output.Section) *relocWriter {
+	return &relocWriter{Output: out, symbols: t.symbols, target: target, types: map[isa.Field]input.RelocType{}}
 }
 
 var errNotEmpty = errors.New("there are relocations")
@@ -127,10 +127,10 @@ func (rw *relocWriter) writeWindow(window addr.OutRange) error {
 			}
 		}
 		if len(supplied) > 0 {
-			relocs = elffile.RelocsIn(relocs, in.Range) // a tool that sorted the table may have zeroed its relocations
+			relocs = input.RelocsIn(relocs, in.Range) // a tool that sorted the table may have zeroed its relocations
 		}
 		if window != everywhere {
-			relocs = elffile.RelocsIn(relocs, addr.Range{Start: addr.In(window.Start), End: addr.In(window.End)})
+			relocs = input.RelocsIn(relocs, addr.Range{Start: addr.In(window.Start), End: addr.In(window.End)})
 		}
 		gone, forwarders := newRangeCursor(rw.Map.Vacated, addr.In(window.Start)), newRangeCursor(rw.Map.Forwarders, addr.In(window.Start))
 		for i := 0; i < len(relocs) && rw.err == nil; i++ {
@@ -175,8 +175,8 @@ func (c *rangeCursor) overlaps(r addr.Range) bool {
 
 func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 	var near addr.Range
-	var in *elffile.Section
-	var relocs []elffile.Reloc
+	var in *input.Section
+	var relocs []input.Reloc
 	for span := range f.Spans {
 		if span.Kind != addrmap.Copied {
 			if span.Depth == 0 && span.OutSize > 0 && rw.Program.Arch.Traits().Narrow != nil {
@@ -187,9 +187,9 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 		if !near.Contains(span.In) || span.InRange().End > near.End {
 			part := rw.Program.PartAt(span.In)
 			near, in = addr.Range{Start: part.Start, End: max(part.End, span.InRange().End)}, part.Section
-			relocs = elffile.RelocsIn(rw.Program.Relocs(in), near)
+			relocs = input.RelocsIn(rw.Program.Relocs(in), near)
 		}
-		inside := elffile.RelocsIn(relocs, span.InRange())
+		inside := input.RelocsIn(relocs, span.InRange())
 		for j := range inside {
 			rw.write(&inside[j], in, span.Out+addr.Out(inside[j].At-span.In))
 		}
@@ -197,7 +197,7 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 }
 
 // write adds a relocation of the input section in, whose field is now at place.
-func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.Out) {
+func (rw *relocWriter) write(r *input.Reloc, in *input.Section, place addr.Out) {
 	t, kind := rw.symbols, rw.Program.Arch.Reloc(r.Type())
 	old := &rw.File.Symbols.All[r.Symbol()]
 	symbol, addend := t.newIndex[r.Symbol()], r.Addend
@@ -228,9 +228,9 @@ func (rw *relocWriter) write(r *elffile.Reloc, in *elffile.Section, place addr.O
 	rw.put(place, symbol, r.Type(), addend)
 }
 
-func (rw *relocWriter) put(place addr.Out, symbol elffile.SymbolIndex, t elffile.RelocType, addend int64) {
+func (rw *relocWriter) put(place addr.Out, symbol input.SymbolIndex, t input.RelocType, addend int64) {
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(place))
-	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, elffile.RelocInfo(symbol, t))
+	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, input.RelocInfo(symbol, t))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(addend))
 	if rw.probes {
 		rw.err = errNotEmpty
@@ -238,7 +238,7 @@ func (rw *relocWriter) put(place addr.Out, symbol elffile.SymbolIndex, t elffile
 }
 
 // newSum returns what symbol plus addend must now be, for a relocation that names code directly.
-func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.Section, place addr.Out) (addr.Out, bool) {
+func (rw *relocWriter) newSum(r *input.Reloc, kind isa.RelocKind, in *input.Section, place addr.Out) (addr.Out, bool) {
 	size := addr.In(kind.Field.Size())
 	if kind.Class != isa.Direct && kind.Class != isa.FromGOT || !rw.File.Symbols.InCode(r.Symbol()) ||
 		r.At < in.Start || uint64(r.At-in.Start)+uint64(size) > uint64(len(in.Data)) || in.Flags&elf.SHF_COMPRESSED != 0 {
@@ -265,7 +265,7 @@ func (rw *relocWriter) newSum(r *elffile.Reloc, kind isa.RelocKind, in *elffile.
 }
 
 // newPackedSum is newSum for a field that is bits of an instruction.
-func (rw *relocWriter) newPackedSum(field isa.Field, sum addr.In, place isa.Move, in *elffile.Section) (addr.Out, bool) {
+func (rw *relocWriter) newPackedSum(field isa.Field, sum addr.In, place isa.Move, in *input.Section) (addr.Out, bool) {
 	if field >= isa.Page {
 		return rw.Map.Pointer(sum), true
 	}

@@ -3,7 +3,7 @@ package user
 import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -12,7 +12,7 @@ import (
 // alone, nor can the entries of a table. So those that a rewrite makes get relocations.
 
 // wideTablesIn returns the copies of dispatches' tables in a section.
-func wideTablesIn(out *table.Output, s *image.Section) (inside []addrmap.TableCopy) {
+func wideTablesIn(out *table.Output, s *output.Section) (inside []addrmap.TableCopy) {
 	for _, t := range out.Map.TableCopies {
 		if t.Entry.Size > 0 && s.Input == nil && s.Loaded() && s.Range().Contains(t.Out) {
 			inside = append(inside, t)

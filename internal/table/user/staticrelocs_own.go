@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -34,9 +34,9 @@ func (rw *relocWriter) writeSupplied(fields table.Fields) {
 }
 
 // directType returns the plainest type of relocation that puts a symbol in a field.
-func directType(arch isa.Arch, field isa.Field) (elffile.RelocType, error) {
+func directType(arch isa.Arch, field isa.Field) (input.RelocType, error) {
 	const lastType = 1 << 11
-	for t := range elffile.RelocType(lastType) {
+	for t := range input.RelocType(lastType) {
 		if arch.Reloc(t) == (isa.RelocKind{Class: isa.Direct, Field: field}) {
 			return t, nil
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
-	"github.com/gobolt/gobolt/internal/image"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -20,9 +20,9 @@ type symbolTable struct {
 	// names are those that follow the input's.
 	names []byte
 	// newIndex maps an input index to an output index, or to 0 if the symbol is gone.
-	newIndex []elffile.SymbolIndex
+	newIndex []input.SymbolIndex
 	// ofSection has the section symbol of each section of code.
-	ofSection map[*image.Section]elffile.SymbolIndex
+	ofSection map[*output.Section]input.SymbolIndex
 }
 
 func (*symbolTable) Read(*table.Input) error { return nil }
@@ -33,8 +33,8 @@ func (t *symbolTable) Write(out *table.Output) error {
 		return nil
 	}
 	t.symbols = make([]outSymbol, 1, len(in.All)+len(out.Map.Fragments))
-	t.newIndex = make([]elffile.SymbolIndex, len(in.All))
-	t.ofSection = map[*image.Section]elffile.SymbolIndex{}
+	t.newIndex = make([]input.SymbolIndex, len(in.All))
+	t.ofSection = map[*output.Section]input.SymbolIndex{}
 	t.carry(out, true)
 	t.addLocals(out)
 	section := out.Of(in.Section)
@@ -42,7 +42,7 @@ func (t *symbolTable) Write(out *table.Output) error {
 	t.carry(out, false)
 	t.writeNames(out)
 	section.Stream = func(w io.Writer) error {
-		var entry [elffile.SymbolSize]byte
+		var entry [input.SymbolSize]byte
 		for i := range t.symbols {
 			t.symbols[i].encode(entry[:])
 			if _, err := w.Write(entry[:]); err != nil {
@@ -63,7 +63,7 @@ func (t *symbolTable) Write(out *table.Output) error {
 // writeNames does not copy the input's names, which may be a tenth of the file, unless those of sections are yet to join them.
 func (t *symbolTable) writeNames(out *table.Output) {
 	in := out.File.Symbols.Strings
-	if out.File.Section(elffile.MapSection) != nil && !in.Loaded() {
+	if out.File.Section(input.MapSection) != nil && !in.Loaded() {
 		out.Of(in).Data = t.compactNames(slices.Concat(in.Data, t.names))
 		return
 	}
@@ -106,7 +106,7 @@ func (t *symbolTable) nextName(out *table.Output) uint32 {
 // carry copies the local symbols, or the others.
 func (t *symbolTable) carry(out *table.Output, local bool) {
 	in := &out.File.Symbols
-	for i := elffile.SymbolIndex(1); int(i) < len(in.All); i++ {
+	for i := input.SymbolIndex(1); int(i) < len(in.All); i++ {
 		old := &in.All[i]
 		if old.IsLocal() != local {
 			continue
@@ -115,7 +115,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 		if s.home != nil && s.home.Dropped || local && old.IsFunc() && isDissolved(out, old.Value) {
 			continue
 		}
-		t.newIndex[i] = elffile.SymbolIndex(len(t.symbols))
+		t.newIndex[i] = input.SymbolIndex(len(t.symbols))
 		if t.symbols = append(t.symbols, s); old.IsSection() && s.home != nil {
 			t.ofSection[s.home] = t.newIndex[i]
 		}
@@ -131,8 +131,8 @@ func isDissolved(out *table.Output, a addr.In) bool {
 func (t *symbolTable) addLocals(out *table.Output) {
 	for _, s := range out.Sections {
 		if _, has := t.ofSection[s]; !has && !s.Dropped && (s.IsCode() || len(wideTablesIn(out, s)) > 0) {
-			t.ofSection[s] = elffile.SymbolIndex(len(t.symbols))
-			t.symbols = append(t.symbols, outSymbol{elffile.Symbol{Info: uint8(elf.STT_SECTION), Value: addr.In(s.Addr)}, s})
+			t.ofSection[s] = input.SymbolIndex(len(t.symbols))
+			t.symbols = append(t.symbols, outSymbol{input.Symbol{Info: uint8(elf.STT_SECTION), Value: addr.In(s.Addr)}, s})
 		}
 	}
 	t.markCode(out)
@@ -162,7 +162,7 @@ func (t *symbolTable) markCode(out *table.Output) {
 	if name == "" {
 		return
 	}
-	s := elffile.Symbol{NameOffset: t.nextName(out)}
+	s := input.Symbol{NameOffset: t.nextName(out)}
 	t.names = append(append(t.names, name...), 0)
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
@@ -174,13 +174,13 @@ func (t *symbolTable) markCode(out *table.Output) {
 }
 
 func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr.OutRange) {
-	s := elffile.Symbol{NameOffset: t.nextName(out), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
+	s := input.Symbol{NameOffset: t.nextName(out), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
 	t.symbols = append(t.symbols, outSymbol{s, out.SectionAt(r.Start)})
 	t.names = append(append(append(t.names, name...), suffix...), 0)
 }
 
 // moveSymbol returns a symbol as it is in the output. where maps an address in code.
-func moveSymbol(out *table.Output, in *elffile.SymbolTable, i elffile.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
+func moveSymbol(out *table.Output, in *input.SymbolTable, i input.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
 	home := in.Home(i)
 	s := outSymbol{in.All[i], out.Of(home)}
 	if section, to, moved := out.MovedSymbol(&in.All[i]); moved {

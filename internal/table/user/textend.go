@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -106,6 +106,6 @@ func (use textEndUse) patch(arch isa.Arch, bytes []byte, at addr.Out, target isa
 }
 
 // isTextEnd reports whether a relocation's symbol is one of those given.
-func isTextEnd(f *elffile.File, symbols []*elffile.Symbol, r *elffile.Reloc) bool {
+func isTextEnd(f *input.File, symbols []*input.Symbol, r *input.Reloc) bool {
 	return slices.Contains(symbols, &f.Symbols.All[r.Symbol()])
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -22,7 +22,7 @@ type textEndSearch struct {
 	*table.Input
 	end addr.In
 
-	symbols []*elffile.Symbol
+	symbols []*input.Symbol
 	// words are the GOT's slots, and the other words of data that hold etext, with their values.
 	words map[addr.In]addr.In
 	// users are the parts that name etext.
@@ -58,7 +58,7 @@ func (s *textEndSearch) run() error {
 func (s *textEndSearch) means(place addr.Range, peers func() []addr.In) bool {
 	f := s.File
 	if !s.Unrelocated && !isGOT(f.SectionAt(place.Start)) {
-		return slices.ContainsFunc(elffile.RelocsIn(s.Relocs(f.SectionAt(place.Start)), place), func(r elffile.Reloc) bool {
+		return slices.ContainsFunc(input.RelocsIn(s.Relocs(f.SectionAt(place.Start)), place), func(r input.Reloc) bool {
 			// An earlier rewrite names it by its section.
 			isMade := f.Symbols.Home(r.Symbol()) == f.SectionAt(s.end-1) && f.Symbols.All[r.Symbol()].IsSection() && f.EndsToolSection(s.end)
 			return isMade || isTextEnd(f, s.symbols, &r)
@@ -85,7 +85,7 @@ func (s *textEndSearch) means(place addr.Range, peers func() []addr.In) bool {
 }
 
 // startsUnnamed tells the read-only data of a glibc program, whose first word is only for the library to find.
-func startsUnnamed(s *elffile.Section) bool {
+func startsUnnamed(s *input.Section) bool {
 	return bytes.HasPrefix(s.Data, []byte{1, 0, 2, 0}) // _IO_stdin_used
 }
 
@@ -133,7 +133,7 @@ func (s *textEndSearch) touchesText(part *program.Part) bool {
 	return false
 }
 
-func isGOT(s *elffile.Section) bool { return s != nil && strings.HasPrefix(s.Name, ".got") }
+func isGOT(s *input.Section) bool { return s != nil && strings.HasPrefix(s.Name, ".got") }
 
 // searchData finds the pointers that the loader sets, and those that the linker has.
 func (s *textEndSearch) searchData() error {
@@ -149,12 +149,12 @@ func (s *textEndSearch) searchData() error {
 	}
 	for _, section := range f.LoadedSections() {
 		var places []addr.In
-		var relocs []elffile.Reloc
+		var relocs []input.Reloc
 		var err error
 		switch {
 		case section.IsDynamicRelocs():
 			relocs, err = f.DynamicRelocs(section)
-		case section.Type == elffile.TypeRELR:
+		case section.Type == input.TypeRELR:
 			places, err = f.PackedRelocs(section)
 		case !s.PositionIndependent() && section.Type == elf.SHT_PROGBITS && !section.IsCode() && !s.IsClaimed(section):
 			for at := addr.AlignUp(section.Start, 8); at+8 <= section.End; at += 8 {
@@ -345,7 +345,7 @@ func (s *textEndSearch) peersIn(part *program.Part) (peers []addr.In) {
 			peers = append(peers, ref.Target)
 		}
 	}
-	for _, r := range elffile.RelocsIn(s.Relocs(part.Section), part.Range) {
+	for _, r := range input.RelocsIn(s.Relocs(part.Section), part.Range) {
 		if symbol := &s.File.Symbols.All[r.Symbol()]; symbol.IsDefined() && s.Arch.Reloc(r.Type()).Class == isa.GOTSlot {
 			peers = append(peers, symbol.Value)
 		}

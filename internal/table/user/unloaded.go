@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // unloadedSections are those for tools only that no other table takes care of. The program
 // cannot depend on them, so they pin nothing. One that describes code is dropped, as
 // what it means by an address is unknown: it may come with a length, or with offsets.
-type unloadedSections struct{ stale []*elffile.Section }
+type unloadedSections struct{ stale []*input.Section }
 
 func (t *unloadedSections) Read(in *table.Input) error {
 	for _, s := range in.File.Sections {
@@ -47,7 +47,7 @@ func (t *unloadedSections) Write(out *table.Output) error {
 }
 
 // isKnownToDescribeCode tells such a section by its header, since it may have no relocations.
-func isKnownToDescribeCode(f *elffile.File, s *elffile.Section) bool {
+func isKnownToDescribeCode(f *input.File, s *input.Section) bool {
 	const jumpTableSizes, callGraph elf.SectionType = 0x6fff4c0d, 0x6fff4c0f // LLVM's
 	if linked := f.SectionByIndex(s.Link); s.Flags&elf.SHF_LINK_ORDER != 0 && linked != nil && linked.IsCode() {
 		return true
@@ -59,7 +59,7 @@ func isKnownToDescribeCode(f *elffile.File, s *elffile.Section) bool {
 	return strings.HasPrefix(s.Name, ".gnu.build.attributes") || s.Type == jumpTableSizes || s.Type == callGraph
 }
 
-func relocatesCode(f *elffile.File, relocs []elffile.Reloc) bool {
+func relocatesCode(f *input.File, relocs []input.Reloc) bool {
 	for i := range relocs {
 		if relocs[i].Type() != 0 && f.Symbols.InCode(relocs[i].Symbol()) {
 			return true
@@ -69,7 +69,7 @@ func relocatesCode(f *elffile.File, relocs []elffile.Reloc) bool {
 }
 
 // listsFunctions reports whether a section holds the addresses of more functions than it could by chance.
-func listsFunctions(in *table.Input, s *elffile.Section) bool {
+func listsFunctions(in *table.Input, s *input.Section) bool {
 	const largestEntry = 32
 	if s.Type != elf.SHT_PROGBITS && s.Type != elf.SHT_NOTE || s.Size() > largestEntry*uint64(len(in.Parts)) {
 		return false

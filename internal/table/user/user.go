@@ -3,7 +3,7 @@ package user
 
 import (
 	"github.com/gobolt/gobolt/internal/table"
-	"github.com/gobolt/gobolt/internal/table/debug"
+	"github.com/gobolt/gobolt/internal/table/dwarf"
 )
 
 // Tables returns the tables in the order in which they are read and written.
@@ -30,7 +30,7 @@ func CommonTables(rest table.Table) []table.Table {
 		stackSizes(),
 		funcMap(),
 		&blockMaps{},
-		&debug.Table{},
+		&dwarf.Table{},
 		&unloadedSections{},
 		rest,
 		mapNote{},

@@ -8,17 +8,17 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
-	"github.com/gobolt/gobolt/internal/elffile"
+	"github.com/gobolt/gobolt/internal/addrmap/note"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/machines"
-	"github.com/gobolt/gobolt/internal/mapnote"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/verify"
 )
 
 // Flipper damages a rewritten file in memory, one bit at a time, for verify to find.
 type Flipper struct {
-	Old, New *elffile.File
+	Old, New *input.File
 	Map      *addrmap.Map
 }
 
@@ -41,11 +41,11 @@ func NewFlipper(t testing.TB, original, rewritten string) *Flipper {
 	t.Helper()
 	f := &Flipper{}
 	var err error
-	if f.Old, err = elffile.Parse(ReadFile(t, original)); err == nil {
-		f.New, err = elffile.Parse(ReadFile(t, rewritten))
+	if f.Old, err = input.Parse(ReadFile(t, original)); err == nil {
+		f.New, err = input.Parse(ReadFile(t, rewritten))
 	}
 	if err == nil {
-		f.Map, _, err = mapnote.Read(f.New)
+		f.Map, _, err = note.Read(f.New)
 	}
 	if err == nil {
 		err = f.verify(t)
@@ -57,7 +57,7 @@ func NewFlipper(t testing.TB, original, rewritten string) *Flipper {
 }
 
 func (f *Flipper) verify(t testing.TB) error {
-	rewritten, err := elffile.Parse(f.New.Data)
+	rewritten, err := input.Parse(f.New.Data)
 	if err != nil {
 		return err
 	}

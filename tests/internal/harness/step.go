@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/gobolt/gobolt/internal/perfdata/perftest"
+	"github.com/gobolt/gobolt/internal/profile/perf/perftest"
 )
 
 // SingleStep runs a command, and follows it from one SIGWINCH that it gets to the next.

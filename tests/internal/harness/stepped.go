@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/gobolt/gobolt/internal/perfdata/perftest"
+	"github.com/gobolt/gobolt/internal/profile/perf/perftest"
 )
 
 // Stepped is every instruction that a process ran for a while. It stands in for branch hardware.

@@ -1,0 +1,39 @@
+package attach
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// maxStubSize is the most that a PLT entry takes.
+const maxStubSize = 16
+
+// Symbols returns all code that a profile may name, by address.
+func Symbols(p *program.Program) []counters.Symbol {
+	symbols := make([]counters.Symbol, 0, len(p.Parts)+len(p.Stubs))
+	for i, name := range Names(p) {
+		symbols = append(symbols, counters.Symbol{Range: p.Parts[i].Room(), Name: name})
+	}
+	for at, name := range p.Stubs {
+		symbols = append(symbols, counters.Symbol{Range: addr.Range{Start: at, End: at + maxStubSize}, Name: name + stubSuffix})
+	}
+	slices.SortFunc(symbols, func(a, b counters.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	return symbols
+}
+
+// CodeHash tells one build from another.
+func CodeHash(p *program.Program) (sum [sha256.Size]byte) {
+	hash := sha256.New()
+	for _, s := range p.File.LoadedSections() {
+		if s.IsCode() {
+			hash.Write(s.Data)
+		}
+	}
+	hash.Sum(sum[:0])
+	return sum
+}

@@ -1,0 +1,158 @@
+package boltyaml
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/attach"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// outside stands for every place that is not in the file, or is not known.
+const outside addr.In = 0
+
+const stubSuffix = "@PLT"
+
+// transfer is a branch record by address.
+type transfer struct {
+	from, to addr.In
+	taken
+}
+
+// tally is a count at one place.
+type tally struct {
+	at    addr.In
+	count uint64
+}
+
+// Records returns the counts as fdata records for p, which it does not change.
+// What does not fit p is left out, and named in the warnings.
+func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Profile, error) {
+	names := make([]string, len(d.functions))
+	for i := range d.functions {
+		names[i] = d.functions[i].symbol()
+	}
+	starts, sizes := attach.Addresses(p, names), symbolSizes(p.File)
+	results := make([]translation, len(d.functions))
+	callees := make(map[functionID]addr.In, len(starts))
+	for i, start := range starts {
+		if attach.IsStub(names[i]) {
+			// Its counts are those of the calls to it, and start would be the function behind it.
+			starts[i], results[i].fit = outside, fits
+		} else if id := d.functions[i].id; id != 0 {
+			callees[id] = start
+		}
+	}
+	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {
+		if part := p.PartAt(starts[i]); starts[i] != outside && part != nil && part.Contains(starts[i]) {
+			c.decode(p.Arch, part, starts[i], sizes[starts[i]])
+			t := translator{code: c, p: p, header: &d.header, f: &d.functions[i], callees: callees}
+			results[i] = t.translate()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	prof := collect(p, results)
+	prof.Warnings = d.warnings(results)
+	return prof, nil
+}
+
+// collect names the places. Entries that no call accounts for come from outside.
+func collect(p *program.Program, results []translation) *profile.Profile {
+	prof, names := profile.New(), attach.Names(p)
+	locate := func(a addr.In) profile.Location {
+		if name, isStub := p.Stubs[a]; isStub {
+			return profile.Location{Name: prof.Intern(name + stubSuffix)}
+		} else if part := p.PartAt(a); part != nil && a != outside {
+			return profile.Location{Name: prof.Intern(names[part.Index]), Offset: uint32(a - part.Start)}
+		}
+		return profile.Location{}
+	}
+	add := func(t transfer) {
+		if t.count > 0 {
+			prof.Branches = append(prof.Branches, profile.Branch{From: locate(t.from), To: locate(t.to), Count: t.count, Mispredicted: t.mispredicted})
+		}
+	}
+	unexplained := map[addr.In]uint64{}
+	for _, r := range results {
+		for _, e := range r.entries {
+			unexplained[e.at] = sum(unexplained[e.at], e.count)
+		}
+	}
+	for _, r := range results {
+		for _, t := range r.edges {
+			add(t)
+		}
+		for _, t := range r.calls {
+			add(t)
+			unexplained[t.to] -= min(unexplained[t.to], t.count)
+		}
+		for _, s := range r.samples {
+			prof.Samples = append(prof.Samples, profile.Sample{At: locate(s.at), Count: s.count})
+		}
+	}
+	for _, at := range slices.Sorted(maps.Keys(unexplained)) {
+		add(transfer{outside, at, taken{count: unexplained[at]}})
+	}
+	return prof
+}
+
+func (d *Document) warnings(results []translation) []string {
+	var total float64
+	var losses [fits + 1]loss
+	for i, r := range results {
+		weight := d.functions[i].weight()
+		total += weight
+		losses[r.fit].add(d.functions[i].symbol(), weight)
+	}
+	var warnings []string
+	if d.unknownKey != "" {
+		warnings = append(warnings, d.unknownKey)
+	}
+	remedy := "only entries and calls are kept"
+	if d.sampled {
+		remedy = "the samples are spread evenly"
+	}
+	for fit, cause := range [...]string{
+		missing: "the program has no function of this name",
+		changed: "the blocks do not fit this build, so " + remedy,
+	} {
+		if l := &losses[fit]; l.weight > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: %s: %s", d.name, cause, l.describe(total)))
+		}
+	}
+	return warnings
+}
+
+// loss sums up the functions whose counts could not be used in full.
+type loss struct {
+	functions       int
+	weight, largest float64
+	example         string
+}
+
+func (l *loss) add(name string, weight float64) {
+	if weight == 0 {
+		return
+	}
+	l.functions++
+	if l.weight += weight; cmp.Or(cmp.Compare(weight, l.largest), cmp.Compare(l.example, name)) > 0 {
+		l.largest, l.example = weight, name
+	}
+}
+
+func (l *loss) describe(total float64) string {
+	which := lines.Quote(l.example)
+	if l.functions > 1 {
+		which += fmt.Sprintf(" and %d more", l.functions-1)
+	}
+	return fmt.Sprintf("%s, with %.3g%% of the counts", which, 100*l.weight/total)
+}

@@ -1,0 +1,128 @@
+// Package convert reads a profile of any format for a given program, and writes it in another.
+package convert
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/boltyaml"
+	"github.com/gobolt/gobolt/internal/profile/perf"
+)
+
+// Format is a way to write a profile.
+type Format int
+
+// The formats.
+const (
+	Fdata Format = iota
+	YAML
+	// Gobolt is the format that instrumented programs count into. It alone has the hashes that match a profile to a later build.
+	Gobolt
+)
+
+// Sampling says how to find a program in a perf.data file.
+type Sampling struct {
+	// IgnoreBuildID takes a recorded file of the same name, although its build-id differs.
+	IgnoreBuildID bool
+	// IgnoreBranches takes plain samples, although the recording has branch stacks.
+	IgnoreBranches bool
+	// SampledFile is the rewrite of the program that was sampled, if it is not where the recording says.
+	SampledFile string
+}
+
+// Job is a conversion.
+type Job struct {
+	Binary, DebugFile string
+	Profiles          []string
+	Sampling
+	Threads int
+}
+
+// Output is one form of the result.
+type Output struct {
+	io.Writer
+	Format Format
+}
+
+// Summary describes a finished conversion.
+type Summary struct {
+	// Functions is how many have counts, and Total is the sum of all counts.
+	Functions int
+	Total     uint64
+	// Sampled says that the counts are plain samples, not branches.
+	Sampled bool
+	// Spread is empty unless a profile was a recording of perf's.
+	Spread   perf.Spread
+	Warnings []string
+}
+
+// Run reads the job's profiles once, and writes their sum to each output. Samples
+// of a binary that gobolt wrote are mapped back to the file that it was made from.
+func Run(ctx context.Context, job Job, outputs ...Output) (summary *Summary, err error) {
+	in, err := load.Open(job.Binary, job.DebugFile)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	err = in.Guard(func() error {
+		summary, err = job.run(ctx, in, outputs)
+		return err
+	})
+	return summary, err
+}
+
+func (job Job) run(ctx context.Context, in *load.Input, outputs []Output) (*Summary, error) {
+	pool := parallel.NewPool(ctx, job.Threads)
+	loaded, err := load.Program(pool, in.File, load.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", job.Binary, err)
+	}
+	r := Reader{Pool: pool, Program: loaded.Program, Path: job.Binary, Sampling: job.Sampling, toOriginal: true}
+	prof, err := r.Read(ctx, job.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	for _, out := range outputs {
+		if err := r.write(prof, out); err != nil {
+			return nil, err
+		}
+	}
+	return r.summarize(prof), nil
+}
+
+func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
+	if out.Format == Fdata {
+		return prof.WriteFdata(out)
+	}
+	if r.readOriginal {
+		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with --sampled-file", r.Path)
+	}
+	if out.Format == YAML {
+		document, err := boltyaml.FromRecords(r.Pool, r.Program, prof, filepath.Base(r.Path))
+		if err != nil {
+			return err
+		}
+		return document.Write(out)
+	}
+	if prof, err = r.withBuild(prof); err != nil {
+		return err
+	}
+	return prof.WriteGobolt(out)
+}
+
+func (r *Reader) summarize(prof *profile.Profile) *Summary {
+	s := &Summary{Sampled: len(prof.Samples) > 0, Spread: r.Spread, Warnings: prof.Warnings}
+	for _, f := range prof.Hottest() {
+		s.Functions, s.Total = s.Functions+1, s.Total+f.Count
+	}
+	if total := r.Stale.Total(); total > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("of the counts from another build, %.1f%% matched exactly, %.1f%% were inferred and %.1f%% were lost",
+			100*r.Stale.Exact/total, 100*r.Stale.Inferred/total, 100*r.Stale.Lost/total))
+	}
+	return s
+}

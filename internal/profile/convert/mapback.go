@@ -1,0 +1,232 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/profile/trace"
+)
+
+// A branch that a rewritten file takes may have been a fall-through in its input, and the
+// reverse. Profiles record both alike, so a run through moved code becomes one
+// branch for each step from span to span, and the input's code is never needed.
+// A span of copied code may hold many blocks, so the run also stays a run in each.
+
+// backMapper leads from a rewritten file to its input.
+type backMapper struct {
+	arch isa.Arch
+	file *input.File
+	m    *addrmap.Map
+}
+
+// trace returns a trace of the rewritten file as one of its input. The parts of its
+// runs that lie in copied spans are returned apart, still at their new addresses.
+func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
+	back, copied = trace.New(), map[trace.Run]uint64{}
+	back.Events, back.Warnings = t.Events, t.Warnings
+	for at, count := range t.Samples {
+		back.Samples[b.instruction(at)] += count
+	}
+	for branch, taken := range t.Branches {
+		if b.isForwarder(branch.From) || b.relayed(branch.From) != 0 {
+			continue
+		}
+		branch.To = cmp.Or(b.relayed(branch.To), branch.To)
+		from, to := b.instruction(branch.From), b.target(branch.To)
+		if entry := b.entry(branch); entry != 0 && entry != to { // the first block only jumped, and is gone
+			addBranch(back, from, entry, taken)
+			from, taken.Mispredicted = entry, 0
+		}
+		addBranch(back, from, to, taken)
+	}
+	byFragment := map[*addrmap.Fragment][]trace.Run{}
+	for run, count := range t.Runs {
+		if f := b.m.FragmentAt(run.Start.Unmoved()); f == nil {
+			back.Runs[run] += count
+		} else if run.Start <= run.Last && run.Last.Unmoved() < f.End {
+			byFragment[f] = append(byFragment[f], run)
+		}
+	}
+	for f, runs := range byFragment {
+		stops, leaving := b.stops(f), make([]uint64, f.SpanCount())
+		for _, run := range runs {
+			first, last := spanAt(f, run.Start), spanAt(f, run.Last)
+			if stops[first] != stops[last] {
+				continue
+			}
+			for i := first; i <= last; i++ {
+				if s := f.Span(i); s.Kind == addrmap.Copied {
+					copied[trace.Run{Start: max(run.Start, addr.In(s.Out)), Last: min(run.Last, addr.In(s.OutRange().End-1))}] += t.Runs[run]
+				}
+				if i < last {
+					leaving[i] += t.Runs[run]
+				}
+			}
+		}
+		b.addSteps(back, copied, f, leaving)
+	}
+	return back, copied
+}
+
+// stops counts the spans before each one that control cannot fall out of. A run past
+// one of them joins two branches that did not follow each other.
+func (b backMapper) stops(f *addrmap.Fragment) []int32 {
+	stops := make([]int32, f.SpanCount())
+	for i := range f.SpanCount() - 1 {
+		stops[i+1] = stops[i]
+		if flow := b.lastFlow(f.Span(i)); flow.Ends() && flow != isa.Halt {
+			stops[i+1]++
+		}
+	}
+	return stops
+}
+
+func (b backMapper) lastFlow(s addrmap.Span) isa.Flow {
+	code := b.code(s)
+	if len(code) == 0 {
+		return isa.Plain
+	}
+	var inst isa.Inst
+	b.arch.Decode(code[isa.LastIn(b.arch, code):], 0, &inst)
+	return inst.Flow
+}
+
+func spanAt(f *addrmap.Fragment, a addr.In) int {
+	return sort.Search(f.SpanCount(), func(i int) bool { return f.Span(i).Out > a.Unmoved() }) - 1
+}
+
+func (b backMapper) isForwarder(a addr.In) bool {
+	_, found := slices.BinarySearchFunc(b.m.Forwarders, a, func(r addr.Range, a addr.In) int { return int(int64(r.Start - a)) })
+	return found
+}
+
+// relayed returns where the jump at a goes, if it only carries on a branch that lies elsewhere, and else 0.
+func (b backMapper) relayed(a addr.In) addr.In {
+	f := b.m.FragmentAt(a.Unmoved())
+	if f == nil {
+		return 0
+	}
+	i := spanAt(f, a)
+	s, before := f.Span(i), f.Span(max(i-1, 0))
+	// A block's own jump stands for the end of its body, or for its last byte.
+	bodyEnd := before.InRange().End
+	if before.OutSize == 0 {
+		bodyEnd = before.In
+	}
+	if s.Kind != addrmap.Added || bodyEnd-s.In <= 1 {
+		return 0
+	}
+	var inst isa.Inst
+	if b.arch.Decode(b.code(s), addr.In(s.Out), &inst); inst.Flow != isa.Jump {
+		return 0
+	}
+	return inst.Target
+}
+
+func (b backMapper) code(s addrmap.Span) []byte {
+	return b.file.BytesAt(addr.In(s.Out), int(s.OutSize))
+}
+
+// instruction returns the input's instruction that the one at a does the work of.
+func (b backMapper) instruction(a addr.In) addr.In {
+	f := b.m.FragmentAt(a.Unmoved())
+	if f == nil {
+		return a
+	}
+	i := spanAt(f, a)
+	switch s := f.Span(i); s.Kind {
+	case addrmap.Copied:
+		return s.In + addr.In(a.Unmoved()-s.Out)
+	case addrmap.Remade:
+		return s.In
+	}
+	if b.relayed(a) != 0 {
+		return f.Span(i).In
+	}
+	return b.exit(f, i)
+}
+
+// entry returns the input's entry of the moved function that a branch calls or comes to from elsewhere, or 0.
+func (b backMapper) entry(branch trace.Branch) addr.In {
+	f := b.m.FragmentAt(branch.To.Unmoved())
+	if f == nil || f.Start != branch.To.Unmoved() || f.Piece > 0 {
+		return 0
+	}
+	if from := b.m.FragmentAt(branch.From.Unmoved()); from != nil && from.Owner == f.Owner {
+		var inst isa.Inst
+		b.arch.Decode(b.file.BytesAt(branch.From, int(from.End-branch.From.Unmoved())), 0, &inst)
+		if inst.Flow != isa.Call && inst.Flow != isa.IndirectCall {
+			return 0
+		}
+	}
+	return f.Owner
+}
+
+// isRemadeCall tells a call that bypasses the PLT.
+func (b backMapper) isRemadeCall(s addrmap.Span) bool {
+	return s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall
+}
+
+// exit returns the last instruction of the input that has run when control leaves a span.
+func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
+	if i > 0 && f.Span(i).Kind == addrmap.Added {
+		if before := f.Span(i - 1); before.Kind == addrmap.Remade && before.OutSize == 0 {
+			return before.In // the block's padding, which may be all of it
+		}
+	}
+	for i > 0 && (f.Span(i).Kind >= addrmap.Added || f.Span(i).OutSize == 0) {
+		i--
+	}
+	s := f.Span(i)
+	if s.Kind != addrmap.Copied && !b.isRemadeCall(s) {
+		return s.In
+	}
+	if i+1 < f.SpanCount() {
+		if next := f.Span(i + 1); next.Kind == addrmap.Remade && next.OutSize == 0 && next.In == s.InRange().End {
+			return next.In // a jump that is gone
+		}
+	}
+	return s.In + addr.In(isa.LastIn(b.arch, b.code(s)))
+}
+
+// target returns the place in the input that control goes to when it goes to a.
+func (b backMapper) target(a addr.In) addr.In {
+	f := b.m.FragmentAt(a.Unmoved())
+	if f == nil {
+		return a
+	}
+	i := spanAt(f, a)
+	for i+1 < f.SpanCount() && (f.Span(i).Kind == addrmap.Padding || f.Span(i).OutSize == 0) {
+		i++
+		a = addr.In(f.Span(i).Out)
+	}
+	s := f.Span(i)
+	if s.Kind == addrmap.Copied {
+		return s.In + addr.In(a.Unmoved()-s.Out)
+	}
+	return s.In
+}
+
+// addSteps adds the steps that runs take from one span of a fragment to the next.
+func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *addrmap.Fragment, leaving []uint64) {
+	for i, count := range leaving {
+		s := f.Span(i)
+		if count == 0 || s.OutSize == 0 || s.Kind >= addrmap.Added {
+			continue
+		}
+		next := f.Span(spanAt(f, addr.In(s.OutRange().End)))
+		switch {
+		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
+		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || b.isRemadeCall(s)):
+			// Only the blocks tell whether this leaves one.
+			copied[trace.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out)}] += count
+		default:
+			addBranch(back, b.exit(f, i), b.target(addr.In(next.Out)), trace.Taken{Count: count})
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/perf"
+)
+
+// fromPerfData sums what perf recorded of the program and of its rewrites.
+func (r *Reader) fromPerfData(ctx context.Context, f *profile.File) (*profile.Profile, error) {
+	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: r.IgnoreBranches})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Spread.Add(recording)
+	sum := profile.New()
+	if r.SampledFile != "" {
+		sampled, err := r.openRewritten(r.SampledFile)
+		if err != nil {
+			return nil, err
+		}
+		defer sampled.Close()
+		return sum, r.takeRewrite(sum, recording, sampled)
+	}
+
+	var failure error // of the first rewrite, which says more than that the program was not recorded
+	for _, recorded := range slices.Clone(recording.Files) {
+		// A recording also names devices, and files that are gone or were replaced by their rewrite.
+		if !isRegular(recorded.Path) || recorded.Is(r.Program.File) || !slices.Contains(recording.Files, recorded) {
+			continue
+		}
+		if sampled, err := r.openRewritten(recorded.Path); err == nil {
+			failure = cmp.Or(failure, r.takeRewrite(sum, recording, sampled))
+			sampled.Close()
+		}
+	}
+	t, err := recording.Take(r.Program.File, r.Path, r.IgnoreBuildID && !sum.MappedBack)
+	switch {
+	case err == nil:
+		return sum, r.addOwnTrace(sum, t)
+	case sum.MappedBack:
+		return sum, ctx.Err()
+	}
+	return nil, cmp.Or(failure, err)
+}
+
+func (r *Reader) takeRewrite(sum *profile.Profile, recording *perf.Recording, sampled *rewritten) error {
+	t, err := recording.Take(sampled.File, sampled.path, r.IgnoreBuildID)
+	if err != nil {
+		return err
+	}
+	return r.addMappedBack(sum, t, sampled)
+}
+
+func readRecording(ctx context.Context, f *profile.File, options perf.Options) (*perf.Recording, error) {
+	var in io.Reader = f
+	if isRegular(f.Path) { // some files describe their events at the end
+		file, err := os.Open(f.Path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = struct {
+			io.Reader
+			io.ReaderAt
+		}{f, file}
+	}
+	return perf.Read(ctx, in, options)
+}
+
+// spreadOf says in which files the samples of a perf.data file lie.
+func spreadOf(ctx context.Context, f *profile.File) (*perf.Spread, error) {
+	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: true})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	spread := new(perf.Spread)
+	spread.Add(recording)
+	if spread.Total == 0 {
+		return nil, fmt.Errorf("%s: the recording has no samples", f.Path)
+	}
+	return spread, nil
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

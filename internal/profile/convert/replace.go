@@ -1,0 +1,50 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/boltyaml"
+	"github.com/gobolt/gobolt/internal/profile/counters"
+)
+
+// CheckReplaceable returns an error if writing a profile to path would destroy
+// anything but a profile of a kind that Run and Merge write.
+func CheckReplaceable(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	if counters.IsAt(path) {
+		return fmt.Errorf("writing %s would replace a file that an instrumented program counts into; choose another name", path)
+	}
+	if atomicfile.IsStream(path) {
+		return nil
+	}
+	f, err := profile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if !isWritten(f) {
+		return fmt.Errorf("writing %s would replace a file that is not a profile in fdata, YAML or gobolt's format; choose another name, or remove it", path)
+	}
+	return nil
+}
+
+func isWritten(f *profile.File) bool {
+	if bytes.HasPrefix(f.Head, []byte(counters.Magic)) {
+		return true
+	}
+	// Any YAML file starts like a profile, so all of it is read.
+	if boltyaml.Is(f.Head) {
+		_, err := boltyaml.Read(f, f.Path)
+		return err == nil
+	}
+	err := profile.New().Read(f)
+	return err == nil || errors.Is(err, profile.ErrEmpty)
+}

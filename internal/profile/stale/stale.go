@@ -1,0 +1,66 @@
+// Package stale carries a profile over to a later build of its program.
+//
+// The profile has the outline of each function that ran. Functions are paired
+// by name, or by the blocks that they share, and then their blocks by hash and
+// by their neighbours. The counts of paired blocks are guesses, from which
+// package infer makes consistent counts for the whole of the new function.
+package stale
+
+import (
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/attach"
+	"github.com/gobolt/gobolt/internal/profile/blockhash"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Shares are sums of the old profile's counts, by what became of them: their block
+// is unchanged, their function was found but not their block, or neither was.
+type Shares struct{ Exact, Inferred, Lost float64 }
+
+// Total is the sum of all three.
+func (s Shares) Total() float64 { return s.Exact + s.Inferred + s.Lost }
+
+// refresher holds the two builds.
+type refresher struct {
+	pool   parallel.Pool
+	p      *program.Program
+	hasher *blockhash.Hasher
+	old    *build
+	// names are those of the new parts, as a profile spells them.
+	names []string
+	// formers pairs the new functions with old ones.
+	formers map[*program.Function]*former
+}
+
+// Refresh returns the old profile as one of p, and adds to the shares.
+func Refresh(pool parallel.Pool, p *program.Program, old *profile.Profile, shares *Shares) (*profile.Profile, error) {
+	before, err := readBuild(old)
+	if err != nil {
+		return nil, err
+	}
+	r := &refresher{pool, p, blockhash.NewHasher(p), before, attach.Names(p), map[*program.Function]*former{}}
+	if err := r.pairFunctions(); err != nil {
+		return nil, err
+	}
+	carried, err := r.carry()
+	if err != nil {
+		return nil, err
+	}
+
+	fresh := profile.New()
+	fresh.Warnings, fresh.Events, fresh.MappedBack = old.Warnings, old.Events, old.MappedBack
+	locator := profile.NewLocator(fresh, attach.Symbols(p))
+	lost := old.Total()
+	for _, c := range carried {
+		for _, t := range c.transfers {
+			locator.AddBranch(t.From, t.To, t.Count, 0)
+		}
+		for _, s := range c.samples {
+			locator.AddSample(s.At, s.Count)
+		}
+		shares.Exact, shares.Inferred, lost = shares.Exact+c.exact, shares.Inferred+c.inferred, lost-c.exact-c.inferred
+	}
+	shares.Lost += max(lost, 0)
+	return fresh, nil
+}

@@ -1,0 +1,148 @@
+// Package dwarf keeps DWARF true to the new layout, or drops it.
+package dwarf
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// Table is the debug information. It asks nothing of the code, and uses no relocations.
+type Table struct{ dwarf, links []*input.Section }
+
+// Read implements table.Table.
+func (t *Table) Read(in *table.Input) error {
+	for _, s := range in.File.Sections {
+		switch name := plainName(s); {
+		case s.Loaded():
+			continue
+		case strings.HasPrefix(name, ".debug_"), name == ".gdb_index", name == ".gnu_debugaltlink":
+			t.dwarf = append(t.dwarf, s)
+		case name == ".gnu_debuglink", name == ".gnu_debugdata":
+			t.links = append(t.links, s)
+		default:
+			continue
+		}
+		in.Claim(s)
+	}
+	return nil
+}
+
+func plainName(s *input.Section) string { return strings.Replace(s.Name, gnuPrefix, ".debug_", 1) }
+
+// Write implements table.Table.
+func (t *Table) Write(out *table.Output) error {
+	for _, s := range t.links {
+		if out.Drop(s); !out.StripDebug {
+			out.Warn("dropped " + s.Name + ", as the debug information that it leads to describes the old layout")
+		}
+	}
+	if len(t.dwarf) > 0 && !out.StripDebug {
+		rw, err := t.rewrite(out)
+		switch {
+		case err == nil:
+			return t.store(out, rw)
+		case errors.Is(err, input.ErrChanged), errors.Is(err, errSharedPackage):
+			return err
+		case atomicfile.Replaces(out.Path, out.InputPath):
+			return fmt.Errorf("its DWARF would be lost, as it cannot be updated: %w; name another output, or drop it with --strip-debug", err)
+		}
+		out.Warn("dropped the DWARF debug information, which cannot be updated: " + err.Error())
+	}
+	for _, s := range t.dwarf {
+		out.Drop(s)
+	}
+	return nil
+}
+
+// inputs are the sections that are read. The others hold no addresses, and are copied.
+var inputs = [...]string{".debug_info", ".debug_types", ".debug_abbrev", ".debug_addr", ".debug_ranges", ".debug_rnglists",
+	".debug_loc", ".debug_loclists", ".debug_aranges", ".debug_line", ".debug_frame", ".debug_macro", ".gdb_index"}
+
+func (t *Table) rewrite(out *table.Output) (_ *rewriter, err error) {
+	defer parallel.Recover(&err)
+	f, seen := out.File, map[string]bool{}
+	for _, s := range t.dwarf {
+		if seen[plainName(s)] {
+			return nil, errors.New("two of its sections have the same name")
+		}
+		seen[plainName(s)] = true
+	}
+	rw := &rewriter{pool: out.Pool, old: contents{}, changed: contents{}}
+	rw.read = func(name string) ([]byte, error) { return readSection(f, inputSection(f, name)) }
+	var data [len(inputs)][]byte
+	if err := parallel.EachWith(out.Pool, len(inputs), func(_ *struct{}, i int) (err error) {
+		data[i], err = rw.read(inputs[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for i, name := range inputs {
+		rw.old[name] = data[i]
+	}
+	rw.moveLines = func(scopes map[uint64][]scopeRange) (err error) {
+		rw.changed[".debug_line"], rw.lineOffsets, err = rewriteLines(out, rw.old[".debug_line"], scopes)
+		return err
+	}
+	if frames := rw.old[".debug_frame"]; len(frames) > 0 {
+		if rw.changed[".debug_frame"], err = rewriteFrames(out, frames); err != nil {
+			return nil, err
+		}
+	}
+	rw.own(".debug_info")
+	for _, s := range t.dwarf {
+		f.Release(s.Offset, s.Size())
+	}
+	rw.mover, rw.split.input, rw.split.output = moverFor(out), out.InputPath, out.Path
+	return rw, rw.run()
+}
+
+func moverFor(out *table.Output) *mover {
+	var code []addr.Range
+	for _, s := range out.File.LoadedSections() {
+		if s.IsCode() {
+			code = append(code, s.Range)
+		}
+	}
+	return newMover(out.Map, code, func(r addr.Range) bool {
+		var inst isa.Inst
+		out.Program.Arch.Decode(out.File.BytesAt(r.Start, int(r.Size())), r.Start, &inst)
+		return uint64(inst.Len) == r.Size()
+	})
+}
+
+func (t *Table) store(out *table.Output, rw *rewriter) error {
+	for _, s := range t.dwarf {
+		if out.File.Release(s.Offset, s.Size()); s.Relocs != nil {
+			out.Of(s.Relocs).Dropped = true
+		}
+	}
+	var replaced []string
+	for _, name := range slices.Sorted(maps.Keys(rw.changed)) {
+		switch old, data := inputSection(out.File, name), rw.changed[name]; {
+		case old != nil && old.Loaded():
+		case old != nil && len(data) == 0:
+			if out.Drop(old); slices.Contains(staleIndexes[:], name) {
+				out.Warn("dropped the index " + name + ", as the entries that it names had to move; debuggers work without it")
+			}
+		case old != nil:
+			replaced = append(replaced, name)
+		case len(data) > 0:
+			writeSection(out, name, data)
+		}
+	}
+	out.Companions, out.Warnings = append(out.Companions, rw.split.made...), append(out.Warnings, rw.split.warnings...)
+	return parallel.Each(out.Pool, replaced, func(name string) error {
+		writeSection(out, name, rw.changed[name])
+		return nil
+	})
+}

@@ -1,0 +1,136 @@
+// Package bisect finds the functions whose rewriting makes a user's test fail.
+package bisect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"regexp"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/tool/train"
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+// maxFaults ends a search in which the test objects to nearly any change.
+const maxFaults = 64
+
+// Options says what Run does.
+type Options struct {
+	// Rewrite is the rewrite that breaks the test. Its Output is not used.
+	Rewrite rewrite.Options
+	// Test is a shell command, which finds the file to try in the input's place, or as {}.
+	Test string
+	// Output takes what the test prints when it runs on the input.
+	Output io.Writer
+	// Tried is called after each run on a rewrite, and Found with the names of each smallest failing set.
+	Tried func(rewritten int, failed bool)
+	Found func(names []string)
+}
+
+type search struct {
+	Options
+	ctx      context.Context
+	session  *train.Session
+	suspects []suspect
+}
+
+// Run returns patterns for SkipFuncs, with which added the test was seen to pass.
+func Run(ctx context.Context, opts Options) ([]string, error) {
+	s := &search{Options: opts, ctx: ctx}
+	var err error
+	if s.suspects, err = listSuspects(ctx, opts.Rewrite); err != nil {
+		return nil, err
+	}
+	if s.session, err = train.PrepareTest(opts.Rewrite.Input, opts.Test); err != nil {
+		return nil, err
+	}
+	defer s.session.Close()
+	if err := s.checkPremises(); err != nil {
+		return nil, err
+	}
+	return s.findFaults()
+}
+
+func (s *search) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", s.Rewrite.Input, fmt.Errorf(format, args...))
+}
+
+func (s *search) checkPremises() error {
+	if err := s.session.CopyInput(); err != nil {
+		return err
+	}
+	if err := s.session.Try(s.ctx, train.Streams{Out: s.Output, Err: s.Output}); err != nil {
+		return s.errorf("the test fails on a copy of the input itself (%w); it must exit with 0 there", err)
+	}
+	if failed, err := s.failsSkipping(nil, len(s.suspects)); err != nil {
+		return err
+	} else if !failed {
+		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the flags of the rewrite that fails, and check the test: %s", s.session.Advice())
+	}
+	if failed, err := s.failsRewriting(nil); err != nil || !failed {
+		return err
+	}
+	return s.errorf("the test fails even if every function is skipped, so no --skip-funcs can help; it may depend on the file's bytes or headers, or fail by chance")
+}
+
+// findFaults takes out one smallest failing set after another, until the rest passes.
+func (s *search) findFaults() (patterns []string, err error) {
+	left := make([]int, len(s.suspects))
+	for i := range left {
+		left[i] = i
+	}
+	for range maxFaults {
+		fault, err := minimize(left, s.failsRewriting)
+		if err != nil {
+			return nil, err
+		}
+		// A test that fails by chance would have led anywhere.
+		if failed, err := s.failsRewriting(fault); err != nil {
+			return nil, err
+		} else if !failed || len(fault) == 0 {
+			return nil, s.errorf("the test both passes and fails on the same rewrite; make it repeat its work until it fails reliably")
+		}
+		var names []string
+		for _, i := range fault {
+			names, patterns = append(names, s.suspects[i].name), append(patterns, regexp.QuoteMeta(s.suspects[i].name))
+		}
+		s.Found(names)
+		left = slices.DeleteFunc(slices.Clone(left), func(i int) bool { return slices.Contains(fault, i) })
+		if failed, err := s.failsSkipping(patterns, len(left)); err != nil || !failed {
+			return patterns, err
+		}
+	}
+	return nil, s.errorf("the test still fails after %d faults were taken out; it may object to any change of the code", maxFaults)
+}
+
+func (s *search) failsRewriting(chosen []int) (bool, error) {
+	isChosen := make([]bool, len(s.suspects))
+	for _, i := range chosen {
+		isChosen[i] = true
+	}
+	var others []string
+	for i, suspect := range s.suspects {
+		if !isChosen[i] {
+			others = append(others, suspect.byAddress)
+		}
+	}
+	return s.failsSkipping(others, len(chosen))
+}
+
+func (s *search) failsSkipping(patterns []string, rewritten int) (bool, error) {
+	opts := s.Rewrite
+	opts.Output, opts.SkipFuncs = s.session.Copy, slices.Concat(opts.SkipFuncs, patterns)
+	if _, err := rewrite.Optimize(s.ctx, opts); err != nil {
+		return false, err
+	}
+	err := s.session.Try(s.ctx, train.Streams{})
+	_, failed := errors.AsType[*exec.ExitError](err)
+	if err != nil && !failed {
+		return false, s.errorf("running the test: %w", err)
+	}
+	s.Tried(rewritten, failed)
+	return failed, nil
+}

@@ -1,0 +1,84 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
+)
+
+type functionList struct {
+	// Refusal is why the file cannot be rewritten. The functions are then those of its symbols.
+	Refusal   string          `json:"refusal,omitempty"`
+	Functions []functionEntry `json:"functions"`
+}
+
+type functionEntry struct {
+	location
+	Size      uint64 `json:"size"`
+	Treatment string `json:"treatment"`
+	Reason    string `json:"reason,omitempty"`
+	// Parts are the pieces that the compiler split off. Size includes them.
+	Parts []location `json:"parts,omitempty"`
+}
+
+const noTreatment = "none"
+
+// tryLoad returns the program, or else why the file cannot be rewritten.
+func tryLoad(pool parallel.Pool, f *input.File) (loaded *load.Loaded, refusal string, err error) {
+	if loaded, err = loadProgram(pool, f); err == nil {
+		return loaded, "", nil
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil, "", err
+	}
+	return nil, err.Error(), nil
+}
+
+// Functions lists the functions, and what a rewrite may do with each.
+func Functions(pool parallel.Pool, f *input.File) (Report, error) {
+	loaded, refusal, err := tryLoad(pool, f)
+	if err != nil {
+		return nil, err
+	}
+	view := functionList{refusal, []functionEntry{}}
+	if loaded == nil {
+		names := newSymbols(f)
+		for _, s := range names.functions() {
+			view.Functions = append(view.Functions, functionEntry{location: names.locateSymbol(s), Size: s.size, Treatment: noTreatment})
+		}
+		return document{view}, nil
+	}
+	for _, fn := range loaded.Program.Functions {
+		e := functionEntry{location{Name: fn.Name(), Address: address(fn.Entry())}, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}
+		for _, part := range fn.Parts[1:] {
+			e.Parts = append(e.Parts, location{Name: part.Name, Address: address(part.Start)})
+		}
+		view.Functions = append(view.Functions, e)
+	}
+	return document{view}, nil
+}
+
+func (v functionList) text(say say) {
+	if v.Refusal != "" {
+		say("# from symbols only, since the file cannot be optimized: %s", v.Refusal)
+	}
+	width := len("address")
+	for _, e := range v.Functions {
+		width = max(width, len(e.Address.String()))
+	}
+	say("%-*s %8s  %-9s  %s", width, "address", "size", "treatment", "name")
+	for _, e := range v.Functions {
+		var notes strings.Builder
+		if e.Section != "" {
+			notes.WriteString("  in " + e.Section)
+		}
+		if e.Reason != "" {
+			notes.WriteString("  (" + e.Reason + ")")
+		}
+		say("%-*s %8d  %-9s  %s%s", width, e.Address, e.Size, e.Treatment, e.Name, &notes)
+	}
+}

@@ -1,0 +1,159 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/tool/metrics"
+)
+
+const (
+	lineSize = 64
+	pageSize = 4096
+	// maxCells keeps each cell of a heat map large enough to point at.
+	maxCells = 6000
+)
+
+// spot is code of one function that ran, and lies together.
+type spot struct {
+	addr.OutRange
+	function int     // in Program.Functions
+	runs     float64 // of each byte
+}
+
+func (s spot) heat() float64 { return s.runs * float64(s.End-s.Start) }
+
+// hotSpots returns the code that ran, where m puts it, function by function.
+func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
+	add := func(function int, r addr.Range, runs float64) {
+		for at := r.Start; at < r.End; {
+			end := r.End
+			out := addr.OutRange{Start: at.Unmoved(), End: end.Unmoved()}
+			if s, moved := m.SpanAt(at); moved {
+				end, out = min(end, s.InRange().End), s.OutRange()
+				if s.Kind == addrmap.Copied {
+					out = addr.OutRange{Start: m.Exact(at), End: m.Exact(end-1) + 1}
+				}
+			}
+			if at = end; out.End > out.Start {
+				spots = append(spots, spot{out, function, runs})
+			}
+		}
+	}
+	for _, f := range ran {
+		for _, b := range f.Hot {
+			add(f.Index, b.Range, float64(b.Count))
+		}
+		if entry := f.Parts[0]; !f.Weighted {
+			add(f.Index, entry.Range, float64(max(f.Bytes, 1))/float64(entry.Size()))
+		}
+	}
+	return spots
+}
+
+// units is a set of cache lines, pages or cells, by number.
+type units []uint64
+
+func (u *units) add(r addr.OutRange, size uint64) {
+	if r.End <= r.Start {
+		return
+	}
+	for n := uint64(r.Start) / size; n <= uint64(r.End-1)/size; n++ {
+		if len(*u) == 0 || (*u)[len(*u)-1] != n {
+			*u = append(*u, n)
+		}
+	}
+}
+
+func (u units) sorted() units {
+	slices.Sort(u)
+	return slices.Compact(u)
+}
+
+// linesByFunction counts the cache lines that each function's spots touch.
+func linesByFunction(spots []spot, functions int) []uint64 {
+	counts := make([]uint64, functions)
+	var lines units
+	for i, s := range spots {
+		if lines.add(s.OutRange, lineSize); i+1 == len(spots) || spots[i+1].function != s.function {
+			counts[s.function], lines = uint64(len(lines.sorted())), lines[:0]
+		}
+	}
+	return counts
+}
+
+// codeRanges returns where the input has code, and where the output has code that is meant to run.
+func codeRanges(p *program.Program, moves program.Moves, m *addrmap.Map) (before, after []addr.OutRange) {
+	for _, part := range p.Parts {
+		r := addr.OutRange{Start: part.Start.Unmoved(), End: part.End.Unmoved()}
+		before = append(before, r)
+		if !moves.Has(part.Func) {
+			after = append(after, r)
+		}
+	}
+	for i := range m.Fragments {
+		after = append(after, m.Fragments[i].OutRange)
+	}
+	return before, after
+}
+
+func newHeatMap(codeBefore, codeAfter []addr.OutRange, hotBefore, hotAfter []spot) HeatMap {
+	var cells units
+	for _, r := range slices.Concat(codeBefore, codeAfter) {
+		cells.add(r, lineSize)
+	}
+	size := uint64(lineSize)
+	for cells = cells.sorted(); len(cells) > maxCells; cells = slices.Compact(cells) {
+		size *= 2
+		for i := range cells {
+			cells[i] /= 2
+		}
+	}
+	heatMap := HeatMap{CellSize: size, Before: paint(cells, size, codeBefore, hotBefore), After: paint(cells, size, codeAfter, hotAfter)}
+	for _, n := range cells {
+		heatMap.Starts = append(heatMap.Starts, Address(n*size))
+	}
+	return heatMap
+}
+
+// paint fills the cells with the given numbers for one layout.
+func paint(numbers units, size uint64, code []addr.OutRange, spots []spot) []Cell {
+	cells := make([]Cell, len(numbers))
+	overlaps := func(r addr.OutRange, visit func(cell int, bytes uint64)) {
+		i, _ := slices.BinarySearch(numbers, uint64(r.Start)/size)
+		for ; i < len(numbers) && numbers[i]*size < uint64(r.End); i++ {
+			visit(i, min(uint64(r.End), (numbers[i]+1)*size)-max(uint64(r.Start), numbers[i]*size))
+		}
+	}
+	for _, r := range code {
+		overlaps(r, func(cell int, bytes uint64) { cells[cell].HasCode = cells[cell].HasCode || bytes > 0 })
+	}
+	// A function's spots follow each other, so one running sum for each cell finds its hottest.
+	type sums struct {
+		all, current, best float64
+		function           int
+	}
+	heat, total := make([]sums, len(cells)), totalHeat(spots)
+	for _, s := range spots {
+		overlaps(s.OutRange, func(cell int, bytes uint64) {
+			h, more := &heat[cell], s.runs*float64(bytes)
+			if h.function != s.function {
+				h.function, h.current = s.function, 0
+			}
+			if h.all, h.current = h.all+more, h.current+more; h.current > h.best {
+				h.best, cells[cell].Hottest = h.current, s.function
+			}
+			cells[cell].Heat = float32(h.all / total)
+		})
+	}
+	return cells
+}
+
+func totalHeat(spots []spot) (total float64) {
+	for _, s := range spots {
+		total += s.heat()
+	}
+	return total
+}

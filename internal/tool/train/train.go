@@ -1,0 +1,192 @@
+// Package train runs a user's command on an instrumented copy of a file, in the original's stead.
+//
+// The copy is mounted over the original, for that command alone. Where that is not allowed, it
+// lies in a mirror of the original's folders, and the command and the loader are led there.
+package train
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/table/inithook"
+	"github.com/gobolt/gobolt/internal/tool/bindmount"
+)
+
+// Session is the temporary files for the runs of one command.
+type Session struct {
+	// Copy is where the caller puts the file to run. If that is instrumented, it must count into Profile.
+	Copy, Profile string
+
+	input, command string
+	// file is the input's path without symbolic links. given has the base name that the user gave.
+	file, given string
+	modified    time.Time
+	isProgram   bool
+	scratch     *scratch
+
+	mounts []bindmount.Mount
+	// unmountable says why there are no mounts. env then leads to the mirror.
+	unmountable error
+	env         []string
+}
+
+// Prepare makes a place for a copy of input, on which command is to run. Close removes it.
+func Prepare(input, command string) (*Session, error) {
+	return open(&Session{input: input, command: command})
+}
+
+// PrepareTest is Prepare for a command that judges the copy, and so may compare it with the original.
+func PrepareTest(input, command string) (*Session, error) {
+	s := &Session{input: input, command: command}
+	if strings.Contains(command, placeholder) && hasPathTo(command, input) {
+		s.unmountable = errors.New("the test names the original as well")
+	}
+	return open(s)
+}
+
+func open(s *Session) (*Session, error) {
+	if err := s.prepare(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("%s: %w", s.input, err)
+	}
+	return s, nil
+}
+
+func (s *Session) prepare() error {
+	f, err := input.Open(s.input)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	s.isProgram = inithook.IsProgram(f)
+	if err := s.locateInput(); err != nil {
+		return err
+	}
+	if s.unmountable == nil {
+		s.unmountable = checkMounting(s.file, s.command)
+	}
+	if s.scratch, err = newScratch(s.unmountable != nil); err != nil {
+		return err
+	}
+	s.Copy = filepath.Join(s.scratch.private, filepath.Base(s.file))
+	// The command may change to any user, so only its name guards the profile.
+	s.Profile = filepath.Join(s.scratch.public, rand.Text())
+	if err := writeFile(s.Profile, nil, 0o666); err != nil {
+		return err
+	}
+	if s.unmountable != nil {
+		return s.leadToMirror(f)
+	}
+	return s.planMounts(f)
+}
+
+func (s *Session) locateInput() error {
+	info, err := os.Stat(s.input)
+	if err != nil {
+		return err
+	}
+	s.modified = info.ModTime()
+	if s.file, err = resolve(s.input); err != nil {
+		return err
+	}
+	dir, base := filepath.Split(s.input)
+	dir, err = resolve(dir)
+	s.given = filepath.Join(dir, base)
+	return err
+}
+
+// CopyInput puts the unchanged input in the copy's place.
+func (s *Session) CopyInput() error {
+	in, err := os.Open(s.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := atomicfile.CreatePrivate(s.Copy)
+	if err != nil {
+		return err
+	}
+	defer out.Discard()
+	if _, err := out.ReadFrom(in); err != nil {
+		return err
+	}
+	if _, err := out.Inherit(in, atomicfile.Privileged); err != nil {
+		return err
+	}
+	return out.Commit()
+}
+
+// Try runs the command on the copy. If the command fails, the error is an *exec.ExitError.
+func (s *Session) Try(ctx context.Context, streams Streams) error {
+	// Otherwise make would build again all that depends on the file.
+	if err := os.Chtimes(s.Copy, time.Time{}, s.modified); err != nil {
+		return err
+	}
+	m := newMirror(s.scratch.mirror)
+	runErr := s.runWith(ctx, m, streams)
+	if err := m.dismantle(); err != nil {
+		return err
+	}
+	return runErr
+}
+
+func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error {
+	named, command := s.given, s.command
+	start := func(cmd *exec.Cmd) error { return bindmount.Start(cmd, s.mounts) }
+	if s.unmountable != nil {
+		if err := m.build(s.file, s.given, s.Copy); err != nil {
+			return fmt.Errorf("making a place for the copy: %w", err)
+		}
+		named, start = m.of(s.given), (*exec.Cmd).Start
+		if s.isProgram && !strings.Contains(command, placeholder) {
+			command = redirectPaths(command, s.file, m)
+		}
+	}
+	plain, err := m.plainPath(named, filepath.Dir(s.given))
+	if err != nil {
+		return fmt.Errorf("making a place for the copy: %w", err)
+	}
+	env := append([]string{fileVariable + "=" + named}, s.env...)
+	return runShell(ctx, expand(command, named, plain), env, streams, start)
+}
+
+// Run runs the command, and makes sure that it succeeded and left a profile.
+func (s *Session) Run(ctx context.Context, streams Streams) error {
+	if err := s.Try(ctx, streams); err != nil {
+		return fmt.Errorf("%s: the training command failed: %w", s.input, err)
+	}
+	if info, err := os.Stat(s.Profile); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: the training command never ran the instrumented copy; %s", s.input, s.Advice())
+}
+
+// Advice says what a command must do to reach the copy.
+func (s *Session) Advice() string {
+	switch {
+	case s.unmountable == nil && s.isProgram:
+		return "write {} or the program's path where it is to start, and do not leave that to a service"
+	case s.unmountable == nil:
+		return "it must start a program that loads this very file"
+	case s.isProgram:
+		return fmt.Sprintf("write {} where the program's name goes, as the copy cannot be mounted in its place (%v)", s.unmountable)
+	}
+	return fmt.Sprintf("it must start a program that loads the library, and keep LD_AUDIT and LD_LIBRARY_PATH, "+
+		"as the copy cannot be mounted in its place (%v)", s.unmountable)
+}
+
+// Close removes the temporary files.
+func (s *Session) Close() {
+	if s.scratch != nil {
+		s.scratch.remove()
+	}
+}
