@@ -16,12 +16,12 @@ import (
 // safe for concurrent use.
 type Assembler struct {
 	p *program.Program
-	// spread is the most that two pieces lie apart.
+	// spread is the most that two fragments lie apart.
 	spread  int64
 	scratch sync.Pool
 
-	mutex  sync.Mutex
-	pieces map[*program.Function][]code
+	mutex    sync.Mutex
+	outFrags map[*program.Function][]code
 }
 
 // code is one piece of a function, at the address 0 until it is placed.
@@ -39,13 +39,13 @@ type code struct {
 	padded bool
 }
 
-// farJump is a jump that leaves its piece.
+// farJump is a jump that leaves its fragment.
 type farJump struct {
-	target addr.In // or, if piece is set, an offset in that
-	piece  *code
-	offset uint32
-	cond   isa.Cond
-	size   uint8
+	target  addr.In // or, if fragment is set, an offset in that
+	outFrag *code
+	offset  uint32
+	cond    isa.Cond
+	size    uint8
 }
 
 // link is a field of an edit.
@@ -59,21 +59,21 @@ type link struct {
 
 // NewAssembler returns an assembler for the functions of a program.
 func NewAssembler(p *program.Program) *Assembler {
-	return &Assembler{p: p, spread: isa.Far, pieces: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
+	return &Assembler{p: p, spread: isa.Far, outFrags: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
 }
 
-// Assemble assembles all pieces of a function, whose blocks must not change any more.
+// Assemble assembles all fragments of a function, whose blocks must not change any more.
 func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	as := a.scratch.Get().(*assembly)
 	defer a.release(as)
 	f = a.extendReach(plan, f)
-	as.arch, as.spread, as.f, as.pieces = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
+	as.arch, as.spread, as.f, as.outFrags = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
 	as.mayGrow = a.p.MayGrow
 	as.resetSlots()
-	for i := range as.pieces {
-		as.pieces[i].End = as.relax(i)
+	for i := range as.outFrags {
+		as.outFrags[i].End = as.relax(i)
 	}
-	hot, pads := &as.pieces[0], mayPad(a.p, f)
+	hot, pads := &as.outFrags[0], mayPad(a.p, f)
 	if pads && as.alignBlocks() {
 		hot.End, hot.padded = as.relax(0), true
 	} else {
@@ -82,12 +82,12 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	if pads {
 		hot.lineCounts = as.lineCounts()
 	}
-	for i := range as.pieces {
+	for i := range as.outFrags {
 		as.write(i)
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.pieces[f.Function] = as.pieces
+	a.outFrags[f.Function] = as.outFrags
 }
 
 // release puts the buffers back, without their hold on the graph.
@@ -100,9 +100,9 @@ func (a *Assembler) release(as *assembly) {
 func (a *Assembler) assembleAll(pool parallel.Pool, plan *program.Plan) error {
 	a.spread = spreadOf(plan)
 	var rest []*program.Graph
-	for _, piece := range plan.Pieces {
-		if piece.Graph != nil && piece.Index == 0 && a.pieces[piece.Func] == nil {
-			rest = append(rest, piece.Graph)
+	for _, outFrag := range plan.OutputFragments {
+		if outFrag.Graph != nil && outFrag.Index == 0 && a.outFrags[outFrag.Func] == nil {
+			rest = append(rest, outFrag.Graph)
 		}
 	}
 	return parallel.Each(pool, rest, func(f *program.Graph) error {
@@ -111,7 +111,7 @@ func (a *Assembler) assembleAll(pool parallel.Pool, plan *program.Plan) error {
 	})
 }
 
-// EntrySize is the size that a function's first piece has in its present layout.
+// EntrySize is the size that a function's first fragment has in its present layout.
 func (a *Assembler) EntrySize(f *program.Graph) uint64 {
 	as := a.scratch.Get().(*assembly)
 	defer a.release(as)
@@ -122,12 +122,12 @@ func (a *Assembler) EntrySize(f *program.Graph) uint64 {
 
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
-	arch    isa.Arch
-	spread  int64
-	mayGrow bool
-	f       *program.Graph
-	slots   []slot // by block
-	pieces  []code
+	arch     isa.Arch
+	spread   int64
+	mayGrow  bool
+	f        *program.Graph
+	slots    []slot // by block
+	outFrags []code
 
 	spanList
 	made  []byte
@@ -135,26 +135,26 @@ type assembly struct {
 	links []link
 }
 
-// write makes a piece's spans and bytes.
-func (as *assembly) write(piece int) {
+// write makes a fragment's spans and bytes.
+func (as *assembly) write(outFrag int) {
 	as.spans, as.made, as.jumps, as.links = as.spans[:0], as.made[:0], as.jumps[:0], as.links[:0]
-	as.blocks(piece, func(b placedBlock) {
+	as.blocks(outFrag, func(b placedBlock) {
 		as.arch.FillNops(as.room(int(b.padding)))
 		as.add(addrmap.Span{Kind: addrmap.Padding, In: b.Start, Out: b.at - addr.Out(b.padding), OutSize: uint32(b.padding)})
 		as.blockAt, as.inLead = b.at, true
-		// Behind the last instruction of a part, or a call that does not return, no rules hold.
+		// Behind the last instruction of a fragment, or a call that does not return, no rules hold.
 		stateAtEnd := b.Body().End
-		if b.JumpSize == 0 && b.BodySize > 0 && (b.Exit == program.Trap || stateAtEnd == as.f.Parts[b.Part].End) {
+		if b.JumpSize == 0 && b.BodySize > 0 && (b.Exit == program.Trap || stateAtEnd == as.f.Fragments[b.Fragment].End) {
 			stateAtEnd--
 		}
 		as.writeBody(b, stateAtEnd)
-		as.writeTail(piece, b, stateAtEnd)
+		as.writeTail(outFrag, b, stateAtEnd)
 	})
-	c := &as.pieces[piece]
-	if piece == 0 {
+	c := &as.outFrags[outFrag]
+	if outFrag == 0 {
 		as.leaveRoomForPatch(c)
 	}
-	c.Owner, c.Piece = as.f.Entry(), piece
+	c.Owner, c.Index = as.f.Entry(), outFrag
 	c.SetSpans(as.spans)
 	c.made, c.jumps, c.links = slices.Clone(as.made), clone(as.jumps), clone(as.links)
 }
@@ -162,7 +162,7 @@ func (as *assembly) write(piece int) {
 // leaveRoomForPatch pads a short function whose address is held, so that a jump written over its entry spares the next one.
 func (as *assembly) leaveRoomForPatch(c *code) {
 	const longestJump = 16
-	entry := as.f.Parts[0]
+	entry := as.f.Fragments[0]
 	room := addr.Out(min(longestJump, entry.Room().Size()))
 	if !as.mayGrow || !entry.IsHeld() || entry.KeepsAddress || c.End >= room {
 		return
@@ -207,13 +207,13 @@ func (as *assembly) writeBody(b placedBlock, stateAtEnd addr.In) {
 	copyUntil(b.Body().End)
 }
 
-func (as *assembly) writeTail(piece int, b placedBlock, stateAtEnd addr.In) {
+func (as *assembly) writeTail(outFrag int, b placedBlock, stateAtEnd addr.In) {
 	jump := func(at addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
 		bytes := as.room(int(size))
 		if e.To == program.Outside {
 			as.jumps = append(as.jumps, farJump{e.Target, nil, uint32(at), cond, size})
-		} else if to := &as.slots[e.To]; int(to.piece) != piece || !as.arch.PutJump(bytes, cond, at, to.at) {
-			as.jumps = append(as.jumps, farJump{addr.In(to.at), &as.pieces[to.piece], uint32(at), cond, size})
+		} else if to := &as.slots[e.To]; int(to.outFrag) != outFrag || !as.arch.PutJump(bytes, cond, at, to.at) {
+			as.jumps = append(as.jumps, farJump{addr.In(to.at), &as.outFrags[to.outFrag], uint32(at), cond, size})
 		}
 	}
 	if b.ifTaken != nil {

@@ -17,19 +17,19 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 	for _, r := range pl.Map.Vacated {
 		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
 	}
-	err := parallel.EachWith(pool, len(pl.units), func(_ *struct{}, i int) error {
-		return pl.writeUnit(pl.units[i], img.Bytes(pl.units[i].OutRange))
+	err := parallel.EachWith(pool, len(pl.fragments), func(_ *struct{}, i int) error {
+		return pl.writeFragment(pl.fragments[i], img.Bytes(pl.fragments[i].OutRange))
 	})
-	pl.units = nil
+	pl.fragments = nil
 	pl.p.File.ReleaseAll()
 	if err != nil {
 		return err
 	}
-	err = parallel.Each(pool, pl.p.Parts, func(part *program.Part) error {
-		if part.Frozen || pl.p.Moves.Has(part.Func) && pl.Map.IsVacated(part.Start) {
+	err = parallel.Each(pool, pl.p.Fragments, func(frag *program.InputFragment) error {
+		if frag.Frozen || pl.p.Moves.Has(frag.Func) && pl.Map.IsVacated(frag.Start) {
 			return nil
 		}
-		return pl.patchRefs(part, part.Refs, img.Old(part.Start), isa.Move{From: part.Start, To: part.Start.Unmoved()})
+		return pl.patchRefs(frag, frag.Refs, img.Old(frag.Start), isa.Move{From: frag.Start, To: frag.Start.Unmoved()})
 	})
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 
 // writeForwarder leads from an old entry to the new one. Both lie behind any landing mark, which must not run twice.
 func (pl *Placement) writeForwarder(out []byte, at addr.In) bool {
-	arch, entry := pl.p.Arch, pl.p.PartAt(at).Start
+	arch, entry := pl.p.Arch, pl.p.FragmentAt(at).Start
 	target := pl.Map.Entry(entry)
 	if at != entry {
 		target = pl.Map.Exact(entry) + addr.Out(at-entry)
@@ -62,24 +62,24 @@ func (pl *Placement) writeForwarder(out []byte, at addr.In) bool {
 	})
 }
 
-func (pl *Placement) writeUnit(u *unit, out []byte) error {
+func (pl *Placement) writeFragment(u *codeFragment, out []byte) error {
 	made := u.made
-	var part *program.Part
+	var frag *program.InputFragment
 	for s := range u.Spans {
 		to := out[s.Out-u.Start:][:s.OutSize]
 		if s.Kind != addrmap.Copied {
 			made = made[copy(to, made):]
 			continue
 		}
-		if part == nil || !part.Contains(s.In) {
-			part = pl.p.PartAt(s.In)
+		if frag == nil || !frag.Contains(s.In) {
+			frag = pl.p.FragmentAt(s.In)
 		}
-		copy(to, part.Section.From(s.In))
-		for ; ; part = pl.p.Parts[part.Index+1] {
-			if err := pl.patchRefs(part, part.RefsIn(s.InRange()), to, isa.Move{From: s.In, To: s.Out}); err != nil {
+		copy(to, frag.Section.From(s.In))
+		for ; ; frag = pl.p.Fragments[frag.Index+1] {
+			if err := pl.patchRefs(frag, frag.RefsIn(s.InRange()), to, isa.Move{From: s.In, To: s.Out}); err != nil {
 				return err
 			}
-			if s.InRange().End <= part.Limit {
+			if s.InRange().End <= frag.Limit {
 				break
 			}
 		}
@@ -98,17 +98,17 @@ func (pl *Placement) writeUnit(u *unit, out []byte) error {
 	return nil
 }
 
-func (pl *Placement) destination(u *unit, j farJump) addr.Out {
+func (pl *Placement) destination(u *codeFragment, j farJump) addr.Out {
 	switch {
-	case j.piece != nil:
-		return j.piece.Start + addr.Out(j.target)
-	case u.Piece.Gate != program.NoGate:
+	case j.outFrag != nil:
+		return j.outFrag.Start + addr.Out(j.target)
+	case u.OutputFragment.EntryThunk != program.NoThunk:
 		return pl.Map.Entry(j.target)
 	}
 	return pl.Map.Transfer(j.target)
 }
 
-func (pl *Placement) anchor(u *unit, l link) addr.Out {
+func (pl *Placement) anchor(u *codeFragment, l link) addr.Out {
 	const counterSize = 8
 	switch number := addr.Out(l.value) + addr.Out(u.FirstCounter); l.to {
 	case isa.ToCounter:
@@ -125,16 +125,16 @@ func (pl *Placement) anchor(u *unit, l link) addr.Out {
 	return pl.Map.Pointer(l.value)
 }
 
-// patchRefs re-aims references of a part in out, which is a copy of the input from moved.From on.
-func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byte, moved isa.Move) error {
-	stays := moved.Shift() == 0 && !pl.Map.IsVacated(part.Start)
+// patchRefs re-aims references of a fragment in out, which is a copy of the input from moved.From on.
+func (pl *Placement) patchRefs(frag *program.InputFragment, refs []program.Ref, out []byte, moved isa.Move) error {
+	stays := moved.Shift() == 0 && !pl.Map.IsVacated(frag.Start)
 	for _, ref := range refs {
-		if ref.Doubtful || ref.Field == isa.NoField || stays && ref.Field.Short() {
+		if ref.MaybeData || ref.Field == isa.NoField || stays && ref.Field.Short() {
 			continue
 		}
 		target := isa.Move{From: ref.Target}
 		if ref.ToCopy && moved.Shift() != 0 {
-			i := pl.p.TableAt[part.PlaceOf(ref)]
+			i := pl.p.TableAt[frag.PlaceOf(ref)]
 			target.To = pl.copies[i] + addr.Out(ref.Target-pl.p.JumpTables[i].Start)
 		} else if ref.Use == program.Locates {
 			target.To = ref.Target.Unmoved()
@@ -148,8 +148,8 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 		if target.Shift() == 0 && moved.Shift() == 0 {
 			continue
 		}
-		offset := part.PlaceOf(ref) - moved.From
-		place := isa.Move{From: part.PlaceOf(ref), To: moved.To + addr.Out(offset)}
+		offset := frag.PlaceOf(ref) - moved.From
+		place := isa.Move{From: frag.PlaceOf(ref), To: moved.To + addr.Out(offset)}
 		// A call that cannot reach the new copy goes on reaching the old one.
 		if !pl.p.Arch.Patch(ref.Field, out[offset:], place, target) && !(stays && ref.Use.Transfers() && pl.p.Far != program.Near) {
 			return pl.outOfReach(place.From, ref.Target)
@@ -163,9 +163,9 @@ func (pl *Placement) patchRefs(part *program.Part, refs []program.Ref, out []byt
 func (pl *Placement) patchPointers(pointers []program.Pointer, img *output.Image) error {
 	for _, ptr := range pointers {
 		target := isa.Move{From: ptr.Target, To: pl.Map.Pointer(ptr.Target)}
-		if ptr.Way == program.ByTable {
+		if ptr.RefKind == program.ByTable {
 			target.To = pl.Map.Entry(ptr.Target)
-		} else if ptr.Way == program.AsSite {
+		} else if ptr.RefKind == program.AsSite {
 			target.To = pl.Map.Exact(ptr.Target)
 		}
 		if target.Shift() == 0 {

@@ -199,9 +199,9 @@ func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64)
 	room.updateOldHeaders(img, header)
 	const chunk = 1 << 20
 	for at := 0; at < int(img.OriginalEnd); at += chunk {
-		part := img.Draft[at:min(at+chunk, int(img.OriginalEnd))]
-		w.put(addr.Offset(room.lowered)+addr.Offset(at), part)
-		img.File.Discard(part)
+		frag := img.Draft[at:min(at+chunk, int(img.OriginalEnd))]
+		w.put(addr.Offset(room.lowered)+addr.Offset(at), frag)
+		img.File.Discard(frag)
 	}
 	for _, s := range slices.Concat(img.Grown, room.shifted) {
 		w.put(s.Offset, s.Data)

@@ -9,10 +9,10 @@ import (
 
 // reserveHugePages sees to it that the file owns all of the huge pages that hold hot
 // code, since the kernel lets other mappings into the gaps between a program's segments.
-// The units are those in the sections that were last loaded.
-func (pl *Placement) reserveHugePages(img *output.Image, units []*unit) {
+// The fragments are those in the sections that were last loaded.
+func (pl *Placement) reserveHugePages(img *output.Image, fragments []*codeFragment) {
 	var hotEnd addr.Out
-	for _, u := range units {
+	for _, u := range fragments {
 		if !u.Cold {
 			hotEnd = max(hotEnd, u.End)
 		}

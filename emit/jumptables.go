@@ -17,7 +17,7 @@ func (pl *Placement) copyJumpTables(img *output.Image) error {
 	pl.copies = make([]addr.Out, len(p.JumpTables))
 	used := make([]bool, len(p.JumpTables))
 	for place, i := range p.TableAt {
-		used[i] = used[i] || p.Moves.Has(p.PartAt(place).Func)
+		used[i] = used[i] || p.Moves.Has(p.FragmentAt(place).Func)
 	}
 	s := &output.Section{Name: img.FreshName(".rodata.gobolt"), Type: elf.SHT_PROGBITS, Align: 8}
 	start := img.Next(s.Flags, s.Align)
@@ -41,7 +41,7 @@ func (pl *Placement) copyJumpTables(img *output.Image) error {
 
 // caseAt returns the new place of a known case. All else leads where it led.
 func (pl *Placement) caseAt(target addr.In) addr.Out {
-	if pl.p.WaysTo(target)&program.ByTable != 0 {
+	if pl.p.RefKindsAt(target)&program.ByTable != 0 {
 		return pl.Map.Entry(target)
 	}
 	return target.Unmoved()

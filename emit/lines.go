@@ -61,7 +61,7 @@ func mayPad(p *program.Program, f *program.Graph) bool {
 		slices.ContainsFunc(f.Layout[0], func(id program.BlockID) bool { return f.Blocks[id].Count >= minAlignedCount })
 }
 
-// alignBlocks marks the blocks of the first piece that are to start a line, and reports whether there are any.
+// alignBlocks marks the blocks of the first fragment that are to start a line, and reports whether there are any.
 func (as *assembly) alignBlocks() bool {
 	ways, paddings := []filling{{last: -1}}, []padding(nil)
 	entryHeat := heatOf(as.f.Blocks[0].Count)

@@ -17,24 +17,24 @@ import (
 // planOldCode records in the map which old code is gone, and where kept code forwards.
 func planOldCode(p *program.Plan, m *addrmap.Map) {
 	kept := p.Kept(p.Moves.Has)
-	for _, part := range p.Parts {
-		if part.KeepsAddress && p.Moves.Has(part.Func) {
-			m.Identities[part.Start] = true
+	for _, frag := range p.Fragments {
+		if frag.KeepsAddress && p.Moves.Has(frag.Func) {
+			m.Identities[frag.Start] = true
 			// Whoever holds the address may patch the entry there, and calls must then see that.
-			if part == part.Func.Parts[0] {
-				m.Gates[part.Start] = part.Start.Unmoved()
+			if frag == frag.Func.Fragments[0] {
+				m.EntryThunks[frag.Start] = frag.Start.Unmoved()
 			}
 		}
 		switch n := len(m.Vacated) - 1; {
-		case !p.Moves.Has(part.Func) || part.IsPrefix && p.FixedEntries:
-		case kept[part.Func]:
-			if r, fits := forwarder(p, part); fits {
+		case !p.Moves.Has(frag.Func) || frag.IsPrefix && p.FixedEntries:
+		case kept[frag.Func]:
+			if r, fits := forwarder(p, frag); fits {
 				m.Forwarders = append(m.Forwarders, r)
 			}
-		case n >= 0 && m.Vacated[n].End == part.Start && part.Section.Contains(part.Start-1):
-			m.Vacated[n].End = part.Limit
+		case n >= 0 && m.Vacated[n].End == frag.Start && frag.Section.Contains(frag.Start-1):
+			m.Vacated[n].End = frag.Limit
 		default:
-			m.Vacated = append(m.Vacated, part.Room())
+			m.Vacated = append(m.Vacated, frag.Room())
 		}
 	}
 }
@@ -47,7 +47,7 @@ func dropVacated(p *program.Plan, m *addrmap.Map, img *output.Image) {
 		if !in.IsCode() || s.Name == ".text" || p.IsNamed(in) || len(m.FragmentsIn(s.Range())) > 0 {
 			continue
 		}
-		if !slices.ContainsFunc(p.PartsIn(in.Range), func(part *program.Part) bool { return !m.IsVacated(part.Start) }) {
+		if !slices.ContainsFunc(p.FragmentsIn(in.Range), func(frag *program.InputFragment) bool { return !m.IsVacated(frag.Start) }) {
 			img.Drop(in)
 		}
 	}
@@ -63,15 +63,15 @@ func longForwarder(p *program.Plan) *isa.Snippet {
 
 // forwarder returns the bytes of a kept entry that may become a jump: behind
 // any landing mark, and before anything else that control can arrive at.
-func forwarder(p *program.Plan, part *program.Part) (addr.Range, bool) {
+func forwarder(p *program.Plan, frag *program.InputFragment) (addr.Range, bool) {
 	size := p.Arch.JumpSize(isa.Always, isa.Far)
 	if long := longForwarder(p); long != nil {
 		// It changes a register, as a linker's veneer would. A function that is only pointed to may have to keep that.
-		if part.Ways&(program.ByCall|program.ByJump|program.ByExport) == 0 {
+		if frag.RefKinds&(program.ByCall|program.ByJump|program.ByExport) == 0 {
 			return addr.Range{}, false
 		}
 		size = len(long.Bytes)
 	}
-	r := p.EntryJump(part, size)
-	return r, part.Func.Treatment == program.Free && part == part.Func.Parts[0] && r.End <= part.FirstTarget
+	r := p.EntryJump(frag, size)
+	return r, frag.Func.Treatment == program.Free && frag == frag.Func.Fragments[0] && r.End <= frag.FirstTarget
 }

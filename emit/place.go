@@ -22,59 +22,59 @@ type Placement struct {
 	// HugePages holds the hot code, if the program asks for huge pages.
 	HugePages addr.OutRange
 
-	p     *program.Plan
-	units []*unit
+	p         *program.Plan
+	fragments []*codeFragment
 	// copies are the addresses of the copies of the program's jump tables.
 	copies []addr.Out
 }
 
-// unit is a piece with its code.
-type unit struct {
-	program.Piece
+// codeFragment is a fragment with its code.
+type codeFragment struct {
+	program.OutputFragment
 	*code
 	// prefix is the function's, which lies directly before it, or nil.
 	prefix *code
 }
 
-// newUnits pairs the pieces with their code, which asm must have assembled.
-func newUnits(p *program.Plan, asm *Assembler) []*unit {
-	units := make([]*unit, len(p.Pieces))
-	for i, piece := range p.Pieces {
-		u := &unit{Piece: piece}
-		if units[i] = u; piece.Func == nil {
-			u.code = wholeCode(piece.Parts)
+// newCodeFragments pairs the fragments with their code, which asm must have assembled.
+func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
+	fragments := make([]*codeFragment, len(p.OutputFragments))
+	for i, outFrag := range p.OutputFragments {
+		u := &codeFragment{OutputFragment: outFrag}
+		if fragments[i] = u; outFrag.Func == nil {
+			u.code = wholeCode(outFrag.Fragments)
 			continue
 		}
-		if u.code = &asm.pieces[piece.Func][piece.Index]; u.padded {
+		if u.code = &asm.outFrags[outFrag.Func][outFrag.Index]; u.padded {
 			u.Align = max(u.Align, cacheLine)
 		}
-		u.Fragment.Gate = piece.Gate != program.NoGate
-		if prefix := p.Prefix(piece.Func); prefix != nil && piece.Index == 0 && !p.FixedEntries {
-			u.prefix = wholeCode([]*program.Part{prefix})
+		u.Fragment.EntryThunk = outFrag.EntryThunk != program.NoThunk
+		if prefix := p.Prefix(outFrag.Func); prefix != nil && outFrag.Index == 0 && !p.FixedEntries {
+			u.prefix = wholeCode([]*program.InputFragment{prefix})
 		}
 	}
-	return units
+	return fragments
 }
 
-// Place puts the pieces into the image in the given order, and finishes the
+// Place puts the fragments into the image in the given order, and finishes the
 // address map. What the file has no free space for goes into new sections.
 func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.Image) (*Placement, error) {
 	if err := asm.assembleAll(pool, plan); err != nil {
 		return nil, err
 	}
-	units := newUnits(plan, asm)
-	clear(asm.pieces)
+	fragments := newCodeFragments(plan, asm)
+	clear(asm.outFrags)
 	// The graphs take far more memory than the code, so nothing below keeps a hold on them.
 	p := new(*plan)
-	p.Pieces = nil
-	for _, u := range units {
+	p.OutputFragments = nil
+	for _, u := range fragments {
 		u.Graph = nil
 	}
-	pl := &Placement{p: p, units: units}
-	sets := newSetModel(units)
-	rest := fill(p, units, sets)
+	pl := &Placement{p: p, fragments: fragments}
+	sets := newSetModel(fragments)
+	rest := fill(p, fragments, sets)
 	if len(rest) > 0 && !p.MayGrow {
-		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].Piece.Owner().Name())
+		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].OutputFragment.Owner().Name())
 	}
 	if p.HugePage != 0 {
 		img.SkipTo(p.HugePage)
@@ -91,21 +91,21 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	if p.HugePage != 0 {
 		pl.reserveHugePages(img, rest)
 	}
-	for _, u := range units {
+	for _, u := range fragments {
 		if u.prefix != nil {
 			u.prefix.OutRange = addr.OutRange{Start: u.Start - addr.Out(u.lead()), End: u.Start}
-			pl.units = append(pl.units, &unit{code: u.prefix})
+			pl.fragments = append(pl.fragments, &codeFragment{code: u.prefix})
 		}
 	}
-	fragments := make([]addrmap.Fragment, len(pl.units))
-	for i, u := range pl.units {
-		fragments[i] = u.Fragment
+	mapped := make([]addrmap.Fragment, len(pl.fragments))
+	for i, u := range pl.fragments {
+		mapped[i] = u.Fragment
 	}
-	pl.Map = addrmap.New(fragments)
-	for _, u := range units {
-		if u.Piece.Gate != program.NoGate {
-			if pl.Map.Gates[u.Func.Entry()] = u.Start; u.Piece.Gate == program.GateForAll {
-				pl.Map.PublicGates[u.Func.Entry()] = u.Start
+	pl.Map = addrmap.New(mapped)
+	for _, u := range fragments {
+		if u.OutputFragment.EntryThunk != program.NoThunk {
+			if pl.Map.EntryThunks[u.Func.Entry()] = u.Start; u.OutputFragment.EntryThunk == program.ThunkForAll {
+				pl.Map.PublicThunks[u.Func.Entry()] = u.Start
 			}
 		}
 	}
@@ -114,28 +114,28 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	return pl, pl.copyJumpTables(img)
 }
 
-// loadSection makes a section of the cold units, or of the others.
-func (pl *Placement) loadSection(img *output.Image, all []*unit, sets *setModel, cold bool) error {
+// loadSection makes a section of the cold fragments, or of the others.
+func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets *setModel, cold bool) error {
 	s := &output.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
 	}
-	var units []*unit
+	var fragments []*codeFragment
 	for _, u := range all {
 		if u.Cold == cold {
-			units, s.Align = append(units, u), max(s.Align, u.Align)
+			fragments, s.Align = append(fragments, u), max(s.Align, u.Align)
 		}
 	}
-	if len(units) == 0 {
+	if len(fragments) == 0 {
 		return nil
 	}
 	start := img.Next(s.Flags, s.Align)
 	next := start
-	for _, u := range units {
+	for _, u := range fragments {
 		at := u.paddedStart(next, sets)
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
 			if uint64(at-next) > pl.p.Arch.PageSize() {
-				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.Piece.Owner().Name())
+				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.OutputFragment.Owner().Name())
 			}
 		}
 		u.moveTo(at)
@@ -144,7 +144,7 @@ func (pl *Placement) loadSection(img *output.Image, all []*unit, sets *setModel,
 	}
 	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)
 	end := start
-	for _, u := range units {
+	for _, u := range fragments {
 		pl.p.Arch.FillTraps(s.Data[end-start : u.Start-start])
 		end = u.End
 	}
@@ -152,18 +152,18 @@ func (pl *Placement) loadSection(img *output.Image, all []*unit, sets *setModel,
 	return nil
 }
 
-// firstFit returns the lowest address from the given one on that suits the unit.
-// Parts that move as they are keep their place within the alignment.
-func (u *unit) firstFit(from addr.Out) addr.Out {
+// firstFit returns the lowest address from the given one on that suits the fragment.
+// Fragments that move as they are keep their place within the alignment.
+func (u *codeFragment) firstFit(from addr.Out) addr.Out {
 	var phase addr.Out
 	if u.Func == nil {
-		phase = u.Parts[0].Start.Unmoved() & addr.Out(u.Align-1)
+		phase = u.Fragments[0].Start.Unmoved() & addr.Out(u.Align-1)
 	}
 	return addr.AlignUp(from+addr.Out(u.lead())-phase, u.Align) + phase
 }
 
-// paddedStart returns the first address from the given one on that suits the unit, or a later one that suits the cache.
-func (u *unit) paddedStart(from addr.Out, sets *setModel) addr.Out {
+// paddedStart returns the first address from the given one on that suits the fragment, or a later one that suits the cache.
+func (u *codeFragment) paddedStart(from addr.Out, sets *setModel) addr.Out {
 	first := u.firstFit(sets.bestFrom(u, from))
 	if u.Tight {
 		return first
@@ -171,22 +171,22 @@ func (u *unit) paddedStart(from addr.Out, sets *setModel) addr.Out {
 	return u.bestStart(first, u.Align)
 }
 
-// lead is the room that the unit needs before its start.
-func (u *unit) lead() uint64 {
+// lead is the room that the fragment needs before its start.
+func (u *codeFragment) lead() uint64 {
 	if u.prefix == nil {
 		return 0
 	}
 	return u.prefix.Size()
 }
 
-func (u *unit) moveTo(start addr.Out) {
+func (u *codeFragment) moveTo(start addr.Out) {
 	u.OutRange = addr.OutRange{Start: start, End: start + addr.Out(u.Size())}
 }
 
-// wholeCode is the code of parts that move as they are.
-func wholeCode(parts []*program.Part) *code {
-	start := parts[0].Start
-	size := uint32(parts[len(parts)-1].End - start)
+// wholeCode is the code of fragments that move as they are.
+func wholeCode(frags []*program.InputFragment) *code {
+	start := frags[0].Start
+	size := uint32(frags[len(frags)-1].End - start)
 	c := &code{Fragment: addrmap.Fragment{OutRange: addr.OutRange{End: addr.Out(size)}, Owner: start, Whole: true}}
 	c.SetSpans([]addrmap.Span{{In: start, InSize: size, OutSize: size}})
 	return c

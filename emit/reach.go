@@ -8,25 +8,25 @@ import (
 )
 
 // Where instructions are narrow, a branch that may be out of reach goes to a veneer at the end
-// of its piece, so that the way which falls through stays short. A call that may be out of reach
+// of its fragment, so that the way which falls through stays short. A call that may be out of reach
 // is made long where it stands. Both are decided by bounds, before anything has an address.
 
-// spreadOf is the most room that the pieces can take.
+// spreadOf is the most room that the fragments can take.
 func spreadOf(p *program.Plan) int64 {
 	if p.Arch.Traits().Narrow == nil || p.Far != program.Near || len(p.Space) > 0 {
 		return isa.Far
 	}
 	var size uint64
-	for _, piece := range p.Pieces {
-		size += piece.Align + cacheLine
-		for _, part := range piece.Parts {
-			size += part.Room().Size()
+	for _, outFrag := range p.OutputFragments {
+		size += outFrag.Align + cacheLine
+		for _, frag := range outFrag.Fragments {
+			size += frag.Room().Size()
 		}
-		if piece.Func != nil && piece.Graph == nil {
+		if outFrag.Func != nil && outFrag.Graph == nil {
 			return isa.Far
 		}
-		if f := piece.Graph; f != nil {
-			size += longestSize(p, f, f.Layout[piece.Index])
+		if f := outFrag.Graph; f != nil {
+			size += longestSize(p, f, f.Layout[outFrag.Index])
 		}
 	}
 	return int64(size)
@@ -67,13 +67,13 @@ func (a *Assembler) extendReach(p *program.Plan, f *program.Graph) *program.Grap
 		return f
 	}
 	f = f.Clone()
-	pieceOf := make([]int, len(f.Blocks))
-	for piece, order := range f.Layout {
+	outFragOf := make([]int, len(f.Blocks))
+	for outFrag, order := range f.Layout {
 		for _, id := range order {
-			pieceOf[id] = piece
+			outFragOf[id] = outFrag
 		}
 	}
-	for piece, order := range f.Layout {
+	for outFrag, order := range f.Layout {
 		veneers := map[program.Edge]program.BlockID{}
 		for i, id := range order {
 			lengthenCalls(p, f, id)
@@ -84,9 +84,9 @@ func (a *Assembler) extendReach(p *program.Plan, f *program.Graph) *program.Grap
 				if e.To != program.Outside {
 					distance = a.spread
 				}
-				leaves := e.To == program.Outside || pieceOf[e.To] != piece
+				leaves := e.To == program.Outside || outFragOf[e.To] != outFrag
 				if e.To == program.Outside && isFar(p, e.Target) || e == conditional && leaves && p.Arch.JumpSize(b.Cond, distance) > p.Arch.JumpSize(b.Cond, 0) {
-					e.To = veneerFor(p, f, piece, &b, *e, veneers)
+					e.To = veneerFor(p, f, outFrag, &b, *e, veneers)
 				}
 			}
 			f.Blocks[id].Next, f.Blocks[id].Taken = b.Next, b.Taken
@@ -95,14 +95,14 @@ func (a *Assembler) extendReach(p *program.Plan, f *program.Graph) *program.Grap
 	return f
 }
 
-// veneerFor returns the block at the end of a piece that goes on along an edge.
-func veneerFor(p *program.Plan, f *program.Graph, piece int, from *program.Block, e program.Edge, veneers map[program.Edge]program.BlockID) program.BlockID {
+// veneerFor returns the block at the end of a fragment that goes on along an edge.
+func veneerFor(p *program.Plan, f *program.Graph, outFrag int, from *program.Block, e program.Edge, veneers map[program.Edge]program.BlockID) program.BlockID {
 	way := program.Edge{Target: e.Target, To: e.To}
 	id, has := veneers[way]
 	if !has {
 		id = program.BlockID(len(f.Blocks))
-		veneers[way], f.Layout[piece] = id, append(f.Layout[piece][:len(f.Layout[piece]):len(f.Layout[piece])], id)
-		f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Part: from.Part, Exit: program.Goto, Next: way, Added: true})
+		veneers[way], f.Layout[outFrag] = id, append(f.Layout[outFrag][:len(f.Layout[outFrag]):len(f.Layout[outFrag])], id)
+		f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: way, Added: true})
 		if e.To == program.Outside && isFar(p, e.Target) {
 			f.Blocks[id].Exit = program.Stop
 			f.AddEdit(id, program.Edit{At: from.Body().End, Code: longTransfer(p, isa.Jump, e.Target)})
@@ -117,18 +117,18 @@ func lengthenCalls(p *program.Plan, f *program.Graph, id program.BlockID) {
 		return
 	}
 	b := &f.Blocks[id]
-	part := f.Parts[b.Part]
-	for _, ref := range part.RefsIn(b.Body()) {
+	frag := f.Fragments[b.Fragment]
+	for _, ref := range frag.RefsIn(b.Body()) {
 		if ref.Use == program.Calls && isFar(p, ref.Target) {
-			f.AddEdit(id, program.Edit{At: part.PlaceOf(ref), Code: longTransfer(p, isa.Call, ref.Target), Replaces: uint8(ref.Field.Size())})
+			f.AddEdit(id, program.Edit{At: frag.PlaceOf(ref), Code: longTransfer(p, isa.Call, ref.Target), Replaces: uint8(ref.Field.Size())})
 		}
 	}
 }
 
 // isFar reports whether a function may be out of the reach of moved code.
 func isFar(p *program.Plan, target addr.In) bool {
-	part := p.PartAt(target)
-	return p.Far == program.AllFar || p.Far == program.OldFar && (part == nil || !p.Moves.Has(part.Func) || part.KeepsAddress)
+	frag := p.FragmentAt(target)
+	return p.Far == program.AllFar || p.Far == program.OldFar && (frag == nil || !p.Moves.Has(frag.Func) || frag.KeepsAddress)
 }
 
 func longTransfer(p *program.Plan, flow isa.Flow, target addr.In) *isa.Snippet {
@@ -137,8 +137,8 @@ func longTransfer(p *program.Plan, flow isa.Flow, target addr.In) *isa.Snippet {
 	return p.Arch.Traits().Narrow.LongTransfer(flow, target, p.DemandsMarks && first.Flow != isa.LandingMark)
 }
 
-// meetsErratum reports whether a unit must not start at an address.
-func (u *unit) meetsErratum(p *program.Plan, start addr.Out) bool {
+// meetsErratum reports whether a fragment must not start at an address.
+func (u *codeFragment) meetsErratum(p *program.Plan, start addr.Out) bool {
 	narrow := p.Arch.Traits().Narrow
 	if narrow == nil {
 		return false

@@ -32,9 +32,9 @@ type setModel struct {
 	placed [tiers]float32
 }
 
-// lineCounts returns how often each cache line of the first piece runs.
+// lineCounts returns how often each cache line of the first fragment runs.
 func (as *assembly) lineCounts() []float32 {
-	counts := make([]float32, as.pieces[0].End/cacheLine+1)
+	counts := make([]float32, as.outFrags[0].End/cacheLine+1)
 	for _, id := range as.f.Layout[0] {
 		s := &as.slots[id]
 		for line := s.at / cacheLine; line*cacheLine < s.at+addr.Out(s.body)+addr.Out(s.conditional); line++ {
@@ -44,9 +44,9 @@ func (as *assembly) lineCounts() []float32 {
 	return counts
 }
 
-func newSetModel(units []*unit) *setModel {
+func newSetModel(fragments []*codeFragment) *setModel {
 	var counts []float32
-	for _, u := range units {
+	for _, u := range fragments {
 		counts = append(counts, u.lineCounts...)
 	}
 	if len(counts) < minCrowdedLines {
@@ -60,8 +60,8 @@ func newSetModel(units []*unit) *setModel {
 	return m
 }
 
-// eachHotLine yields the set of each of a unit's lines, once for each tier that it is in.
-func (m *setModel) eachHotLine(u *unit, start addr.Out, yield func(tier, set int)) {
+// eachHotLine yields the set of each of a fragment's lines, once for each tier that it is in.
+func (m *setModel) eachHotLine(u *codeFragment, start addr.Out, yield func(tier, set int)) {
 	first := int((start + cacheLine/2) / cacheLine % cacheSets)
 	for line, count := range u.lineCounts {
 		for tier := tiers - 1; tier >= 0 && count >= m.least[tier]; tier-- {
@@ -70,8 +70,8 @@ func (m *setModel) eachHotLine(u *unit, start addr.Out, yield func(tier, set int
 	}
 }
 
-// crowding is how much fuller than average the sets are that a unit would use. Hotter tiers weigh more.
-func (m *setModel) crowding(u *unit, start addr.Out) (sum float32) {
+// crowding is how much fuller than average the sets are that a fragment would use. Hotter tiers weigh more.
+func (m *setModel) crowding(u *codeFragment, start addr.Out) (sum float32) {
 	m.eachHotLine(u, start, func(tier, set int) { sum += tierWeights[tier] * (m.load[tier][set] - m.placed[tier]/cacheSets) })
 	return sum
 }
@@ -83,8 +83,8 @@ var tierWeights = func() (weights [tiers]float32) {
 	return weights
 }()
 
-// bestFrom returns from, or an address some whole lines later that suits the unit better.
-func (m *setModel) bestFrom(u *unit, from addr.Out) addr.Out {
+// bestFrom returns from, or an address some whole lines later that suits the fragment better.
+func (m *setModel) bestFrom(u *codeFragment, from addr.Out) addr.Out {
 	if m == nil || len(u.lineCounts) <= 2 || slices.Max(u.lineCounts) < m.least[tiers-1] {
 		return from
 	}
@@ -98,8 +98,8 @@ func (m *setModel) bestFrom(u *unit, from addr.Out) addr.Out {
 	return best
 }
 
-// add counts a unit that has got its address.
-func (m *setModel) add(u *unit) {
+// add counts a fragment that has got its address.
+func (m *setModel) add(u *codeFragment) {
 	if m != nil {
 		m.eachHotLine(u, u.Start, func(tier, set int) { m.load[tier][set]++; m.placed[tier]++ })
 	}

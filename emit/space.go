@@ -11,7 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// space hands out the free ranges of one zone, first fit. A tree of the
+// space hands out the free ranges of one text region, first fit. A tree of the
 // largest size below each node finds the first range that may do.
 type space struct {
 	ranges  []addr.OutRange
@@ -60,10 +60,10 @@ func (s *space) first(size uint64) int {
 	return node - len(s.largest)/2
 }
 
-// take gives a unit its address, and reports whether there was room.
-func (s *space) take(u *unit, sets *setModel, suits func(start addr.Out) bool) bool {
+// take gives a fragment its address, and reports whether there was room.
+func (s *space) take(u *codeFragment, sets *setModel, suits func(start addr.Out) bool) bool {
 	size := u.lead() + u.Size()
-	// The first range of that size may be too small once the unit is aligned.
+	// The first range of that size may be too small once the fragment is aligned.
 	for _, needed := range []uint64{size, size + u.Align} {
 		i := s.first(needed)
 		if i < 0 {
@@ -86,32 +86,32 @@ func (s *space) take(u *unit, sets *setModel, suits func(start addr.Out) bool) b
 	return false
 }
 
-// freeSpace returns the room for the code that moves, by zone.
-func freeSpace(p *program.Plan) map[program.Zone]*space {
-	ranges := map[program.Zone][]addr.Range{0: slices.Clone(p.Space)}
+// freeSpace returns the room for the code that moves, by text region.
+func freeSpace(p *program.Plan) map[program.TextRegion]*space {
+	ranges := map[program.TextRegion][]addr.Range{0: slices.Clone(p.Space)}
 	if p.ReusesText {
 		text, kept := p.File.Section(".text"), p.Kept(p.Moves.Has)
-		for _, part := range p.Parts {
-			if p.Moves.Has(part.Func) && !kept[part.Func] && part.Section == text {
-				ranges[0] = append(ranges[0], part.Room())
+		for _, frag := range p.Fragments {
+			if p.Moves.Has(frag.Func) && !kept[frag.Func] && frag.Section == text {
+				ranges[0] = append(ranges[0], frag.Room())
 			}
 		}
 	}
 	if p.Refills {
 		ranges[0] = append(ranges[0], addedHoles(p)...)
 	}
-	for _, part := range p.Parts {
-		if !p.MayGrow && p.Moves.Has(part.Func) && !(p.FixedEntries && (part.IsPrefix || part == part.Func.Parts[0])) {
-			ranges[part.Zone] = append(ranges[part.Zone], part.Room())
+	for _, frag := range p.Fragments {
+		if !p.MayGrow && p.Moves.Has(frag.Func) && !(p.FixedEntries && (frag.IsPrefix || frag == frag.Func.Fragments[0])) {
+			ranges[frag.TextRegion] = append(ranges[frag.TextRegion], frag.Room())
 		}
 	}
-	spaces := map[program.Zone]*space{}
-	for zone, free := range ranges {
+	spaces := map[program.TextRegion]*space{}
+	for region, free := range ranges {
 		unmoved := make([]addr.OutRange, len(free))
 		for i, r := range free {
 			unmoved[i] = r.Unmoved()
 		}
-		spaces[zone] = newSpace(unmoved)
+		spaces[region] = newSpace(unmoved)
 	}
 	return spaces
 }
@@ -119,61 +119,61 @@ func freeSpace(p *program.Plan) map[program.Zone]*space {
 // addedHoles returns the free room in those sections of earlier rewrites that cannot be dropped, as some code stays in them.
 func addedHoles(p *program.Plan) (holes []addr.Range) {
 	kept := p.Kept(p.Moves.Has)
-	stays := func(part *program.Part) bool { return !p.Moves.Has(part.Func) || kept[part.Func] }
+	stays := func(frag *program.InputFragment) bool { return !p.Moves.Has(frag.Func) || kept[frag.Func] }
 	for _, s := range p.File.AddedSections() {
-		parts := p.PartsIn(s.Range)
-		if p.Unrelocated && s.Start < p.CopiesFrom || s.Name != ".text" && !slices.ContainsFunc(parts, stays) || p.IsNamed(s) {
+		frags := p.FragmentsIn(s.Range)
+		if p.NoRelocs && s.Start < p.CopiesFrom || s.Name != ".text" && !slices.ContainsFunc(frags, stays) || p.IsNamed(s) {
 			continue
 		}
 		free := s.Start
-		for _, part := range parts {
-			if stays(part) {
-				holes = append(holes, addr.Range{Start: free, End: max(free, part.Start)})
-				free = paddingStart(p, part)
+		for _, frag := range frags {
+			if stays(frag) {
+				holes = append(holes, addr.Range{Start: free, End: max(free, frag.Start)})
+				free = paddingStart(p, frag)
 			}
 		}
-		if len(parts) > 0 {
+		if len(frags) > 0 {
 			holes = append(holes, addr.Range{Start: free, End: s.End})
 		}
 	}
 	return holes
 }
 
-// paddingStart returns where the padding of a part may be used for other code. One trap stays behind it,
+// paddingStart returns where the padding of a fragment may be used for other code. One trap stays behind it,
 // and room for the jump that a short function gets at its old entry.
-func paddingStart(p *program.Plan, part *program.Part) addr.In {
-	if part.Falls || part.Glued || part.IsPrefix || part.Frozen || slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.At >= part.End }) {
-		return part.Limit
+func paddingStart(p *program.Plan, frag *program.InputFragment) addr.In {
+	if frag.Falls || frag.Glued || frag.IsPrefix || frag.Frozen || slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.At >= frag.End }) {
+		return frag.Limit
 	}
-	forwarder := p.EntryJump(part, p.Arch.JumpSize(isa.Always, isa.Far))
-	return min(max(part.End+1, forwarder.End), part.Limit)
+	forwarder := p.EntryJump(frag, p.Arch.JumpSize(isa.Always, isa.Far))
+	return min(max(frag.End+1, forwarder.End), frag.Limit)
 }
 
-func (u *unit) packingRank() uint64 {
+func (u *codeFragment) packingRank() uint64 {
 	if u.Cold {
 		return u.Size()
 	}
 	return math.MaxUint64
 }
 
-// fill puts units into the free space in their order, and returns those that it has no room for.
-func fill(p *program.Plan, units []*unit, sets *setModel) (rest []*unit) {
+// fill puts fragments into the free space in their order, and returns those that it has no room for.
+func fill(p *program.Plan, fragments []*codeFragment, sets *setModel) (rest []*codeFragment) {
 	spaces := freeSpace(p)
 	if p.ReusesText {
 		// Cold code fills the holes, which wastes least if the largest goes first.
-		units = slices.Clone(units)
-		slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(b.packingRank(), a.packingRank()) })
+		fragments = slices.Clone(fragments)
+		slices.SortStableFunc(fragments, func(a, b *codeFragment) int { return cmp.Compare(b.packingRank(), a.packingRank()) })
 	}
-	for i, u := range units {
-		if p.ReusesText && u.Cold && i > 0 && !units[i-1].Cold {
+	for i, u := range fragments {
+		if p.ReusesText && u.Cold && i > 0 && !fragments[i-1].Cold {
 			spaces[0] = newSpace(slices.Concat(spaces[0].ranges, spaces[0].skipped))
 		}
-		entry := u.Piece.Owner().Parts[0]
+		entry := u.OutputFragment.Owner().Fragments[0]
 		if p.FixedEntries && u.Index == 0 {
 			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)
 			}
-		} else if s := spaces[entry.Zone]; s == nil || !s.take(u, sets, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {
+		} else if s := spaces[entry.TextRegion]; s == nil || !s.take(u, sets, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {
 			rest = append(rest, u)
 		}
 	}

@@ -22,7 +22,7 @@ func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 		s := newSpace(slices.Clone(free))
 		var taken []addr.OutRange
 		for range 100 {
-			u := &unit{Piece: program.Piece{Func: &program.Function{}, Align: 1 << random.IntN(6)}, code: &code{}}
+			u := &codeFragment{OutputFragment: program.OutputFragment{Func: &program.Function{}, Align: 1 << random.IntN(6)}, code: &code{}}
 			if u.End = addr.Out(1 + random.IntN(100)); random.IntN(2) == 0 {
 				u.prefix = &code{}
 				u.prefix.End = 16

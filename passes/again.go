@@ -18,10 +18,10 @@ func inAddedSections(p *program.Program) (leaving []*program.Function) {
 	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
 	kept := p.Kept(canMove)
 	for _, s := range added {
-		parts := p.PartsIn(s.Range)
-		if !slices.ContainsFunc(parts, func(part *program.Part) bool { return !canMove(part.Func) || kept[part.Func] }) {
-			for _, part := range parts {
-				leaving = append(leaving, part.Func)
+		frags := p.FragmentsIn(s.Range)
+		if !slices.ContainsFunc(frags, func(frag *program.InputFragment) bool { return !canMove(frag.Func) || kept[frag.Func] }) {
+			for _, frag := range frags {
+				leaving = append(leaving, frag.Func)
 			}
 		}
 	}
@@ -31,7 +31,7 @@ func inAddedSections(p *program.Program) (leaving []*program.Function) {
 // settledByEarlierRewrites returns the functions that stay in a file without relocations, since moving
 // them would only add a further copy: old copies that have a new one, and new ones that must be kept.
 func settledByEarlierRewrites(p *program.Program) map[*program.Function]bool {
-	if !p.KeepsAllOldCopies() || len(p.Parts) == 0 || p.Parts[len(p.Parts)-1].Start < p.CopiesFrom {
+	if !p.KeepsAllOldCopies() || len(p.Fragments) == 0 || p.Fragments[len(p.Fragments)-1].Start < p.CopiesFrom {
 		return nil
 	}
 	settled := map[*program.Function]bool{}
@@ -40,21 +40,21 @@ func settledByEarlierRewrites(p *program.Program) map[*program.Function]bool {
 		if f.Entry() >= p.CopiesFrom {
 			settled[f] = kept[f]
 		} else {
-			settled[f] = isSuperseded(p, f.Parts[0])
+			settled[f] = isSuperseded(p, f.Fragments[0])
 		}
 	}
 	return settled
 }
 
 // isSuperseded tells an entry that jumps to its copy, or that has no room to and is no longer called.
-func isSuperseded(p *program.Program, entry *program.Part) bool {
+func isSuperseded(p *program.Program, entry *program.InputFragment) bool {
 	const forwarderEnd = 9 // a landing mark and a jump
 	if len(entry.Refs) > 0 {
 		if first := entry.Refs[0]; first.Use == program.Jumps && first.Offset < forwarderEnd && first.Target >= p.CopiesFrom {
 			return true
 		}
 	}
-	return entry.Ways&(program.ByCall|program.ByJump) == 0 && min(entry.FirstTarget, entry.End) < entry.Start+forwarderEnd
+	return entry.RefKinds&(program.ByCall|program.ByJump) == 0 && min(entry.FirstTarget, entry.End) < entry.Start+forwarderEnd
 }
 
 // refills reports whether moved code is to fill the holes in what earlier rewrites added. Holes scatter hot

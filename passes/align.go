@@ -13,30 +13,30 @@ const (
 	minRigidAlign = 64
 )
 
-// Align gives a piece the alignment that it needs.
-func Align(p *program.Program, piece *program.Piece) {
+// Align gives a fragment the alignment that it needs.
+func Align(p *program.Program, outFrag *program.OutputFragment) {
 	switch {
-	case p.FunctionAlign != 0 && piece.Index == 0:
-		piece.Align = statedAlign(piece, p.FunctionAlign)
-	case piece.Func == nil:
-		piece.Align = max(piece.Parts[0].Section.Align, minRigidAlign)
-	case piece.Index > 0:
-		piece.Align = p.Arch.Traits().Align
+	case p.FunctionAlign != 0 && outFrag.Index == 0:
+		outFrag.Align = statedAlign(outFrag, p.FunctionAlign)
+	case outFrag.Func == nil:
+		outFrag.Align = max(outFrag.Fragments[0].Section.Align, minRigidAlign)
+	case outFrag.Index > 0:
+		outFrag.Align = p.Arch.Traits().Align
 	default:
-		piece.Align = max(minFunctionAlign, p.Arch.Traits().Align)
+		outFrag.Align = max(minFunctionAlign, p.Arch.Traits().Align)
 		// Whoever takes a function's address may count on an alignment that its source asked for.
-		if entry := piece.Func.Parts[0]; entry.Ways&(program.ByAddress|program.ByPointer|program.ByExport) != 0 {
-			piece.Align = max(piece.Align, min(entry.Section.Align, 1<<bits.TrailingZeros32(uint32(entry.Start))))
+		if entry := outFrag.Func.Fragments[0]; entry.RefKinds&(program.ByAddress|program.ByPointer|program.ByExport) != 0 {
+			outFrag.Align = max(outFrag.Align, min(entry.Section.Align, 1<<bits.TrailingZeros32(uint32(entry.Start))))
 		}
 	}
 }
 
 // statedAlign is the alignment in a file that says what its functions need.
-func statedAlign(piece *program.Piece, functionAlign uint64) uint64 {
-	switch f := piece.Owner(); {
+func statedAlign(outFrag *program.OutputFragment, functionAlign uint64) uint64 {
+	switch f := outFrag.Owner(); {
 	case f.Treatment != program.Free:
 		return minRigidAlign
-	case piece.Func == nil && piece.Parts[len(piece.Parts)-1] != f.Parts[0]:
+	case outFrag.Func == nil && outFrag.Fragments[len(outFrag.Fragments)-1] != f.Fragments[0]:
 		return 1
 	}
 	return functionAlign

@@ -21,16 +21,16 @@ const (
 	AtRandom
 )
 
-// orderPieces returns all code that moves: first the pieces that hold entries,
+// orderFragments returns all code that moves: first the fragments that hold entries,
 // in the chosen order, and then those split from them, in the same order.
-func (c *planner) orderPieces() []program.Piece {
+func (c *planner) orderFragments() []program.OutputFragment {
 	p := c.plan
-	pieces, pieceOf := c.entryPieces()
-	nodes := make([]layout.Node, len(pieces))
-	for i := range pieces {
-		nodes[i] = c.nodeFor(&pieces[i])
+	outFrags, outFragOf := c.entryFragments()
+	nodes := make([]layout.Node, len(outFrags))
+	for i := range outFrags {
+		nodes[i] = c.nodeFor(&outFrags[i])
 	}
-	order := make([]int, len(pieces))
+	order := make([]int, len(outFrags))
 	for i := range order {
 		order[i] = i
 	}
@@ -40,17 +40,17 @@ func (c *planner) orderPieces() []program.Piece {
 	case c.FunctionOrder == ByCount:
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(nodes[j].Count, nodes[i].Count) })
 	case c.FunctionOrder == ByCalls:
-		order = layout.OrderFunctions(nodes, callGraph(p.Program, pieces, pieceOf, c.counts.Calls))
+		order = layout.OrderFunctions(nodes, callGraph(p.Program, outFrags, outFragOf, c.counts.Calls))
 	}
-	ordered := make([]program.Piece, 0, 2*len(pieces))
+	ordered := make([]program.OutputFragment, 0, 2*len(outFrags))
 	for _, i := range order {
-		pieces[i].Worth, pieces[i].Cold = nodes[i].Count, p.Moves[pieces[i].Owner().Index].Evicted
-		ordered = append(ordered, pieces[i])
+		outFrags[i].Worth, outFrags[i].Cold = nodes[i].Count, p.Moves[outFrags[i].Owner().Index].Evicted
+		ordered = append(ordered, outFrags[i])
 	}
 	for _, i := range order {
-		if f := pieces[i].Graph; f != nil {
+		if f := outFrags[i].Graph; f != nil {
 			for index := 1; index < len(f.Layout); index++ {
-				ordered = append(ordered, program.Piece{Func: f.Function, Graph: f, Index: index, Cold: index == len(f.Layout)-1})
+				ordered = append(ordered, program.OutputFragment{Func: f.Function, Graph: f, Index: index, Cold: index == len(f.Layout)-1})
 			}
 		}
 	}
@@ -59,56 +59,56 @@ func (c *planner) orderPieces() []program.Piece {
 	}
 	// Where all functions move, those that did not run must not come between the others.
 	if !p.MayGrow && !c.Shuffle {
-		slices.SortStableFunc(ordered, func(a, b program.Piece) int { return cmp.Compare(c.tier(&a), c.tier(&b)) })
+		slices.SortStableFunc(ordered, func(a, b program.OutputFragment) int { return cmp.Compare(c.tier(&a), c.tier(&b)) })
 	}
 	return ordered
 }
 
-// tier puts the cold pieces of the functions that ran between those and all the rest.
-func (c *planner) tier(piece *program.Piece) int {
+// tier puts the cold fragments of the functions that ran between those and all the rest.
+func (c *planner) tier(outFrag *program.OutputFragment) int {
 	switch {
-	case !c.counts.Of(piece.Owner()).Ran:
+	case !c.counts.Of(outFrag.Owner()).Ran:
 		return 2
-	case piece.Cold:
+	case outFrag.Cold:
 		return 1
 	}
 	return 0
 }
 
-// entryPieces returns the first piece of each free function that moves and each
-// run of other parts that does, and for each part the position of its piece, or -1.
-func (c *planner) entryPieces() (pieces []program.Piece, pieceOf []int) {
+// entryFragments returns the first fragment of each free function that moves and each
+// run of other fragments that does, and for each fragment the position of its fragment, or -1.
+func (c *planner) entryFragments() (outFrags []program.OutputFragment, outFragOf []int) {
 	p := c.plan
-	pieceOf = slices.Repeat([]int{-1}, len(p.Parts))
-	for i := 0; i < len(p.Parts); i++ {
-		switch f := p.Parts[i].Func; {
+	outFragOf = slices.Repeat([]int{-1}, len(p.Fragments))
+	for i := 0; i < len(p.Fragments); i++ {
+		switch f := p.Fragments[i].Func; {
 		case !p.Moves.Has(f):
 		case !p.Moves.Reshapes(f):
 			first := i
-			for pieceOf[i] = len(pieces); p.Parts[i].Glued || p.Parts[i].IsPrefix; pieceOf[i] = len(pieces) {
+			for outFragOf[i] = len(outFrags); p.Fragments[i].Glued || p.Fragments[i].IsPrefix; outFragOf[i] = len(outFrags) {
 				i++
 			}
-			pieces = append(pieces, program.Piece{Parts: p.Parts[first : i+1]})
-		case f.Parts[0] == p.Parts[i]:
-			for _, part := range f.Parts {
-				pieceOf[part.Index] = len(pieces)
+			outFrags = append(outFrags, program.OutputFragment{Fragments: p.Fragments[first : i+1]})
+		case f.Fragments[0] == p.Fragments[i]:
+			for _, frag := range f.Fragments {
+				outFragOf[frag.Index] = len(outFrags)
 			}
-			pieces = append(pieces, program.Piece{Func: f, Graph: c.graphs[f.Index]})
+			outFrags = append(outFrags, program.OutputFragment{Func: f, Graph: c.graphs[f.Index]})
 		}
 	}
-	return pieces, pieceOf
+	return outFrags, outFragOf
 }
 
-// nodeFor weighs a piece by the bytes that the cache must deliver for it: its
+// nodeFor weighs a fragment by the bytes that the cache must deliver for it: its
 // size for each call. A loop runs from the cache, so its rounds do not count.
-func (c *planner) nodeFor(piece *program.Piece) (node layout.Node) {
-	for _, part := range piece.Parts {
-		node.Size += part.Room().Size()
-		if part == part.Func.Parts[0] {
-			node.Count += c.counts.Of(part.Func).Bytes
+func (c *planner) nodeFor(outFrag *program.OutputFragment) (node layout.Node) {
+	for _, frag := range outFrag.Fragments {
+		node.Size += frag.Room().Size()
+		if frag == frag.Func.Fragments[0] {
+			node.Count += c.counts.Of(frag.Func).Bytes
 		}
 	}
-	if f := piece.Graph; f != nil {
+	if f := outFrag.Graph; f != nil {
 		node.Size, node.Count = chain(f.Layout[0]).size(f), c.counts.Of(f.Function).Bytes
 		if f.Weighted {
 			node.Count = f.Blocks[0].Count * min(node.Size, maxWeighedSize)
@@ -120,12 +120,12 @@ func (c *planner) nodeFor(piece *program.Piece) (node layout.Node) {
 // maxWeighedSize keeps the product of a size and a count in range.
 const maxWeighedSize = 1 << 15
 
-func callGraph(p *program.Program, pieces []program.Piece, pieceOf []int, calls []program.Call) []layout.Call {
-	offsets := map[*program.Graph][]uint64{} // of each block in its function's first piece
-	offsetOf := func(piece *program.Piece, site addr.In) uint64 {
-		f := piece.Graph
+func callGraph(p *program.Program, outFrags []program.OutputFragment, outFragOf []int, calls []program.Call) []layout.Call {
+	offsets := map[*program.Graph][]uint64{} // of each block in its function's first fragment
+	offsetOf := func(outFrag *program.OutputFragment, site addr.In) uint64 {
+		f := outFrag.Graph
 		if f == nil {
-			return uint64(site - piece.Parts[0].Start)
+			return uint64(site - outFrag.Fragments[0].Start)
 		}
 		if offsets[f] == nil {
 			offsets[f] = make([]uint64, len(f.Blocks))
@@ -141,10 +141,10 @@ func callGraph(p *program.Program, pieces []program.Piece, pieceOf []int, calls 
 	}
 	graph := make([]layout.Call, 0, len(calls))
 	for _, call := range calls {
-		from, to := p.PartAt(call.From), p.PartAt(call.To)
-		if from != nil && to != nil && pieceOf[from.Index] >= 0 && pieceOf[to.Index] >= 0 {
-			caller := pieceOf[from.Index]
-			graph = append(graph, layout.Call{From: caller, To: pieceOf[to.Index], Count: call.Count, Offset: offsetOf(&pieces[caller], call.From)})
+		from, to := p.FragmentAt(call.From), p.FragmentAt(call.To)
+		if from != nil && to != nil && outFragOf[from.Index] >= 0 && outFragOf[to.Index] >= 0 {
+			caller := outFragOf[from.Index]
+			graph = append(graph, layout.Call{From: caller, To: outFragOf[to.Index], Count: call.Count, Offset: offsetOf(&outFrags[caller], call.From)})
 		}
 	}
 	return graph

@@ -9,22 +9,22 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// Sizer returns the size of a function's first piece.
+// Sizer returns the size of a function's first fragment.
 type Sizer func(*program.Graph) uint64
 
-// KeepWithinRoom moves blocks to a second piece until the first fits where the
+// KeepWithinRoom moves blocks to a second fragment until the first fits where the
 // function is, and reports whether it does. Blocks that the compiler had split
 // off go first. Of the others, only those go that no stack trace can name.
 func KeepWithinRoom(p *program.Program, f *program.Graph, size Sizer) bool {
 	const rounds = 4
-	room := f.Parts[0].Room().Size()
-	evict(f, func(c chain) bool { return f.Blocks[c[0]].Part > 0 && c.count(f) == 0 })
+	room := f.Fragments[0].Room().Size()
+	evict(f, func(c chain) bool { return f.Blocks[c[0]].Fragment > 0 && c.count(f) == 0 })
 	for round := 0; ; round++ {
 		now := size(f)
-		if now <= room || round == rounds || f.Parts[0].Unsplit {
+		if now <= room || round == rounds || f.Fragments[0].Unsplit {
 			return now <= room
 		}
-		candidates := slices.DeleteFunc(chainsOf(f)[1:], func(c chain) bool { return f.Blocks[c[0]].Part == 0 && c.showsInTraces(p, f) })
+		candidates := slices.DeleteFunc(chainsOf(f)[1:], func(c chain) bool { return f.Blocks[c[0]].Fragment == 0 && c.showsInTraces(p, f) })
 		slices.SortStableFunc(candidates, func(a, b chain) int {
 			return cmp.Or(cmp.Compare(a.count(f), b.count(f)), cmp.Compare(b.size(f), a.size(f)))
 		})
@@ -37,7 +37,7 @@ func KeepWithinRoom(p *program.Program, f *program.Graph, size Sizer) bool {
 	}
 }
 
-// evict moves some chains, but not the entry's, from the first piece to the end of the second.
+// evict moves some chains, but not the entry's, from the first fragment to the end of the second.
 func evict(f *program.Graph, chosen func(chain) bool) {
 	var kept, evicted []chain
 	for i, c := range chainsOf(f) {
@@ -58,7 +58,7 @@ func (c chain) showsInTraces(p *program.Program, f *program.Graph) bool {
 	for _, id := range c {
 		b := &f.Blocks[id]
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-			if p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Call || inst.Flow == isa.IndirectCall || inst.Flow >= isa.Trap {
+			if p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow == isa.Call || inst.Flow == isa.IndirectCall || inst.Flow >= isa.Trap {
 				return true
 			}
 		}

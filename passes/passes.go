@@ -21,7 +21,7 @@ type Config struct {
 	OrderBlocks, ReverseBlocks bool
 	Split, SplitAllCold        bool
 	KeepLandingPads            bool
-	BypassStubs                bool
+	BypassPLT                  bool
 	// Reuse lets new code take the place of old, where that is safe, and saves a page or ReuseAlways is set.
 	Reuse, ReuseAlways bool
 	// HugePage, unless it is 0, is the size of the pages that the hot code must lie on, in a new segment.
@@ -53,23 +53,23 @@ func functionPasses() []pass {
 	return []pass{
 		// This one comes first, since it changes the edges that the others go by.
 		{"thread jumps", func(c *planner, f *program.Graph) bool { return c.Shuffle || f.Weighted }, threadJumps},
-		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassStubs && (c.Shuffle || f.Weighted) }, bypassStubs},
+		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassPLT && (c.Shuffle || f.Weighted) }, bypassPLT},
 		{"order blocks", func(c *planner, f *program.Graph) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 		{"reverse blocks", func(c *planner, _ *program.Graph) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
 		{"split", func(c *planner, f *program.Graph) bool { return c.maySplit(f) && f.Weighted }, splitCold},
 		{"split as compiled", func(c *planner, f *program.Graph) bool {
 			return c.maySplit(f) && c.counts.Of(f.Function).Ran && !f.Weighted && !c.ReverseBlocks
 		}, splitAsCompiled},
-		{"relay cold branches", func(c *planner, f *program.Graph) bool { return f.Weighted && len(f.Layout) > 1 && c.plan.MayPad }, relayColdBranches},
+		{"add branch islands", func(c *planner, f *program.Graph) bool { return f.Weighted && len(f.Layout) > 1 && c.plan.MayPad }, addBranchIslands},
 		{"keep within room", func(c *planner, _ *program.Graph) bool { return c.plan.FixedEntries && !c.Shuffle },
 			func(c *planner, f *program.Graph) { KeepWithinRoom(c.plan.Program, f, c.Size) }},
 		{"shuffle", func(c *planner, _ *program.Graph) bool { return c.Shuffle }, shuffleBlocks},
-		{"join pieces", func(c *planner, _ *program.Graph) bool { return c.plan.Far == program.AllFar }, joinPieces},
+		{"join fragments", func(c *planner, _ *program.Graph) bool { return c.plan.Far == program.AllFar }, joinFragments},
 	}
 }
 
 func (c *planner) maySplit(f *program.Graph) bool {
-	return c.Split && !c.Shuffle && !f.Parts[0].Unsplit
+	return c.Split && !c.Shuffle && !f.Fragments[0].Unsplit
 }
 
 // Run plans a new layout for a program.
@@ -96,7 +96,7 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 			return nil, err
 		}
 	}
-	plan.Pieces = c.orderPieces()
+	plan.OutputFragments = c.orderFragments()
 	return plan, nil
 }
 

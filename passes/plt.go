@@ -6,33 +6,33 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// bypassStubs lets the calls to PLT entries that ran go through the GOT
+// bypassPLT lets the calls to PLT entries that ran go through the GOT
 // themselves, which saves a jump and the entry's cache line. Lazy binding still
 // works, since an unbound slot leads to the rest of the entry.
-func bypassStubs(c *planner, f *program.Graph) {
+func bypassPLT(c *planner, f *program.Graph) {
 	p := c.plan.Program
 	var inst isa.Inst
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		part := f.Parts[b.Part]
-		if b.Count == 0 && !c.Shuffle || !callsStub(p, part.RefsIn(b.Body())) {
+		frag := f.Fragments[b.Fragment]
+		if b.Count == 0 && !c.Shuffle || !callsPLT(p, frag.RefsIn(b.Body())) {
 			continue
 		}
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-			code := part.Bytes(at)
-			if p.Arch.Decode(code, at, &inst); inst.Flow != isa.Call || !mayBypass(p.Stubs[inst.Target]) {
+			code := frag.Bytes(at)
+			if p.Arch.Decode(code, at, &inst); inst.Flow != isa.Call || !mayBypass(p.PLT[inst.Target]) {
 				continue
 			}
-			if direct := p.Arch.BypassStub(code, p.File.SectionAt(inst.Target).From(inst.Target), inst.Target); direct != nil {
+			if direct := p.Arch.BypassPLT(code, p.File.SectionAt(inst.Target).From(inst.Target), inst.Target); direct != nil {
 				f.AddEdit(program.BlockID(id), program.Edit{At: at, Code: direct, Replaces: inst.Len})
 			}
 		}
 	}
 }
 
-func callsStub(p *program.Program, refs []program.Ref) bool {
+func callsPLT(p *program.Program, refs []program.Ref) bool {
 	for _, ref := range refs {
-		if ref.Use == program.Calls && p.PartAt(ref.Target) == nil {
+		if ref.Use == program.Calls && p.FragmentAt(ref.Target) == nil {
 			return true
 		}
 	}

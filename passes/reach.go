@@ -35,11 +35,11 @@ func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program 
 		p.Far = program.AllFar
 	}
 	for _, f := range p.Functions {
-		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return leavesUncalled(p, part) })
-		for _, part := range f.Parts {
-			part.KeepsBody = true
+		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool { return leavesUncalled(p, frag) })
+		for _, frag := range f.Fragments {
+			frag.KeepsBody = true
 			if stays {
-				part.Restrict(program.Pinned, reasonFar)
+				frag.Restrict(program.Pinned, reasonFar)
 				f.Restrict(program.Pinned, reasonFar)
 			}
 		}
@@ -47,15 +47,15 @@ func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program 
 	return p
 }
 
-// leavesUncalled tells a part that goes on in another function in some way that, unlike a call, must keep every register.
-func leavesUncalled(p *program.Program, part *program.Part) bool {
-	return part.Falls || slices.ContainsFunc(part.Refs, func(ref program.Ref) bool {
-		to := p.PartAt(ref.Target)
-		return ref.Use == program.Jumps && to != nil && to.Func != part.Func && (ref.Target != to.Func.Entry() || to.Unexplained)
+// leavesUncalled tells a fragment that goes on in another function in some way that, unlike a call, must keep every register.
+func leavesUncalled(p *program.Program, frag *program.InputFragment) bool {
+	return frag.Falls || slices.ContainsFunc(frag.Refs, func(ref program.Ref) bool {
+		to := p.FragmentAt(ref.Target)
+		return ref.Use == program.Jumps && to != nil && to.Func != frag.Func && (ref.Target != to.Func.Entry() || to.Unexplained)
 	})
 }
 
-// joinPieces keeps a function in one piece, where two might lie too far apart.
-func joinPieces(_ *planner, f *program.Graph) {
+// joinFragments keeps a function in one piece, where two might lie too far apart.
+func joinFragments(_ *planner, f *program.Graph) {
 	f.Layout = [][]program.BlockID{slices.Concat(f.Layout...)}
 }

@@ -14,7 +14,7 @@ const maxStretches = 8
 // reusesText reports whether the functions that move are to take the place of old code.
 func (c *planner) reusesText(moving []*program.Function) bool {
 	p := c.plan
-	possible := p.MayReuseText && !p.Unrelocated && len(p.Space) == 0
+	possible := p.MayReuseText && !p.NoRelocs && len(p.Space) == 0
 	return possible && c.Reuse && !c.Shuffle && (c.ReuseAlways || totalSize(moving) > p.Arch.PageSize())
 }
 
@@ -23,9 +23,9 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	p := c.plan
 	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
 	text, kept := p.File.Section(".text"), p.Kept(canMove)
-	usable := make([]bool, len(p.Parts))
-	for i, part := range p.Parts {
-		usable[i] = part.Section == text && canMove(part.Func) && !kept[part.Func]
+	usable := make([]bool, len(p.Fragments))
+	for i, frag := range p.Fragments {
+		usable[i] = frag.Section == text && canMove(frag.Func) && !kept[frag.Func]
 	}
 	evict := func(f *program.Function) {
 		if !p.Moves.Has(f) && canMove(f) {
@@ -35,9 +35,9 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	}
 	for range maxStretches {
 		stretch := bestStretch(p, usable, hotSize)
-		for _, part := range stretch {
-			evict(part.Func)
-			usable[part.Index], hotSize = false, hotSize-min(hotSize, part.Room().Size())
+		for _, frag := range stretch {
+			evict(frag.Func)
+			usable[frag.Index], hotSize = false, hotSize-min(hotSize, frag.Room().Size())
 		}
 		if hotSize == 0 {
 			break
@@ -47,11 +47,11 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	// What leans on a function that moves would keep its old copy, so it moves too.
 	leaning := map[*program.Function][]*program.Function{}
 	var work []*program.Function
-	for _, part := range p.Parts {
-		if p.Moves.Has(part.Func) {
-			work = append(work, part.Func)
+	for _, frag := range p.Fragments {
+		if p.Moves.Has(frag.Func) {
+			work = append(work, frag.Func)
 		} else {
-			p.Leans(part, func(on *program.Part) { leaning[on.Func] = append(leaning[on.Func], part.Func) })
+			p.Leans(frag, func(on *program.InputFragment) { leaning[on.Func] = append(leaning[on.Func], frag.Func) })
 		}
 	}
 	for ; len(work) > 0; work = work[1:] {
@@ -65,34 +65,34 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	return evicted
 }
 
-// bestStretch returns the adjacent usable parts that have that much room
+// bestStretch returns the adjacent usable fragments that have that much room
 // with the fewest bytes to evict, or else those that have the most room.
-func bestStretch(p *program.Plan, usable []bool, size uint64) (best []*program.Part) {
-	parts := p.Parts
+func bestStretch(p *program.Plan, usable []bool, size uint64) (best []*program.InputFragment) {
+	frags := p.Fragments
 	var room, cost, bestRoom, bestCost uint64
-	costOf := func(part *program.Part) uint64 {
-		if p.Moves.Has(part.Func) {
+	costOf := func(frag *program.InputFragment) uint64 {
+		if p.Moves.Has(frag.Func) {
 			return 0
 		}
-		return part.Size()
+		return frag.Size()
 	}
-	for first, last := 0, 0; last < len(parts); last++ {
+	for first, last := 0, 0; last < len(frags); last++ {
 		if !usable[last] {
 			first, room, cost = last+1, 0, 0
 			continue
 		}
-		room, cost = room+parts[last].Room().Size(), cost+costOf(parts[last])
-		for ; first < last && room-parts[first].Room().Size() >= size; first++ {
-			room, cost = room-parts[first].Room().Size(), cost-costOf(parts[first])
+		room, cost = room+frags[last].Room().Size(), cost+costOf(frags[last])
+		for ; first < last && room-frags[first].Room().Size() >= size; first++ {
+			room, cost = room-frags[first].Room().Size(), cost-costOf(frags[first])
 		}
 		if enough := min(room, size); enough > bestRoom || enough == bestRoom && cost < bestCost {
-			best, bestRoom, bestCost = parts[first:last+1], enough, cost
+			best, bestRoom, bestCost = frags[first:last+1], enough, cost
 		}
 	}
 	return best
 }
 
-// hotSize estimates the room that the first pieces of the functions take, with their padding.
+// hotSize estimates the room that the first fragments of the functions take, with their padding.
 func (c *planner) hotSize(moving []*program.Function) (size uint64) {
 	const perFunction, share = 16, 16
 	for _, f := range moving {

@@ -32,13 +32,13 @@ func (c *planner) selectFunctions() (moving []*program.Function) {
 		move(f, eviction(f))
 	}
 	for i := 0; i < len(moving); i++ {
-		for _, part := range moving[i].Parts {
-			if part.Glued {
-				next := p.Parts[part.Index+1].Func
+		for _, frag := range moving[i].Fragments {
+			if frag.Glued {
+				next := p.Fragments[frag.Index+1].Func
 				move(next, freest(next))
 			}
-			if part.Index > 0 && p.Parts[part.Index-1].Glued {
-				previous := p.Parts[part.Index-1].Func
+			if frag.Index > 0 && p.Fragments[frag.Index-1].Glued {
+				previous := p.Fragments[frag.Index-1].Func
 				move(previous, freest(previous))
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// shuffleBlocks orders a function's blocks at random, and cuts them into up to three pieces.
+// shuffleBlocks orders a function's blocks at random, and cuts them into up to three fragments.
 func shuffleBlocks(c *planner, f *program.Graph) {
 	random := rand.New(rand.NewPCG(c.Seed, uint64(f.Entry())))
 	chains := chainsOf(f)
@@ -39,13 +39,13 @@ func shuffleKeepingTraces(c *planner, f *program.Graph, chains []chain, random *
 		}
 		f.Layout = [][]program.BlockID{join(order)}
 		if !p.FixedEntries {
-			if !f.Parts[0].Unsplit && random.IntN(4) == 0 {
+			if !f.Fragments[0].Unsplit && random.IntN(4) == 0 {
 				evict(f, func(ch chain) bool { return random.IntN(2) == 0 && !ch.showsInTraces(p, f) })
 			}
 			return
 		}
-		// A new piece needs a symbol, and only a prefix has one to spare.
-		if p.Prefix(f.Function) == nil && len(f.Parts) == 1 && c.Size(f) > f.Parts[0].Room().Size() {
+		// A new fragment needs a symbol, and only a prefix has one to spare.
+		if p.Prefix(f.Function) == nil && len(f.Fragments) == 1 && c.Size(f) > f.Fragments[0].Room().Size() {
 			continue
 		}
 		if KeepWithinRoom(p, f, c.Size) {

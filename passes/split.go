@@ -6,12 +6,12 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// farJumpCost is how many bytes a jump grows by when its target leaves the piece.
+// farJumpCost is how many bytes a jump grows by when its target leaves the fragment.
 const farJumpCost = 4
 
-// splitCold moves the blocks that never ran to a piece of their own, if that makes the hot piece smaller.
+// splitCold moves the blocks that never ran to a fragment of their own, if that makes the hot fragment smaller.
 func splitCold(c *planner, f *program.Graph) {
-	isLandingPad := func(id program.BlockID) bool { return f.Blocks[id].Ways&program.ByUnwinder != 0 }
+	isLandingPad := func(id program.BlockID) bool { return f.Blocks[id].RefKinds&program.ByUnwinder != 0 }
 	chains := chainsOf(f)
 	lastHot := 0
 	for i, ch := range chains {
@@ -48,7 +48,7 @@ func splitCold(c *planner, f *program.Graph) {
 func splitAsCompiled(_ *planner, f *program.Graph) {
 	var hot, cold []chain
 	for i, ch := range chainsOf(f) {
-		if i == 0 || f.Blocks[ch[0]].Part == 0 {
+		if i == 0 || f.Blocks[ch[0]].Fragment == 0 {
 			hot = append(hot, ch)
 		} else {
 			cold = append(cold, ch)

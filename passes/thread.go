@@ -14,7 +14,7 @@ func threadJumps(c *planner, f *program.Graph) {
 		for e := range b.Edges {
 			for hops := 0; hops < maxThreadedJumps && e.To != program.Outside && !(b.Sticky && e == &b.Next); hops++ {
 				via := &f.Blocks[e.To]
-				if via.BodySize > 0 || via.Exit != program.Goto || via == b || via.KeepsJump || via.Ways&program.AsSite != 0 {
+				if via.BodySize > 0 || via.Exit != program.Goto || via == b || via.KeepsJump || via.RefKinds&program.AsSite != 0 {
 					break
 				}
 				bypassed[e.To] = true
@@ -33,7 +33,7 @@ func threadJumps(c *planner, f *program.Graph) {
 		}
 	}
 	for id := 1; id < len(f.Blocks); id++ {
-		if b := &f.Blocks[id]; bypassed[id] && !reached[id] && b.Ways == 0 {
+		if b := &f.Blocks[id]; bypassed[id] && !reached[id] && b.RefKinds == 0 {
 			if b.Exit, b.Count = program.Stop, 0; c.Shuffle {
 				b.Exit = program.Trap
 			}

@@ -138,14 +138,14 @@ func (c *counting) describeWithTargets(out *table.Output) *counters.Description 
 	move := func(a addr.In) {
 		if now := out.Map.Entry(a); now != a.Unmoved() {
 			d.Moves = append(d.Moves, counters.Move{Out: now, In: a})
-		} else if gate, has := out.Map.PublicGates[a]; has {
-			d.Moves = append(d.Moves, counters.Move{Out: gate, In: a})
+		} else if thunk, has := out.Map.PublicThunks[a]; has {
+			d.Moves = append(d.Moves, counters.Move{Out: thunk, In: a})
 		}
 	}
-	for _, part := range out.Program.Parts {
-		move(part.Start)
-		for _, label := range part.Labels {
-			if label.Ways&^(program.ByOwnJump|program.AsSite) != 0 {
+	for _, frag := range out.Program.Fragments {
+		move(frag.Start)
+		for _, label := range frag.Labels {
+			if label.RefKinds&^(program.ByOwnJump|program.AsSite) != 0 {
 				move(label.At)
 			}
 		}

@@ -44,8 +44,8 @@ func newKernelCounting(k *kernel.Kernel, opts *InstrumentOptions) (*kernelCounti
 
 func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err error) {
 	plan := placed.Plan.Clone()
-	c.countersOf, c.wanted = placed.CountersOf, countFunctions(plan.Pieces)
-	rankByAddress(plan.Pieces)
+	c.countersOf, c.wanted = placed.CountersOf, countFunctions(plan.OutputFragments)
+	rankByAddress(plan.OutputFragments)
 	c.idAt, err = kernel.TakeSpace(plan, uint64(memdump.IDSize))
 	return plan, err
 }
@@ -53,7 +53,7 @@ func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err er
 func (c *kernelCounting) limits() []table.Limited { return []table.Limited{c} }
 
 func (c *kernelCounting) number(numbered *probes.Numbered, warnings []string) error {
-	c.countersOf, c.placed, c.counting = nil, numbered.Description, countFunctions(numbered.Plan.Pieces)
+	c.countersOf, c.placed, c.counting = nil, numbered.Description, countFunctions(numbered.Plan.OutputFragments)
 	if c.placed.Counters == 0 {
 		return errors.New(strings.Join(append([]string{"no function can take probes"}, warnings...), "; "))
 	}
@@ -68,15 +68,15 @@ func (c *kernelCounting) describe(result *Result, _ layout) error {
 
 // rankByAddress makes the functions that are left out neighbours. Scattered ones
 // would cut the space that the others leave into holes too small for code that has grown.
-func rankByAddress(pieces []program.Piece) {
-	for i := range pieces {
-		pieces[i].Worth = ^uint64(pieces[i].Owner().Entry())
+func rankByAddress(outFrags []program.OutputFragment) {
+	for i := range outFrags {
+		outFrags[i].Worth = ^uint64(outFrags[i].Owner().Entry())
 	}
 }
 
-func countFunctions(pieces []program.Piece) (count uint64) {
-	for i := range pieces {
-		if pieces[i].Index == 0 {
+func countFunctions(outFrags []program.OutputFragment) (count uint64) {
+	for i := range outFrags {
+		if outFrags[i].Index == 0 {
 			count++
 		}
 	}

@@ -143,7 +143,7 @@ func (opts *Options) passConfig() passes.Config {
 		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll,
 		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
 		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
-		BypassStubs: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
+		BypassPLT: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
 		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder), CheckEachPass: opts.Verify,
 	}
 	if opts.Hugify {

@@ -34,7 +34,7 @@ type Options struct {
 	Splitting     Splitting
 	Reuse         Reuse
 
-	// KeepLandingPads leaves exception landing pads in a function's hot part.
+	// KeepLandingPads leaves exception landing pads in a function's hot fragment.
 	KeepLandingPads bool
 	// KeepPLTCalls leaves calls to other files going through the PLT. Without
 	// it, those that ran go through the GOT directly.
@@ -88,7 +88,7 @@ const (
 	FunctionsAtRandom // depends on Options.Seed
 )
 
-// Splitting says which blocks leave a function for its cold part.
+// Splitting says which blocks leave a function for its cold fragment.
 type Splitting int
 
 // The ways to split.

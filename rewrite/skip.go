@@ -51,18 +51,18 @@ func (list skipList) pin(p *program.Draft) {
 	if len(list.patterns) == 0 {
 		return
 	}
-	skip := func(part *program.Part, name string) {
-		part.Restrict(program.Pinned, "it was asked to be skipped")
-		part.NoProbes = true
+	skip := func(frag *program.InputFragment, name string) {
+		frag.Restrict(program.Pinned, "it was asked to be skipped")
+		frag.NoProbes = true
 		list.skipped[name] = true
 	}
-	for part, names := range attach.Aliases(p.Program) {
-		if name := attach.AddressName(part.Start); list.names[name] {
-			skip(part, name)
+	for frag, names := range attach.Aliases(p.Program) {
+		if name := attach.AddressName(frag.Start); list.names[name] {
+			skip(frag, name)
 		}
 		for _, name := range names {
 			if list.names[name] || list.expression != nil && list.expression.MatchString(name) {
-				skip(part, name)
+				skip(frag, name)
 			}
 		}
 	}

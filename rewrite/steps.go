@@ -123,7 +123,7 @@ func (j *job) trim(plan *program.Plan, assembler *emit.Assembler, tables []table
 			limited = append(limited, l)
 		}
 	}
-	trimmed, warnings, err := emit.Fit(j.pool, plan, assembler, limited)
+	trimmed, warnings, err := emit.TrimToBudget(j.pool, plan, assembler, limited)
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}

@@ -97,14 +97,14 @@ func (c *arm64Code) loadAddress(dst int16, fill filler) {
 	c.emit(arm64.AADRP, obj.Addr{Type: obj.TYPE_BRANCH}, register(dst))
 	fill(isa.Page)
 	c.emit(arm64.AADD, immediate(1), register(dst))
-	fill(isa.Piece)
+	fill(isa.LowBits)
 }
 
 // loadNumber sets the low bits of dst, 16 at a time, and clears the rest.
 func (c *arm64Code) loadNumber(dst int16, bits int, fill filler) {
 	for op, shift := arm64.AMOVZ, 0; shift < bits; op, shift = arm64.AMOVK, shift+16 {
 		c.emit(op, immediate(1<<shift), register(dst))
-		fill(isa.Piece)
+		fill(isa.LowBits)
 	}
 }
 

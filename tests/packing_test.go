@@ -104,7 +104,7 @@ int main(int argc, char **argv) { split(argc); }`))
 	harness.Must(t, app+".opt")
 	after := harness.ReadELF(t, app+".opt")
 	was, is := before.Symbol(t, "split"), after.Symbol(t, "split")
-	if is.Value == was.Value || is.Size > was.Size || is.Size < was.Size*3/4 || !slices.ContainsFunc(after.Symtab, isColdPartOf("split")) {
+	if is.Value == was.Value || is.Size > was.Size || is.Size < was.Size*3/4 || !slices.ContainsFunc(after.Symtab, isColdFragmentOf("split")) {
 		t.Errorf("want it moved, and split as it was: %+v became %+v", was, is)
 	}
 }

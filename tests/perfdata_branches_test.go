@@ -69,7 +69,7 @@ func (s steppedFile) truth() (all, needed harness.Counts) {
 	return all, needed
 }
 
-func isStub(name string) bool { return strings.Contains(strings.ToLower(name), "plt") }
+func isPLTEntry(name string) bool { return strings.Contains(strings.ToLower(name), "plt") }
 
 // transfersOf reads branch records, and takes PLT entries to lie outside the file.
 func transfersOf(t *testing.T, fdata string) harness.Counts {
@@ -77,7 +77,7 @@ func transfersOf(t *testing.T, fdata string) harness.Counts {
 	counts := harness.Counts{}
 	for transfer, count := range harness.ParseCounts(t, strings.TrimPrefix(fdata, "boltedcollection\n")) {
 		for _, place := range []*harness.Place{&transfer.From, &transfer.To} {
-			if isStub(place.Function) {
+			if isPLTEntry(place.Function) {
 				*place = harness.Place{}
 			}
 		}
@@ -131,7 +131,7 @@ func mispredictions(fdata string) map[string]int64 {
 	for line := range strings.Lines(fdata) {
 		var count int64
 		words := strings.Fields(line)
-		if fmt.Sscan(words[6], &count); words[0] == "1" && !isStub(words[1]) {
+		if fmt.Sscan(words[6], &count); words[0] == "1" && !isPLTEntry(words[1]) {
 			counts[words[1]] += count
 		}
 	}
@@ -230,7 +230,7 @@ func expectSameSamples(t *testing.T, original string, run, truth harness.Stepped
 		for line := range strings.Lines(converted(t, original, run.WriteSamples(t))) {
 			var function string
 			var offset, count int64
-			if _, err := fmt.Sscanf(line, "1 %s %x %d", &function, &offset, &count); err == nil && !isStub(function) {
+			if _, err := fmt.Sscanf(line, "1 %s %x %d", &function, &offset, &count); err == nil && !isPLTEntry(function) {
 				counts[fmt.Sprintf("%s+%#x", function, offset)] = count
 			}
 		}

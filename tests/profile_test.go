@@ -63,7 +63,7 @@ func TestFunctionThatIsOnlyCalledStaysWhole(t *testing.T) {
 	}
 	optimized := program.Derive(t, func(in, out string) { gobolt.Optimize(t, in, out, "--data", profile) })
 	optimized.Expect(t, program.Output(t), "optimized")
-	if split := slices.ContainsFunc(harness.ReadELF(t, optimized.Main()).Symtab, isColdPartOf("hot_0")); split || !moved(t, program, optimized, "hot_0") {
+	if split := slices.ContainsFunc(harness.ReadELF(t, optimized.Main()).Symtab, isColdFragmentOf("hot_0")); split || !moved(t, program, optimized, "hot_0") {
 		t.Errorf("want hot_0 moved whole; split is %v", split)
 	}
 }
@@ -151,7 +151,7 @@ func TestBoltFlagsTakeEffect(t *testing.T) {
 		outputs = append(outputs, output)
 	}
 	for flags, want := range map[string]bool{"-reorder-blocks=ext-tsp": false, "-reorder-blocks=ext-tsp -split-functions": true} {
-		split := slices.ContainsFunc(harness.ReadELF(t, with(flags).Main()).Symtab, isColdPartOf("hot_0"))
+		split := slices.ContainsFunc(harness.ReadELF(t, with(flags).Main()).Symtab, isColdFragmentOf("hot_0"))
 		if split != want {
 			t.Errorf("%s: hot_0 split is %v", flags, split)
 		}
@@ -161,7 +161,7 @@ func TestBoltFlagsTakeEffect(t *testing.T) {
 	}
 }
 
-func isColdPartOf(name string) func(elf.Symbol) bool {
+func isColdFragmentOf(name string) func(elf.Symbol) bool {
 	return func(symbol elf.Symbol) bool { return strings.HasPrefix(symbol.Name, name+".cold") }
 }
 

@@ -19,7 +19,7 @@ var recklessEdits = []struct{ file, old, new string }{
 	{"internal/lift/safeguards.go", "l.freezeCopyableRanges(stored)", ""},
 	{"internal/lift/scan.go", "s.noteHiddenRefs(r)", "_ = r"},
 	{"internal/lift/switches.go", "maxMarkers = 1 << 10", "maxMarkers = 0"},
-	{"emit/oldcode.go", "m.Gates[part.Start] = part.Start.Unmoved()", ""},
+	{"emit/oldcode.go", "m.EntryThunks[frag.Start] = frag.Start.Unmoved()", ""},
 }
 
 // buildReckless builds gobolt with those edits laid over its source.

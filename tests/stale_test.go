@@ -58,7 +58,7 @@ func TestProfileOfAnEarlierBuild(t *testing.T) {
 			}
 			symbols := harness.ReadELF(t, optimized.Main()).Symtab
 			for _, name := range []string{"unchanged", "edited", "has_new_name"} {
-				if !slices.ContainsFunc(symbols, isColdPartOf(name)) {
+				if !slices.ContainsFunc(symbols, isColdFragmentOf(name)) {
 					t.Errorf("the rare blocks of %s were not split off", name)
 				}
 			}

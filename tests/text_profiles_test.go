@@ -129,8 +129,8 @@ func withinFunctions(counts harness.Counts) harness.Counts {
 	return within
 }
 
-// withoutStubs leaves out what happens in the PLT, which is never rewritten.
-func withoutStubs(counts harness.Counts) harness.Counts {
+// withoutPLTEntries leaves out what happens in the PLT, which is never rewritten.
+func withoutPLTEntries(counts harness.Counts) harness.Counts {
 	maps.DeleteFunc(counts, func(t harness.Transfer, _ int64) bool {
 		return strings.Contains(strings.ToLower(t.From.Function), "plt")
 	})
@@ -183,9 +183,9 @@ func TestTextProfilesPreaggregated(t *testing.T) {
 	forTextCases(t, func(c textCase) {
 		traced := c.trace()
 		fdata := c.perf2bolt(traced.joined)
-		want := withoutStubs(harness.ParseCounts(c, fdata))
-		c.expectCounts("T and R", withoutStubs(c.counts(traced.joined)), want)
-		c.expectCounts("B, F and f", withoutStubs(c.counts(traced.separate)), want)
+		want := withoutPLTEntries(harness.ParseCounts(c, fdata))
+		c.expectCounts("T and R", withoutPLTEntries(c.counts(traced.joined)), want)
+		c.expectCounts("B, F and f", withoutPLTEntries(c.counts(traced.separate)), want)
 		// No edge that llvm-bolt keeps of perf2bolt's records is lost from ours.
 		c.expectCounts("through llvm-bolt", c.counts(c.boltYAML(c.convert(traced.joined, "fdata"))), c.counts(c.boltYAML(fdata)))
 		c.expectUntidyIsSame(traced.joined, 0)

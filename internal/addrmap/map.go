@@ -22,8 +22,8 @@ type Map struct {
 	Forwarders []addr.Range
 	// Identities are the moved places whose old address is still the one that pointers hold.
 	Identities map[addr.In]bool
-	// Gates are where direct calls and jumps to some functions go first. Those in PublicGates are also the function's address.
-	Gates, PublicGates map[addr.In]addr.Out
+	// EntryThunks are where direct calls and jumps to some functions go first. Those in PublicThunks are also the function's address.
+	EntryThunks, PublicThunks map[addr.In]addr.Out
 	// TableCopies are the jump tables of which moved code has copies, by output address.
 	TableCopies []TableCopy
 
@@ -47,7 +47,7 @@ type run struct{ fragment, first, end uint32 }
 
 // New returns a map in which the fragments moved.
 func New(fragments []Fragment) *Map {
-	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}, Gates: map[addr.In]addr.Out{}, PublicGates: map[addr.In]addr.Out{}}
+	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}, EntryThunks: map[addr.In]addr.Out{}, PublicThunks: map[addr.In]addr.Out{}}
 	slices.SortFunc(m.Fragments, func(a, b Fragment) int { return cmp.Compare(a.Start, b.Start) })
 	var starts []addr.In
 	for i := range fragments {
@@ -137,16 +137,16 @@ func (m *Map) Pointer(a addr.In) addr.Out {
 	if m.Identities[a] {
 		return a.Unmoved()
 	}
-	if gate, has := m.PublicGates[a]; has {
-		return gate
+	if thunk, has := m.PublicThunks[a]; has {
+		return thunk
 	}
 	return m.Entry(a)
 }
 
 // Transfer returns where a direct call or jump to a goes now.
 func (m *Map) Transfer(a addr.In) addr.Out {
-	if gate, has := m.Gates[a]; has {
-		return gate
+	if thunk, has := m.EntryThunks[a]; has {
+		return thunk
 	}
 	return m.Entry(a)
 }

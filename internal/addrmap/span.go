@@ -39,14 +39,14 @@ func (s *Span) OutRange() addr.OutRange {
 // their places in it when its range is moved.
 type Fragment struct {
 	addr.OutRange
-	// Owner is the input address of the function, or first part, that it came from.
+	// Owner is the input address of the function, or first fragment, that it came from.
 	Owner addr.In
-	// Piece is 0 for the fragment with the entry, and counts those split from it.
-	Piece int
+	// Index is 0 for the fragment with the entry, and counts those split from it.
+	Index int
 	// Whole says that it is one stretch of the input, moved as it was.
 	Whole bool
-	// Gate says that it is none of Owner's code, but runs before it.
-	Gate bool
+	// EntryThunk says that it is none of Owner's code, but runs before it.
+	EntryThunk bool
 
 	spans []packedSpan
 }

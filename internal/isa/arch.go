@@ -43,8 +43,8 @@ type Reader interface {
 	Decode(code []byte, at addr.In, inst *Inst)
 	// DecodeMade is Decode for code that a Writer made. It takes for one instruction what stands for one.
 	DecodeMade(code []byte, at addr.In, inst *Inst)
-	// StubSlot returns the slot through which the PLT entry at the start of code jumps, or 0.
-	StubSlot(code []byte, at addr.In) addr.In
+	// PLTSlot returns the slot through which the PLT entry at the start of code jumps, or 0.
+	PLTSlot(code []byte, at addr.In) addr.In
 	// Effects says what a probe beside that instruction must mind.
 	Effects(code []byte) Effects
 	// Fingerprint gives two numbers for that instruction, which stored profiles depend on. One stands
@@ -79,9 +79,9 @@ type Writer interface {
 	// Invert returns the opposite condition.
 	Invert(cond Cond) Cond
 
-	// BypassStub returns what may replace the direct call inst to a PLT
+	// BypassPLT returns what may replace the direct call inst to a PLT
 	// entry, given with its address, and does the entry's work too; or nil.
-	BypassStub(inst []byte, stub []byte, stubAt addr.In) *Snippet
+	BypassPLT(inst []byte, pltEntry []byte, entryAt addr.In) *Snippet
 
 	// WidePatchSite returns the longest form of a Jump to target, or of a Nop
 	// that may be patched into that jump at run time.

@@ -27,8 +27,8 @@ const (
 	AbsoluteTable
 	// RelativeTable is Base plus a signed 32-bit entry loaded from Table.
 	RelativeTable
-	// Dispatched is the result of a Dispatch.
-	Dispatched
+	// CompactTable is the result of a Dispatch.
+	CompactTable
 )
 
 // Source is where an indirect jump or call gets its target.

@@ -60,13 +60,13 @@ const (
 
 // The fields that are bits of instructions of four bytes. Only the instruction set can read and patch them.
 const (
-	Packed      Field = iota + Abs64 + 1 // a distance that reaches as far as a call does
-	PackedShort                          // a distance that does not
-	Relaxed                              // two instructions: a nop and a short distance, which a linker made of a Page and a Piece
-	Page                                 // the distance to the target's page
-	Piece                                // the low bits of the address, which are added to its page
-	Slice                                // a quarter of the address
-	AccessPiece                          // the low bits of the address, which is loaded from or stored to
+	Packed        Field = iota + Abs64 + 1 // a distance that reaches as far as a call does
+	PackedShort                            // a distance that does not
+	Relaxed                                // two instructions: a nop and a short distance, which a linker made of a Page and a Piece
+	Page                                   // the distance to the target's page
+	LowBits                                // the low bits of the address, which are added to its page
+	Slice                                  // a quarter of the address
+	AccessLowBits                          // the low bits of the address, which is loaded from or stored to
 )
 
 // Inst is all that the pipeline knows about one instruction.

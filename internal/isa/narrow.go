@@ -13,10 +13,10 @@ type Narrow interface {
 	IsPage(a addr.In) bool
 	// Completions yields the addresses that code builds from pages, and for the wanted pages those that it may build.
 	Completions(code []byte, at addr.In, wanted func(page addr.Range) bool, yield func(Completion))
-	// ReadDispatch recognizes a Dispatch at the start of code.
-	ReadDispatch(code []byte, at addr.In) (Dispatch, bool)
+	// ReadCompactJumpTable recognizes a Dispatch at the start of code.
+	ReadCompactJumpTable(code []byte, at addr.In) (CompactJumpTable, bool)
 	// TraceTable finds a dispatch's table, or 0, and its number of entries, or 0 if the code does not check that.
-	TraceTable(body Body, d Dispatch) (table addr.In, entries int)
+	TraceTable(body Body, d CompactJumpTable) (table addr.In, entries int)
 	// SignsWithAddress reports whether code signs or authenticates a return address with the address of the signing instruction.
 	SignsWithAddress(code []byte) bool
 	// NamesSigner reports whether the address that the instruction at the start of code names, or helps to build, is that of such a signer.
@@ -42,8 +42,8 @@ type Completion struct {
 	Possible bool
 }
 
-// Dispatch is the instructions of a switch that load a small entry from a table and add it to a label.
-type Dispatch struct {
+// CompactJumpTable is the instructions of a switch that load a small entry from a table and add it to a label.
+type CompactJumpTable struct {
 	addr.Range
 	Base  addr.In
 	Entry Entry

@@ -45,9 +45,9 @@ func (b *Builder) Graph(p *program.Program, function *program.Function) *program
 func (b *Builder) Sketch(p *program.Program, function *program.Function) *program.Graph {
 	f := &program.Graph{Function: function}
 	b.p, b.blocks = p, b.blocks[:0]
-	for i, part := range f.Parts {
-		b.decode(part)
-		b.cut(part, uint32(i))
+	for i, frag := range f.Fragments {
+		b.decode(frag)
+		b.cut(frag, uint32(i))
 	}
 	b.blocks = slices.Grow(b.blocks, len(b.blocks)) // for those that get added
 	f.Blocks = b.blocks
@@ -62,18 +62,18 @@ func (b *Builder) Sketch(p *program.Program, function *program.Function) *progra
 		}
 		if block.Exit == program.Branch && block.Next.Target == 0 {
 			block.Next.To = blockCount(f)
-			f.Blocks = append(f.Blocks, program.Block{Start: block.Body().End, Part: block.Part, Exit: program.Trap, Added: true})
+			f.Blocks = append(f.Blocks, program.Block{Start: block.Body().End, Fragment: block.Fragment, Exit: program.Trap, Added: true})
 		}
 	}
-	for _, part := range f.Parts {
-		for _, a := range part.Atoms {
+	for _, frag := range f.Fragments {
+		for _, a := range frag.Bundles {
 			if a.Wider != nil {
 				f.AddEdit(f.BlockAt(a.Start), program.Edit{At: a.Start, Code: a.Wider, Replaces: uint8(a.Size())})
 			}
 		}
-		for _, ref := range part.Refs {
-			if at, size := part.PlaceOf(ref), ref.Field.Size(); ref.Field.Short() && !ref.Use.Transfers() {
-				f.AddEdit(f.BlockAt(at), program.Edit{At: at, Code: p.Arch.Traits().Narrow.Widen(part.Bytes(at)[:size], at), Replaces: uint8(size)})
+		for _, ref := range frag.Refs {
+			if at, size := frag.PlaceOf(ref), ref.Field.Size(); ref.Field.Short() && !ref.Use.Transfers() {
+				f.AddEdit(f.BlockAt(at), program.Edit{At: at, Code: p.Arch.Traits().Narrow.Widen(frag.Bytes(at)[:size], at), Replaces: uint8(size)})
 			}
 		}
 	}
@@ -87,53 +87,53 @@ func (b *Builder) Sketch(p *program.Program, function *program.Function) *progra
 
 func blockCount(f *program.Graph) program.BlockID { return program.BlockID(len(f.Blocks)) }
 
-// decode lists a part's instructions, and marks those that must start a block.
-func (b *Builder) decode(part *program.Part) {
+// decode lists a fragment's instructions, and marks those that must start a block.
+func (b *Builder) decode(frag *program.InputFragment) {
 	b.insts = b.insts[:0]
-	b.leader = append(b.leader[:0], make(bitmap, part.Size()/64+1)...)
-	inst, atoms, arch, code := &b.inst, part.Atoms, b.p.Arch, part.Bytes(part.Start)
-	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-		arch.Decode(code[at-part.Start:], at, inst)
-		if len(atoms) > 0 && at >= atoms[0].Start {
-			if at+addr.In(inst.Len) >= atoms[0].End {
-				b.addAtom(part, &atoms[0], inst.Flow)
-				atoms = atoms[1:]
+	b.leader = append(b.leader[:0], make(bitmap, frag.Size()/64+1)...)
+	inst, bundles, arch, code := &b.inst, frag.Bundles, b.p.Arch, frag.Bytes(frag.Start)
+	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+		arch.Decode(code[at-frag.Start:], at, inst)
+		if len(bundles) > 0 && at >= bundles[0].Start {
+			if at+addr.In(inst.Len) >= bundles[0].End {
+				b.addBundle(frag, &bundles[0], inst.Flow)
+				bundles = bundles[1:]
 			}
 			continue
 		}
 		b.insts = append(b.insts, instruction{at, inst.Target, inst.Cond, uint32(inst.Len), inst.Flow})
-		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && part.Contains(inst.Target) {
-			b.leader.set(inst.Target - part.Start)
+		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && frag.Contains(inst.Target) {
+			b.leader.set(inst.Target - frag.Start)
 		}
 	}
-	for _, label := range part.Labels {
-		if label.At < part.End && label.Ways != program.AsSite {
-			b.leader.set(label.At - part.Start)
+	for _, label := range frag.Labels {
+		if label.At < frag.End && label.RefKinds != program.AsSite {
+			b.leader.set(label.At - frag.Start)
 		}
 	}
 }
 
-// addAtom lists an atom as one instruction, which ends its block only if control never goes on behind it.
-func (b *Builder) addAtom(part *program.Part, a *program.Atom, last isa.Flow) {
+// addBundle lists a bundle as one instruction, which ends its block only if control never goes on behind it.
+func (b *Builder) addBundle(frag *program.InputFragment, a *program.Bundle, last isa.Flow) {
 	whole := instruction{at: a.Start, size: uint32(a.Size()), flow: isa.Plain}
-	if endsBlock(last) && last != isa.Branch && a.Traits&program.AtomRewritten == 0 {
+	if endsBlock(last) && last != isa.Branch && a.Traits&program.BundleRewritten == 0 {
 		whole.flow = isa.Return
 	}
 	b.insts = append(b.insts, whole)
 }
 
-// cut turns a part's instructions into blocks.
-func (b *Builder) cut(part *program.Part, index uint32) {
-	labels := labelCursor{part, part.Labels}
+// cut turns a fragment's instructions into blocks.
+func (b *Builder) cut(frag *program.InputFragment, index uint32) {
+	labels := labelCursor{frag, frag.Labels}
 	for insts := b.insts; len(insts) > 0; {
-		block := program.Block{Start: insts[0].at, Part: index, Exit: program.Goto, Ways: labels.waysAt(insts[0].at)}
+		block := program.Block{Start: insts[0].at, Fragment: index, Exit: program.Goto, RefKinds: labels.refKindsAt(insts[0].at)}
 		// n instructions make the block, of which the first kept are no padding.
 		n, kept := 0, 0
-		for n < len(insts) && (n == 0 || !b.leader.has(insts[n].at-part.Start)) {
+		for n < len(insts) && (n == 0 || !b.leader.has(insts[n].at-frag.Start)) {
 			inst := &insts[n]
 			// Nops at an entry may be there to be patched.
-			atEntry := n == kept && (block.Start == part.Start || block.Ways&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
-			if n++; inst.flow != isa.Nop || atEntry || labels.waysAt(inst.at)&program.AsSite != 0 || part.IsStatement(inst.at) {
+			atEntry := n == kept && (block.Start == frag.Start || block.RefKinds&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
+			if n++; inst.flow != isa.Nop || atEntry || labels.refKindsAt(inst.at)&program.AsSite != 0 || frag.IsStatement(inst.at) {
 				kept, block.Last = n, inst.flow
 			}
 			if endsBlock(inst.flow) {
@@ -142,21 +142,21 @@ func (b *Builder) cut(part *program.Part, index uint32) {
 		}
 		ended := endsBlock(block.Last)
 		if ended {
-			n, kept = b.takePadding(part, insts, n, &labels)
+			n, kept = b.takePadding(frag, insts, n, &labels)
 		}
 		end := insts[n-1].end()
-		if end%paddingAlign != 0 && end != part.End && (!ended || block.Last == isa.Branch) {
+		if end%paddingAlign != 0 && end != frag.End && (!ended || block.Last == isa.Branch) {
 			if ended {
 				n, end = kept, insts[kept-1].end()
 			} else {
 				kept, block.Last = n, insts[n-1].flow
 			}
 		}
-		b.finish(part, &block, insts[:kept], end)
+		b.finish(frag, &block, insts[:kept], end)
 		// A pointer to a return address may be compared with it.
-		block.Sticky = end < part.End && labels.waysAt(end)&program.ByPointer != 0 && block.PadSize == 0 && block.JumpSize == 0 &&
+		block.Sticky = end < frag.End && labels.refKindsAt(end)&program.ByPointer != 0 && block.PadSize == 0 && block.JumpSize == 0 &&
 			(block.Last == isa.IndirectCall || block.Last == isa.Call && !b.p.NeverReturns(insts[kept-1].target))
-		if a := part.AtomAt(end - 1); a != nil && a.Traits&program.AtomSticks != 0 && block.Exit == program.Goto && end < part.End {
+		if a := frag.BundleAt(end - 1); a != nil && a.Traits&program.BundleSticks != 0 && block.Exit == program.Goto && end < frag.End {
 			block.Sticky = true
 		}
 		b.blocks = append(b.blocks, block)
@@ -169,10 +169,10 @@ func endsBlock(f isa.Flow) bool {
 }
 
 // takePadding extends a block of n instructions that ends in a jump or return over the padding behind it.
-func (b *Builder) takePadding(part *program.Part, insts []instruction, n int, labels *labelCursor) (all, kept int) {
+func (b *Builder) takePadding(frag *program.InputFragment, insts []instruction, n int, labels *labelCursor) (all, kept int) {
 	last := insts[n-1].flow
 	kept = n
-	for ; n < len(insts) && !b.leader.has(insts[n].at-part.Start) && labels.waysAt(insts[n].at) == 0; n++ {
+	for ; n < len(insts) && !b.leader.has(insts[n].at-frag.Start) && labels.refKindsAt(insts[n].at) == 0; n++ {
 		isTrap := insts[n].flow == isa.Breakpoint && last != isa.Branch
 		if insts[n].flow != isa.Nop && !isTrap {
 			break
@@ -186,7 +186,7 @@ func (b *Builder) takePadding(part *program.Part, insts []instruction, n int, la
 }
 
 // finish gives a block its sizes and its exit. insts are its instructions without the padding.
-func (b *Builder) finish(part *program.Part, block *program.Block, insts []instruction, end addr.In) {
+func (b *Builder) finish(frag *program.InputFragment, block *program.Block, insts []instruction, end addr.In) {
 	codeEnd := block.Start
 	var last instruction
 	if len(insts) > 0 {
@@ -194,8 +194,8 @@ func (b *Builder) finish(part *program.Part, block *program.Block, insts []instr
 		codeEnd = last.end()
 	}
 	block.BodySize, block.PadSize = uint32(codeEnd-block.Start), uint32(end-codeEnd)
-	if block.Next.Target = end; end == part.End {
-		block.Next.Target = part.FallsTo
+	if block.Next.Target = end; end == frag.End {
+		block.Next.Target = frag.FallsTo
 	}
 	switch block.Last {
 	case isa.Return, isa.IndirectJump:
@@ -204,35 +204,35 @@ func (b *Builder) finish(part *program.Part, block *program.Block, insts []instr
 		block.JumpSize = uint8(last.size)
 		block.BodySize -= last.size
 		if block.Last == isa.Jump {
-			block.Next.Target, block.KeepsJump = last.target, part.IsStatement(last.at)
+			block.Next.Target, block.KeepsJump = last.target, frag.IsStatement(last.at)
 		} else {
 			block.Exit, block.Cond, block.Taken.Target = program.Branch, last.cond, last.target
 		}
 	default:
-		if end == part.End && !part.Falls {
+		if end == frag.End && !frag.Falls {
 			block.Exit = program.Trap
 		}
 	}
 }
 
-// labelCursor reads a part's labels at addresses that mostly ascend.
+// labelCursor reads a fragment's labels at addresses that mostly ascend.
 type labelCursor struct {
-	part *program.Part
+	frag *program.InputFragment
 	rest []program.Label
 }
 
-func (c *labelCursor) waysAt(a addr.In) program.Way {
-	if a == c.part.Start {
-		return c.part.Ways
+func (c *labelCursor) refKindsAt(a addr.In) program.RefKind {
+	if a == c.frag.Start {
+		return c.frag.RefKinds
 	}
-	for passed := len(c.part.Labels) - len(c.rest); passed > 0 && c.part.Labels[passed-1].At >= a; passed-- {
-		c.rest = c.part.Labels[passed-1:]
+	for passed := len(c.frag.Labels) - len(c.rest); passed > 0 && c.frag.Labels[passed-1].At >= a; passed-- {
+		c.rest = c.frag.Labels[passed-1:]
 	}
 	for len(c.rest) > 0 && c.rest[0].At < a {
 		c.rest = c.rest[1:]
 	}
 	if len(c.rest) > 0 && c.rest[0].At == a {
-		return c.rest[0].Ways
+		return c.rest[0].RefKinds
 	}
 	return 0
 }
@@ -242,5 +242,5 @@ func LastInstruction(p *program.Program, f *program.Graph, b *program.Block) add
 	if b.JumpSize > 0 || b.BodySize == 0 {
 		return b.Body().End
 	}
-	return b.Start + addr.In(isa.LastIn(p.Arch, f.Parts[b.Part].Bytes(b.Start)[:b.BodySize]))
+	return b.Start + addr.In(isa.LastIn(p.Arch, f.Fragments[b.Fragment].Bytes(b.Start)[:b.BodySize]))
 }

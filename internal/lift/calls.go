@@ -23,7 +23,7 @@ import (
 type callFinder struct {
 	f      *input.File
 	arch   isa.Arch
-	parts  []*program.Part
+	frags  []*program.InputFragment
 	starts map[addr.In]addr.In // of the functions found, with their ends
 	// sure and likely are the places still to look at.
 	sure, likely []addr.In
@@ -34,21 +34,21 @@ const minUnexplained = 512
 
 const functionAlign = 16
 
-func findByCalls(f *input.File, arch isa.Arch, parts []*program.Part) []claim {
+func findByCalls(f *input.File, arch isa.Arch, frags []*program.InputFragment) []claim {
 	var unexplained, all uint64
-	for _, part := range parts {
-		if all += part.Size(); part.Unexplained {
-			unexplained += part.Size()
+	for _, frag := range frags {
+		if all += frag.Size(); frag.Unexplained {
+			unexplained += frag.Size()
 		}
 	}
 	if unexplained < minUnexplained && unexplained < all/4 {
 		return nil
 	}
-	c := &callFinder{f: f, arch: arch, parts: parts, starts: map[addr.In]addr.In{}}
+	c := &callFinder{f: f, arch: arch, frags: frags, starts: map[addr.In]addr.In{}}
 	c.addRoots()
-	for _, part := range parts {
-		if !part.Unexplained {
-			c.harvest(part.Range)
+	for _, frag := range frags {
+		if !frag.Unexplained {
+			c.harvest(frag.Range)
 		}
 	}
 	for found := -1; found != len(c.starts); {
@@ -100,16 +100,16 @@ func (c *callFinder) addRoots() {
 	}
 }
 
-func (c *callFinder) partAt(a addr.In) *program.Part {
-	if i := sort.Search(len(c.parts), func(i int) bool { return c.parts[i].End > a }); i < len(c.parts) && c.parts[i].Start <= a {
-		return c.parts[i]
+func (c *callFinder) fragmentAt(a addr.In) *program.InputFragment {
+	if i := sort.Search(len(c.frags), func(i int) bool { return c.frags[i].End > a }); i < len(c.frags) && c.frags[i].Start <= a {
+		return c.frags[i]
 	}
 	return nil
 }
 
-func (c *callFinder) gapAt(a addr.In) *program.Part {
-	if part := c.partAt(a); part != nil && part.Unexplained {
-		return part
+func (c *callFinder) gapAt(a addr.In) *program.InputFragment {
+	if frag := c.fragmentAt(a); frag != nil && frag.Unexplained {
+		return frag
 	}
 	return nil
 }
@@ -158,8 +158,8 @@ func (c *callFinder) try(start addr.In, sure bool) {
 		case isa.Branch, isa.Jump:
 			targets[inst.Target] = true
 		case isa.Call:
-			callee := c.partAt(inst.Target)
-			sure = sure || c.starts[inst.Target] != 0 || callee != nil && !callee.Unexplained && callee.Start == inst.Target || c.isStub(inst.Target)
+			callee := c.fragmentAt(inst.Target)
+			sure = sure || c.starts[inst.Target] != 0 || callee != nil && !callee.Unexplained && callee.Start == inst.Target || c.isPLTEntry(inst.Target)
 			if callee != nil && inst.Target%functionAlign == 0 {
 				sure = sure || aligned != 0 && aligned != inst.Target
 				aligned = inst.Target
@@ -173,7 +173,7 @@ func (c *callFinder) try(start addr.In, sure bool) {
 	}
 }
 
-func (c *callFinder) isStub(a addr.In) bool {
+func (c *callFinder) isPLTEntry(a addr.In) bool {
 	s := c.f.SectionAt(a)
 	return s != nil && s.IsPLT() && (a-s.Start)%8 == 0
 }

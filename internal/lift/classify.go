@@ -11,52 +11,52 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// link is a transfer of control, other than a call, that may leave its part.
+// link is a transfer of control, other than a call, that may leave its fragment.
 type link struct {
-	from   *program.Part
-	target addr.In
-	way    program.Way
+	from    *program.InputFragment
+	target  addr.In
+	refKind program.RefKind
 }
 
 // AddLandingPad records that an exception thrown at from may land at pad.
 func (l *Lifter) AddLandingPad(from, pad addr.In) {
 	l.p.Enter(pad, program.ByUnwinder)
-	if part := l.p.PartAt(from); part != nil && !part.Contains(pad) {
-		l.links = append(l.links, link{part, pad, program.ByUnwinder})
+	if frag := l.p.FragmentAt(from); frag != nil && !frag.Contains(pad) {
+		l.links = append(l.links, link{frag, pad, program.ByUnwinder})
 	}
 }
 
 // Classify makes the program's functions and gives each its treatment. The
 // tables must have stated their needs by now.
 func (l *Lifter) Classify() error {
-	for _, part := range l.p.Parts {
-		if !l.isUnreadable(part) {
-			l.enterRefs(part)
+	for _, frag := range l.p.Fragments {
+		if !l.isUnreadable(frag) {
+			l.enterRefs(frag)
 		}
 	}
 	l.claimPadding()
 	l.findNoReturns()
-	for _, part := range l.p.Parts {
-		l.settleAtoms(part)
+	for _, frag := range l.p.Fragments {
+		l.settleBundles(frag)
 	}
-	l.readDoubtfulParts()
-	for _, part := range l.p.Parts {
-		l.applyNotes(part)
+	l.readFragmentsWithData()
+	for _, frag := range l.p.Fragments {
+		l.applyNotes(frag)
 	}
 	if !l.p.Validated {
 		if err := l.applySafeguards(); err != nil {
 			return err
 		}
 	}
-	for _, part := range l.p.Parts {
-		l.keepFixedRefsValid(part)
+	for _, frag := range l.p.Fragments {
+		l.keepFixedRefsValid(frag)
 	}
 	l.join()
-	for _, part := range l.p.Parts {
-		settleLabels(part)
+	for _, frag := range l.p.Fragments {
+		settleLabels(frag)
 	}
 	if l.p.TableAt = map[addr.In]int{}; l.narrow != nil {
-		if err := l.resolveDispatches(); err != nil {
+		if err := l.resolveCompactTables(); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (l *Lifter) Classify() error {
 	}
 	if !l.p.MayKeepOldCopies {
 		l.confine()
-	} else if l.p.Unrelocated {
+	} else if l.p.NoRelocs {
 		l.ship()
 	}
 	if l.p.MayKeepOldCopies {
@@ -80,18 +80,18 @@ func (l *Lifter) Classify() error {
 	return nil
 }
 
-// isUnreadable reports whether a straight line through the part is known not to be all code.
-func (l *Lifter) isUnreadable(part *program.Part) bool {
-	f := &l.facts[part.Index]
-	return part.Unexplained || f.undecodable || f.overlapping || f.callsItself
+// isUnreadable reports whether a straight line through the fragment is known not to be all code.
+func (l *Lifter) isUnreadable(frag *program.InputFragment) bool {
+	f := &l.facts[frag.Index]
+	return frag.Unexplained || f.undecodable || f.overlapping || f.callsItself
 }
 
-// enterRefs tells the targets of a part's references about them.
-func (l *Lifter) enterRefs(part *program.Part) {
-	for _, ref := range part.Refs {
-		to := l.p.PartAt(ref.Target)
+// enterRefs tells the targets of a fragment's references about them.
+func (l *Lifter) enterRefs(frag *program.InputFragment) {
+	for _, ref := range frag.Refs {
+		to := l.p.FragmentAt(ref.Target)
 		switch {
-		case ref.Doubtful || ref.Use == program.Locates || ref.Use == program.NamesSigner:
+		case ref.MaybeData || ref.Use == program.Locates || ref.Use == program.NamesSigner:
 		case to == nil:
 			if !ref.Use.Transfers() {
 				l.p.NameData(ref.Target)
@@ -99,10 +99,10 @@ func (l *Lifter) enterRefs(part *program.Part) {
 		case ref.Use == program.Calls:
 			to.Enter(ref.Target, program.ByCall)
 		case ref.Use == program.Jumps:
-			// Whether it is another function's jump is known once the parts are joined.
+			// Whether it is another function's jump is known once the fragments are joined.
 			to.Enter(ref.Target, program.ByOwnJump)
-			l.links = append(l.links, link{part, ref.Target, program.ByOwnJump})
-		case l.p.Validated && to == part && ref.Field.Relative() && ref.Target == part.PlaceOf(ref)+addr.In(ref.Field.Size()):
+			l.links = append(l.links, link{frag, ref.Target, program.ByOwnJump})
+		case l.p.Validated && to == frag && ref.Field.Relative() && ref.Target == frag.PlaceOf(ref)+addr.In(ref.Field.Size()):
 			// It takes its own address, to say in a trace where it is.
 		case ref.Use == program.TakesAddress:
 			to.Enter(ref.Target, program.ByAddress)
@@ -118,34 +118,34 @@ func (l *Lifter) enterRefs(part *program.Part) {
 // happen at the end of a function, so for these the padding becomes code.
 func (l *Lifter) claimPadding() {
 	var s scanner
-	for _, part := range l.p.Parts {
+	for _, frag := range l.p.Fragments {
 		claimed := false
-		for _, label := range part.Labels {
-			isCase := label.Ways == program.ByPointer && label.At == part.End && (l.facts[part.Index].jumpsIndirect || isSplitName(part.Name))
-			if label.At >= part.End && (label.Ways&program.ByControl != 0 || isCase) {
+		for _, label := range frag.Labels {
+			isCase := label.RefKinds == program.ByPointer && label.At == frag.End && (l.facts[frag.Index].jumpsIndirect || isSplitName(frag.Name))
+			if label.At >= frag.End && (label.RefKinds&program.ByControl != 0 || isCase) {
 				claimed = true
-			} else if label.At >= part.End {
+			} else if label.At >= frag.End {
 				l.p.Pin(label.At, program.NamedPadding)
 			}
 		}
 		if claimed {
-			part.End = part.Limit
-			s.scan(l, part, nil)
-			part.Falls = part.FallsTo != 0
+			frag.End = frag.Limit
+			s.scan(l, frag, nil)
+			frag.Falls = frag.FallsTo != 0
 		}
 	}
 }
 
-// applyNotes acts on what scanning a part found out about others.
-func (l *Lifter) applyNotes(part *program.Part) {
-	for _, n := range l.facts[part.Index].notes {
+// applyNotes acts on what scanning a fragment found out about others.
+func (l *Lifter) applyNotes(frag *program.InputFragment) {
+	for _, n := range l.facts[frag.Index].notes {
 		switch n.why {
 		case "":
-			l.applyUse(part, n)
+			l.applyUse(frag, n)
 		case reasonRelocation:
 			l.pinAround(n.reloc, n.target)
-		case reasonGuessed:
-			l.Guess(n.target)
+		case reasonPossiblePointer:
+			l.AddPossiblePointer(n.target)
 		case reasonPossible:
 			l.keepPossible(n.target)
 		case reasonVeneer, reasonSigns:
@@ -159,10 +159,10 @@ func (l *Lifter) applyNotes(part *program.Part) {
 	}
 }
 
-// applyUse acts on what a part does with an address in code.
-func (l *Lifter) applyUse(part *program.Part, n note) {
-	switch to := l.p.PartAt(n.target); {
-	case to == part && l.facts[part.Index].namesGOT:
+// applyUse acts on what a fragment does with an address in code.
+func (l *Lifter) applyUse(frag *program.InputFragment, n note) {
+	switch to := l.p.FragmentAt(n.target); {
+	case to == frag && l.facts[frag.Index].namesGOT:
 	case n.use == isa.Read && l.isCode(to, n.target):
 		l.p.Freeze(to.Range, reasonRead)
 	case !l.isCode(to, n.target):
@@ -175,38 +175,38 @@ func (l *Lifter) applyUse(part *program.Part, n note) {
 }
 
 // keepFixedRefsValid sees to the references that cannot be patched. All that is frozen must be by now.
-func (l *Lifter) keepFixedRefsValid(part *program.Part) {
-	for _, ref := range part.Refs {
-		if ref.Doubtful && !ref.Field.Short() {
-			part.Restrict(program.Pinned, reasonDoubtful)
+func (l *Lifter) keepFixedRefsValid(frag *program.InputFragment) {
+	for _, ref := range frag.Refs {
+		if ref.MaybeData && !ref.Field.Short() {
+			frag.Restrict(program.Pinned, reasonMaybeData)
 		}
-		if ref.Doubtful || part.Frozen || ref.Field == isa.NoField {
+		if ref.MaybeData || frag.Frozen || ref.Field == isa.NoField {
 			l.keepValid(ref)
 		}
 	}
 }
 
 // isCode reports whether the byte at a is known to belong to an instruction.
-func (l *Lifter) isCode(part *program.Part, a addr.In) bool {
-	return a < part.End && (!l.facts[part.Index].descended || l.isInstruction(part, a))
+func (l *Lifter) isCode(frag *program.InputFragment, a addr.In) bool {
+	return a < frag.End && (!l.facts[frag.Index].descended || l.isInstruction(frag, a))
 }
 
 // pinAround pins all that a relative relocation in data among code may name.
 func (l *Lifter) pinAround(r *input.Reloc, target addr.In) {
 	const slack = 8 // an instruction's relative field is measured from its end
-	holder := l.p.PartAt(r.At)
+	holder := l.p.FragmentAt(r.At)
 	l.p.PinRange(addr.Range{Start: target - min(target, r.At-holder.Start), End: target + slack + 1}, reasonRelocation)
 	l.p.PinSuspect(r, target, reasonRelocation)
 }
 
 // pinOffsetTargets looks at data in code that is read from table on. If it
-// starts with offsets to other parts, the assembler left no relocation for them.
-func (l *Lifter) pinOffsetTargets(holder *program.Part, table addr.In) {
+// starts with offsets to other fragments, the assembler left no relocation for them.
+func (l *Lifter) pinOffsetTargets(holder *program.InputFragment, table addr.In) {
 	for at := table; at+4 <= holder.End; at += 4 {
 		offset := addr.In(isa.Rel32.Get(holder.Bytes(at)))
 		hit := false
 		for _, target := range []addr.In{table + offset, at + offset} {
-			to := l.p.PartAt(target)
+			to := l.p.FragmentAt(target)
 			if to == nil || to != holder && !l.isInstruction(to, target) {
 				continue
 			}
@@ -223,10 +223,10 @@ func (l *Lifter) pinOffsetTargets(holder *program.Part, table addr.In) {
 
 // keepValid sees to it that a reference which cannot be rewritten still works.
 func (l *Lifter) keepValid(ref program.Ref) {
-	to := l.p.PartAt(ref.Target)
+	to := l.p.FragmentAt(ref.Target)
 	switch {
 	case to == nil || ref.Use == program.Locates:
-	case ref.Doubtful && l.narrow != nil && l.p.KeepsAllOldCopies():
+	case ref.MaybeData && l.narrow != nil && l.p.KeepsAllOldCopies():
 		// Here one word of data in ten reads as a reference, and the old copy is there anyway.
 		l.keepPossible(ref.Target)
 	case ref.Target != to.Start || ref.Use == program.Accesses:
@@ -237,25 +237,25 @@ func (l *Lifter) keepValid(ref program.Ref) {
 	}
 }
 
-// settleLabels sorts a part's labels, and leaves one for each place.
-func settleLabels(part *program.Part) {
-	if len(part.Labels) == 0 {
+// settleLabels sorts a fragment's labels, and leaves one for each place.
+func settleLabels(frag *program.InputFragment) {
+	if len(frag.Labels) == 0 {
 		return
 	}
-	slices.SortFunc(part.Labels, func(a, b program.Label) int { return cmp.Compare(a.At, b.At) })
-	merged := part.Labels[:1]
-	for _, label := range part.Labels[1:] {
+	slices.SortFunc(frag.Labels, func(a, b program.Label) int { return cmp.Compare(a.At, b.At) })
+	merged := frag.Labels[:1]
+	for _, label := range frag.Labels[1:] {
 		if last := &merged[len(merged)-1]; last.At == label.At {
-			last.Ways |= label.Ways
+			last.RefKinds |= label.RefKinds
 		} else {
 			merged = append(merged, label)
 		}
 	}
-	part.Labels = merged
-	part.FirstTarget = min(part.FirstTarget, merged[0].At)
+	frag.Labels = merged
+	frag.FirstTarget = min(frag.FirstTarget, merged[0].At)
 }
 
-// isSplitName reports whether a compiler gives such a name to a piece split from a function.
+// isSplitName reports whether a compiler gives such a name to a fragment split from a function.
 func isSplitName(name string) bool {
 	if i := strings.IndexByte(name, '.'); i >= 0 {
 		name = strings.TrimRight(name[i:], ".0123456789")
@@ -264,31 +264,31 @@ func isSplitName(name string) bool {
 	return false
 }
 
-// findNoReturns marks the parts that cannot return, and so do not make their
+// findNoReturns marks the fragments that cannot return, and so do not make their
 // callers fall off their ends.
 func (l *Lifter) findNoReturns() {
 	const maxDepth = 64
-	visited := make([]bool, len(l.p.Parts))
+	visited := make([]bool, len(l.p.Fragments))
 	var neverReturns func(target addr.In, depth int) bool
 	neverReturns = func(target addr.In, depth int) bool {
-		part := l.p.PartAt(target)
-		if part == nil || visited[part.Index] || depth > maxDepth {
+		frag := l.p.FragmentAt(target)
+		if frag == nil || visited[frag.Index] || depth > maxDepth {
 			return l.p.NeverReturns(target)
 		}
-		visited[part.Index] = true
-		f := &l.facts[part.Index]
+		visited[frag.Index] = true
+		f := &l.facts[frag.Index]
 		passesCall := func(label program.Label) bool {
-			return label.At >= f.behindCall && label.At < part.End && label.Ways&^program.BySymbol != 0
+			return label.At >= f.behindCall && label.At < frag.End && label.RefKinds&^program.BySymbol != 0
 		}
-		if part.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1) && !slices.ContainsFunc(part.Labels, passesCall)) {
-			part.Falls = false
+		if frag.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1) && !slices.ContainsFunc(frag.Labels, passesCall)) {
+			frag.Falls = false
 		}
 		leaves := func(ref program.Ref) bool { return ref.Use == program.Jumps && !neverReturns(ref.Target, depth+1) }
-		part.NeverReturns = part.HasNoReturnName() && part.Framed ||
-			!f.returns && !f.jumpsIndirect && !part.Falls && !l.isUnreadable(part) && !slices.ContainsFunc(part.Refs, leaves)
+		frag.NeverReturns = frag.HasNoReturnName() && frag.Framed ||
+			!f.returns && !f.jumpsIndirect && !frag.Falls && !l.isUnreadable(frag) && !slices.ContainsFunc(frag.Refs, leaves)
 		return l.p.NeverReturns(target)
 	}
-	for _, part := range l.p.Parts {
-		neverReturns(part.Start, 0)
+	for _, frag := range l.p.Fragments {
+		neverReturns(frag.Start, 0)
 	}
 }

@@ -50,7 +50,7 @@ func (s *scanner) matchRelocs() (relative *input.Reloc) {
 
 // operandReloc handles a relocation on an immediate or an absolute displacement.
 func (s *scanner) operandReloc(r *input.Reloc, kind isa.RelocKind, use program.Use) {
-	value := addr.In(kind.Field.Get(s.part.Bytes(r.At)))
+	value := addr.In(kind.Field.Get(s.frag.Bytes(r.At)))
 	symbol := &s.p.File.Symbols.All[r.Symbol()]
 	switch {
 	case s.isStaleCall(r):
@@ -65,7 +65,7 @@ func (s *scanner) operandReloc(r *input.Reloc, kind isa.RelocKind, use program.U
 		s.addRef(r.At, s.got+value, kind.Field, program.TakesAddress, r)
 	case kind.Class == isa.ToGOT:
 		s.found.namesGOT = true
-		s.part.Restrict(program.Rigid, reasonGOTDistance)
+		s.frag.Restrict(program.Rigid, reasonGOTDistance)
 		s.addRef(r.At, s.got, kind.Field, program.Accesses, r)
 	default:
 		s.strayReloc(r)
@@ -76,7 +76,7 @@ func (s *scanner) operandReloc(r *input.Reloc, kind isa.RelocKind, use program.U
 // linker wrote something else: a PLT entry's address, or nothing as the loader will.
 func (s *scanner) absoluteRef(r *input.Reloc, field isa.Field, use program.Use) {
 	target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
-	if addr.In(field.Get(s.part.Bytes(r.At))) == target {
+	if addr.In(field.Get(s.frag.Bytes(r.At))) == target {
 		s.addRef(r.At, target, field, use, r)
 	}
 }
@@ -103,10 +103,10 @@ func (s *scanner) strayReloc(r *input.Reloc) {
 	case kind.Class == isa.NoAddress && s.sure || r.Type() == 0 || s.isStaleCall(r):
 	case !s.found.descended:
 		s.found.undecodable = true // so look again, along the control flow
-	case kind.Class == isa.Direct && !kind.Field.Relative() && int(s.part.End-r.At) >= kind.Field.Size():
+	case kind.Class == isa.Direct && !kind.Field.Relative() && int(s.frag.End-r.At) >= kind.Field.Size():
 		s.absoluteRef(r, kind.Field, program.TakesAddress)
 	default:
-		s.part.Restrict(program.Pinned, reasonRelocation)
+		s.frag.Restrict(program.Pinned, reasonRelocation)
 		if s.p.File.Symbols.InCode(r.Symbol()) {
 			target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
 			s.found.notes = append(s.found.notes, note{target: target, why: reasonRelocation, reloc: r})

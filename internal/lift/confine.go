@@ -6,33 +6,33 @@ import "github.com/gobolt/gobolt/internal/program"
 // with a neighbour. Each of the other functions can then move or stay alone.
 func (l *Lifter) confine() {
 	p := l.p
-	tie := func(a, b *program.Part, why program.Reason) {
+	tie := func(a, b *program.InputFragment, why program.Reason) {
 		if a.Restrict(program.Pinned, why); b != nil {
 			b.Restrict(program.Pinned, why)
 		}
 	}
-	for _, part := range p.Parts {
+	for _, frag := range p.Fragments {
 		switch {
-		case part.IsPrefix:
-			part.Falls = false
-		case part.Falls || part.Glued:
-			tie(part, p.After(part), reasonFalls)
+		case frag.IsPrefix:
+			frag.Falls = false
+		case frag.Falls || frag.Glued:
+			tie(frag, p.After(frag), reasonFalls)
 		}
-		if part.KeepsBody || part.KeepsAddress {
-			part.Restrict(program.Pinned, reasonUnknownNames)
+		if frag.KeepsBody || frag.KeepsAddress {
+			frag.Restrict(program.Pinned, reasonUnknownNames)
 		}
-		if part.Zone != part.Func.Parts[0].Zone || p.FixedEntries && part.Treatment == program.Rigid {
-			part.Restrict(program.Pinned, reasonInPlace)
+		if frag.TextRegion != frag.Func.Fragments[0].TextRegion || p.FixedEntries && frag.Treatment == program.Rigid {
+			frag.Restrict(program.Pinned, reasonInPlace)
 		}
-		for _, ref := range part.Refs {
+		for _, ref := range frag.Refs {
 			if ref.Field.Short() {
-				tie(part, p.PartAt(ref.Target), reasonShortJump)
+				tie(frag, p.FragmentAt(ref.Target), reasonShortJump)
 			}
 		}
 	}
-	for _, part := range p.Parts {
-		if part.IsPrefix && part.Treatment != program.Free {
-			part.Func.Parts[0].Restrict(program.Pinned, part.Reason)
+	for _, frag := range p.Fragments {
+		if frag.IsPrefix && frag.Treatment != program.Free {
+			frag.Func.Fragments[0].Restrict(program.Pinned, frag.Reason)
 		}
 	}
 }

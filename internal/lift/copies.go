@@ -14,9 +14,9 @@ import (
 // new copy of an earlier rewrite, which is named only by what that rewrite wrote. All of that
 // is found again, but for the entries of its copies of jump tables.
 
-// isDisposable reports whether a part is such a copy.
-func (l *Lifter) isDisposable(part *program.Part) bool {
-	return l.p.KeepsAllOldCopies() && part.Start >= l.p.CopiesFrom
+// isDisposable reports whether a fragment is such a copy.
+func (l *Lifter) isDisposable(frag *program.InputFragment) bool {
+	return l.p.KeepsAllOldCopies() && frag.Start >= l.p.CopiesFrom
 }
 
 // keepCopiedCases keeps the copies that any word of an earlier rewrite's jump tables may lead into.
@@ -36,8 +36,8 @@ func (l *Lifter) keepCopiedCases() {
 
 // takenIn returns the addresses in a section that code names, in order.
 func (l *Lifter) takenIn(s *input.Section) (taken []addr.In) {
-	for _, part := range l.p.Parts {
-		for _, ref := range part.Refs {
+	for _, frag := range l.p.Fragments {
+		for _, ref := range frag.Refs {
 			if s.Contains(ref.Target) {
 				taken = append(taken, ref.Target)
 			}
@@ -50,8 +50,8 @@ func (l *Lifter) takenIn(s *input.Section) (taken []addr.In) {
 func (l *Lifter) keepTargets(s *input.Section, r addr.Range, field isa.Field, base addr.In) {
 	size := addr.In(field.Size())
 	for at := addr.AlignUp(r.Start, uint64(size)); at+size <= r.End; at += size {
-		if part := l.p.PartAt(base + addr.In(field.Get(s.From(at)))); part != nil {
-			part.KeepsBody = true
+		if frag := l.p.FragmentAt(base + addr.In(field.Get(s.From(at)))); frag != nil {
+			frag.KeepsBody = true
 		}
 	}
 }

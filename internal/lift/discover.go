@@ -1,6 +1,6 @@
 // Package lift turns an ELF file into the program model. Discover cuts the
-// code into parts; Scan decodes them; the tables then state their needs; and
-// Classify joins the parts into functions and gives each its treatment. Blocks
+// code into fragments; Scan decodes them; the tables then state their needs; and
+// Classify joins the fragments into functions and gives each its treatment. Blocks
 // builds the control-flow graph of a function that is going to change.
 package lift
 
@@ -31,35 +31,35 @@ type claim struct {
 // The ranks of claims that have no symbol: an unwind entry, and code that was seen to be called.
 const frameRank, foundRank = 3, 4
 
-// Discover cuts the file's code into parts, going by its function symbols and
+// Discover cuts the file's code into fragments, going by its function symbols and
 // by frames, the ranges of its unwind entries.
-func Discover(f *input.File, arch isa.Arch, frames []addr.Range, terms program.Terms) (*program.Draft, error) {
+func Discover(f *input.File, arch isa.Arch, frames []addr.Range, constraints program.Constraints) (*program.Draft, error) {
 	claims := collectClaims(f, frames)
-	parts, err := cutSections(f, arch, claims)
-	if err == nil && terms.KeepsAllOldCopies() {
-		if found := findByCalls(f, arch, parts); len(found) > 0 {
-			parts, err = cutSections(f, arch, sortClaims(append(claims, found...)))
+	frags, err := cutSections(f, arch, claims)
+	if err == nil && constraints.KeepsAllOldCopies() {
+		if found := findByCalls(f, arch, frags); len(found) > 0 {
+			frags, err = cutSections(f, arch, sortClaims(append(claims, found...)))
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	lifted, err := program.New(f, arch, parts)
+	lifted, err := program.New(f, arch, frags)
 	if err != nil {
 		return nil, err
 	}
-	lifted.Terms = terms
+	lifted.Constraints = constraints
 	p := &program.Draft{Program: lifted}
-	if terms.Validated {
-		trustParts(p)
+	if constraints.Validated {
+		trustFragments(p)
 	} else {
 		noteSymbols(p)
 	}
-	return p, nameStubs(p)
+	return p, namePLTEntries(p)
 }
 
-func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.Part, error) {
-	var parts []*program.Part
+func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.InputFragment, error) {
+	var frags []*program.InputFragment
 	for _, s := range f.LoadedSections() {
 		if !s.IsCode() || s.IsPLT() {
 			continue
@@ -69,9 +69,9 @@ func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.Part,
 		}
 		first, _ := slices.BinarySearchFunc(claims, s.Start, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
 		end, _ := slices.BinarySearchFunc(claims, s.End, func(c claim, a addr.In) int { return cmp.Compare(c.Start, a) })
-		parts = append(parts, cutSection(f, arch, s, claims[first:end])...)
+		frags = append(frags, cutSection(f, arch, s, claims[first:end])...)
 	}
-	return parts, nil
+	return frags, nil
 }
 
 func collectClaims(f *input.File, frames []addr.Range) []claim {
@@ -110,10 +110,10 @@ func sortClaims(claims []claim) []claim {
 
 // cutSection makes a part of each claim that does not start inside a sized
 // symbol, and of each gap between them that is more than padding.
-func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) []*program.Part {
-	var parts []*program.Part
-	var last *program.Part
-	var symbolEnd addr.In // how far the symbols of the last part reach
+func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) []*program.InputFragment {
+	var frags []*program.InputFragment
+	var last *program.InputFragment
+	var symbolEnd addr.In // how far the symbols of the last fragment reach
 	closeAt := func(limit addr.In) {
 		gap := addr.Range{Start: s.Start, End: limit}
 		if last != nil {
@@ -127,14 +127,14 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 			if gap = withoutFill(arch, s, gap); last != nil {
 				last.Limit = gap.Start
 			}
-			parts = append(parts, &program.Part{Range: gap, Limit: limit, Section: s, Unexplained: true})
+			frags = append(frags, &program.InputFragment{Range: gap, Limit: limit, Section: s, Unexplained: true})
 		}
 	}
 	for _, c := range claims {
 		if last == nil || c.Start != last.Start && c.Start >= symbolEnd {
 			closeAt(c.Start)
-			last = &program.Part{Range: c.Range, Section: s}
-			parts = append(parts, last)
+			last = &program.InputFragment{Range: c.Range, Section: s}
+			frags = append(frags, last)
 		}
 		last.End = max(last.End, c.End)
 		switch {
@@ -152,15 +152,15 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 		last.Sized = last.Sized || c.End > c.Start
 	}
 	closeAt(s.End)
-	for _, part := range parts {
-		if part.Name == "" {
-			part.Name = fmt.Sprintf("sub_%x", uint64(part.Start))
+	for _, frag := range frags {
+		if frag.Name == "" {
+			frag.Name = fmt.Sprintf("sub_%x", uint64(frag.Start))
 		}
 		if why, fixed := sectionKeepsCode(s); fixed {
-			part.Restrict(program.Pinned, why)
+			frag.Restrict(program.Pinned, why)
 		}
 	}
-	return parts
+	return frags
 }
 
 // withoutFill takes the pages of traps or nops that a linker has put at either end of a gap off it.

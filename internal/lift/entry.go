@@ -11,32 +11,32 @@ import (
 // keepPrefixData keeps the address of each function that may have data in front, as GHC's have their info tables.
 // With relocations, bytes that nothing explains already move with their neighbours.
 func (l *Lifter) keepPrefixData() {
-	for _, part := range l.p.Parts {
-		if part.Index == 0 || !part.IsHeld() {
+	for _, frag := range l.p.Fragments {
+		if frag.Index == 0 || !frag.IsHeld() {
 			continue
 		}
-		before := l.p.Parts[part.Index-1]
-		if before.Limit != part.Start || before.Section != part.Section || before.IsPrefix || l.isIdleVeneer(before) || !l.mayEndInData(before) {
+		before := l.p.Fragments[frag.Index-1]
+		if before.Limit != frag.Start || before.Section != frag.Section || before.IsPrefix || l.isIdleVeneer(before) || !l.mayEndInData(before) {
 			continue
 		}
 		if l.p.KeepsAllOldCopies() {
-			part.KeepsAddress = true
+			frag.KeepsAddress = true
 		} else {
-			l.p.KeepTogether(addr.Range{Start: before.End - 1, End: part.Start + 1}, reasonData)
+			l.p.KeepTogether(addr.Range{Start: before.End - 1, End: frag.Start + 1}, reasonData)
 		}
 	}
 }
 
-func (l *Lifter) mayEndInData(part *program.Part) bool {
+func (l *Lifter) mayEndInData(frag *program.InputFragment) bool {
 	// Without a size, a function is only thought to end where it does.
-	return part.Unexplained || !part.Framed && !part.Sized && (l.p.KeepsAllOldCopies() || part.HasData || part.Falls)
+	return frag.Unexplained || !frag.Framed && !frag.Sized && (l.p.KeepsAllOldCopies() || frag.HasData || frag.Falls)
 }
 
 // pinPatchedEntries pins a function that keeps its address, if a jump there cannot lead on to a new copy. Calls
 // go to that address too, so that they see a patch, and would then never reach the copy.
 func (l *Lifter) pinPatchedEntries() {
 	for _, f := range l.p.Functions {
-		entry := f.Parts[0]
+		entry := f.Fragments[0]
 		if !entry.KeepsAddress {
 			continue
 		}

@@ -70,36 +70,36 @@ func (l *Lifter) follow(uses []addressUse, slots escape.Slots) error {
 }
 
 func (l *Lifter) isInner(a addr.In) bool {
-	part := l.p.PartAt(a)
-	return part != nil && part.Start < a && a < part.End
+	frag := l.p.FragmentAt(a)
+	return frag != nil && frag.Start < a && a < frag.End
 }
 
-// isBoundary tells the start of a part that is known to be code, and the end of any.
+// isBoundary tells the start of a fragment that is known to be code, and the end of any.
 func (l *Lifter) isBoundary(a addr.In) bool {
-	if part := l.p.PartAt(a); part != nil && part.Start == a && l.isCode(part, a) {
+	if frag := l.p.FragmentAt(a); frag != nil && frag.Start == a && l.isCode(frag, a) {
 		return true
 	}
-	before := l.p.PartAt(a - 1)
+	before := l.p.FragmentAt(a - 1)
 	return before != nil && a >= before.End && !before.HasData
 }
 
-// takenAddresses returns the instructions that name a boundary in an operand, or surely name a place in another part.
+// takenAddresses returns the instructions that name a boundary in an operand, or surely name a place in another fragment.
 func (l *Lifter) takenAddresses() []addressUse {
 	uses := l.usesOf(func(ref program.Ref) []addr.In {
-		if ref.Field != isa.Page && (l.p.PartAt(ref.Target) != nil || l.isBoundary(ref.Target)) {
+		if ref.Field != isa.Page && (l.p.FragmentAt(ref.Target) != nil || l.isBoundary(ref.Target)) {
 			return []addr.In{ref.Target}
 		}
 		return nil
 	}, program.TakesAddress)
 	uses = slices.DeleteFunc(uses, func(use addressUse) bool {
-		return l.p.PartAt(use.at).Contains(use.target) && !l.isStart(use.target)
+		return l.p.FragmentAt(use.at).Contains(use.target) && !l.isStart(use.target)
 	})
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
-			if n.why != reasonGuessed || l.p.PositionIndependent() {
+			if n.why != reasonPossiblePointer || l.p.PositionIndependent() {
 				continue
 			}
-			if part := l.p.PartAt(n.target); part != nil && !part.Framed || l.isBoundary(n.target) {
+			if frag := l.p.FragmentAt(n.target); frag != nil && !frag.Framed || l.isBoundary(n.target) {
 				uses = append(uses, addressUse{at: n.place, target: n.target})
 			}
 		}
@@ -109,17 +109,17 @@ func (l *Lifter) takenAddresses() []addressUse {
 
 // usesOf returns a use for each address that a reference of one of the given kinds comes by.
 func (l *Lifter) usesOf(addresses func(program.Ref) []addr.In, kinds ...program.Use) (uses []addressUse) {
-	for _, part := range l.p.Parts {
+	for _, frag := range l.p.Fragments {
 		// The large code model measures from the GOT, which it finds from the function's own address.
-		if l.facts[part.Index].namesGOT {
+		if l.facts[frag.Index].namesGOT {
 			continue
 		}
-		for _, ref := range part.Refs {
-			if ref.Doubtful || !slices.Contains(kinds, ref.Use) {
+		for _, ref := range frag.Refs {
+			if ref.MaybeData || !slices.Contains(kinds, ref.Use) {
 				continue
 			}
 			for _, target := range addresses(ref) {
-				uses = append(uses, addressUse{at: l.instructionAt(part, part.PlaceOf(ref)), target: target})
+				uses = append(uses, addressUse{at: l.instructionAt(frag, frag.PlaceOf(ref)), target: target})
 			}
 		}
 	}
@@ -140,7 +140,7 @@ func (l *Lifter) handovers(uses []addressUse, known sources) sources {
 			add(variable, use.target)
 		}
 		if use.Returned {
-			add(l.p.PartAt(use.at).Start, use.target)
+			add(l.p.FragmentAt(use.at).Start, use.target)
 		}
 	}
 	return fresh
@@ -150,29 +150,29 @@ func (l *Lifter) handovers(uses []addressUse, known sources) sources {
 func (l *Lifter) restrictByUse(uses []addressUse) {
 	type computation struct {
 		base addr.In
-		user *program.Part
+		user *program.InputFragment
 	}
 	done := map[computation]bool{}
 	for _, use := range uses {
-		if !l.isStart(use.target) || !l.isCode(l.p.PartAt(use.target), use.target) {
+		if !l.isStart(use.target) || !l.isCode(l.p.FragmentAt(use.target), use.target) {
 			continue
 		}
-		part := l.p.PartAt(use.target)
-		if l.isPatchable(part) {
+		frag := l.p.FragmentAt(use.target)
+		if l.isPatchable(frag) {
 			continue
 		}
 		if use.Touched {
-			l.p.Freeze(part.Range, reasonRead)
+			l.p.Freeze(frag.Range, reasonRead)
 		}
 		if use.Scanned && !use.hasEnd {
-			l.p.Freeze(addr.Range{Start: part.Start, End: max(l.selfContainedEnd(part), l.statedEnd(use))}, reasonRead)
+			l.p.Freeze(addr.Range{Start: frag.Start, End: max(l.selfContainedEnd(frag), l.statedEnd(use))}, reasonRead)
 		}
 		for _, at := range use.Computed {
-			for _, user := range []*program.Part{l.p.PartAt(at), l.p.PartAt(use.at)} {
+			for _, user := range []*program.InputFragment{l.p.FragmentAt(at), l.p.FragmentAt(use.at)} {
 				if c := (computation{use.target, user}); user != nil && !done[c] {
 					done[c] = true
-					l.keepBase(part)
-					l.keepOffsetTargets(part.Start, user)
+					l.keepBase(frag)
+					l.keepOffsetTargets(frag.Start, user)
 				}
 			}
 		}
@@ -180,47 +180,47 @@ func (l *Lifter) restrictByUse(uses []addressUse) {
 }
 
 // isPatchable tells a function whose nops a table lists for patching. They move with it.
-func (l *Lifter) isPatchable(part *program.Part) bool {
-	return len(part.Atoms) > 0 && part.Atoms[0].Traits&program.AtomFirst != 0 || part.Index > 0 && l.p.Parts[part.Index-1].IsPrefix
+func (l *Lifter) isPatchable(frag *program.InputFragment) bool {
+	return len(frag.Bundles) > 0 && frag.Bundles[0].Traits&program.BundleFirst != 0 || frag.Index > 0 && l.p.Fragments[frag.Index-1].IsPrefix
 }
 
 // keepBase sees to a function from whose address others may be computed.
-func (l *Lifter) keepBase(base *program.Part) {
+func (l *Lifter) keepBase(base *program.InputFragment) {
 	base.Restrict(program.Pinned, reasonArithmetic)
 	if l.p.Validated {
 		return
 	}
-	for _, near := range l.p.PartsIn(addr.Range{Start: base.Start - min(base.Start, neighbourhood), End: base.End + neighbourhood}) {
+	for _, near := range l.p.FragmentsIn(addr.Range{Start: base.Start - min(base.Start, neighbourhood), End: base.End + neighbourhood}) {
 		near.KeepsBody = true
 	}
 	// Beyond those, a function that nothing names may be reached in just that way.
 	if !l.hasBase {
 		l.hasBase = true
-		for _, part := range l.p.Parts {
-			part.KeepsBody = part.KeepsBody || isUnnamed(part)
+		for _, frag := range l.p.Fragments {
+			frag.KeepsBody = frag.KeepsBody || isUnnamed(frag)
 		}
 	}
 }
 
-func isUnnamed(part *program.Part) bool {
-	return part.Ways == 0 && len(part.Labels) == 0 && !part.KeepsAddress && !part.Unexplained && !part.IsPrefix
+func isUnnamed(frag *program.InputFragment) bool {
+	return frag.RefKinds == 0 && len(frag.Labels) == 0 && !frag.KeepsAddress && !frag.Unexplained && !frag.IsPrefix
 }
 
 // keepOffsetTargets keeps the functions that lie as far from base as one of the user's numbers says, or a word of a table that it names.
-func (l *Lifter) keepOffsetTargets(base addr.In, user *program.Part) {
+func (l *Lifter) keepOffsetTargets(base addr.In, user *program.InputFragment) {
 	const maxMisses = 16
 	keep := func(offset addr.In) bool {
 		if !l.isStart(base + offset) {
 			return false
 		}
-		l.p.PartAt(base + offset).KeepsAddress = true
+		l.p.FragmentAt(base + offset).KeepsAddress = true
 		return offset != 0
 	}
 	for _, number := range l.numbersIn(user, user.Range) {
 		keep(number)
 		for at, misses := number, 0; misses < maxMisses; at += 2 {
 			offset, loaded := l.loadedWord(at)
-			if !loaded || l.p.PartAt(at) != nil {
+			if !loaded || l.p.FragmentAt(at) != nil {
 				break
 			}
 			misses++
@@ -231,20 +231,20 @@ func (l *Lifter) keepOffsetTargets(base addr.In, user *program.Part) {
 	}
 }
 
-// numbersIn returns the immediates and displacements in a range of a part, and the addresses of data that it names there.
-// In less than the whole part, only those count that go into a register.
-func (l *Lifter) numbersIn(part *program.Part, r addr.Range) (numbers []addr.In) {
+// numbersIn returns the immediates and displacements in a range of a fragment, and the addresses of data that it names there.
+// In less than the whole fragment, only those count that go into a register.
+func (l *Lifter) numbersIn(frag *program.InputFragment, r addr.Range) (numbers []addr.In) {
 	var inst isa.Inst
-	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
 		for _, operand := range numbersOf(&inst) {
-			if operand.field != isa.NoField && r.Contains(at) && (r == part.Range || escape.LoadsInteger(l.p.Arch, part.Bytes(at))) {
-				numbers = append(numbers, addr.In(operand.field.Get(part.Bytes(at)[operand.offset:])))
+			if operand.field != isa.NoField && r.Contains(at) && (r == frag.Range || escape.LoadsInteger(l.p.Arch, frag.Bytes(at))) {
+				numbers = append(numbers, addr.In(operand.field.Get(frag.Bytes(at)[operand.offset:])))
 			}
 		}
 	}
-	for _, ref := range part.RefsIn(r) {
-		if !ref.Use.Transfers() && l.p.PartAt(ref.Target) == nil {
+	for _, ref := range frag.RefsIn(r) {
+		if !ref.Use.Transfers() && l.p.FragmentAt(ref.Target) == nil {
 			numbers = append(numbers, ref.Target)
 		}
 	}
@@ -255,7 +255,7 @@ func (l *Lifter) numbersIn(part *program.Part, r addr.Range) (numbers []addr.In)
 func (l *Lifter) statedEnd(use addressUse) (end addr.In) {
 	// A small number beside the instruction counts as it is, and any other only if it leads to the very end of a function.
 	const small, beside = 4096, 24
-	section, user := l.p.PartAt(use.target).Section, l.p.PartAt(use.at)
+	section, user := l.p.FragmentAt(use.target).Section, l.p.FragmentAt(use.at)
 	near := l.numbersIn(user, addr.Range{Start: use.at - beside, End: use.at + beside})
 	for _, number := range l.numbersIn(user, user.Range) {
 		size := number

@@ -27,22 +27,22 @@ func (l *Lifter) pinLabelPairs(words iter.Seq[word], relative bool) {
 	var last, previous word
 	inTable := false
 	for w := range words {
-		part := l.p.PartAt(w.target)
-		isLabel := part != nil && l.isInstruction(part, w.target) && !l.facts[part.Index].jumpsIndirect
+		frag := l.p.FragmentAt(w.target)
+		isLabel := frag != nil && l.isInstruction(frag, w.target) && !l.facts[frag.Index].jumpsIndirect
 		// The distances of a jump table, taken from the wrong base, stray into the next function.
 		inTable = relative && (!isLabel || inTable && w.place == previous.place+distanceSize)
 		previous = w
 		if !isLabel || inTable {
 			continue
 		}
-		if w.place-last.place <= together && part.Contains(last.target) && w.target != last.target && w.target != part.Start && !l.mayBeCase(part, w) {
-			part.Restrict(program.Pinned, reasonGuessed)
+		if w.place-last.place <= together && frag.Contains(last.target) && w.target != last.target && w.target != frag.Start && !l.mayBeCase(frag, w) {
+			frag.Restrict(program.Pinned, reasonPossiblePointer)
 		}
 		last = w
 	}
 }
 
-// mayBeCase tells a word that may belong to a jump table, whose function has a cold part that nothing calls.
-func (l *Lifter) mayBeCase(part *program.Part, w word) bool {
-	return part.Ways&program.ByCall == 0 && part.Ways&program.ByExport == 0 && l.p.File.SectionAt(w.place).Flags&elf.SHF_WRITE == 0
+// mayBeCase tells a word that may belong to a jump table, whose function has a cold fragment that nothing calls.
+func (l *Lifter) mayBeCase(frag *program.InputFragment, w word) bool {
+	return frag.RefKinds&program.ByCall == 0 && frag.RefKinds&program.ByExport == 0 && l.p.File.SectionAt(w.place).Flags&elf.SHF_WRITE == 0
 }

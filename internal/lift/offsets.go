@@ -24,7 +24,7 @@ import (
 //     instructions of that function. This is a jump table.
 //  2. If the symbol is a function, the target is that function.
 //  3. Any base in the run of entries, or each entry itself, under which all of
-//     them hit the start of a part, provided that there is only one.
+//     them hit the start of a fragment, provided that there is only one.
 //
 // If none fits, all code that the entries might name is pinned.
 
@@ -40,10 +40,10 @@ type offsetEntry struct {
 	field  isa.Field
 }
 
-// tableUse is a part's taking of an address that may be a jump table's.
+// tableUse is a fragment's taking of an address that may be a jump table's.
 type tableUse struct {
 	table addr.In
-	part  *program.Part
+	frag  *program.InputFragment
 }
 
 // tableUses are in the order of their tables.
@@ -70,12 +70,12 @@ func (uses tableUses) after(a addr.In) addr.In {
 // FindOffsets resolves the offsets to code in the given sections of data.
 func (l *Lifter) FindOffsets(sections []*input.Section) {
 	var uses tableUses
-	for i, part := range l.p.Parts {
-		if !l.facts[i].jumpsIndirect && !l.hasRelative(part) {
+	for i, frag := range l.p.Fragments {
+		if !l.facts[i].jumpsIndirect && !l.hasRelative(frag) {
 			continue
 		}
-		for _, ref := range part.Refs {
-			if use := (tableUse{ref.Target, part}); ref.Use == program.TakesAddress && (uses == nil || uses[len(uses)-1] != use) {
+		for _, ref := range frag.Refs {
+			if use := (tableUse{ref.Target, frag}); ref.Use == program.TakesAddress && (uses == nil || uses[len(uses)-1] != use) {
 				uses = append(uses, use)
 			}
 		}
@@ -88,11 +88,11 @@ func (l *Lifter) FindOffsets(sections []*input.Section) {
 	}
 }
 
-// hasRelative reports whether a part jumps into the middle of another, as the pieces of a split function do.
-func (l *Lifter) hasRelative(part *program.Part) bool {
-	for _, ref := range part.Refs {
+// hasRelative reports whether a fragment jumps into the middle of another, as the fragments of a split function do.
+func (l *Lifter) hasRelative(frag *program.InputFragment) bool {
+	for _, ref := range frag.Refs {
 		if ref.Use == program.Jumps {
-			if other := l.p.PartAt(ref.Target); other != nil && (other.Start != ref.Target || isSplitName(other.Name)) {
+			if other := l.p.FragmentAt(ref.Target); other != nil && (other.Start != ref.Target || isSplitName(other.Name)) {
 				return true
 			}
 		}
@@ -162,32 +162,32 @@ func (l *Lifter) resolveRun(run []offsetEntry, uses tableUses) {
 	}
 }
 
-// tableUser returns the one among the parts that take a table's address whose jump may go to target.
-func (l *Lifter) tableUser(users tableUses, target addr.In) *program.Part {
+// tableUser returns the one among the fragments that take a table's address whose jump may go to target.
+func (l *Lifter) tableUser(users tableUses, target addr.In) *program.InputFragment {
 	for _, use := range users {
 		// A case that cannot happen goes to the end.
-		if user := use.part; target == user.End || user.Contains(target) && l.isInstruction(user, target) {
+		if user := use.frag; target == user.End || user.Contains(target) && l.isInstruction(user, target) {
 			return user
 		}
 	}
-	holder := l.p.PartAt(target)
-	if before := l.p.PartAt(target - 1); before != nil && before.End == target && isSplitName(before.Name) {
+	holder := l.p.FragmentAt(target)
+	if before := l.p.FragmentAt(target - 1); before != nil && before.End == target && isSplitName(before.Name) {
 		holder = before
 	} else if holder == nil || !l.isInstruction(holder, target) {
 		return nil
 	}
 	for _, use := range users {
-		if user := use.part; isSplitName(holder.Name) || isSplitName(user.Name) || jumpsInto(user, holder) || jumpsInto(holder, user) {
+		if user := use.frag; isSplitName(holder.Name) || isSplitName(user.Name) || jumpsInto(user, holder) || jumpsInto(holder, user) {
 			return user
 		}
 	}
 	if len(users) > 0 && holder.Start == target {
-		return users[0].part
+		return users[0].frag
 	}
 	return nil
 }
 
-func jumpsInto(from, to *program.Part) bool {
+func jumpsInto(from, to *program.InputFragment) bool {
 	for _, ref := range from.Refs {
 		if ref.Use == program.Jumps && to.Contains(ref.Target) {
 			return true
@@ -198,14 +198,14 @@ func jumpsInto(from, to *program.Part) bool {
 
 func (l *Lifter) pinIfInstructions(entries []offsetEntry, base addr.In) {
 	for _, e := range entries {
-		if part := l.p.PartAt(base + e.value); part != nil && l.isInstruction(part, base+e.value) {
-			part.Restrict(program.Pinned, reasonOffsets)
+		if frag := l.p.FragmentAt(base + e.value); frag != nil && l.isInstruction(frag, base+e.value) {
+			frag.Restrict(program.Pinned, reasonOffsets)
 		}
 	}
 }
 
-func (l *Lifter) addOffset(e offsetEntry, target addr.In, way program.Way) {
-	l.p.AddPointer(e.reloc.At, target, e.field, way)
+func (l *Lifter) addOffset(e offsetEntry, target addr.In, refKind program.RefKind) {
+	l.p.AddPointer(e.reloc.At, target, e.field, refKind)
 }
 
 // resolveFunctionOffsets handles adjacent entries that are no jump table.
@@ -244,12 +244,12 @@ func (l *Lifter) resolveFunctionOffsets(run []offsetEntry) {
 	}
 }
 
-// onlyBase returns the one rule for the base under which all entries hit the start of a part.
+// onlyBase returns the one rule for the base under which all entries hit the start of a fragment.
 func (l *Lifter) onlyBase(entries []offsetEntry) (func(offsetEntry) addr.In, bool) {
 	var found []func(offsetEntry) addr.In
 	try := func(base func(offsetEntry) addr.In) {
 		for _, e := range entries {
-			if part := l.p.PartAt(base(e) + e.value); part == nil || part.Start != base(e)+e.value {
+			if frag := l.p.FragmentAt(base(e) + e.value); frag == nil || frag.Start != base(e)+e.value {
 				return
 			}
 		}

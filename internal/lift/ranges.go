@@ -24,7 +24,7 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 	const together = 64
 	for i := 1; i < len(uses); i++ {
 		first, last := &uses[i-1], &uses[i]
-		if last.at-first.at > together || l.p.PartAt(first.at) != l.p.PartAt(last.at) {
+		if last.at-first.at > together || l.p.FragmentAt(first.at) != l.p.FragmentAt(last.at) {
 			continue
 		}
 		if first.target > last.target {
@@ -48,7 +48,7 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 			continue
 		}
 		// A case of a switch that cannot happen goes to the end of its function.
-		if !l.facts[l.p.PartAt(r.End-1).Index].jumpsIndirect && l.p.PartAt(r.Start).Ways&program.ByOwnJump == 0 {
+		if !l.facts[l.p.FragmentAt(r.End-1).Index].jumpsIndirect && l.p.FragmentAt(r.Start).RefKinds&program.ByOwnJump == 0 {
 			l.p.Freeze(r, reasonRange)
 		}
 	}
@@ -58,8 +58,8 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 func (l *Lifter) marksRange(first, last *addressUse) bool {
 	// The weaker the evidence, the nearer the two must be.
 	const near = 64 << 10
-	user := l.p.PartAt(first.at)
-	isFunction := l.isStart(first.target) && l.isCode(l.p.PartAt(first.target), first.target)
+	user := l.p.FragmentAt(first.at)
+	isFunction := l.isStart(first.target) && l.isCode(l.p.FragmentAt(first.target), first.target)
 	for _, at := range first.Computed {
 		if slices.Contains(last.Computed, at) && (isFunction && user.Contains(at) || last.target-first.target <= near) {
 			return true
@@ -69,19 +69,19 @@ func (l *Lifter) marksRange(first, last *addressUse) bool {
 		return false
 	}
 	// The end of a section is named for its own sake, as etext is.
-	endsInPadding := !l.isStart(last.target) && l.p.PartAt(last.target) != nil
+	endsInPadding := !l.isStart(last.target) && l.p.FragmentAt(last.target) != nil
 	return last.target-first.target <= near && (endsInPadding || first.Scanned || first.Exported && last.Exported && l.isMarker(last.target))
 }
 
 // isMarker tells a function that does nothing, as C programs put behind the code that they measure.
 func (l *Lifter) isMarker(a addr.In) bool {
-	part := l.p.PartAt(a)
-	if part == nil || part.Start != a {
+	frag := l.p.FragmentAt(a)
+	if frag == nil || frag.Start != a {
 		return false
 	}
 	var inst isa.Inst
-	for at := a; at < part.End; at += addr.In(inst.Len) {
-		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+	for at := a; at < frag.End; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
 		if inst.Flow != isa.Return && inst.Flow != isa.Nop && inst.Flow != isa.LandingMark {
 			return false
 		}
@@ -89,37 +89,37 @@ func (l *Lifter) isMarker(a addr.In) bool {
 	return true
 }
 
-// blob is a run of parts that names nothing outside itself, so that a copy of it would work.
+// blob is a run of fragments that names nothing outside itself, so that a copy of it would work.
 type blob struct {
-	last *program.Part
+	last *program.InputFragment
 	// tied says that it is more than some leaf functions side by side: one calls another, or nothing names one.
 	tied bool
-	// endsTied says that the last part is such a one, and not merely a leaf behind them.
+	// endsTied says that the last fragment is such a one, and not merely a leaf behind them.
 	endsTied bool
 }
 
-// blobsFrom yields the blobs that start with a part, shortest first.
-func (l *Lifter) blobsFrom(first *program.Part) iter.Seq[blob] {
+// blobsFrom yields the blobs that start with a fragment, shortest first.
+func (l *Lifter) blobsFrom(first *program.InputFragment) iter.Seq[blob] {
 	// A class has many small methods in a row, and each would be followed to the last.
 	const maxUntied = 64
 	return func(yield func(blob) bool) {
 		var furthest addr.In
 		tied, untied := false, 0
-		for part := first; part != nil && untied < maxUntied; part = l.p.After(part) {
+		for frag := first; frag != nil && untied < maxUntied; frag = l.p.After(frag) {
 			untied++
-			for _, ref := range part.Refs {
-				to := l.p.PartAt(ref.Target)
+			for _, ref := range frag.Refs {
+				to := l.p.FragmentAt(ref.Target)
 				switch {
-				case ref.Doubtful || to == part || l.mayBeData(part, ref):
+				case ref.MaybeData || to == frag || l.mayBeData(frag, ref):
 				case to == nil || to.Start < first.Start:
 					return
 				default:
 					furthest, tied, untied = max(furthest, ref.Target), true, 0
 				}
 			}
-			unnamed := part != first && isUnnamed(part)
+			unnamed := frag != first && isUnnamed(frag)
 			tied = tied || unnamed
-			if furthest < part.Limit && !yield(blob{part, tied, unnamed || untied == 0 || furthest >= part.Start}) {
+			if furthest < frag.Limit && !yield(blob{frag, tied, unnamed || untied == 0 || furthest >= frag.Start}) {
 				return
 			}
 		}
@@ -127,14 +127,14 @@ func (l *Lifter) blobsFrom(first *program.Part) iter.Seq[blob] {
 }
 
 // mayBeData tells a reference that a table in a function without unwind rules may decode as.
-func (l *Lifter) mayBeData(part *program.Part, ref program.Ref) bool {
-	_, isStub := l.p.Stubs[ref.Target]
-	return !part.Framed && len(l.facts[part.Index].orphans) > 0 && !isStub && !l.isStart(ref.Target) &&
+func (l *Lifter) mayBeData(frag *program.InputFragment, ref program.Ref) bool {
+	_, isPLTEntry := l.p.PLT[ref.Target]
+	return !frag.Framed && len(l.facts[frag.Index].orphans) > 0 && !isPLTEntry && !l.isStart(ref.Target) &&
 		(ref.Use.Transfers() || l.p.File.SectionAt(ref.Target) == nil)
 }
 
-// selfContainedEnd returns the end of the longest blob that starts with a part, or else of the part.
-func (l *Lifter) selfContainedEnd(first *program.Part) addr.In {
+// selfContainedEnd returns the end of the longest blob that starts with a fragment, or else of the fragment.
+func (l *Lifter) selfContainedEnd(first *program.InputFragment) addr.In {
 	end := first.End
 	for b := range l.blobsFrom(first) {
 		end = b.last.Limit
@@ -156,7 +156,7 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 		}
 	}
 	var end addr.In
-	for _, first := range l.p.Parts {
+	for _, first := range l.p.Fragments {
 		// A blob that starts well within a frozen one would be followed to the same end.
 		if first.Start+neighbourhood < end || !first.IsHeld() {
 			continue
@@ -184,12 +184,12 @@ func (l *Lifter) storedSizes() map[uint64]bool {
 		size, _ := l.loadedWord(at)
 		return uint64(size), size > minBlobSize && size < maxRange && !sizes[uint64(size)]
 	}
-	for _, part := range l.p.Parts {
-		for _, ref := range part.Refs {
-			if ref.Use != program.Accesses || ref.Doubtful {
+	for _, frag := range l.p.Fragments {
+		for _, ref := range frag.Refs {
+			if ref.Use != program.Accesses || ref.MaybeData {
 				continue
 			}
-			if size, is := isNew(ref.Target); is && escape.LoadsInteger(l.p.Arch, part.Bytes(l.instructionAt(part, part.PlaceOf(ref)))) {
+			if size, is := isNew(ref.Target); is && escape.LoadsInteger(l.p.Arch, frag.Bytes(l.instructionAt(frag, frag.PlaceOf(ref)))) {
 				sizes[size] = true
 			}
 		}

@@ -56,9 +56,9 @@ func (l *Lifter) pinReturnsIn(words iter.Seq[word], stride addr.In) {
 	inTable := false
 	for _, w := range slices.Backward(hits) {
 		inTable = w.streak >= likelyTable || inTable
-		part := l.p.PartAt(w.target - 1)
+		frag := l.p.FragmentAt(w.target - 1)
 		// A function may directly follow a call that does not return.
-		cheap := !l.isStart(w.target) && !l.facts[part.Index].jumpsIndirect && (len(hits) <= fewWords || countCalls(part) <= fewCalls)
+		cheap := !l.isStart(w.target) && !l.facts[frag.Index].jumpsIndirect && (len(hits) <= fewWords || countCalls(frag) <= fewCalls)
 		if hasTables || inTable || cheap {
 			l.pinReturn(w.target)
 		}
@@ -74,7 +74,7 @@ func (l *Lifter) returnRuns(words iter.Seq[word], stride addr.In) (hits []return
 	for w := range words {
 		if w.place-previous.place > stride || stride == distanceSize && !isNear(w.target, previous.target) {
 			runStart, pure = len(hits), true
-		} else if part := l.p.PartAt(w.target - 1); part != nil && l.facts[part.Index].jumpsIndirect && part.Contains(previous.target) {
+		} else if frag := l.p.FragmentAt(w.target - 1); frag != nil && l.facts[frag.Index].jumpsIndirect && frag.Contains(previous.target) {
 			pure = false // a jump table, whatever its cases follow
 		}
 		previous = w
@@ -110,7 +110,7 @@ func (l *Lifter) pinReturnsByOffset(stored []word) {
 		var last addr.In
 		for at := w.place + pointerSize; at < end && l.isStart(w.target); at += distanceSize {
 			offset, _ := l.loadedWord(at)
-			if offset <= last || uint64(offset) > l.p.PartAt(w.target).Size() || !l.isBehindCall(w.target+offset) {
+			if offset <= last || uint64(offset) > l.p.FragmentAt(w.target).Size() || !l.isBehindCall(w.target+offset) {
 				continue
 			}
 			if last != 0 { // one alone is too often a count or some flags
@@ -127,23 +127,23 @@ func (l *Lifter) pinReturn(a addr.In) {
 }
 
 func (l *Lifter) isStart(a addr.In) bool {
-	part := l.p.PartAt(a)
-	return part != nil && part.Start == a
+	frag := l.p.FragmentAt(a)
+	return frag != nil && frag.Start == a
 }
 
 func (l *Lifter) isBehindCall(a addr.In) bool {
-	part := l.p.PartAt(a - 1)
-	if part == nil || a > part.End {
+	frag := l.p.FragmentAt(a - 1)
+	if frag == nil || a > frag.End {
 		return false
 	}
 	var inst isa.Inst
-	at := l.instructionAt(part, a-1)
-	l.p.Arch.Decode(part.Bytes(at), at, &inst)
-	return (inst.Flow == isa.Call || inst.Flow == isa.IndirectCall) && at+addr.In(inst.Len) == a && l.isInstruction(part, at)
+	at := l.instructionAt(frag, a-1)
+	l.p.Arch.Decode(frag.Bytes(at), at, &inst)
+	return (inst.Flow == isa.Call || inst.Flow == isa.IndirectCall) && at+addr.In(inst.Len) == a && l.isInstruction(frag, at)
 }
 
-func countCalls(part *program.Part) (calls int) {
-	for _, ref := range part.Refs {
+func countCalls(frag *program.InputFragment) (calls int) {
+	for _, ref := range frag.Refs {
 		if ref.Use == program.Calls {
 			calls++
 		}

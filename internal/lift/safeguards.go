@@ -5,13 +5,13 @@ package lift
 // No relocation says so. Each safeguard looks for the evidence of one such use in the bytes themselves, so that
 // it works without symbols, and keeps valid all that the use may depend on.
 
-// applySafeguards runs once all parts are decoded and their references entered.
+// applySafeguards runs once all fragments are decoded and their references entered.
 func (l *Lifter) applySafeguards() error {
 	stored, err := l.storedAddresses()
 	if err != nil {
 		return err
 	}
-	l.guessFromData()
+	l.keepPossiblePointers()
 	uses, err := l.followAddresses(stored)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ type Lifter struct {
 	// narrow is nil for an instruction set that is not.
 	narrow isa.Narrow
 	got    addr.In
-	facts  []facts // by part
+	facts  []facts // by fragment
 	links  []link
 	data   []addr.Range // marked as such
 	// copies has the position in the program's JumpTables for each table that is copied.
@@ -29,29 +29,29 @@ type Lifter struct {
 	hasBase bool
 }
 
-// facts is what decoding found out about one part.
+// facts is what decoding found out about one fragment.
 type facts struct {
 	starts bitmap // where its instructions start
 	// orphans are the places behind a jump or return, from there to the end of
 	// any padding inclusive, where code starts that none of its own jumps reach.
 	orphans []addr.Range
-	// notes are findings that concern other parts, and so must wait.
-	notes      []note
-	dispatches []isa.Dispatch // by address
-	relaxed    []addr.Range   // fields of that kind
+	// notes are findings that concern other fragments, and so must wait.
+	notes         []note
+	compactTables []isa.CompactJumpTable // by address
+	relaxed       []addr.Range           // fields of that kind
 	// lastCall is the callee, if its last instruction is a direct call, and behindCall is where that ends.
 	lastCall, behindCall addr.In
 
-	undecodable   bool
-	overlapping   bool
-	callsItself   bool // in the middle
-	jumpsIndirect bool
-	returns       bool
-	namesGOT      bool
-	hasPages      bool // that no relocation explains
-	uncalled      bool // at most jumps lead to its start
-	labelGuessed  bool // a number in code may be one of its labels
-	descended     bool // it was decoded again along its control flow
+	undecodable     bool
+	overlapping     bool
+	callsItself     bool // in the middle
+	jumpsIndirect   bool
+	returns         bool
+	namesGOT        bool
+	hasPages        bool // that no relocation explains
+	uncalled        bool // at most jumps lead to its start
+	labelMayBeNamed bool // a number in code may be one of its labels
+	descended       bool // it was decoded again along its control flow
 }
 
 // note is a finding about the code at target.
@@ -68,26 +68,26 @@ type bitmap []uint64
 func (b bitmap) set(i addr.In)      { b[i/64] |= 1 << (i % 64) }
 func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
 
-// Scan decodes every part once, in a straight line, and collects its references.
+// Scan decodes every fragment once, in a straight line, and collects its references.
 func Scan(pool parallel.Pool, p *program.Draft) (*Lifter, error) {
-	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Parts))}
+	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Fragments))}
 	l.data = markedData(p.Program)
 	for _, r := range l.data {
-		if part := p.PartAt(r.Start); !isPadding(p.Arch, part.Bytes(r.Start)[:r.Size()]) {
-			part.Enter(r.Start, program.AsData)
+		if frag := p.FragmentAt(r.Start); !isPadding(p.Arch, frag.Bytes(r.Start)[:r.Size()]) {
+			frag.Enter(r.Start, program.AsData)
 		}
 	}
-	words := func(part *program.Part) int { return int(part.Room().Size()+63) / 64 }
+	words := func(frag *program.InputFragment) int { return int(frag.Room().Size()+63) / 64 }
 	total := 0
-	for _, part := range p.Parts {
-		total += words(part)
+	for _, frag := range p.Fragments {
+		total += words(frag)
 	}
 	bits := make(bitmap, total)
-	for i, part := range p.Parts {
-		l.facts[i].starts, bits = bits[:words(part)], bits[words(part):]
+	for i, frag := range p.Fragments {
+		l.facts[i].starts, bits = bits[:words(frag)], bits[words(frag):]
 	}
-	err := parallel.EachWith(pool, len(p.Parts), func(s *scanner, i int) error {
-		s.scan(l, p.Parts[i], nil)
+	err := parallel.EachWith(pool, len(p.Fragments), func(s *scanner, i int) error {
+		s.scan(l, p.Fragments[i], nil)
 		return nil
 	})
 	for _, s := range p.File.LoadedSections() {
@@ -110,14 +110,14 @@ func gotAddress(f *input.File) addr.In {
 
 // IsInstruction reports whether decoding found an instruction that starts at a.
 func (l *Lifter) IsInstruction(a addr.In) bool {
-	part := l.p.PartAt(a)
-	return part != nil && l.isInstruction(part, a)
+	frag := l.p.FragmentAt(a)
+	return frag != nil && l.isInstruction(frag, a)
 }
 
 // Instructions says where a program's instructions start.
 type Instructions struct {
 	p      *program.Program
-	starts []bitmap // by part
+	starts []bitmap // by fragment
 }
 
 // Instructions returns what is of use beyond lifting, so that the lifter can be dropped.
@@ -131,18 +131,18 @@ func (l *Lifter) Instructions() Instructions {
 
 // StartAt reports whether an instruction starts at a.
 func (in Instructions) StartAt(a addr.In) bool {
-	part := in.p.PartAt(a)
-	return part != nil && in.starts[part.Index].has(a-part.Start)
+	frag := in.p.FragmentAt(a)
+	return frag != nil && in.starts[frag.Index].has(a-frag.Start)
 }
 
-func (l *Lifter) isInstruction(part *program.Part, a addr.In) bool {
-	return l.facts[part.Index].starts.has(a - part.Start)
+func (l *Lifter) isInstruction(frag *program.InputFragment, a addr.In) bool {
+	return l.facts[frag.Index].starts.has(a - frag.Start)
 }
 
-// scanner decodes one part after another, reusing its buffers.
+// scanner decodes one fragment after another, reusing its buffers.
 type scanner struct {
 	*Lifter
-	part  *program.Part
+	frag  *program.InputFragment
 	found *facts
 	inst  isa.Inst
 	at    addr.In
@@ -152,18 +152,18 @@ type scanner struct {
 	relocs  []input.Reloc // those not yet reached
 	lastTLS addr.In       // the last relocation of class TLSCall
 	refs    []program.Ref
-	targets []addr.In // of the part's jumps within itself
+	targets []addr.In // of the fragment's jumps within itself
 	orphans []addr.Range
 	arena   []program.Ref
 }
 
-// scan decodes a part. If sure is not nil, only the instructions that it lists,
+// scan decodes a fragment. If sure is not nil, only the instructions that it lists,
 // in order, are trusted, and what lies between them may be data.
-func (s *scanner) scan(l *Lifter, part *program.Part, sure []addr.In) {
-	s.Lifter, s.part, s.found = l, part, &l.facts[part.Index]
+func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
+	s.Lifter, s.frag, s.found = l, frag, &l.facts[frag.Index]
 	clear(s.found.starts)
 	*s.found = facts{starts: s.found.starts, descended: sure != nil}
-	s.relocs, s.lastTLS = input.RelocsIn(l.p.Relocs(part.Section), part.Range), 0
+	s.relocs, s.lastTLS = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range), 0
 	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
 	if sure == nil {
 		s.sweep()
@@ -177,18 +177,18 @@ func (s *scanner) scan(l *Lifter, part *program.Part, sure []addr.In) {
 		s.arena = make([]program.Ref, max(len(s.refs), 4096))
 	}
 	n := copy(s.arena, s.refs)
-	part.Refs, s.arena = s.arena[:n:n], s.arena[n:]
+	frag.Refs, s.arena = s.arena[:n:n], s.arena[n:]
 }
 
-// sweep takes every byte of the part for code.
+// sweep takes every byte of the fragment for code.
 func (s *scanner) sweep() {
-	part, inst, arch := s.part, &s.inst, s.p.Arch
-	code, starts := part.Bytes(part.Start), s.found.starts
+	frag, inst, arch := s.frag, &s.inst, s.p.Arch
+	code, starts := frag.Bytes(frag.Start), s.found.starts
 	var deadSince addr.In // behind the last instruction that ends the flow, while only padding follows
 	var last isa.Flow     // padding aside
 	s.sure = true
 	for offset := addr.In(0); int(offset) < len(code); offset += addr.In(inst.Len) {
-		s.at = part.Start + offset
+		s.at = frag.Start + offset
 		arch.Decode(code[offset:], s.at, inst)
 		starts.set(offset)
 		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && deadSince != 0 {
@@ -207,20 +207,20 @@ func (s *scanner) sweep() {
 			}
 		}
 	}
-	s.strayRelocs(part.End)
+	s.strayRelocs(frag.End)
 	jumpsPastCall := slices.ContainsFunc(s.targets, func(t addr.In) bool { return t >= s.found.behindCall })
 	if last != isa.Call || jumpsPastCall && !s.p.Validated {
 		s.found.lastCall = 0
 	}
-	part.FallsTo = s.fallTarget()
+	frag.FallsTo = s.fallTarget()
 	jumpsToEnd := slices.ContainsFunc(s.targets, func(t addr.In) bool { return t >= deadSince })
-	part.Falls = part.FallsTo != 0 && inst.Flow != isa.Breakpoint && (deadSince == 0 || jumpsToEnd)
+	frag.Falls = frag.FallsTo != 0 && inst.Flow != isa.Breakpoint && (deadSince == 0 || jumpsToEnd)
 }
 
 // sweepAround decodes the sure instructions, and guesses at the bytes between them.
 func (s *scanner) sweepAround(sure []addr.In) {
-	part := s.part
-	at := part.Start
+	frag := s.frag
+	at := frag.Start
 	var guessed []addr.Range
 	guessUntil := func(end addr.In) {
 		if at < end {
@@ -228,11 +228,11 @@ func (s *scanner) sweepAround(sure []addr.In) {
 		}
 		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
 			s.at = at
-			if s.p.Arch.Decode(part.Bytes(at)[:end-at], at, &s.inst); s.isMarkedData(at) {
+			if s.p.Arch.Decode(frag.Bytes(at)[:end-at], at, &s.inst); s.isMarkedData(at) {
 				continue
 			} else if s.inst.Flow != isa.Invalid {
 				s.visit()
-			} else if end == part.End {
+			} else if end == frag.End {
 				s.noteOverhang()
 			}
 		}
@@ -240,13 +240,13 @@ func (s *scanner) sweepAround(sure []addr.In) {
 	for _, start := range sure {
 		guessUntil(start)
 		s.at, s.sure = start, true
-		s.p.Arch.Decode(part.Bytes(start), start, &s.inst)
-		s.found.starts.set(start - part.Start)
+		s.p.Arch.Decode(frag.Bytes(start), start, &s.inst)
+		s.found.starts.set(start - frag.Start)
 		s.visit()
 		at = max(at, start+addr.In(s.inst.Len))
 	}
-	guessUntil(part.End)
-	s.strayRelocs(part.End)
+	guessUntil(frag.End)
+	s.strayRelocs(frag.End)
 	for _, r := range guessed {
 		s.noteHiddenRefs(r)
 	}
@@ -254,18 +254,18 @@ func (s *scanner) sweepAround(sure []addr.In) {
 	slices.SortStableFunc(s.refs, func(a, b program.Ref) int { return int(a.Offset) - int(b.Offset) })
 	s.refs = slices.CompactFunc(s.refs, func(a, b program.Ref) bool { return a.Offset == b.Offset })
 	s.found.lastCall, s.found.returns = 0, true
-	part.Falls = part.Falls && !s.isMarkedData(part.End-1)
+	frag.Falls = frag.Falls && !s.isMarkedData(frag.End-1)
 }
 
-// fallTarget returns the start of the next part, if only nops lead there.
+// fallTarget returns the start of the next fragment, if only nops lead there.
 func (s *scanner) fallTarget() addr.In {
 	var inst isa.Inst
-	for at := s.part.End; at < s.part.Limit; at += addr.In(inst.Len) {
-		if s.p.Arch.Decode(s.part.Section.From(at), at, &inst); inst.Flow != isa.Nop {
+	for at := s.frag.End; at < s.frag.Limit; at += addr.In(inst.Len) {
+		if s.p.Arch.Decode(s.frag.Section.From(at), at, &inst); inst.Flow != isa.Nop {
 			return 0
 		}
 	}
-	if next := s.p.After(s.part); next != nil {
+	if next := s.p.After(s.frag); next != nil {
 		return next.Start
 	}
 	return 0
@@ -273,7 +273,7 @@ func (s *scanner) fallTarget() addr.In {
 
 // visit takes note of the instruction at hand.
 func (s *scanner) visit() {
-	inst, part := &s.inst, s.part
+	inst, frag := &s.inst, s.frag
 	use := program.Accesses
 	switch inst.Flow {
 	case isa.Invalid:
@@ -285,9 +285,9 @@ func (s *scanner) visit() {
 		s.found.jumpsIndirect = true
 	case isa.Call:
 		use, s.found.lastCall, s.found.behindCall = program.Calls, inst.Target, s.at+addr.In(inst.Len)
-		s.found.callsItself = s.found.callsItself || inst.Target != part.Start && part.Contains(inst.Target)
+		s.found.callsItself = s.found.callsItself || inst.Target != frag.Start && frag.Contains(inst.Target)
 	case isa.FixedBranch:
-		part.Restrict(program.Rigid, reasonFixedBranch)
+		frag.Restrict(program.Rigid, reasonFixedBranch)
 		fallthrough
 	case isa.Branch, isa.Jump:
 		use = program.Jumps
@@ -308,9 +308,9 @@ func (s *scanner) visit() {
 	}
 	switch {
 	case inst.Field == isa.NoField:
-	case use == program.Jumps && part.Contains(inst.Target):
+	case use == program.Jumps && frag.Contains(inst.Target):
 		s.targets = append(s.targets, inst.Target)
-	case use == program.Jumps && inst.Target == part.End && s.p.Validated && reloc == nil && !s.startsFunction(inst.Target):
+	case use == program.Jumps && inst.Target == frag.End && s.p.Validated && reloc == nil && !s.startsFunction(inst.Target):
 		// Compilers aim jumps that cannot happen at the end.
 	default:
 		s.addRef(s.at+addr.In(inst.FieldOffset), inst.Target, inst.Field, use, reloc)
@@ -321,20 +321,20 @@ func (s *scanner) visit() {
 // such as the jump that an earlier rewrite put at the old entry of a tiny function.
 func (s *scanner) noteOverhang() {
 	var whole isa.Inst
-	if s.p.Arch.Decode(s.part.Section.From(s.at), s.at, &whole); whole.Flow != isa.Invalid && whole.Field != isa.NoField {
+	if s.p.Arch.Decode(s.frag.Section.From(s.at), s.at, &whole); whole.Flow != isa.Invalid && whole.Field != isa.NoField {
 		s.addRef(s.at, whole.Target, whole.Field, program.Jumps, nil)
 	}
 }
 
 func (s *scanner) startsFunction(a addr.In) bool {
-	next := s.p.PartAt(a)
+	next := s.p.FragmentAt(a)
 	return next != nil && next.Start == a && !program.IsPrefixName(next.Name)
 }
 
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
 func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *input.Reloc) {
-	ref := program.Ref{Target: target, Offset: uint32(place - s.part.Start), Field: field, Use: use, Doubtful: !s.sure && reloc == nil}
-	if ref.Doubtful && (s.part.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
+	ref := program.Ref{Target: target, Offset: uint32(place - s.frag.Start), Field: field, Use: use, MaybeData: !s.sure && reloc == nil}
+	if ref.MaybeData && (s.frag.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
 		return
 	}
 	// An immediate follows the relative field of its instruction, but is found first.
@@ -343,7 +343,7 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 		i--
 	}
 	s.refs = slices.Insert(s.refs, i, ref)
-	if use.Transfers() || ref.Doubtful {
+	if use.Transfers() || ref.MaybeData {
 		return
 	}
 	if reloc != nil && (use != program.Locates || s.p.Arch.Reloc(reloc.Type()).Class == isa.GOTSlot) {
@@ -351,8 +351,8 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 	}
 	isOffsetFromGOT := reloc != nil && s.p.Arch.Reloc(reloc.Type()).Class == isa.FromGOT
 	isPointer := s.narrow != nil && field != isa.NoField && field.IsInteger() // among the code, so no instruction
-	if use == program.TakesAddress && !isOffsetFromGOT && field != isa.Page && !isPointer && s.p.PartAt(target) != nil {
-		if how := isa.FollowAddress(s.p.Arch, s.part.Bytes(s.at)); how != isa.Passed {
+	if use == program.TakesAddress && !isOffsetFromGOT && field != isa.Page && !isPointer && s.p.FragmentAt(target) != nil {
+		if how := isa.FollowAddress(s.p.Arch, s.frag.Bytes(s.at)); how != isa.Passed {
 			s.found.notes = append(s.found.notes, note{target: target, use: how})
 		}
 	}
@@ -364,16 +364,16 @@ func (s *scanner) isLoaded(a addr.In) bool {
 	})
 }
 
-// checkTargets makes sure that the part's own jumps land on instructions, and keeps the orphans that none reaches.
+// checkTargets makes sure that the fragment's own jumps land on instructions, and keeps the orphans that none reaches.
 func (s *scanner) checkTargets() {
-	part := s.part
-	part.FirstTarget = part.Limit
+	frag := s.frag
+	frag.FirstTarget = frag.Limit
 	for _, target := range s.targets {
-		if !s.isInstruction(part, target) {
+		if !s.isInstruction(frag, target) {
 			s.found.overlapping = true
 		}
-		if target != part.Start {
-			part.FirstTarget = min(part.FirstTarget, target)
+		if target != frag.Start {
+			frag.FirstTarget = min(frag.FirstTarget, target)
 		}
 	}
 	if len(s.orphans) == 0 {

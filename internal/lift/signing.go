@@ -11,20 +11,20 @@ const reasonSigns program.Reason = "it signs its return address with the address
 // that authenticates reaches its signer only backwards, and so do the unwind rules, and nothing may
 // come between a hint and the instruction that it modifies.
 func (s *scanner) keepSigners() {
-	part := s.part
-	if !s.narrow.SignsWithAddress(part.Bytes(part.Start)) {
+	frag := s.frag
+	if !s.narrow.SignsWithAddress(frag.Bytes(frag.Start)) {
 		return
 	}
-	part.Restrict(program.Rigid, reasonSigns)
+	frag.Restrict(program.Rigid, reasonSigns)
 	for i := range s.refs {
 		ref := &s.refs[i]
 		switch {
-		case ref.Use != program.TakesAddress || ref.Doubtful || ref.Field == isa.NoField || !s.narrow.NamesSigner(part.Bytes(part.PlaceOf(*ref))):
-		case part.Contains(ref.Target):
+		case ref.Use != program.TakesAddress || ref.MaybeData || ref.Field == isa.NoField || !s.narrow.NamesSigner(frag.Bytes(frag.PlaceOf(*ref))):
+		case frag.Contains(ref.Target):
 			ref.Use = program.NamesSigner
 		default:
 			// An old copy of the one might then run with the new copy of the other.
-			part.Restrict(program.Pinned, reasonSigns)
+			frag.Restrict(program.Pinned, reasonSigns)
 			s.found.notes = append(s.found.notes, note{target: ref.Target, why: reasonSigns})
 		}
 	}

@@ -37,23 +37,23 @@ type recovered struct {
 func (l *Lifter) recoverTables() error {
 	p := l.p
 	l.copies = map[addr.In]int{}
-	for _, part := range p.Parts {
-		l.facts[part.Index].uncalled = part.Ways&^(program.ByOwnJump|program.ByJump) == 0
+	for _, frag := range p.Fragments {
+		l.facts[frag.Index].uncalled = frag.RefKinds&^(program.ByOwnJump|program.ByJump) == 0
 	}
 	found := make([]recovered, len(p.Functions))
 	err := parallel.EachWith(l.pool, len(found), func(_ *struct{}, i int) error {
 		f := p.Functions[i]
-		jumps := slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return l.facts[part.Index].jumpsIndirect })
-		if jumps && !slices.ContainsFunc(f.Parts, isRestricted) {
+		jumps := slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool { return l.facts[frag.Index].jumpsIndirect })
+		if jumps && !slices.ContainsFunc(f.Fragments, isRestricted) {
 			found[i] = l.traceTables(f)
 		}
 		return nil
 	})
 	for i, r := range found {
 		for _, target := range r.foreign {
-			part := p.PartAt(target)
-			part.Enter(target, program.ByTable|program.ByJump)
-			settleLabels(part)
+			frag := p.FragmentAt(target)
+			frag.Enter(target, program.ByTable|program.ByJump)
+			settleLabels(frag)
 		}
 		for _, source := range r.tables {
 			l.copyTable(p.Functions[i], source)
@@ -75,8 +75,8 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 				hasCases[source.Table] = l.enterCases(f, source, &r)
 			}
 		}
-		for _, part := range f.Parts {
-			settleLabels(part)
+		for _, frag := range f.Fragments {
+			settleLabels(frag)
 		}
 		grew = grew && len(sources) > 1
 	}
@@ -84,7 +84,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	for _, source := range sources {
 		if l.isCopyable(f, source) && hasCases[source.Table] {
 			r.tables = append(r.tables, source)
-		} else if source.Kind != isa.Dispatched && (source.Kind != isa.Pointer || !l.p.PositionIndependent()) {
+		} else if source.Kind != isa.CompactTable && (source.Kind != isa.Pointer || !l.p.PositionIndependent()) {
 			understood = false
 		}
 	}
@@ -92,18 +92,18 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	if slices.ContainsFunc(sources, func(s isa.Source) bool { return s.Kind == isa.Computed }) {
 		r.tables = slices.DeleteFunc(r.tables, func(s isa.Source) bool { return len(s.Namers) > 1 })
 	}
-	if entry := f.Parts[0]; !understood && (l.hasUnreachedCode(entry) || len(f.Parts) > 1) {
+	if entry := f.Fragments[0]; !understood && (l.hasUnreachedCode(entry) || len(f.Fragments) > 1) {
 		entry.FirstTarget = min(entry.FirstTarget, l.firstPossibleCase(entry))
 	}
 	return r
 }
 
 // firstPossibleCase returns the first place after the entry that only an indirect jump can lead to, or that follows one.
-func (l *Lifter) firstPossibleCase(part *program.Part) addr.In {
+func (l *Lifter) firstPossibleCase(frag *program.InputFragment) addr.In {
 	var inst isa.Inst
-	at := part.Start
-	for ; at < part.End && !inst.Flow.Ends() && inst.Flow != isa.Branch; at += addr.In(inst.Len) {
-		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+	at := frag.Start
+	for ; at < frag.End && !inst.Flow.Ends() && inst.Flow != isa.Branch; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
 	}
 	return at
 }
@@ -116,7 +116,7 @@ func (l *Lifter) isCopyable(f *program.Function, source isa.Source) bool {
 		return source.Base == source.Table
 	}
 	// A label that is loaded from the copy would differ from one that code holds.
-	guessed := slices.ContainsFunc(f.Parts, func(part *program.Part) bool { return l.facts[part.Index].labelGuessed })
+	guessed := slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool { return l.facts[frag.Index].labelMayBeNamed })
 	return source.Kind == isa.AbsoluteTable && !l.p.PositionIndependent() && !guessed
 }
 
@@ -140,12 +140,12 @@ func (l *Lifter) entryAt(source isa.Source, at addr.In) (target addr.In, possibl
 	if source.Kind == isa.RelativeTable {
 		target += source.Base
 	}
-	part := l.p.PartAt(target)
-	if part == nil {
+	frag := l.p.FragmentAt(target)
+	if frag == nil {
 		s := l.p.File.SectionAt(target - 1)
 		return target, s != nil && s.IsCode()
 	}
-	return target, target >= part.End || l.facts[part.Index].descended || l.isInstruction(part, target)
+	return target, target >= frag.End || l.facts[frag.Index].descended || l.isInstruction(frag, target)
 }
 
 // enterCases makes labels of a table's entries, up to the first that is surely another function's.
@@ -154,19 +154,19 @@ func (l *Lifter) enterCases(f *program.Function, source isa.Source, r *recovered
 	size := addr.In(entryField(source).Size())
 	for at := source.Table; at < source.Table+maxTableEntries*size; at += size {
 		target, possible := l.entryAt(source, at)
-		switch part := l.p.PartAt(target); {
+		switch frag := l.p.FragmentAt(target); {
 		case !possible:
 			next := l.behindMarkers(f, source, at, size)
 			if next == at {
 				return inside
 			}
 			at = next - size
-		case part == nil || target >= part.End:
-		case part.Func == f:
-			part.Enter(target, program.ByTable)
-			inside = inside || target != f.Parts[0].Start
-		case part.Framed && !l.facts[part.Index].jumpsIndirect && !l.facts[part.Index].descended && l.facts[part.Index].uncalled:
-			r.foreign = append(r.foreign, target) // a cold piece that never jumps back
+		case frag == nil || target >= frag.End:
+		case frag.Func == f:
+			frag.Enter(target, program.ByTable)
+			inside = inside || target != f.Fragments[0].Start
+		case frag.Framed && !l.facts[frag.Index].jumpsIndirect && !l.facts[frag.Index].descended && l.facts[frag.Index].uncalled:
+			r.foreign = append(r.foreign, target) // a cold fragment that never jumps back
 		default:
 			return inside
 		}
@@ -208,14 +208,14 @@ func (l *Lifter) copyTable(f *program.Function, source isa.Source) {
 		}
 	}
 	for i, ref := range refs {
-		part := p.PartAt(source.Namers[i])
-		n, has := slices.BinarySearchFunc(part.Refs, ref.Offset, func(r program.Ref, offset uint32) int { return cmp.Compare(r.Offset, offset) })
+		frag := p.FragmentAt(source.Namers[i])
+		n, has := slices.BinarySearchFunc(frag.Refs, ref.Offset, func(r program.Ref, offset uint32) int { return cmp.Compare(r.Offset, offset) })
 		if has {
-			part.Refs[n].ToCopy = true
+			frag.Refs[n].ToCopy = true
 		} else {
-			part.Refs = slices.Insert(part.Refs, n, ref)
+			frag.Refs = slices.Insert(frag.Refs, n, ref)
 		}
-		p.TableAt[part.PlaceOf(ref)] = index
+		p.TableAt[frag.PlaceOf(ref)] = index
 	}
 }
 
@@ -250,9 +250,9 @@ func (l *Lifter) tableEnd(f *program.Function, source isa.Source, at, step addr.
 func (l *Lifter) behindMarkers(f *program.Function, source isa.Source, at, step addr.In) addr.In {
 	for n, next := 0, at; n < maxMarkers; n, next = n+1, next+step {
 		target, possible := l.entryAt(source, next)
-		part := l.p.PartAt(target)
+		frag := l.p.FragmentAt(target)
 		switch {
-		case possible && part != nil && part.Func == f:
+		case possible && frag != nil && frag.Func == f:
 			return next
 		case target == 0 && !possible, source.Kind == isa.RelativeTable && l.p.File.TouchesCode(target):
 			return at
@@ -277,10 +277,10 @@ func (l *Lifter) behindRepeats(source isa.Source, at, step addr.In) addr.In {
 
 // namingField returns the field by which the instruction at an address names a place in a table.
 func (l *Lifter) namingField(at addr.In, table addr.Range) (program.Ref, bool) {
-	part := l.p.PartAt(at)
+	frag := l.p.FragmentAt(at)
 	var inst isa.Inst
-	l.p.Arch.Decode(part.Bytes(at), at, &inst)
-	offset := uint32(at - part.Start)
+	l.p.Arch.Decode(frag.Bytes(at), at, &inst)
+	offset := uint32(at - frag.Start)
 	if inst.Field != isa.NoField {
 		return program.Ref{Target: inst.Target, Offset: offset + uint32(inst.FieldOffset), Field: inst.Field, ToCopy: true}, table.Contains(inst.Target)
 	}
@@ -288,7 +288,7 @@ func (l *Lifter) namingField(at addr.In, table addr.Range) (program.Ref, bool) {
 		if operand.field == isa.NoField {
 			continue
 		}
-		if target := addr.In(operand.field.Get(part.Bytes(at)[operand.offset:])); table.Contains(target) {
+		if target := addr.In(operand.field.Get(frag.Bytes(at)[operand.offset:])); table.Contains(target) {
 			return program.Ref{Target: target, Offset: offset + uint32(operand.offset), Field: operand.field, Use: program.Accesses, ToCopy: true}, true
 		}
 	}

@@ -46,14 +46,14 @@ func noteSymbols(p *program.Draft) {
 	}
 	for stem, start := range starts {
 		r := addr.Range{Start: start, End: ends[stem]}
-		if parts := p.PartsIn(r); len(parts) > 0 && parts[0].Start >= r.Start && !isWholeSection(parts[0].Section, r) {
+		if frags := p.FragmentsIn(r); len(frags) > 0 && frags[0].Start >= r.Start && !isWholeSection(frags[0].Section, r) {
 			p.Freeze(r, reasonMarked)
 			p.Pin(r.End, reasonMarked)
 		}
 	}
 }
 
-// markedData returns, in order, the stretches of parts that the assembler's symbols show to be data.
+// markedData returns, in order, the stretches of fragments that the assembler's symbols show to be data.
 func markedData(p *program.Program) (data []addr.Range) {
 	traits, symbols := p.Arch.Traits(), p.File.Names
 	if traits.DataSymbol == "" {
@@ -73,12 +73,12 @@ func markedData(p *program.Program) (data []addr.Range) {
 	slices.Sort(starts)
 	slices.Sort(ends)
 	for _, start := range starts {
-		part := p.PartAt(start)
+		frag := p.FragmentAt(start)
 		i, isEmpty := slices.BinarySearch(ends, start)
-		if part == nil || start >= part.End || isEmpty {
+		if frag == nil || start >= frag.End || isEmpty {
 			continue
 		}
-		r := addr.Range{Start: start, End: part.End}
+		r := addr.Range{Start: start, End: frag.End}
 		if i < len(ends) {
 			r.End = min(r.End, ends[i])
 		}
@@ -93,20 +93,20 @@ func (l *Lifter) isMarkedData(a addr.In) bool {
 	return i > 0 && l.data[i-1].Contains(a)
 }
 
-// trustParts takes all of a validated program for code. What is no function
+// trustFragments takes all of a validated program for code. What is no function
 // stays, and so does a function with a label that has a symbol, other than the assembler's own.
-func trustParts(p *program.Draft) {
-	for _, part := range p.Parts {
-		if part.Unexplained {
-			part.Restrict(program.Pinned, reasonNoFunction)
+func trustFragments(p *program.Draft) {
+	for _, frag := range p.Fragments {
+		if frag.Unexplained {
+			frag.Restrict(program.Pinned, reasonNoFunction)
 		}
-		part.Unexplained, part.Framed = false, true
+		frag.Unexplained, frag.Framed = false, true
 	}
 	symbols := &p.File.Symbols
 	for i := range symbols.All {
 		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(input.SymbolIndex(i)) {
-			if part := p.PartAt(s.Value); part != nil && s.Value < part.End && !strings.HasPrefix(symbols.Name(s), ".L") {
-				part.Restrict(program.Pinned, reasonMarker)
+			if frag := p.FragmentAt(s.Value); frag != nil && s.Value < frag.End && !strings.HasPrefix(symbols.Name(s), ".L") {
+				frag.Restrict(program.Pinned, reasonMarker)
 			}
 		}
 	}
@@ -131,8 +131,8 @@ func withoutWord(name, word string) (string, bool) {
 	return strings.Trim(stem, "_"), ok
 }
 
-// nameStubs finds the PLT entries by the GOT slots that they jump through.
-func nameStubs(p *program.Draft) error {
+// namePLTEntries finds the PLT entries by the GOT slots that they jump through.
+func namePLTEntries(p *program.Draft) error {
 	f := p.File
 	imports := map[addr.In]string{}
 	for _, s := range f.DynamicRelocSections() {
@@ -147,7 +147,7 @@ func nameStubs(p *program.Draft) error {
 			}
 		}
 	}
-	p.Stubs = map[addr.In]string{}
+	p.PLT = map[addr.In]string{}
 	for _, s := range f.LoadedSections() {
 		if !s.IsCode() || !s.IsPLT() {
 			continue
@@ -156,8 +156,8 @@ func nameStubs(p *program.Draft) error {
 		entry := s.Start
 		for at := s.Start; at < s.End; at += addr.In(inst.Len) {
 			if p.Arch.Decode(s.From(at), at, &inst); inst.Flow == isa.IndirectJump {
-				if name := imports[p.Arch.StubSlot(s.From(entry), entry)]; name != "" {
-					p.Stubs[entry] = name
+				if name := imports[p.Arch.PLTSlot(s.From(entry), entry)]; name != "" {
+					p.PLT[entry] = name
 				}
 			}
 			if inst.Flow.Ends() || inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint {

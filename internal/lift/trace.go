@@ -17,15 +17,15 @@ func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Sourc
 
 // newBody takes the edges that tables are known to give. Any indirect jump may lead to any other label.
 func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
-	b := &body{p: p, edges: slices.Clone(cases), ways: map[addr.In]program.Way{}}
+	b := &body{p: p, edges: slices.Clone(cases), refKinds: map[addr.In]program.RefKind{}}
 	var inst isa.Inst
-	for _, part := range f.Parts {
-		b.ways[part.Start] = part.Ways
-		for _, label := range part.Labels {
-			b.ways[label.At] = label.Ways
+	for _, frag := range f.Fragments {
+		b.refKinds[frag.Start] = frag.RefKinds
+		for _, label := range frag.Labels {
+			b.refKinds[label.At] = label.RefKinds
 		}
-		for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-			p.Arch.Decode(part.Bytes(at), at, &inst)
+		for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+			p.Arch.Decode(frag.Bytes(at), at, &inst)
 			next := at + addr.In(inst.Len)
 			switch inst.Flow {
 			case isa.IndirectJump:
@@ -39,7 +39,7 @@ func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
 		}
 	}
 	for _, e := range cases {
-		b.ways[e.to] &^= program.ByTable
+		b.refKinds[e.to] &^= program.ByTable
 	}
 	b.entry = f.Entry()
 	slices.SortFunc(b.edges, func(x, y flowEdge) int { return cmp.Or(cmp.Compare(x.to, y.to), cmp.Compare(x.from, y.from)) })
@@ -50,23 +50,23 @@ type flowEdge struct{ from, to addr.In }
 
 // body implements isa.Body.
 type body struct {
-	p     *program.Program
-	entry addr.In
-	edges []flowEdge // by target
-	jumps []addr.In
-	ways  map[addr.In]program.Way
+	p        *program.Program
+	entry    addr.In
+	edges    []flowEdge // by target
+	jumps    []addr.In
+	refKinds map[addr.In]program.RefKind
 }
 
-func (b *body) Bytes(at addr.In) []byte { return b.p.PartAt(at).Bytes(at) }
+func (b *body) Bytes(at addr.In) []byte { return b.p.FragmentAt(at).Bytes(at) }
 
 func (b *body) Predecessors(buf []addr.In, at addr.In) ([]addr.In, bool) {
 	i, _ := slices.BinarySearchFunc(b.edges, at, func(e flowEdge, a addr.In) int { return cmp.Compare(e.to, a) })
 	for ; i < len(b.edges) && b.edges[i].to == at; i++ {
 		buf = append(buf, b.edges[i].from)
 	}
-	ways := b.ways[at]
-	if at != b.entry && ways&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
+	refKinds := b.refKinds[at]
+	if at != b.entry && refKinds&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
 		buf = append(buf, b.jumps...)
 	}
-	return buf, at == b.entry || ways&program.FromOutside != 0
+	return buf, at == b.entry || refKinds&program.FromOutside != 0
 }

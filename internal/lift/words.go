@@ -20,12 +20,12 @@ const pointerSize, distanceSize = 8, 4
 // SearchData adds a section to those in which any word may name code, since no relocations tell which do.
 func (l *Lifter) SearchData(s *input.Section) { l.searched = append(l.searched, s) }
 
-// codeExtent spans all parts.
+// codeExtent spans all fragments.
 func (l *Lifter) codeExtent() addr.Range {
-	if len(l.p.Parts) == 0 {
+	if len(l.p.Fragments) == 0 {
 		return addr.Range{}
 	}
-	return addr.Range{Start: l.p.Parts[0].Start, End: l.p.Parts[len(l.p.Parts)-1].Limit + 1}
+	return addr.Range{Start: l.p.Fragments[0].Start, End: l.p.Fragments[len(l.p.Fragments)-1].Limit + 1}
 }
 
 // storedAddresses returns the words that hold, or may hold, an address of code at run time, by place.
@@ -45,7 +45,7 @@ func (l *Lifter) storedAddresses() (stored []word, err error) {
 		}
 	}
 	for _, pointer := range l.p.Pointers {
-		if pointer.Way == program.ByPointer && f.SectionAt(pointer.At).Type != elf.SHT_RELA {
+		if pointer.RefKind == program.ByPointer && f.SectionAt(pointer.At).Type != elf.SHT_RELA {
 			stored = append(stored, word{pointer.At, pointer.Target})
 		}
 	}
@@ -105,16 +105,16 @@ func (l *Lifter) distancesFromTables(yield func(word) bool) {
 	}
 }
 
-// guessFromData keeps the address of each function that a word may name, in a file without relocations.
-func (l *Lifter) guessFromData() {
+// keepPossiblePointers keeps the address of each function that a word may name, in a file without relocations.
+func (l *Lifter) keepPossiblePointers() {
 	if !l.p.KeepsAllOldCopies() {
 		return
 	}
 	slices.Sort(l.p.DataNames)
 	l.p.DataNames = slices.Compact(l.p.DataNames)
 	keep := func(w word) bool {
-		if part := l.p.PartAt(w.target); part != nil && part.Start == w.target && !l.isDisposable(part) {
-			part.KeepsAddress = true
+		if frag := l.p.FragmentAt(w.target); frag != nil && frag.Start == w.target && !l.isDisposable(frag) {
+			frag.KeepsAddress = true
 		}
 		return true
 	}
@@ -124,13 +124,13 @@ func (l *Lifter) guessFromData() {
 		return
 	}
 	for w := range l.wordsNamingCode(isa.Abs64, pointerSize) {
-		l.guessEntry(w.target)
+		l.addPossibleEntry(w.target)
 	}
 	// A packed record may have an address anywhere.
 	l.wordsNamingCode(isa.Abs32, 1)(keep)
-	for _, part := range l.p.Parts {
-		if part.HasData {
-			l.wordsIn(part.Section, part.Range, isa.Abs32, 1, keep)
+	for _, frag := range l.p.Fragments {
+		if frag.HasData {
+			l.wordsIn(frag.Section, frag.Range, isa.Abs32, 1, keep)
 		}
 	}
 }
@@ -144,10 +144,10 @@ func (l *Lifter) loadedWord(at addr.In) (addr.In, bool) {
 	return addr.In(isa.Abs32S.Get(b)), true
 }
 
-// instructionAt returns the start of the instruction that holds a byte of a part.
-func (l *Lifter) instructionAt(part *program.Part, a addr.In) addr.In {
+// instructionAt returns the start of the instruction that holds a byte of a fragment.
+func (l *Lifter) instructionAt(frag *program.InputFragment, a addr.In) addr.In {
 	const longest = 15
-	for end := a; a > part.Start && end-a < longest && !l.isInstruction(part, a); {
+	for end := a; a > frag.Start && end-a < longest && !l.isInstruction(frag, a); {
 		a--
 	}
 	return a

@@ -45,7 +45,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft, err := lift.Discover(f, arch, t.code, t.terms)
+	draft, err := lift.Discover(f, arch, t.code, t.constraints)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 
 // target describes one kind of file. Each kind has a file of its own beside this one, and no later step asks for the kind.
 type target struct {
-	// terms say what the steps may do, and where moved code finds room.
-	terms program.Terms
+	// constraints say what the steps may do, and where moved code finds room.
+	constraints program.Constraints
 	// tables are read and written in this order.
 	tables []table.Table
 	// code is what the tables show to be code, besides the symbols.

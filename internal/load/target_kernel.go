@@ -26,9 +26,9 @@ func kernelTarget(f *input.File, arch isa.Arch) (*target, error) {
 	}
 	noRelocs := !HasCodeRelocs(f)
 	return &target{
-		terms: program.Terms{
-			Unrelocated: noRelocs,
-			Validated:   true,
+		constraints: program.Constraints{
+			NoRelocs:  noRelocs,
+			Validated: true,
 			// Without relocations and old copies, nothing else could keep an unknown pointer valid.
 			FixedEntries: noRelocs,
 			// The kernel's patching counts on this. Its text has the alignment of a page, which says nothing of what a function needs.

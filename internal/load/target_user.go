@@ -21,8 +21,8 @@ func userTarget(f *input.File, arch isa.Arch) (*target, error) {
 	// Where branches have a short range, padding and distant cold code would put them out of reach.
 	unlimitedRange := arch.Traits().Narrow == nil
 	return &target{
-		terms: program.Terms{
-			Unrelocated:      !HasCodeRelocs(f),
+		constraints: program.Constraints{
+			NoRelocs:         !HasCodeRelocs(f),
 			DemandsMarks:     f.Property(arch.Traits().MarksProperty)&1 != 0,
 			MayGrow:          true,
 			MayKeepOldCopies: true,

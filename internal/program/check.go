@@ -18,13 +18,13 @@ func (f *Graph) Check() error {
 		return fmt.Errorf("the layout does not start with the entry")
 	}
 	placed := make([]bool, len(f.Blocks))
-	for _, piece := range f.Layout {
-		for i, id := range piece {
+	for _, outFrag := range f.Layout {
+		for i, id := range outFrag {
 			if placed[id] {
 				return fmt.Errorf("block %d is placed twice", id)
 			}
 			placed[id] = true
-			if b := &f.Blocks[id]; b.Sticky && (i+1 == len(piece) || piece[i+1] != b.Next.To) {
+			if b := &f.Blocks[id]; b.Sticky && (i+1 == len(outFrag) || outFrag[i+1] != b.Next.To) {
 				return fmt.Errorf("block %d is parted from block %d, which must follow it", id, b.Next.To)
 			}
 		}

@@ -2,10 +2,10 @@ package program
 
 import "github.com/gobolt/gobolt/internal/addr"
 
-// Terms say what a file allows. The steps ask for these, and never for the kind of file.
-type Terms struct {
-	// Unrelocated says that there are no static relocations, so not all that holds an address is known.
-	Unrelocated bool
+// Constraints say what a file allows. The steps ask for these, and never for the kind of file.
+type Constraints struct {
+	// NoRelocs says that there are no static relocations, so not all that holds an address is known.
+	NoRelocs bool
 	// Validated says that a tool has checked the code: it holds no data, and no function runs into the next.
 	Validated bool
 	// DemandsMarks says that an indirect call or jump faults unless it lands on a landing mark.
@@ -35,4 +35,4 @@ type Terms struct {
 }
 
 // KeepsAllOldCopies reports whether unknown references may exist, and the old copy of every function stays for them.
-func (t Terms) KeepsAllOldCopies() bool { return t.Unrelocated && t.MayKeepOldCopies }
+func (t Constraints) KeepsAllOldCopies() bool { return t.NoRelocs && t.MayKeepOldCopies }

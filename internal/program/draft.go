@@ -21,19 +21,19 @@ type Draft struct {
 // Revise returns a draft that starts as a copy of the program, for treatments to be tightened in.
 func (p *Program) Revise() *Draft {
 	revised := *p
-	revised.Parts = make([]*Part, len(p.Parts))
+	revised.Fragments = make([]*InputFragment, len(p.Fragments))
 	revised.Functions = make([]*Function, len(p.Functions))
 	for i, f := range p.Functions {
 		revised.Functions[i] = new(*f)
 	}
-	for i, part := range p.Parts {
-		revised.Parts[i] = new(*part)
-		revised.Parts[i].Func = revised.Functions[part.Func.Index]
+	for i, frag := range p.Fragments {
+		revised.Fragments[i] = new(*frag)
+		revised.Fragments[i].Func = revised.Functions[frag.Func.Index]
 	}
 	for _, f := range revised.Functions {
-		f.Parts = slices.Clone(f.Parts)
-		for i, part := range f.Parts {
-			f.Parts[i] = revised.Parts[part.Index]
+		f.Fragments = slices.Clone(f.Fragments)
+		for i, frag := range f.Fragments {
+			f.Fragments[i] = revised.Fragments[frag.Index]
 		}
 	}
 	return &Draft{Program: &revised}
@@ -51,64 +51,64 @@ func (p *Draft) NameData(a addr.In) {
 }
 
 // Enter records a way in which a place is named.
-func (p *Draft) Enter(a addr.In, way Way) {
-	if part := p.PartAt(a); part != nil {
-		part.Enter(a, way)
+func (p *Draft) Enter(a addr.In, refKind RefKind) {
+	if frag := p.FragmentAt(a); frag != nil {
+		frag.Enter(a, refKind)
 	}
 }
 
-// Enter records a way in which a place in the part is named.
-func (part *Part) Enter(a addr.In, way Way) {
-	if a == part.Start {
-		part.Ways |= way
-	} else if n := len(part.Labels); n == 0 || part.Labels[n-1] != (Label{a, way}) {
-		part.Labels = append(part.Labels, Label{a, way})
+// Enter records a way in which a place in the fragment is named.
+func (frag *InputFragment) Enter(a addr.In, refKind RefKind) {
+	if a == frag.Start {
+		frag.RefKinds |= refKind
+	} else if n := len(frag.Labels); n == 0 || frag.Labels[n-1] != (Label{a, refKind}) {
+		frag.Labels = append(frag.Labels, Label{a, refKind})
 	}
 }
 
 // AddPointer records a field in data that names target, to be rewritten if that is code and moves.
-func (p *Draft) AddPointer(at, target addr.In, field isa.Field, way Way) {
-	part := p.PartAt(target)
-	if part == nil {
+func (p *Draft) AddPointer(at, target addr.In, field isa.Field, refKind RefKind) {
+	frag := p.FragmentAt(target)
+	if frag == nil {
 		p.NameData(target)
 		return
 	}
-	part.Enter(target, way)
-	p.Pointers = append(p.Pointers, Pointer{at, target, field, way})
+	frag.Enter(target, refKind)
+	p.Pointers = append(p.Pointers, Pointer{at, target, field, refKind})
 }
 
 // Pin keeps the code at a in place. Padding belongs to both of its neighbours.
 func (p *Draft) Pin(a addr.In, why Reason) {
-	part := p.PartAt(a)
-	if part != nil {
-		part.Restrict(Pinned, why)
+	frag := p.FragmentAt(a)
+	if frag != nil {
+		frag.Restrict(Pinned, why)
 	}
-	if next := p.index.Rank(a) + 1; (part == nil || a >= part.End) && next < len(p.Parts) && p.Parts[next].Section.Contains(a) {
-		p.Parts[next].Restrict(Pinned, why)
+	if next := p.index.Rank(a) + 1; (frag == nil || a >= frag.End) && next < len(p.Fragments) && p.Fragments[next].Section.Contains(a) {
+		p.Fragments[next].Restrict(Pinned, why)
 	}
 }
 
 // PinRange keeps all code in r in place.
 func (p *Draft) PinRange(r addr.Range, why Reason) {
-	for _, part := range p.PartsIn(r) {
-		part.Restrict(Pinned, why)
+	for _, frag := range p.FragmentsIn(r) {
+		frag.Restrict(Pinned, why)
 	}
 }
 
 // Freeze keeps every byte in r as it is.
 func (p *Draft) Freeze(r addr.Range, why Reason) {
-	for _, part := range p.PartsIn(r) {
-		part.Restrict(Pinned, why)
-		part.Frozen = true
+	for _, frag := range p.FragmentsIn(r) {
+		frag.Restrict(Pinned, why)
+		frag.Frozen = true
 	}
 }
 
 // KeepTogether keeps all distances within r.
 func (p *Draft) KeepTogether(r addr.Range, why Reason) {
-	parts := p.PartsIn(r)
-	for i, part := range parts {
-		part.Restrict(Rigid, why)
-		part.Glued = part.Glued || i+1 < len(parts)
+	frags := p.FragmentsIn(r)
+	for i, frag := range frags {
+		frag.Restrict(Rigid, why)
+		frag.Glued = frag.Glued || i+1 < len(frags)
 	}
 }
 
@@ -126,17 +126,17 @@ const (
 func (p *Program) Suspect(r *input.Reloc, target addr.In) (Reason, bool) {
 	symbols := &p.File.Symbols
 	symbol := &symbols.All[r.Symbol()]
-	part := p.PartAt(target)
+	frag := p.FragmentAt(target)
 	switch {
 	case r.Symbol() == 0 || !symbol.IsDefined() || symbol.IsSection():
 		home := symbols.Home(r.Symbol())
-		return NamedAsData, part != nil && home != nil && !home.IsCode()
+		return NamedAsData, frag != nil && home != nil && !home.IsCode()
 	case !symbols.InCode(r.Symbol()):
-		return NamedAsData, part != nil
-	case p.PartAt(symbol.Value) != part:
-		return NamedByOffset, !symbol.IsIndirect() || part != nil
+		return NamedAsData, frag != nil
+	case p.FragmentAt(symbol.Value) != frag:
+		return NamedByOffset, !symbol.IsIndirect() || frag != nil
 	}
-	return NamedAsData, part != nil && !symbol.IsFunc() && target == part.Start && !part.Unexplained
+	return NamedAsData, frag != nil && !symbol.IsFunc() && target == frag.Start && !frag.Unexplained
 }
 
 // PinSuspect pins both the code at target and that which the relocation's symbol may mean.
@@ -144,8 +144,8 @@ func (p *Draft) PinSuspect(r *input.Reloc, target addr.In, why Reason) {
 	p.Pin(target, why)
 	if symbol := &p.File.Symbols.All[r.Symbol()]; p.File.Symbols.InCode(r.Symbol()) && !symbol.IsSection() {
 		p.Pin(symbol.Value, why)
-		if part := p.PartAt(symbol.Value - 1); part != nil && !symbol.IsFunc() && part.End == symbol.Value && part.Section == p.File.Symbols.Home(r.Symbol()) {
-			part.Restrict(Pinned, why)
+		if frag := p.FragmentAt(symbol.Value - 1); frag != nil && !symbol.IsFunc() && frag.End == symbol.Value && frag.Section == p.File.Symbols.Home(r.Symbol()) {
+			frag.Restrict(Pinned, why)
 		}
 	}
 }

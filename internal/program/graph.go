@@ -11,10 +11,10 @@ import (
 // Graph is the control-flow graph of a free function. Only a function that is going to change gets one.
 type Graph struct {
 	*Function
-	// Block 0 is the entry, and those of the input come first, part by part and by address.
+	// Block 0 is the entry, and those of the input come first, fragment by fragment and by address.
 	Blocks []Block
-	// Layout is the new order of the blocks, cut into the pieces that are
-	// placed apart. The first piece starts with block 0.
+	// Layout is the new order of the blocks, cut into the fragments that are
+	// placed apart. The first fragment starts with block 0.
 	Layout [][]BlockID
 	// Indirect are the edges that the profile saw its indirect jumps take.
 	Indirect []IndirectEdge
@@ -48,7 +48,7 @@ type Block struct {
 	Start       addr.In
 	Taken, Next Edge
 	Count       uint64
-	Part        uint32 // position in Function.Parts
+	Fragment    uint32 // position in Function.Fragments
 	Cond        isa.Cond
 
 	firstEdit, editCount uint32 // in Graph.edits
@@ -58,7 +58,7 @@ type Block struct {
 	JumpSize uint8  // the input's direct jump between the two, if any
 	Exit     Exit
 
-	Ways Way // how Start is named
+	RefKinds RefKind // how Start is named
 	// Last is the flow of the last instruction before the padding.
 	Last isa.Flow
 	// Sticky says that Next must directly follow, with nothing between.
@@ -118,7 +118,7 @@ func (b *Block) Edges(yield func(*Edge) bool) {
 
 // Jumps returns the jumps that must follow the block's body when next is placed
 // behind it: a conditional one, to be inverted if invert is set, and then an
-// unconditional one. Either may be nil. next is Outside at the end of a piece.
+// unconditional one. Either may be nil. next is Outside at the end of a fragment.
 func (b *Block) Jumps(next BlockID) (conditional *Edge, invert bool, always *Edge) {
 	follows := func(e *Edge) bool { return e.To == next && next != Outside }
 	switch {
@@ -138,13 +138,13 @@ func (b *Block) Jumps(next BlockID) (conditional *Edge, invert bool, always *Edg
 
 // BlockAt returns the input's block that holds a, padding included, or Outside.
 func (f *Graph) BlockAt(a addr.In) BlockID {
-	for i, part := range f.Parts {
-		if !part.Contains(a) {
+	for i, frag := range f.Fragments {
+		if !frag.Contains(a) {
 			continue
 		}
 		n := sort.Search(len(f.Blocks), func(j int) bool {
 			b := &f.Blocks[j]
-			return b.Added || int(b.Part) > i || int(b.Part) == i && b.Start > a
+			return b.Added || int(b.Fragment) > i || int(b.Fragment) == i && b.Start > a
 		})
 		if n > 0 && f.Blocks[n-1].Start <= a && a < f.Blocks[n-1].End() {
 			return BlockID(n - 1)
@@ -162,7 +162,7 @@ func (f *Graph) DirectCalls(arch isa.Arch) (calls []Call) {
 			continue
 		}
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-			if arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow == isa.Call {
+			if arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow == isa.Call {
 				calls = append(calls, Call{at, inst.Target, b.Count})
 			}
 		}

@@ -20,5 +20,5 @@ func NeverReturnsByName(name string) bool {
 	return inStd && strings.HasPrefix(strings.TrimLeft(rest, "0123456789"), "__throw_")
 }
 
-// HasNoReturnName reports whether the part is one of those functions.
-func (part *Part) HasNoReturnName() bool { return NeverReturnsByName(part.Name) }
+// HasNoReturnName reports whether the fragment is one of those functions.
+func (frag *InputFragment) HasNoReturnName() bool { return NeverReturnsByName(frag.Name) }

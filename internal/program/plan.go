@@ -10,8 +10,8 @@ import (
 type Plan struct {
 	*Program
 	Moves Moves
-	// Pieces are all code that moves, in its new order.
-	Pieces []Piece
+	// OutputFragments are all code that moves, in its new order.
+	OutputFragments []OutputFragment
 	// Space is what is left for moved code of the program's.
 	Space []addr.Range
 	// ReusesText says that moved code takes the place of old code that is gone.
@@ -31,7 +31,7 @@ func NewPlan(p *Program) *Plan {
 func (plan *Plan) Clone() *Plan {
 	clone := *plan
 	clone.Moves = slices.Clone(plan.Moves)
-	clone.Pieces = slices.Clone(plan.Pieces)
+	clone.OutputFragments = slices.Clone(plan.OutputFragments)
 	clone.Space = slices.Clone(plan.Space)
 	return &clone
 }
@@ -52,7 +52,7 @@ type MoveKind uint8
 // The kinds of move.
 const (
 	Stays    MoveKind = iota
-	Whole             // part by part, each as it is
+	Whole             // fragment by fragment, each as it is
 	Reshaped          // with its blocks laid out anew
 )
 
@@ -62,40 +62,40 @@ func (m Moves) Has(f *Function) bool { return m[f.Index].Kind != Stays }
 // Reshapes reports whether a function's blocks are laid out anew.
 func (m Moves) Reshapes(f *Function) bool { return m[f.Index].Kind == Reshaped }
 
-// Piece is code that is placed as one: a piece of a function's layout, or a
-// run of parts that move as they are.
-type Piece struct {
-	Func *Function // nil for a run of parts
+// OutputFragment is code that is placed as one: a fragment of a function's layout, or a
+// run of fragments that move as they are.
+type OutputFragment struct {
+	Func *Function // nil for a run of fragments
 	// Graph is nil too for a function that is already assembled.
-	Graph *Graph
-	Index int // in Graph.Layout
-	Parts []*Part
-	Align uint64
-	Cold  bool
+	Graph     *Graph
+	Index     int // in Graph.Layout
+	Fragments []*InputFragment
+	Align     uint64
+	Cold      bool
 	// Tight says that there is no room to pad it for the sake of the cache.
-	Tight bool
-	Gate  Gate
+	Tight      bool
+	EntryThunk EntryThunk
 	// FirstCounter is added to the counter numbers of its edits.
 	FirstCounter uint32
 	// Worth ranks the functions, for when not all fit.
 	Worth uint64
 }
 
-// Owner is the function that the piece, or its last part, is of.
-func (piece *Piece) Owner() *Function {
-	if piece.Func != nil {
-		return piece.Func
+// Owner is the function that the fragment, or its last fragment, is of.
+func (outFrag *OutputFragment) Owner() *Function {
+	if outFrag.Func != nil {
+		return outFrag.Func
 	}
-	return piece.Parts[len(piece.Parts)-1].Func
+	return outFrag.Fragments[len(outFrag.Fragments)-1].Func
 }
 
-// Gate says that a piece is no function of the input, but runs before the one
-// that it has the parts of, and what is to lead there.
-type Gate uint8
+// EntryThunk says that a fragment is no function of the input, but runs before the one
+// that it has the fragments of, and what is to lead there.
+type EntryThunk uint8
 
-// The kinds of gate.
+// The kinds of entry thunk.
 const (
-	NoGate       Gate = iota
-	GateForCalls      // direct calls and jumps
-	GateForAll        // pointers too
+	NoThunk       EntryThunk = iota
+	ThunkForCalls            // direct calls and jumps
+	ThunkForAll              // pointers too
 )

@@ -19,17 +19,17 @@ type Program struct {
 	File *input.File
 	Arch isa.Arch
 
-	// Parts cover the sections of code, by address. Linker stubs have none.
-	Parts []*Part
-	// Functions are in the order of their first parts. Lifting makes them last.
+	// Fragments cover the sections of code, by address. Linker stubs have none.
+	Fragments []*InputFragment
+	// Functions are in the order of their first fragments. Lifting makes them last.
 	Functions []*Function
-	// Stubs names the imported function that each PLT entry leads to.
-	Stubs map[addr.In]string
+	// PLT names the imported function that each PLT entry leads to.
+	PLT map[addr.In]string
 
 	// JumpTables are the tables of which moved code gets copies, and TableAt says which one a field in code names.
 	JumpTables []JumpTable
 	TableAt    map[addr.In]int
-	Terms
+	Constraints
 	Far Farness
 	// Space is where there is no code, and moved code may go.
 	Space []addr.Range
@@ -58,10 +58,10 @@ const (
 	AllFar
 )
 
-// Prefix returns the part that belongs before a function's entry, or nil.
-func (p *Program) Prefix(f *Function) *Part {
-	if i := f.Parts[0].Index; i > 0 && p.Parts[i-1].IsPrefix {
-		return p.Parts[i-1]
+// Prefix returns the fragment that belongs before a function's entry, or nil.
+func (p *Program) Prefix(f *Function) *InputFragment {
+	if i := f.Fragments[0].Index; i > 0 && p.Fragments[i-1].IsPrefix {
+		return p.Fragments[i-1]
 	}
 	return nil
 }
@@ -70,15 +70,15 @@ func (p *Program) Prefix(f *Function) *Part {
 type Pointer struct {
 	At, Target addr.In
 	Field      isa.Field
-	Way        Way
+	RefKind    RefKind
 }
 
-// New returns a program made of the parts, which are in address order.
-func New(f *input.File, arch isa.Arch, parts []*Part) (*Program, error) {
-	p := &Program{File: f, Arch: arch, Parts: parts, relocs: map[*input.Section][]input.Reloc{}, named: make([]bool, len(f.Sections))}
-	starts := make([]addr.In, len(parts))
-	for i, part := range parts {
-		part.Index, starts[i] = i, part.Start
+// New returns a program made of the fragments, which are in address order.
+func New(f *input.File, arch isa.Arch, frags []*InputFragment) (*Program, error) {
+	p := &Program{File: f, Arch: arch, Fragments: frags, relocs: map[*input.Section][]input.Reloc{}, named: make([]bool, len(f.Sections))}
+	starts := make([]addr.In, len(frags))
+	for i, frag := range frags {
+		frag.Index, starts[i] = i, frag.Start
 	}
 	p.index = addr.NewIndex(starts)
 	for _, s := range f.Sections {
@@ -97,54 +97,54 @@ func New(f *input.File, arch isa.Arch, parts []*Part) (*Program, error) {
 // Relocs returns the static relocations of a loaded section, by address.
 func (p *Program) Relocs(s *input.Section) []input.Reloc { return p.relocs[s] }
 
-// PartAt returns the part that holds a, or whose padding does, or nil.
-func (p *Program) PartAt(a addr.In) *Part {
-	if i := p.index.Rank(a); i >= 0 && a < p.Parts[i].Limit {
-		return p.Parts[i]
+// FragmentAt returns the fragment that holds a, or whose padding does, or nil.
+func (p *Program) FragmentAt(a addr.In) *InputFragment {
+	if i := p.index.Rank(a); i >= 0 && a < p.Fragments[i].Limit {
+		return p.Fragments[i]
 	}
 	return nil
 }
 
-// PartsIn returns the parts that overlap r with their bytes or their padding.
-func (p *Program) PartsIn(r addr.Range) []*Part {
+// FragmentsIn returns the fragments that overlap r with their bytes or their padding.
+func (p *Program) FragmentsIn(r addr.Range) []*InputFragment {
 	if r.End <= r.Start {
 		return nil
 	}
 	first := max(0, p.index.Rank(r.Start))
-	if first < len(p.Parts) && p.Parts[first].Limit <= r.Start {
+	if first < len(p.Fragments) && p.Fragments[first].Limit <= r.Start {
 		first++
 	}
-	return p.Parts[first:max(first, p.index.Rank(r.End-1)+1)]
+	return p.Fragments[first:max(first, p.index.Rank(r.End-1)+1)]
 }
 
-// WaysTo returns how a place is named. The program must be classified.
-func (p *Program) WaysTo(a addr.In) Way {
-	part := p.PartAt(a)
-	if part == nil {
+// RefKindsAt returns how a place is named. The program must be classified.
+func (p *Program) RefKindsAt(a addr.In) RefKind {
+	frag := p.FragmentAt(a)
+	if frag == nil {
 		return 0
 	}
-	if i, found := slices.BinarySearchFunc(part.Labels, a, func(l Label, a addr.In) int { return cmp.Compare(l.At, a) }); found {
-		return part.Labels[i].Ways
-	} else if a == part.Start {
-		return part.Ways
+	if i, found := slices.BinarySearchFunc(frag.Labels, a, func(l Label, a addr.In) int { return cmp.Compare(l.At, a) }); found {
+		return frag.Labels[i].RefKinds
+	} else if a == frag.Start {
+		return frag.RefKinds
 	}
 	return 0
 }
 
-// After returns the part that directly follows part's padding, or nil.
-func (p *Program) After(part *Part) *Part {
-	if i := part.Index + 1; i < len(p.Parts) && p.Parts[i].Start == part.Limit {
-		return p.Parts[i]
+// After returns the fragment that directly follows fragment's padding, or nil.
+func (p *Program) After(frag *InputFragment) *InputFragment {
+	if i := frag.Index + 1; i < len(p.Fragments) && p.Fragments[i].Start == frag.Limit {
+		return p.Fragments[i]
 	}
 	return nil
 }
 
 // NeverReturns reports whether a call to target is known not to come back.
 func (p *Program) NeverReturns(target addr.In) bool {
-	if part := p.PartAt(target); part != nil {
-		return part.Start == target && part.NeverReturns
+	if frag := p.FragmentAt(target); frag != nil {
+		return frag.Start == target && frag.NeverReturns
 	}
-	return NeverReturnsByName(p.Stubs[target])
+	return NeverReturnsByName(p.PLT[target])
 }
 
 // IsNamed reports whether code or data is known to hold an address in the section.
@@ -155,12 +155,12 @@ func (p *Program) PositionIndependent() bool { return p.File.Type == elf.ET_DYN 
 
 // Describe names a place for a message: "main+0x1c".
 func (p *Program) Describe(a addr.In) string {
-	switch part := p.PartAt(a); {
-	case part == nil:
+	switch frag := p.FragmentAt(a); {
+	case frag == nil:
 		return a.String()
-	case a == part.Start:
-		return part.Name
+	case a == frag.Start:
+		return frag.Name
 	default:
-		return fmt.Sprintf("%s+%#x", part.Name, uint64(a-part.Start))
+		return fmt.Sprintf("%s+%#x", frag.Name, uint64(a-frag.Start))
 	}
 }

@@ -5,19 +5,19 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// FragmentsByFunction returns the fragments that hold each moved function's code, or its gate, in output order.
+// FragmentsByFunction returns the fragments that hold each moved function's code, or its entry thunk, in output order.
 func (out *Output) FragmentsByFunction() map[*program.Function][]*addrmap.Fragment {
 	all := map[*program.Function][]*addrmap.Fragment{}
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
-		parts := []*program.Part{out.Program.PartAt(f.Owner)}
+		frags := []*program.InputFragment{out.Program.FragmentAt(f.Owner)}
 		if f.Whole {
 			span := f.Span(0)
-			parts = out.Program.PartsIn(span.InRange())
+			frags = out.Program.FragmentsIn(span.InRange())
 		}
-		for _, part := range parts {
-			if own := all[part.Func]; len(own) == 0 || own[len(own)-1] != f {
-				all[part.Func] = append(own, f)
+		for _, frag := range frags {
+			if own := all[frag.Func]; len(own) == 0 || own[len(own)-1] != f {
+				all[frag.Func] = append(own, f)
 			}
 		}
 	}

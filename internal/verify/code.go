@@ -78,7 +78,7 @@ func (w *walker) fragment(f *addrmap.Fragment) {
 			}
 		}
 	}
-	if f.Gate {
+	if f.EntryThunk {
 		w.transfer(f.Owner, f.Start, f.Owner, "gate")
 	}
 }
@@ -199,9 +199,9 @@ func (w *walker) isJumpOrTraps(code []byte) bool {
 
 // callThroughSlot checks a call that does the work of the PLT entry that it went to.
 func (w *walker) callThroughSlot(s addrmap.Span, old, call *isa.Inst, now []byte) {
-	stub := w.oldBytes(old.Target)
-	want := w.arch.BypassStub(w.oldBytes(s.In), stub, old.Target)
-	if w.transfers++; want == nil || call.Field == isa.NoField || call.Target != w.arch.StubSlot(stub, old.Target) ||
+	pltEntry := w.oldBytes(old.Target)
+	want := w.arch.BypassPLT(w.oldBytes(s.In), pltEntry, old.Target)
+	if w.transfers++; want == nil || call.Field == isa.NoField || call.Target != w.arch.PLTSlot(pltEntry, old.Target) ||
 		len(want.Bytes) != len(now) || !slices.Equal(want.Bytes[:call.FieldOffset], now[:call.FieldOffset]) {
 		w.changed(s.In, s.Out)
 	}

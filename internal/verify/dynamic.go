@@ -165,7 +165,7 @@ func (p *pair) checkFunctionSymbols() {
 			continue
 		}
 		if span, moved := p.m.SpanAt(s.Value); moved {
-			// A part that was joined with its function, such as a cold one, has no place of its own any more.
+			// A fragment that was joined with its function, such as a cold one, has no place of its own any more.
 			if f := p.m.FragmentAt(span.Out); f == nil || !f.Whole && f.Owner != s.Value {
 				continue
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
-// compareKallsyms wants each entry at its counterpart, a name for each piece that was split off, and nothing else.
+// compareKallsyms wants each entry at its counterpart, a name for each fragment that was split off, and nothing else.
 // Reading the output's has checked its order and its indexes.
 func (p *pair) compareKallsyms() error {
 	before, arrays, err := kernel.StoredKallsyms(p.old)
@@ -30,7 +30,7 @@ func (p *pair) compareKallsyms() error {
 		s.Twin = 0
 		unmatched[s]++
 	}
-	shiftOf := p.annexShifts()
+	shiftOf := p.extensionShifts()
 	for _, s := range before {
 		want := kernel.StoredSymbol{At: s.At + addr.In(shiftOf(s.Twin)), Name: s.Name, Letter: s.Letter}
 		if s.Twin != 0 && p.old.Symbols.InCode(s.Twin) && s.At != p.old.Symbols.Home(s.Twin).End {
@@ -44,7 +44,7 @@ func (p *pair) compareKallsyms() error {
 	}
 	pieces := map[addr.In]bool{}
 	for i := range p.m.Fragments {
-		if f := &p.m.Fragments[i]; (f.Piece > 0 || f.Gate) && f.Size() > 0 {
+		if f := &p.m.Fragments[i]; (f.Index > 0 || f.EntryThunk) && f.Size() > 0 {
 			if pieces[addr.In(f.Start)] = true; !named[addr.In(f.Start)] {
 				p.differ(f.Owner, "kallsyms has no name for its piece at %s", f.Start)
 			}
@@ -62,7 +62,7 @@ func (p *pair) compareKallsyms() error {
 // isSpareName tells the entries that only make up the count.
 func isSpareName(name string) bool { return strings.Trim(name, "_") == "" }
 
-// mayLeaveKallsyms tells the name of padding, and that of a cold part which its function has absorbed.
+// mayLeaveKallsyms tells the name of padding, and that of a cold fragment which its function has absorbed.
 func (p *pair) mayLeaveKallsyms(s kernel.StoredSymbol) bool {
 	if strings.HasPrefix(s.Name, "__pfx_") || isSpareName(s.Name) {
 		return true

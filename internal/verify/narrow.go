@@ -81,7 +81,7 @@ func (w *walker) relaxed(s *stretch, at addr.In, inst *isa.Inst) (target addr.In
 	}
 	var second isa.Inst
 	w.arch.Decode(s.was[next-s.Start:], next, &second)
-	if r := s.relocAt(next); r == nil || !second.TakesAddress || w.arch.Reloc(r.Type()).Field != isa.Piece {
+	if r := s.relocAt(next); r == nil || !second.TakesAddress || w.arch.Reloc(r.Type()).Field != isa.LowBits {
 		return 0, false
 	}
 	inst.Flow, inst.Len = isa.Plain, inst.Len+second.Len
@@ -98,7 +98,7 @@ func (w *walker) half(s *stretch, at addr.In) (field isa.Field, target addr.In, 
 	target = symbol.Value + addr.In(r.Addend)
 	is = kind.Field >= isa.Page && symbol.IsDefined() && !symbol.IsIndirect() && isa.Holds(w.arch, kind.Field, code, at, target)
 	if size := kind.Field.Size(); is && kind.Class == isa.GOTSlot && kind.Field == isa.Page {
-		is = isa.Holds(w.arch, isa.Piece, code[size:], at+addr.In(size), target)
+		is = isa.Holds(w.arch, isa.LowBits, code[size:], at+addr.In(size), target)
 	}
 	return kind.Field, target, is
 }
@@ -128,7 +128,7 @@ func (w *walker) widened(s addrmap.Span, was, now []byte, named addr.Out) {
 	var old isa.Inst
 	w.arch.Decode(was, s.In, &old)
 	right, size := false, uint64(old.Len)
-	if d, is := w.narrow.ReadDispatch(was, s.In); is {
+	if d, is := w.narrow.ReadCompactJumpTable(was, s.In); is {
 		t := w.copyAt[named]
 		right, size = t.Base == d.Base && t.Entry == d.Entry, d.Size()
 	} else {

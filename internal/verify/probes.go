@@ -11,17 +11,17 @@ import (
 func (w *walker) added(f *addrmap.Fragment, i int, code []byte) int {
 	s := f.Span(i)
 	now := code[:s.OutSize]
-	if s.Depth == 0 && (w.isJumpOrTraps(now) || f.Gate && w.consistsOf(now, isa.LandingMark)) {
+	if s.Depth == 0 && (w.isJumpOrTraps(now) || f.EntryThunk && w.consistsOf(now, isa.LandingMark)) {
 		return i
 	}
 	probe, ok := w.arch.ReadProbe(code, addr.In(s.Out), w.oldBytes(s.In))
 	end := s.Out + addr.Out(probe.Size)
 	var step isa.Step
 	for steps := probe.Steps; ok; i++ {
-		part := f.Span(i)
-		ok = part.Kind == addrmap.Added && part.In == s.In && part.Out == s.Out+addr.Out(step.Offset) && part.Depth == step.Depth
+		frag := f.Span(i)
+		ok = frag.Kind == addrmap.Added && frag.In == s.In && frag.Out == s.Out+addr.Out(step.Offset) && frag.Depth == step.Depth
 		if len(steps) == 0 {
-			ok = ok && part.OutRange().End == end
+			ok = ok && frag.OutRange().End == end
 			break
 		}
 		if step, steps = steps[0], steps[1:]; i+1 == f.SpanCount() {

@@ -61,7 +61,7 @@ func (p *pair) newLanding(a addr.Out) (addr.In, bool) {
 			a = inst.Target.Unmoved()
 		case inst.Flow == isa.Invalid && s.Kind != addrmap.Added:
 			return 0, false
-		case inst.Flow == isa.Nop || inst.Flow == isa.LandingMark && f.Gate:
+		case inst.Flow == isa.Nop || inst.Flow == isa.LandingMark && f.EntryThunk:
 			a += addr.Out(inst.Len)
 		case a != s.Out || inst.Flow == isa.Breakpoint:
 			return 0, false

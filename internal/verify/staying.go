@@ -84,7 +84,7 @@ func (p *pair) checkVacated() {
 	}
 }
 
-// appendCut appends r in pieces of a size for one job, which start at functions.
+// appendCut appends r in fragments of a size for one job, which start at functions.
 func (p *pair) appendCut(pieces []addr.Range, r addr.Range) []addr.Range {
 	const jobSize = 64 << 10
 	for {
@@ -118,7 +118,7 @@ func merged(ranges []addr.Range) []addr.Range {
 	return joined
 }
 
-// without yields the parts of r outside the holes, which are merged.
+// without yields the fragments of r outside the holes, which are merged.
 func without(r addr.Range, holes []addr.Range) func(yield func(addr.Range) bool) {
 	return func(yield func(addr.Range) bool) {
 		for rest := r; rest.Start < rest.End; {

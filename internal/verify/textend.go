@@ -57,7 +57,7 @@ func (p *pair) raisedTextEnd(was addr.In) addr.Out {
 	var last *input.Section
 	passed := false
 	for i := range p.m.Fragments {
-		if f := &p.m.Fragments[i]; !f.Gate && f.Size() > 0 {
+		if f := &p.m.Fragments[i]; !f.EntryThunk && f.Size() > 0 {
 			last, passed = p.new.SectionAt(addr.In(f.Start)), passed || f.Owner < was && f.End > was.Unmoved()
 		}
 	}
@@ -117,7 +117,7 @@ func (p *pair) findTextEndHalves(end addr.In) {
 		}
 		p.narrow.Completions(s.Data, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
 			if c.Target == end && !c.Reads {
-				p.textEndHalves[c.Page], p.textEndHalves[c.Place] = textEndHalf{isa.Page, end}, textEndHalf{isa.Piece, end}
+				p.textEndHalves[c.Page], p.textEndHalves[c.Place] = textEndHalf{isa.Page, end}, textEndHalf{isa.LowBits, end}
 			}
 		})
 	}

@@ -124,7 +124,7 @@ func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Repor
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
-	release, err := p.followAnnex()
+	release, err := p.followBSSExtension()
 	if err != nil {
 		return nil, err
 	}

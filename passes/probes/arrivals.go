@@ -15,27 +15,27 @@ import (
 func callersFirst(p *program.Program) []*program.Function {
 	type visit struct {
 		f         *program.Function
-		part, ref int
+		frag, ref int
 	}
-	seen := make([]bool, len(p.Parts))
+	seen := make([]bool, len(p.Fragments))
 	order := make([]*program.Function, 0, len(p.Functions))
 	var stack []visit
 	push := func(f *program.Function) {
-		if i := f.Parts[0].Index; !seen[i] {
+		if i := f.Fragments[0].Index; !seen[i] {
 			seen[i], stack = true, append(stack, visit{f: f})
 		}
 	}
 	for _, root := range slices.Backward(p.Functions) {
 		for push(root); len(stack) > 0; {
 			switch top := &stack[len(stack)-1]; {
-			case top.part == len(top.f.Parts):
+			case top.frag == len(top.f.Fragments):
 				order, stack = append(order, top.f), stack[:len(stack)-1]
-			case top.ref == len(top.f.Parts[top.part].Refs):
-				top.part, top.ref = top.part+1, 0
+			case top.ref == len(top.f.Fragments[top.frag].Refs):
+				top.frag, top.ref = top.frag+1, 0
 			default:
-				ref := top.f.Parts[top.part].Refs[top.ref]
+				ref := top.f.Fragments[top.frag].Refs[top.ref]
 				if top.ref++; ref.Use.Transfers() {
-					if to := p.PartAt(ref.Target); to != nil {
+					if to := p.FragmentAt(ref.Target); to != nil {
 						push(to.Func)
 					}
 				}
@@ -48,22 +48,22 @@ func callersFirst(p *program.Program) []*program.Function {
 
 // findArrivals tells, by the part of its entry, each function whose callers all count and come before it.
 func findArrivals(p *program.Program, order []*program.Function) []bool {
-	known := make([]bool, len(p.Parts))
+	known := make([]bool, len(p.Fragments))
 	if !p.MayGrow {
 		return known // any caller may yet be left as it was
 	}
 	for _, f := range order {
-		entry := f.Parts[0]
-		fallenInto := entry.Index > 0 && p.Parts[entry.Index-1].Falls
-		known[entry.Index] = entry.Ways&^(program.ByCall|program.ByJump|program.ByOwnJump) == 0 && !fallenInto && !entry.KeepsBody
+		entry := f.Fragments[0]
+		fallenInto := entry.Index > 0 && p.Fragments[entry.Index-1].Falls
+		known[entry.Index] = entry.RefKinds&^(program.ByCall|program.ByJump|program.ByOwnJump) == 0 && !fallenInto && !entry.KeepsBody
 	}
-	done := make([]bool, len(p.Parts))
+	done := make([]bool, len(p.Fragments))
 	for _, f := range order {
-		done[f.Parts[0].Index] = true
+		done[f.Fragments[0].Index] = true
 		counts := f.Treatment == program.Free && !mayRunOldCopy(p, f)
-		for _, part := range f.Parts {
-			for _, ref := range part.Refs {
-				if to := p.PartAt(ref.Target); to != nil && (!counts || done[to.Index] && (to.Func != f || ref.Use == program.Calls)) {
+		for _, frag := range f.Fragments {
+			for _, ref := range frag.Refs {
+				if to := p.FragmentAt(ref.Target); to != nil && (!counts || done[to.Index] && (to.Func != f || ref.Use == program.Calls)) {
 					known[to.Index] = false
 				}
 			}
@@ -74,8 +74,10 @@ func findArrivals(p *program.Program, order []*program.Function) []bool {
 
 // mayRunOldCopy errs towards yes: it takes any short jump from a neighbour to keep the old copy.
 func mayRunOldCopy(p *program.Program, f *program.Function) bool {
-	return slices.ContainsFunc(f.Parts, func(part *program.Part) bool {
-		stays := func(i int) bool { return i >= 0 && i < len(p.Parts) && p.Parts[i].Func.Treatment != program.Free }
-		return part.KeepsBody || part.KeepsAddress || stays(part.Index-1) || stays(part.Index+1)
+	return slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool {
+		stays := func(i int) bool {
+			return i >= 0 && i < len(p.Fragments) && p.Fragments[i].Func.Treatment != program.Free
+		}
+		return frag.KeepsBody || frag.KeepsAddress || stays(frag.Index-1) || stays(frag.Index+1)
 	})
 }

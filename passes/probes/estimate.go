@@ -34,7 +34,7 @@ func (e *estimator) estimate(f *program.Graph, entered []bool) []float32 {
 	isHeader := e.findLoops(f)
 	for _, id := range e.order {
 		b := &f.Blocks[id]
-		if entered[id] && b.Ways&program.ByUnwinder == 0 {
+		if entered[id] && b.RefKinds&program.ByUnwinder == 0 {
 			e.frequency[id]++
 		}
 		if isHeader != nil && isHeader[id] {
@@ -61,7 +61,7 @@ func (e *estimator) takenShare(f *program.Graph, id program.BlockID) float32 {
 		switch {
 		case edge.To == program.Outside:
 			return 1.0 / loopTrips
-		case f.Blocks[edge.To].Part > b.Part:
+		case f.Blocks[edge.To].Fragment > b.Fragment:
 			return 0.001
 		case e.depth[edge.To] < e.depth[id]:
 			return 1.0 / (loopTrips - 1)

@@ -10,7 +10,7 @@ import (
 
 // A probe between an exclusive load and its store would make the store fail every time. The edges
 // there get the greatest weight, so that they join the spanning tree and need no probe. That
-// works unless they form a cycle, so a function in which the ways part and meet again is left alone.
+// works unless they form a cycle, so a function in which the ways fragment and meet again is left alone.
 
 const reasonExclusive program.Reason = "it branches in a way that no probe may count, between an exclusive load and its store"
 
@@ -33,13 +33,13 @@ func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
 			span.tangled = span.tangled || known
 			return known
 		}
-		part := p.PartAt(at)
-		if leads[at] = false; part == nil || at >= part.End || len(leads) > maxExclusiveSteps {
+		frag := p.FragmentAt(at)
+		if leads[at] = false; frag == nil || at >= frag.End || len(leads) > maxExclusiveSteps {
 			return false
 		}
 		var inst isa.Inst
-		p.Arch.Decode(part.Bytes(at), at, &inst)
-		effects := p.Arch.Effects(part.Bytes(at))
+		p.Arch.Decode(frag.Bytes(at), at, &inst)
+		effects := p.Arch.Effects(frag.Bytes(at))
 		found := effects&isa.ClosesExclusive != 0
 		if !found && effects&isa.OpensExclusive == 0 && inst.Flow != isa.Call && inst.Flow != isa.IndirectCall {
 			jumps := (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && visit(inst.Target)
@@ -53,15 +53,15 @@ func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
 	visit(start)
 }
 
-// noteExclusive keeps a part's findings, and restricts the functions that cannot be probed.
+// noteExclusive keeps a fragment's findings, and restricts the functions that cannot be probed.
 func (s *survey) noteExclusive(found []findings) {
 	for i := range found {
 		span := &found[i].exclusive
 		for _, at := range span.inside {
-			part := s.p.PartAt(at)
-			if span.tangled || s.exclusive[at] || part.Func != s.p.Parts[i].Func || s.p.WaysTo(at) != 0 {
-				part.Func.Restrict(program.Pinned, reasonExclusive)
-				s.p.Parts[i].Func.Restrict(program.Pinned, reasonExclusive)
+			frag := s.p.FragmentAt(at)
+			if span.tangled || s.exclusive[at] || frag.Func != s.p.Fragments[i].Func || s.p.RefKindsAt(at) != 0 {
+				frag.Func.Restrict(program.Pinned, reasonExclusive)
+				s.p.Fragments[i].Func.Restrict(program.Pinned, reasonExclusive)
 			}
 			s.exclusive[at] = true
 		}

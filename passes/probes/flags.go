@@ -47,22 +47,22 @@ type flagSearch struct {
 }
 
 func (fs *flagSearch) from(at addr.In) bool {
-	part := fs.p.PartAt(at)
-	for inst, next := fs.inst, at; part != nil; at = next {
-		if at >= part.End {
-			return part.Falls && fs.jump(part.FallsTo)
+	frag := fs.p.FragmentAt(at)
+	for inst, next := fs.inst, at; frag != nil; at = next {
+		if at >= frag.End {
+			return frag.Falls && fs.jump(frag.FallsTo)
 		}
 		if fs.steps--; fs.steps < 0 {
 			return bool(fs.mode)
 		}
-		if atom := part.AtomAt(at); atom != nil && atom.Traits&program.AtomRewritten != 0 && atom.Traits&program.AtomLeaves == 0 {
+		if bundle := frag.BundleAt(at); bundle != nil && bundle.Traits&program.BundleRewritten != 0 && bundle.Traits&program.BundleLeaves == 0 {
 			return bool(fs.mode)
 		}
-		code := part.Bytes(at)
+		code := frag.Bytes(at)
 		if effects := fs.p.Arch.Effects(code); effects&(isa.ReadsFlags|isa.SetsFlags) != 0 {
 			return effects&isa.ReadsFlags != 0
 		}
-		kept := fs.mode == cautious && fs.keepsFlags[part.Index]
+		kept := fs.mode == cautious && fs.keepsFlags[frag.Index]
 		fs.p.Arch.Decode(code, at, inst)
 		switch next = at + addr.In(inst.Len); inst.Flow {
 		case isa.Invalid, isa.Breakpoint:
@@ -72,10 +72,10 @@ func (fs *flagSearch) from(at addr.In) bool {
 		case isa.IndirectCall:
 			return fs.mode == cautious && (kept || fs.surelyRead(next))
 		case isa.Call:
-			callee := fs.p.PartAt(inst.Target)
+			callee := fs.p.FragmentAt(inst.Target)
 			return fs.mode == cautious && callee != nil && (fs.keepsFlags[callee.Index] || fs.surelyRead(inst.Target))
 		case isa.IndirectJump:
-			return kept || fs.mode == cautious && hasJumpTargets(part.Func)
+			return kept || fs.mode == cautious && hasJumpTargets(frag.Func)
 		case isa.Jump:
 			return fs.jump(inst.Target)
 		case isa.Branch, isa.FixedBranch:
@@ -106,7 +106,7 @@ func (fs *flagSearch) jump(target addr.In) bool {
 
 // hasJumpTargets reports whether an indirect jump may stay within the function.
 func hasJumpTargets(f *program.Function) bool {
-	return len(f.Parts) > 1 || f.Treatment != program.Free || slices.ContainsFunc(f.Parts[0].Labels, func(l program.Label) bool {
-		return l.Ways&(program.ByTable|program.ByPointer) != 0
+	return len(f.Fragments) > 1 || f.Treatment != program.Free || slices.ContainsFunc(f.Fragments[0].Labels, func(l program.Label) bool {
+		return l.RefKinds&(program.ByTable|program.ByPointer) != 0
 	})
 }

@@ -66,9 +66,9 @@ func (pl *placer) buildGraph(f *program.Graph) {
 			}
 		}
 		const entering = program.FromOutside | program.ByTable | program.ByPointer | program.ByAddress
-		if pl.entered[id] = id == 0 || b.Ways&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
+		if pl.entered[id] = id == 0 || b.RefKinds&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
 			e := counters.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}
-			if id == 0 && pl.arrivalsKnown[f.Parts[0].Index] || id > 0 && b.Ways&program.FromOutside == 0 && pl.countsAllJumps(f, b) {
+			if id == 0 && pl.arrivalsKnown[f.Fragments[0].Index] || id > 0 && b.RefKinds&program.FromOutside == 0 && pl.countsAllJumps(f, b) {
 				e.How = counters.Arrived
 			}
 			pl.arrived[id] = e.How == counters.Arrived
@@ -89,12 +89,12 @@ func (g *flowGraph) reset(nodes counters.Node) {
 // countsAllJumps reports whether the table of targets sees all that enter a block that is no entry.
 func (pl *placer) countsAllJumps(f *program.Graph, b *program.Block) bool {
 	// An empty block may share its address with the next.
-	return pl.p.HasStartUp && b.BodySize > 0 && b.Start != f.Parts[b.Part].Start && !mayRunOldCopy(pl.p, f.Function)
+	return pl.p.HasStartUp && b.BodySize > 0 && b.Start != f.Fragments[b.Fragment].Start && !mayRunOldCopy(pl.p, f.Function)
 }
 
 func (pl *placer) isFallenInto(f *program.Graph, b *program.Block) bool {
-	part := f.Parts[b.Part]
-	return b.Start == part.Start && part.Index > 0 && pl.p.Parts[part.Index-1].Falls && pl.p.Parts[part.Index-1].Func != f.Function
+	frag := f.Fragments[b.Fragment]
+	return b.Start == frag.Start && frag.Index > 0 && pl.p.Fragments[frag.Index-1].Falls && pl.p.Fragments[frag.Index-1].Func != f.Function
 }
 
 func zeroed[T bool | int32 | uint8 | float32](s []T, n int) []T {
@@ -116,18 +116,18 @@ type blockWalk struct {
 
 func (w *blockWalk) walk() {
 	w.node, w.anchored = nodeOf(w.id), w.entered[w.id] && !w.arrived[w.id]
-	part, end := w.f.Parts[w.b.Part], w.b.Body().End
+	frag, end := w.f.Fragments[w.b.Fragment], w.b.Body().End
 	w.stickToLandingMark()
 	inst, last := &w.walked, w.b.Start
 	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
-		if atom := part.AtomAt(at); atom != nil {
-			if last = at; !w.passAtom(part, atom) {
+		if bundle := frag.BundleAt(at); bundle != nil {
+			if last = at; !w.passBundle(frag, bundle) {
 				return
 			}
-			at, inst.Len = atom.End, 0
+			at, inst.Len = bundle.End, 0
 			continue
 		}
-		code := part.Bytes(at)
+		code := frag.Bytes(at)
 		w.p.Arch.Decode(code, at, inst)
 		// No probe fits behind the last instruction of a sticky block.
 		sticks := w.b.Sticky && at+addr.In(inst.Len) == end
@@ -159,20 +159,20 @@ func (w *blockWalk) walk() {
 	w.leave(last)
 }
 
-// passAtom treats an atom as one instruction, and reports whether control goes on behind it.
-func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
-	if atom.Traits&program.AtomFirst != 0 {
+// passBundle treats a bundle as one instruction, and reports whether control goes on behind it.
+func (w *blockWalk) passBundle(frag *program.InputFragment, bundle *program.Bundle) bool {
+	if bundle.Traits&program.BundleFirst != 0 {
 		return true
 	}
-	ends := w.b.Exit == program.Stop && atom.End >= w.b.Body().End-addr.In(w.p.Arch.TrapSize())
-	sticks := w.b.Sticky && atom.End == w.b.Body().End
-	leaves := atom.Traits&program.AtomLeaves != 0
+	ends := w.b.Exit == program.Stop && bundle.End >= w.b.Body().End-addr.In(w.p.Arch.TrapSize())
+	sticks := w.b.Sticky && bundle.End == w.b.Body().End
+	leaves := bundle.Traits&program.BundleLeaves != 0
 	var inst isa.Inst
 	var transfers []counters.Call
-	for at := atom.Start; at < atom.End; at += addr.In(inst.Len) {
-		switch w.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow {
+	for at := bundle.Start; at < bundle.End; at += addr.In(inst.Len) {
+		switch w.p.Arch.Decode(frag.Bytes(at), at, &inst); inst.Flow {
 		case isa.Call, isa.Jump:
-			if to := w.p.PartAt(inst.Target); to != nil && to.Func != w.f.Function && to.Start == inst.Target && atom.Traits&program.AtomRewritten == 0 {
+			if to := w.p.FragmentAt(inst.Target); to != nil && to.Func != w.f.Function && to.Start == inst.Target && bundle.Traits&program.BundleRewritten == 0 {
 				transfers = append(transfers, counters.Call{Source: at, Target: inst.Target})
 			}
 			leaves = leaves || inst.Flow == isa.Jump
@@ -180,13 +180,13 @@ func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
 			leaves = true
 		}
 	}
-	w.cutIf(w.stopped && len(transfers) > 0 || w.anchored && !ends && (leaves || sticks), atom.Start)
+	w.cutIf(w.stopped && len(transfers) > 0 || w.anchored && !ends && (leaves || sticks), bundle.Start)
 	for _, call := range transfers {
 		call.Node = w.node
 		w.Calls = append(w.Calls, call)
 	}
 	if ends {
-		w.add(counters.Edge{From: w.node}, w.before(atom.Start))
+		w.add(counters.Edge{From: w.node}, w.before(bundle.Start))
 	}
 	w.stopIf(leaves && !sticks && !ends)
 	return !ends
@@ -196,7 +196,7 @@ func (w *blockWalk) passAtom(part *program.Part, atom *program.Atom) bool {
 func (w *blockWalk) stickToLandingMark() {
 	b := w.b
 	if (b.Last == isa.Call || b.Last == isa.IndirectCall) && b.Exit == program.Goto && b.PadSize == 0 && b.Next.To == w.id+1 {
-		b.Sticky = b.Sticky || firstProbeAt(w.p.Arch, w.f, b.Next.To) != b.Next.Target && w.f.Blocks[b.Next.To].Ways == 0
+		b.Sticky = b.Sticky || firstProbeAt(w.p.Arch, w.f, b.Next.To) != b.Next.Target && w.f.Blocks[b.Next.To].RefKinds == 0
 	}
 }
 
@@ -264,9 +264,9 @@ const takenCost = 1.1
 func firstProbeAt(arch isa.Arch, f *program.Graph, id program.BlockID) addr.In {
 	b := &f.Blocks[id]
 	var inst isa.Inst
-	at, part := b.Start, f.Parts[b.Part]
+	at, frag := b.Start, f.Fragments[b.Fragment]
 	for ; at < b.Body().End; at += addr.In(inst.Len) {
-		if arch.Decode(part.Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || part.AtomAt(at) != nil {
+		if arch.Decode(frag.Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || frag.BundleAt(at) != nil {
 			break
 		}
 	}

@@ -44,17 +44,17 @@ type Assembler interface {
 	EntrySize(*program.Graph) uint64
 }
 
-// probed is one function, or its gate, with counters numbered from 0.
+// probed is one function, or its entry thunk, with counters numbered from 0.
 type probed struct {
 	f *program.Function
-	// unassembled is the graph of a gate, which is assembled once it is known how far it may have to jump.
+	// unassembled is the graph of an entry thunk, which is assembled once it is known how far it may have to jump.
 	unassembled *program.Graph
-	gate        program.Gate
+	thunk       program.EntryThunk
 	graph       []byte
 	outline     []byte
 	counters    uint32
 	targets     uint64
-	pieces      int
+	outFrags    int
 }
 
 // placer probes one function after another, reusing its buffers.
@@ -87,7 +87,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 		return nil, err
 	}
 	for _, f := range p.Functions {
-		if f.Treatment == program.Free && (p.MayGrow || !f.Parts[0].NoProbes) {
+		if f.Treatment == program.Free && (p.MayGrow || !f.Fragments[0].NoProbes) {
 			plan.Moves[f.Index].Kind = program.Reshaped
 		}
 	}
@@ -98,7 +98,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
 		if !plan.Moves.Has(order[i]) {
 			if p.MayGrow {
-				all[i] = pl.gate(order[i])
+				all[i] = pl.thunk(order[i])
 			}
 			return nil
 		}
@@ -107,7 +107,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 		if p.FixedEntries {
 			passes.KeepWithinRoom(p, f, asm.EntrySize)
 		}
-		all[i].pieces = len(f.Layout)
+		all[i].outFrags = len(f.Layout)
 		if err := f.Check(); err != nil {
 			return fmt.Errorf("internal error in %s, after placing probes: %w; please report it", f.Name(), err)
 		}
@@ -121,14 +121,14 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 }
 
 func gather(plan *program.Plan, all []probed) *Placed {
-	plan.Pieces = make([]program.Piece, 0, len(all))
+	plan.OutputFragments = make([]program.OutputFragment, 0, len(all))
 	placed := &Placed{Plan: plan, byEntry: make(map[addr.In]*probed, len(all))}
 	for i := range all {
 		one := &all[i]
-		for index := range one.pieces {
-			piece := program.Piece{Func: one.f, Graph: one.unassembled, Index: index, Gate: one.gate}
-			passes.Align(plan.Program, &piece)
-			plan.Pieces = append(plan.Pieces, piece)
+		for index := range one.outFrags {
+			outFrag := program.OutputFragment{Func: one.f, Graph: one.unassembled, Index: index, EntryThunk: one.thunk}
+			passes.Align(plan.Program, &outFrag)
+			plan.OutputFragments = append(plan.OutputFragments, outFrag)
 			placed.byEntry[one.f.Entry()] = one
 		}
 	}
@@ -144,17 +144,17 @@ func (placed *Placed) CountersOf(f *program.Function) int {
 func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
 	n := &Numbered{Plan: trimmed.Clone()}
 	var first uint32
-	for i := range n.Plan.Pieces {
-		piece := &n.Plan.Pieces[i]
-		if piece.Index == 0 {
-			one := placed.byEntry[piece.Func.Entry()]
+	for i := range n.Plan.OutputFragments {
+		outFrag := &n.Plan.OutputFragments[i]
+		if outFrag.Index == 0 {
+			one := placed.byEntry[outFrag.Func.Entry()]
 			first = n.Counters
 			n.Graphs = append(n.Graphs, one.graph)
 			n.Outlines = append(n.Outlines, one.outline)
 			n.Counters += one.counters
 			n.Targets += one.targets
 		}
-		piece.FirstCounter = first
+		outFrag.FirstCounter = first
 	}
 	return n
 }

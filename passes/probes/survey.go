@@ -14,13 +14,13 @@ type survey struct {
 	p *program.Program
 	// exclusive are the instructions before which no probe may run.
 	exclusive map[addr.In]bool
-	// By part:
+	// By fragment:
 	mayStop       []bool // a call of it may not return, or return twice
 	keepsFlags    []bool // a caller reads the flags after it returns
 	arrivalsKnown []bool // its callers' counts tell how often it is entered
 }
 
-// findings are those of one part alone.
+// findings are those of one fragment alone.
 type findings struct {
 	stops     bool
 	exclusive exclusiveSpan
@@ -29,11 +29,11 @@ type findings struct {
 }
 
 func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
-	s := &survey{p: p, exclusive: map[addr.In]bool{}, mayStop: make([]bool, len(p.Parts)), keepsFlags: make([]bool, len(p.Parts))}
-	found := make([]findings, len(p.Parts))
-	err := parallel.EachWith(pool, len(p.Parts), func(r *flagReader, i int) error {
+	s := &survey{p: p, exclusive: map[addr.In]bool{}, mayStop: make([]bool, len(p.Fragments)), keepsFlags: make([]bool, len(p.Fragments))}
+	found := make([]findings, len(p.Fragments))
+	err := parallel.EachWith(pool, len(p.Fragments), func(r *flagReader, i int) error {
 		r.survey = s
-		found[i] = r.look(p.Parts[i])
+		found[i] = r.look(p.Fragments[i])
 		return nil
 	})
 	s.noteExclusive(found)
@@ -42,26 +42,26 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	return s, err
 }
 
-func (s *flagReader) look(part *program.Part) (found findings) {
-	found.stops = part.Falls
-	switches := slices.ContainsFunc(part.Labels, func(l program.Label) bool { return l.Ways&program.ByTable != 0 })
+func (s *flagReader) look(frag *program.InputFragment) (found findings) {
+	found.stops = frag.Falls
+	switches := slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.RefKinds&program.ByTable != 0 })
 	isNarrow := s.p.Arch.Traits().Narrow != nil
 	var inst isa.Inst
-	for at, code := part.Start, part.Bytes(part.Start); at < part.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
+	for at, code := frag.Start, frag.Bytes(frag.Start); at < frag.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
 		switch s.p.Arch.Decode(code, at, &inst); inst.Flow {
 		case isa.Call, isa.IndirectCall:
 			callee := inst.Target
 			if inst.Flow == isa.IndirectCall {
 				callee, found.stops = 0, true
 			}
-			if next := at + addr.In(inst.Len); next < part.End && !s.p.NeverReturns(callee) && s.flagsRead(next, sureOnly) {
+			if next := at + addr.In(inst.Len); next < frag.End && !s.p.NeverReturns(callee) && s.flagsRead(next, sureOnly) {
 				found.flagCallees = append(found.flagCallees, callee)
 			}
 		case isa.IndirectJump:
-			found.stops = found.stops || !switches || !s.onlySwitches(part.Func)
+			found.stops = found.stops || !switches || !s.onlySwitches(frag.Func)
 		default:
 			found.stops = found.stops || s.stopsAt(code, &inst)
-			if isNarrow && !part.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
+			if isNarrow && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}
 		}
@@ -73,9 +73,9 @@ func (s *flagReader) look(part *program.Part) (found findings) {
 func (s *survey) onlySwitches(f *program.Function) bool {
 	var inst isa.Inst
 	jumps := 0
-	for _, part := range f.Parts {
-		for at := part.Start; at < part.End && jumps < 2; at += addr.In(inst.Len) {
-			if s.p.Arch.Decode(part.Bytes(at), at, &inst); inst.Flow == isa.IndirectJump {
+	for _, frag := range f.Fragments {
+		for at := frag.Start; at < frag.End && jumps < 2; at += addr.In(inst.Len) {
+			if s.p.Arch.Decode(frag.Bytes(at), at, &inst); inst.Flow == isa.IndirectJump {
 				jumps++
 			}
 		}
@@ -89,32 +89,32 @@ func (s *survey) stopsAt(code []byte, inst *isa.Inst) bool {
 	return inst.Flow >= isa.Trap || inst.Flow == isa.Plain && inst.Len <= longestSystemCall && s.p.Arch.Effects(code)&isa.SystemCall != 0
 }
 
-// spreadStops marks all parts from which control can get to one that stops.
+// spreadStops marks all fragments from which control can get to one that stops.
 func (s *survey) spreadStops(found []findings) {
-	callers := make([][]int32, len(s.p.Parts))
+	callers := make([][]int32, len(s.p.Fragments))
 	var work []int32
 	mark := func(i int32) {
 		if !s.mayStop[i] {
 			s.mayStop[i], work = true, append(work, i)
 		}
 	}
-	for i, part := range s.p.Parts {
-		stops := found[i].stops || part.Func.Treatment != program.Free
-		if part != part.Func.Parts[0] { // a jump table may lead here
-			entry := part.Func.Parts[0].Index
+	for i, frag := range s.p.Fragments {
+		stops := found[i].stops || frag.Func.Treatment != program.Free
+		if frag != frag.Func.Fragments[0] { // a jump table may lead here
+			entry := frag.Func.Fragments[0].Index
 			callers[i], callers[entry] = append(callers[i], int32(entry)), append(callers[entry], int32(i))
 		}
-		for _, ref := range part.Refs {
+		for _, ref := range frag.Refs {
 			if stops {
 				break
 			}
 			if !ref.Use.Transfers() {
 				continue
 			}
-			if to := s.p.PartAt(ref.Target); to != nil {
+			if to := s.p.FragmentAt(ref.Target); to != nil {
 				callers[to.Index] = append(callers[to.Index], int32(i))
 			} else {
-				stops = !alwaysReturns(s.p.Stubs[ref.Target])
+				stops = !alwaysReturns(s.p.PLT[ref.Target])
 			}
 		}
 		if stops {
@@ -134,10 +134,10 @@ func (s *survey) callMayStop(target addr.In) bool {
 	if !s.p.MayGrow {
 		return s.p.NeverReturns(target)
 	}
-	if part := s.p.PartAt(target); part != nil {
-		return s.mayStop[part.Index]
+	if frag := s.p.FragmentAt(target); frag != nil {
+		return s.mayStop[frag.Index]
 	}
-	return !alwaysReturns(s.p.Stubs[target])
+	return !alwaysReturns(s.p.PLT[target])
 }
 
 // alwaysReturns knows the much-called functions of the C library that run no other code.
@@ -152,12 +152,12 @@ func alwaysReturns(name string) bool {
 
 // spreadFlags marks the functions whose flags a caller reads, and those that they jump to or call.
 func (s *survey) spreadFlags(found []findings) {
-	var work []*program.Part
-	mark := func(part *program.Part) {
-		if part == nil || s.keepsFlags[part.Index] {
+	var work []*program.InputFragment
+	mark := func(frag *program.InputFragment) {
+		if frag == nil || s.keepsFlags[frag.Index] {
 			return
 		}
-		for _, own := range part.Func.Parts {
+		for _, own := range frag.Func.Fragments {
 			s.keepsFlags[own.Index], work = true, append(work, own)
 		}
 	}
@@ -165,19 +165,19 @@ func (s *survey) spreadFlags(found []findings) {
 	for i := range found {
 		for _, callee := range found[i].flagCallees {
 			indirect = indirect || callee == 0
-			mark(s.p.PartAt(callee))
+			mark(s.p.FragmentAt(callee))
 		}
 	}
-	for _, part := range s.p.Parts {
+	for _, frag := range s.p.Fragments {
 		// Only hand-written code returns flags to another file, and it seldom has unwind rules.
-		if indirect && part.Ways&(program.ByPointer|program.ByAddress) != 0 || !part.Framed {
-			mark(part)
+		if indirect && frag.RefKinds&(program.ByPointer|program.ByAddress) != 0 || !frag.Framed {
+			mark(frag)
 		}
 	}
 	for ; len(work) > 0; work = work[1:] {
 		for _, ref := range work[0].Refs {
 			if ref.Use == program.Jumps || ref.Use == program.Calls && work[0].Framed {
-				mark(s.p.PartAt(ref.Target))
+				mark(s.p.FragmentAt(ref.Target))
 			}
 		}
 	}

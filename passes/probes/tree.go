@@ -44,7 +44,7 @@ func expectedTargets(f *program.Graph, e counters.Edge) uint64 {
 	if e.To != counters.Outside {
 		return ofCall
 	}
-	return ofCall + min(uint64(len(f.Parts[0].Labels)), mostOfJump)
+	return ofCall + min(uint64(len(f.Fragments[0].Labels)), mostOfJump)
 }
 
 // chooseCounted finds a spanning forest of the greatest weight, by Kruskal's
@@ -100,7 +100,7 @@ func (pl *placer) makeRoom(f *program.Graph, s *site) {
 		s.block, s.at = e.To, firstProbeAt(pl.p.Arch, f, e.To)
 		return
 	}
-	onEdge := program.Block{Start: from.Body().End, Part: from.Part, Exit: program.Goto, Next: *e, Added: true}
+	onEdge := program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: *e, Added: true}
 	e.To = program.BlockID(len(f.Blocks))
 	s.block, s.at = e.To, onEdge.Start
 	f.Blocks = append(f.Blocks, onEdge)

@@ -20,7 +20,7 @@ const version1 = "01 05 07" + // version and ID
 	"01 8002 10" + "01 8004 05" + "01 8004" + "01 30 40" + "01 31 41" + "01 50 08 50 60 00"
 
 func sample() *addrmap.Map {
-	f := addrmap.Fragment{OutRange: addr.OutRange{Start: 0x900, End: 0x90e}, Owner: 0x100, Piece: 1, Whole: true}
+	f := addrmap.Fragment{OutRange: addr.OutRange{Start: 0x900, End: 0x90e}, Owner: 0x100, Index: 1, Whole: true}
 	f.SetSpans([]addrmap.Span{
 		{Kind: addrmap.Added, In: 0x108, Out: 0x900, OutSize: 4, Depth: 128},
 		{Kind: addrmap.Copied, In: 0x108, InSize: 8, Out: 0x904, OutSize: 8, Lead: 4},
@@ -28,7 +28,7 @@ func sample() *addrmap.Map {
 	})
 	m := addrmap.New([]addrmap.Fragment{f})
 	m.Vacated, m.Forwarders = []addr.Range{{Start: 0x100, End: 0x110}}, []addr.Range{{Start: 0x200, End: 0x205}}
-	m.Identities[0x200], m.Gates[0x30], m.PublicGates[0x31] = true, 0x40, 0x41
+	m.Identities[0x200], m.EntryThunks[0x30], m.PublicThunks[0x31] = true, 0x40, 0x41
 	m.TableCopies = []addrmap.TableCopy{{Range: addr.Range{Start: 0x50, End: 0x58}, Base: 0x50, Out: 0x60}}
 	return m
 }

@@ -50,8 +50,8 @@ func decode(desc []byte) (*addrmap.Map, ID, error) {
 	m := addrmap.New(fragments)
 	m.Vacated, m.Forwarders = d.ranges(), d.ranges()
 	d.places(func(a addr.In) { m.Identities[a] = true })
-	d.places(func(a addr.In) { m.Gates[a] = addr.Out(d.ULEB()) })
-	d.places(func(a addr.In) { m.PublicGates[a] = addr.Out(d.ULEB()) })
+	d.places(func(a addr.In) { m.EntryThunks[a] = addr.Out(d.ULEB()) })
+	d.places(func(a addr.In) { m.PublicThunks[a] = addr.Out(d.ULEB()) })
 	for n := d.count(4); n > 0 && d.Err() == nil; n-- {
 		t := addrmap.TableCopy{Range: d.rangeAfter(0), Base: addr.In(d.ULEB()), Out: addr.Out(d.ULEB())}
 		code := uint8(d.upTo(4<<4 | 15))
@@ -89,7 +89,7 @@ func (d *decoder) fragments() []addrmap.Fragment {
 		f.Start = end + addr.Out(d.upTo(math.MaxUint64-uint64(end)))
 		owner += addr.In(d.SLEB())
 		flags := d.upTo(math.MaxInt32)
-		f.Owner, f.Piece, f.Whole, f.Gate = owner, int(flags>>pieceShift), flags&isWhole != 0, flags&isGate != 0
+		f.Owner, f.Index, f.Whole, f.EntryThunk = owner, int(flags>>pieceShift), flags&isWhole != 0, flags&isThunk != 0
 		spans, end = spans[:0], f.Start
 		next := owner
 		for n := d.count(1); n > 0 && d.Err() == nil; n-- {

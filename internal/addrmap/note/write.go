@@ -28,10 +28,10 @@ const (
 	version  uint64          = 1
 )
 
-// The bits of a fragment's flags, below its piece.
+// The bits of a fragment's flags, below its fragment.
 const (
 	isWhole = 1 << iota
-	isGate
+	isThunk
 	pieceShift = iota
 )
 
@@ -56,9 +56,9 @@ func Identify(f *input.File) ID {
 	for _, s := range f.LoadedSections() {
 		id.Size += s.Size()
 		for at := 0; at < len(s.Data); at += releaseEvery {
-			part := s.Data[at:min(at+releaseEvery, len(s.Data))]
-			id.Sum = crc32.Update(id.Sum, table, part)
-			if len(part) == releaseEvery {
+			frag := s.Data[at:min(at+releaseEvery, len(s.Data))]
+			id.Sum = crc32.Update(id.Sum, table, frag)
+			if len(frag) == releaseEvery {
 				f.Release(s.Offset+addr.Offset(at), releaseEvery)
 			}
 		}
@@ -121,8 +121,8 @@ func (e *encoder) finish(m *addrmap.Map) {
 	e.ranges(m.Forwarders)
 	identities := slices.DeleteFunc(slices.Sorted(maps.Keys(m.Identities)), func(a addr.In) bool { return !m.Identities[a] })
 	e.places(identities, func(addr.In) {})
-	for _, gates := range []map[addr.In]addr.Out{m.Gates, m.PublicGates} {
-		e.places(slices.Sorted(maps.Keys(gates)), func(a addr.In) { e.number(uint64(gates[a])) })
+	for _, thunks := range []map[addr.In]addr.Out{m.EntryThunks, m.PublicThunks} {
+		e.places(slices.Sorted(maps.Keys(thunks)), func(a addr.In) { e.number(uint64(thunks[a])) })
 	}
 	e.number(uint64(len(m.TableCopies)))
 	for _, t := range m.TableCopies {
@@ -151,12 +151,12 @@ func (e *encoder) fragments(fragments []addrmap.Fragment, from, to int) {
 		e.number(uint64(f.Start - end))
 		e.distance(uint64(f.Owner - owner))
 		end, owner = f.End, f.Owner
-		flags := uint64(f.Piece) << pieceShift
+		flags := uint64(f.Index) << pieceShift
 		if f.Whole {
 			flags |= isWhole
 		}
-		if f.Gate {
-			flags |= isGate
+		if f.EntryThunk {
+			flags |= isThunk
 		}
 		e.number(flags)
 		e.number(uint64(f.SpanCount()))

@@ -92,8 +92,8 @@ func (Arch) Effects(code []byte) isa.Effects {
 	return isa.SetsFlags
 }
 
-// StubSlot implements isa.Reader.
-func (Arch) StubSlot(code []byte, at addr.In) addr.In {
+// PLTSlot implements isa.Reader.
+func (Arch) PLTSlot(code []byte, at addr.In) addr.In {
 	if wordAt(code, 0) == btiC {
 		code, at = code[instSize:], at+instSize
 	}

@@ -134,7 +134,7 @@ func FuzzDecode(f *testing.F) {
 		a.Completions(code, 0x1000, func(addr.Range) bool { return true }, func(isa.Completion) {})
 		a.Widen(code, 0x1000)
 		isa.FollowAddress(a, code)
-		a.StubSlot(code, 0x1000)
+		a.PLTSlot(code, 0x1000)
 		a.MeetsErratum(code, 0xff8)
 	})
 }

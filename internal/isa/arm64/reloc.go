@@ -28,17 +28,17 @@ func (Arch) Reloc(t input.RelocType) isa.RelocKind {
 	case elf.R_AARCH64_ADR_PREL_PG_HI21, elf.R_AARCH64_ADR_PREL_PG_HI21_NC:
 		return direct(isa.Page)
 	case elf.R_AARCH64_ADD_ABS_LO12_NC:
-		return direct(isa.Piece)
+		return direct(isa.LowBits)
 	case elf.R_AARCH64_MOVW_UABS_G0_NC, elf.R_AARCH64_MOVW_UABS_G1_NC, elf.R_AARCH64_MOVW_UABS_G2_NC, elf.R_AARCH64_MOVW_UABS_G3:
 		return direct(isa.Slice)
 	case elf.R_AARCH64_LDST8_ABS_LO12_NC, elf.R_AARCH64_LDST16_ABS_LO12_NC, elf.R_AARCH64_LDST32_ABS_LO12_NC,
 		elf.R_AARCH64_LDST64_ABS_LO12_NC, elf.R_AARCH64_LDST128_ABS_LO12_NC:
-		return direct(isa.AccessPiece)
+		return direct(isa.AccessLowBits)
 
 	case elf.R_AARCH64_ADR_GOT_PAGE:
 		return isa.RelocKind{Class: isa.GOTSlot, Field: isa.Page}
 	case elf.R_AARCH64_LD64_GOT_LO12_NC:
-		return isa.RelocKind{Class: isa.GOTSlot, Field: isa.Piece} // as it is once relaxed
+		return isa.RelocKind{Class: isa.GOTSlot, Field: isa.LowBits} // as it is once relaxed
 	case elf.R_AARCH64_GOT_LD_PREL19:
 		return isa.RelocKind{Class: isa.GOTSlot, Field: isa.PackedShort}
 	case gotPCRel32:

@@ -127,8 +127,8 @@ func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 	for i, site := range sites {
 		kind := isa.Pointer
 		whole := t.origins(state{site, inRegister(wordAt(body.Bytes(site), 0).rn())}, false, func(at addr.In, w word) bool {
-			if t.endsDispatch(at, w) {
-				kind = isa.Dispatched
+			if t.endsCompactJump(at, w) {
+				kind = isa.CompactTable
 				return true
 			}
 			if w.isAddLow() {
@@ -143,16 +143,16 @@ func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 	return sources
 }
 
-func (t *tracer) endsDispatch(at addr.In, w word) bool {
+func (t *tracer) endsCompactJump(at addr.In, w word) bool {
 	if w&0xff000000 != opAddX {
 		return false
 	}
-	for range dispatchSize/instSize - 1 {
+	for range compactJumpSize/instSize - 1 {
 		if before, _ := t.body.Predecessors(nil, at); len(before) != 1 || before[0] != at-instSize {
 			return false
 		}
 		at -= instSize
 	}
-	_, is := readDispatch(t.body.Bytes(at), at)
+	_, is := readCompactJumpTable(t.body.Bytes(at), at)
 	return is
 }

@@ -9,13 +9,13 @@ import (
 func withAddress(r register, to isa.Anchor, input addr.In, rest ...word) *isa.Snippet {
 	return &isa.Snippet{
 		Bytes: assemble(append([]word{opADRP.with(r, 0), opAdd.with(r, r)}, rest...)...),
-		Links: []isa.Link{{Field: isa.Page, To: to, Input: input}, {Offset: instSize, Field: isa.Piece, To: to, Input: input}},
+		Links: []isa.Link{{Field: isa.Page, To: to, Input: input}, {Offset: instSize, Field: isa.LowBits, To: to, Input: input}},
 	}
 }
 
 // Widen implements isa.Narrow. A load of a vector register has no general one to spare for the address.
 func (a Arch) Widen(code []byte, at addr.In) *isa.Snippet {
-	if d, is := readDispatch(code, at); is {
+	if d, is := readCompactJumpTable(code, at); is {
 		return d.widened()
 	}
 	loads := [...]word{0xb9400000, 0xf9400000, 0xb9800000} // ldr of 32 and 64 bits, ldrsw

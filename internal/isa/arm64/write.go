@@ -22,11 +22,11 @@ func (Arch) Patch(field isa.Field, b []byte, place, target isa.Move) bool {
 	case field == isa.Packed && (w.isB() || w.isBL()),
 		field == isa.PackedShort && (w.isBCond() || w.isCompareBranch() || w.isTestBranch() || w.isADR() || w.isLiteralLoad() || w.hasSignerDistance()):
 		w, fits = w.aimed(int64(target.To - place.To))
-	case field == isa.Piece && w.isAddLow():
+	case field == isa.LowBits && w.isAddLow():
 		w, fits = w.withBits(10, 12, low), true
-	case (field == isa.Slice || field == isa.Piece) && w.isMoveWide():
+	case (field == isa.Slice || field == isa.LowBits) && w.isMoveWide():
 		w, fits = w.withBits(5, 16, uint32(target.To>>(16*w.bits(21, 2)))), true
-	case field == isa.AccessPiece && w.isOffsetAccess():
+	case field == isa.AccessLowBits && w.isOffsetAccess():
 		w, fits = w.withBits(10, 12, low>>w.accessScale()), low%(1<<w.accessScale()) == 0
 	}
 	if fits {
@@ -66,8 +66,8 @@ func (Arch) Invert(cond isa.Cond) isa.Cond {
 	return cond ^ 1<<24
 }
 
-// BypassStub implements isa.Writer. An entry's work takes four instructions, which is no gain in each caller.
-func (Arch) BypassStub([]byte, []byte, addr.In) *isa.Snippet { return nil }
+// BypassPLT implements isa.Writer. An entry's work takes four instructions, which is no gain in each caller.
+func (Arch) BypassPLT([]byte, []byte, addr.In) *isa.Snippet { return nil }
 
 // WidePatchSite implements isa.Writer. Only kernels have such sites.
 func (Arch) WidePatchSite(isa.Flow, addr.In) *isa.Snippet { return nil }

@@ -125,7 +125,7 @@ func (w *Follower) walk(start path, depth int, fate *Fate) {
 		seen = append(seen, p.at)
 		for code := w.codeAt(p.at); !p.holders.Empty() && steps > 0; steps-- {
 			w.arch.Decode(code, p.at, &inst)
-			if inst.Flow == isa.Branch || inst.Flow == isa.Jump && w.stubSlot(inst.Target) == 0 {
+			if inst.Flow == isa.Branch || inst.Flow == isa.Jump && w.pltSlot(inst.Target) == 0 {
 				work = append(work, path{inst.Target, p.holders, p.shifted})
 			}
 			if !w.step(&p, code, &inst, depth, fate) {
@@ -148,7 +148,7 @@ func (w *Follower) step(p *path, code []byte, inst *isa.Inst, depth int, fate *F
 		p.holders.Set(w.convention.Result, returned)
 		return w.goesOn(p.at + addr.In(inst.Len))
 	case isa.Jump, isa.IndirectJump:
-		if inst.Flow == isa.IndirectJump || w.stubSlot(inst.Target) != 0 {
+		if inst.Flow == isa.IndirectJump || w.pltSlot(inst.Target) != 0 {
 			fate.Returned = w.call(*p, inst, depth, fate) || fate.Returned
 		}
 	case isa.Return:
@@ -157,9 +157,9 @@ func (w *Follower) step(p *path, code []byte, inst *isa.Inst, depth int, fate *F
 	return !inst.Flow.Ends() && inst.Flow != isa.Invalid && inst.Flow != isa.Breakpoint
 }
 
-func (w *Follower) stubSlot(target addr.In) addr.In {
+func (w *Follower) pltSlot(target addr.In) addr.In {
 	if s := w.file.SectionAt(target); s != nil && s.IsPLT() {
-		return w.arch.StubSlot(s.From(target), target)
+		return w.arch.PLTSlot(s.From(target), target)
 	}
 	return 0
 }
@@ -172,7 +172,7 @@ func (w *Follower) call(p path, inst *isa.Inst, depth int, fate *Fate) (returned
 	}
 	slot := target
 	if inst.Flow == isa.Call || inst.Flow == isa.Jump {
-		slot = w.stubSlot(target)
+		slot = w.pltSlot(target)
 	}
 	if slot != 0 {
 		callee := w.slots[slot]

@@ -23,8 +23,8 @@ func (Arch) Traits() isa.Traits {
 // DecodeMade implements isa.Reader.
 func (a Arch) DecodeMade(code []byte, at addr.In, inst *isa.Inst) { a.Decode(code, at, inst) }
 
-// StubSlot implements isa.Reader.
-func (a Arch) StubSlot(code []byte, at addr.In) addr.In {
+// PLTSlot implements isa.Reader.
+func (a Arch) PLTSlot(code []byte, at addr.In) addr.In {
 	var inst isa.Inst
 	for ; len(code) > 0 && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint && !inst.Flow.Ends(); code, at = code[inst.Len:], at+addr.In(inst.Len) {
 		if a.Decode(code, at, &inst); inst.Flow == isa.IndirectJump {

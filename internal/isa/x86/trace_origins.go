@@ -175,7 +175,7 @@ func (t *tracer) visit(v vertex, depth int) int {
 	}
 	number = len(t.solved)
 	t.numbers[v], t.solved = number, append(t.solved, nil)
-	firstOpen, firstMaker, firstPart := len(t.open), len(t.makers), len(t.parts)
+	firstOpen, firstMaker, firstFragment := len(t.open), len(t.makers), len(t.parts)
 	t.open = append(t.open, number)
 
 	if !v.before.expanded {
@@ -196,11 +196,11 @@ func (t *tracer) visit(v vertex, depth int) int {
 		return lowest
 	}
 
-	found := joinOrigins(t.makers[firstMaker:], t.parts[firstPart:])
+	found := joinOrigins(t.makers[firstMaker:], t.parts[firstFragment:])
 	for _, member := range t.open[firstOpen:] {
 		t.solved[member] = found
 	}
-	t.open, t.makers, t.parts = t.open[:firstOpen], t.makers[:firstMaker], append(t.parts[:firstPart], found)
+	t.open, t.makers, t.parts = t.open[:firstOpen], t.makers[:firstMaker], append(t.parts[:firstFragment], found)
 	return closed
 }
 

@@ -46,12 +46,12 @@ func (Arch) PutJump(b []byte, cond isa.Cond, at, target addr.Out) bool {
 // Invert implements isa.Writer.
 func (Arch) Invert(cond isa.Cond) isa.Cond { return cond ^ 1 }
 
-// BypassStub implements isa.Writer. It takes only entries that do nothing but
+// BypassPLT implements isa.Writer. It takes only entries that do nothing but
 // jump through their slot: mold's also load a register for lazy binding.
-func (a Arch) BypassStub(inst []byte, stub []byte, stubAt addr.In) *isa.Snippet {
+func (a Arch) BypassPLT(inst []byte, pltEntry []byte, entryAt addr.In) *isa.Snippet {
 	var jump isa.Inst
-	if a.Decode(stub, stubAt, &jump); jump.Flow == isa.LandingMark {
-		a.Decode(stub[jump.Len:], stubAt+addr.In(jump.Len), &jump)
+	if a.Decode(pltEntry, entryAt, &jump); jump.Flow == isa.LandingMark {
+		a.Decode(pltEntry[jump.Len:], entryAt+addr.In(jump.Len), &jump)
 	}
 	if inst[0] != 0xe8 || jump.Flow != isa.IndirectJump || jump.Field != isa.Rel32 {
 		return nil

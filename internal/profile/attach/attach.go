@@ -92,12 +92,12 @@ type place struct {
 
 func (g *gatherer) locate(l profile.Location) place {
 	start := g.addresses[l.Name]
-	part := g.p.PartAt(start)
-	if isStub := g.isStub(l); start == 0 || part == nil || isStub {
-		return place{fits: l.Name == profile.Unknown || isStub}
+	frag := g.p.FragmentAt(start)
+	if isPLTEntry := g.isPLTEntry(l); start == 0 || frag == nil || isPLTEntry {
+		return place{fits: l.Name == profile.Unknown || isPLTEntry}
 	}
 	at := start + addr.In(l.Offset)
-	return place{at, g.evidenceFor(part.Func), part.Contains(at) && (part.Func.Treatment != program.Free || g.instructions.StartAt(at))}
+	return place{at, g.evidenceFor(frag.Func), frag.Contains(at) && (frag.Func.Treatment != program.Free || g.instructions.StartAt(at))}
 }
 
 func (g *gatherer) evidenceFor(f *program.Function) *evidence {
@@ -109,7 +109,7 @@ func (g *gatherer) evidenceFor(f *program.Function) *evidence {
 	return e
 }
 
-func (g *gatherer) isStub(l profile.Location) bool { return IsStub(g.names[l.Name]) }
+func (g *gatherer) isPLTEntry(l profile.Location) bool { return IsPLTEntry(g.names[l.Name]) }
 
 func (pl place) tally(count uint64) {
 	switch {
@@ -144,13 +144,13 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	}
 	if from.evidence != nil && from.fits {
 		from.evidence.transfers = append(from.evidence.transfers, transfer)
-		if callee := g.addresses[b.To.Name]; callee != 0 && g.isStub(b.To) {
+		if callee := g.addresses[b.To.Name]; callee != 0 && g.isPLTEntry(b.To) {
 			g.Calls = append(g.Calls, program.Call{From: from.at, To: callee, Count: count})
 		}
 	}
 	if to.evidence != nil && to.fits && (to.evidence != from.evidence || !from.fits) {
 		to.evidence.transfers = append(to.evidence.transfers, transfer)
-		if transfer.From != 0 && g.p.PartAt(to.at).Start == to.at {
+		if transfer.From != 0 && g.p.FragmentAt(to.at).Start == to.at {
 			g.Calls = append(g.Calls, transfer)
 		}
 	}
@@ -208,7 +208,7 @@ func (e *evidence) weigh(p *program.Program, w *weigher) program.Heat {
 // of it has a record does not mean that none ran.
 func (e *evidence) onlyEntered(p *program.Program) bool {
 	return len(e.samples) == 0 && e.called == 0 && !slices.ContainsFunc(e.transfers, func(t program.Call) bool {
-		from := p.PartAt(t.From)
+		from := p.FragmentAt(t.From)
 		return from != nil && from.Func == e.f
 	})
 }

@@ -21,9 +21,9 @@ func AttachFuncMap(p *program.Program) (*Attached, error) {
 			}
 			count := min(e.Count, maxCount)
 			attached.Total += float64(count)
-			if part := p.PartAt(e.Address.Value); part != nil {
+			if frag := p.FragmentAt(e.Address.Value); frag != nil {
 				attached.Matched += float64(count)
-				heat := &attached.Heats[part.Func.Index]
+				heat := &attached.Heats[frag.Func.Index]
 				*heat = program.Heat{Ran: true, Bytes: min(heat.Bytes+count, maxCount)}
 			}
 		}

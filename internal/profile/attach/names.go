@@ -45,23 +45,23 @@ func namesakes(f *input.File, wanted func(name string) bool) map[string][]namesa
 	return found
 }
 
-const stubSuffix = "@PLT"
+const pltSuffix = "@PLT"
 
-// IsStub tells the name of a PLT entry.
-func IsStub(name string) bool { return strings.HasSuffix(name, stubSuffix) }
+// IsPLTEntry tells the name of a PLT entry.
+func IsPLTEntry(name string) bool { return strings.HasSuffix(name, pltSuffix) }
 
 // Addresses returns the address of each name, or 0. That of a PLT entry is
 // the file's own function of that name, to which the entry most likely leads.
 func Addresses(p *program.Program, names []string) []addr.In {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
-		base, _, _ := strings.Cut(strings.TrimSuffix(name, stubSuffix), "/")
+		base, _, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
 		wanted[base] = true
 	}
 	symbols := namesakes(p.File, func(name string) bool { return wanted[name] })
 	addresses := make([]addr.In, len(names))
 	for i, name := range names {
-		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, stubSuffix), "/")
+		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
 		if addresses[i] = pick(symbols[base], qualifier); addresses[i] == 0 {
 			addresses[i] = namelessAddress(p, base)
 		}
@@ -95,17 +95,17 @@ func namelessAddress(p *program.Program, name string) addr.In {
 	for _, prefix := range []string{"sub_", "__BOLT_FDE_FUNCat"} {
 		digits, has := strings.CutPrefix(name, prefix)
 		if a, err := strconv.ParseUint(digits, 16, 64); has && err == nil {
-			if part := p.PartAt(addr.In(a)); part != nil && part.Start == addr.In(a) {
-				return part.Start
+			if frag := p.FragmentAt(addr.In(a)); frag != nil && frag.Start == addr.In(a) {
+				return frag.Start
 			}
 		}
 	}
 	return 0
 }
 
-// Aliases returns, for each part, every name that a profile may call it by.
-func Aliases(p *program.Program) map[*program.Part][]string {
-	aliases := map[*program.Part][]string{}
+// Aliases returns, for each fragment, every name that a profile may call it by.
+func Aliases(p *program.Program) map[*program.InputFragment][]string {
+	aliases := map[*program.InputFragment][]string{}
 	for name, symbols := range namesakes(p.File, func(name string) bool { return name != "" }) {
 		locals, inFile := 0, map[string]int{}
 		for _, s := range symbols {
@@ -115,38 +115,38 @@ func Aliases(p *program.Program) map[*program.Part][]string {
 				inFile[s.file]++
 				forms = append(forms, name+"/"+strconv.Itoa(locals), name+"/"+s.file+"/"+strconv.Itoa(inFile[s.file]))
 			}
-			if part := p.PartAt(s.at); part != nil && s.at < part.End {
-				aliases[part] = append(aliases[part], forms...)
+			if frag := p.FragmentAt(s.at); frag != nil && s.at < frag.End {
+				aliases[frag] = append(aliases[frag], forms...)
 			}
 		}
 	}
-	for _, part := range p.Parts {
-		if aliases[part] == nil {
-			aliases[part] = []string{part.Name}
+	for _, frag := range p.Fragments {
+		if aliases[frag] == nil {
+			aliases[frag] = []string{frag.Name}
 		}
 	}
 	return aliases
 }
 
-// Names returns the name by which a profile calls each part, in the order of the parts.
+// Names returns the name by which a profile calls each fragment, in the order of the fragments.
 func Names(p *program.Program) []string {
 	symbols := namesakes(p.File, func(name string) bool { return name != "" })
-	names := make([]string, len(p.Parts))
+	names := make([]string, len(p.Fragments))
 	locals := map[string]int{} // those of each name that have been passed
-	for i, part := range p.Parts {
-		names[i] = part.Name
-		rest := symbols[part.Name]
-		for ; len(rest) > 0 && rest[0].at <= part.Start; rest = rest[1:] {
+	for i, frag := range p.Fragments {
+		names[i] = frag.Name
+		rest := symbols[frag.Name]
+		for ; len(rest) > 0 && rest[0].at <= frag.Start; rest = rest[1:] {
 			if rest[0].local {
-				locals[part.Name]++
+				locals[frag.Name]++
 			}
-			if rest[0].at == part.Start && rest[0].local {
-				names[i] += "/" + strconv.Itoa(locals[part.Name])
+			if rest[0].at == frag.Start && rest[0].local {
+				names[i] += "/" + strconv.Itoa(locals[frag.Name])
 				rest = rest[1:]
 				break
 			}
 		}
-		symbols[part.Name] = rest
+		symbols[frag.Name] = rest
 	}
 	return names
 }

@@ -33,8 +33,8 @@ func (g *gatherer) adoptCallees(pool parallel.Pool) error {
 	for range maxUnseenDepth {
 		first, end := len(g.all), len(g.Calls)
 		for _, call := range calls {
-			if part := g.p.PartAt(call.To); part != nil && part == part.Func.Parts[0] {
-				e := g.evidenceFor(part.Func)
+			if frag := g.p.FragmentAt(call.To); frag != nil && frag == frag.Func.Fragments[0] {
+				e := g.evidenceFor(frag.Func)
 				e.called = min(e.called+call.Count, maxCount)
 			}
 		}

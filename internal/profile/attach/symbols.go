@@ -10,17 +10,17 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// maxStubSize is the most that a PLT entry takes.
-const maxStubSize = 16
+// maxPLTEntrySize is the most that a PLT entry takes.
+const maxPLTEntrySize = 16
 
 // Symbols returns all code that a profile may name, by address.
 func Symbols(p *program.Program) []counters.Symbol {
-	symbols := make([]counters.Symbol, 0, len(p.Parts)+len(p.Stubs))
+	symbols := make([]counters.Symbol, 0, len(p.Fragments)+len(p.PLT))
 	for i, name := range Names(p) {
-		symbols = append(symbols, counters.Symbol{Range: p.Parts[i].Room(), Name: name})
+		symbols = append(symbols, counters.Symbol{Range: p.Fragments[i].Room(), Name: name})
 	}
-	for at, name := range p.Stubs {
-		symbols = append(symbols, counters.Symbol{Range: addr.Range{Start: at, End: at + maxStubSize}, Name: name + stubSuffix})
+	for at, name := range p.PLT {
+		symbols = append(symbols, counters.Symbol{Range: addr.Range{Start: at, End: at + maxPLTEntrySize}, Name: name + pltSuffix})
 	}
 	slices.SortFunc(symbols, func(a, b counters.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols

@@ -66,7 +66,7 @@ func weighByTransfers(heat *program.Heat, transfers []program.Call) {
 const bytesPerBlindCall = 1 << 12
 
 // isBlind reports whether much of a split function's flow vanishes at its branches. llvm-bolt's
-// instrumentation loses count when a cold part jumps back, and the compiler's layout is then the better one.
+// instrumentation loses count when a cold fragment jumps back, and the compiler's layout is then the better one.
 func isBlind(f *program.Graph) bool {
 	const leastLoss, share = 32, 10
 	var recorded, lost, unrecorded uint64
@@ -78,7 +78,7 @@ func isBlind(f *program.Graph) bool {
 			}
 		}
 	}
-	return len(f.Parts) > 1 && lost >= leastLoss && (lost > recorded/share || unrecorded > f.Blocks[0].Count/share)
+	return len(f.Fragments) > 1 && lost >= leastLoss && (lost > recorded/share || unrecorded > f.Blocks[0].Count/share)
 }
 
 // isTaken reports whether a record from a branch to target says that it was taken.
@@ -86,14 +86,14 @@ func isTaken(f *program.Graph, b *program.Block, target addr.In) bool {
 	if b.Taken.To == program.Outside {
 		return target == b.Taken.Target || target == 0
 	}
-	// llvm-bolt's instrumentation names only the start of another part.
-	part := f.Blocks[b.Taken.To].Part
-	return target == b.Taken.Target || part != b.Part && target == f.Parts[part].Start
+	// llvm-bolt's instrumentation names only the start of another fragment.
+	frag := f.Blocks[b.Taken.To].Fragment
+	return target == b.Taken.Target || frag != b.Fragment && target == f.Fragments[frag].Start
 }
 
 // isReturnPoint tells a block that other functions reach only by returning from the call before it.
 func isReturnPoint(f *program.Graph, id program.BlockID) bool {
-	if id == 0 || f.Blocks[id].Ways&^(program.ByOwnJump|program.AsSite) != 0 {
+	if id == 0 || f.Blocks[id].RefKinds&^(program.ByOwnJump|program.AsSite) != 0 {
 		return false
 	}
 	before := &f.Blocks[id-1]

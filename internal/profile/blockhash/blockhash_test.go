@@ -49,9 +49,9 @@ func FuzzRead(f *testing.F) {
 }
 
 func hashes(code string) [2]Hash {
-	part := &program.Part{Section: &input.Section{Data: []byte(code)}}
-	part.End = addr.In(len(code))
-	exact, loose := NewHasher(&program.Program{Arch: x86.Arch{}}).hash(part, &program.Block{BodySize: uint32(len(code))}, new(isa.Inst))
+	frag := &program.InputFragment{Section: &input.Section{Data: []byte(code)}}
+	frag.End = addr.In(len(code))
+	exact, loose := NewHasher(&program.Program{Arch: x86.Arch{}}).hash(frag, &program.Block{BodySize: uint32(len(code))}, new(isa.Inst))
 	return [2]Hash{exact, loose}
 }
 

@@ -23,15 +23,15 @@ func (m mixer) short() Hash { return Hash(m.add(1) >> 48) }
 // Hasher makes the outlines of one program. It is safe for concurrent use.
 type Hasher struct {
 	p     *program.Program
-	names []uint64 // by part
+	names []uint64 // by fragment
 }
 
 // NewHasher hashes the program's names once, as they may be long and called often.
 func NewHasher(p *program.Program) *Hasher {
-	h := &Hasher{p, make([]uint64, len(p.Parts))}
-	for i, part := range p.Parts {
-		if !IsAddress(part.Name) {
-			h.names[i] = hashName(Stem(part.Name))
+	h := &Hasher{p, make([]uint64, len(p.Fragments))}
+	for i, frag := range p.Fragments {
+		if !IsAddress(frag.Name) {
+			h.names[i] = hashName(Stem(frag.Name))
 		}
 	}
 	return h
@@ -86,7 +86,7 @@ func (h *Hasher) Append(out Function, f *program.Graph) Function {
 	for i := range n {
 		b := &f.Blocks[i]
 		o := Block{Range: addr.Range{Start: b.Start, End: b.End()}, Successors: [2]Index{None, None}}
-		o.Exact, o.Loose = h.hash(f.Parts[b.Part], b, inst)
+		o.Exact, o.Loose = h.hash(f.Fragments[b.Fragment], b, inst)
 		if b.Exit == program.Goto || b.Exit == program.Branch {
 			o.Successors[0] = index(&b.Next)
 		}
@@ -98,9 +98,9 @@ func (h *Hasher) Append(out Function, f *program.Graph) Function {
 	return out
 }
 
-func (h *Hasher) hash(part *program.Part, b *program.Block, inst *isa.Inst) (Hash, Hash) {
+func (h *Hasher) hash(frag *program.InputFragment, b *program.Block, inst *isa.Inst) (Hash, Hash) {
 	var exact, loose mixer
-	arch, code := h.p.Arch, part.Bytes(b.Start)
+	arch, code := h.p.Arch, frag.Bytes(b.Start)
 	for at := b.Start; at < b.Body().End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
 		if arch.Decode(code, at, inst); inst.Flow == isa.Nop {
 			continue
@@ -123,8 +123,8 @@ func (h *Hasher) hash(part *program.Part, b *program.Block, inst *isa.Inst) (Has
 }
 
 func (h *Hasher) calleeName(target addr.In) uint64 {
-	if part := h.p.PartAt(target); part != nil {
-		return h.names[part.Index]
+	if frag := h.p.FragmentAt(target); frag != nil {
+		return h.names[frag.Index]
 	}
-	return hashName(Stem(h.p.Stubs[target]))
+	return hashName(Stem(h.p.PLT[target]))
 }

@@ -15,7 +15,7 @@ import (
 // a cold part is a function of its own, padding makes blocks, a trap ends one, and
 // a jump directly behind a conditional one stays in that one's block.
 type code struct {
-	part *program.Part
+	frag *program.InputFragment
 	addr.Range
 	insts []instruction
 	// starts has the first instruction of each block.
@@ -49,12 +49,12 @@ type instruction struct {
 }
 
 // decode makes c the function from start to the end of its part, reusing c's buffers.
-func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, size uint64) {
-	c.unsized = size == 0 && !part.Framed
-	c.part, c.Range, c.insts = part, addr.Range{Start: start, End: part.End}, c.insts[:0]
+func (c *code) decode(arch isa.Arch, frag *program.InputFragment, start addr.In, size uint64) {
+	c.unsized = size == 0 && !frag.Framed
+	c.frag, c.Range, c.insts = frag, addr.Range{Start: start, End: frag.End}, c.insts[:0]
 	var inst isa.Inst
 	for at := start; at < c.End; at += addr.In(max(inst.Len, 1)) {
-		arch.Decode(part.Bytes(at), at, &inst)
+		arch.Decode(frag.Bytes(at), at, &inst)
 		if inst.Flow == isa.FixedBranch {
 			inst.Flow = isa.Branch
 		}
@@ -66,11 +66,11 @@ func (c *code) decode(arch isa.Arch, part *program.Part, start addr.In, size uin
 	}
 	for n := range c.insts {
 		i := &c.insts[n]
-		i.inert = i.isDirectJump() && i.target == c.End && c.End < part.Limit
+		i.inert = i.isDirectJump() && i.target == c.End && c.End < frag.Limit
 	}
 	c.leadFromJumps()
-	for _, label := range part.Labels {
-		if label.Ways&^(program.AsSite|program.AsData) != 0 {
+	for _, label := range frag.Labels {
+		if label.RefKinds&^(program.AsSite|program.AsData) != 0 {
 			c.lead(label.At)
 		}
 	}
@@ -115,7 +115,7 @@ func (c *code) cut() {
 
 // blockCount is how many blocks llvm-bolt has for the function.
 func (c *code) blockCount() uint32 {
-	if c.unsized && c.End < c.part.Limit && c.insts[len(c.insts)-1].endsBlock() {
+	if c.unsized && c.End < c.frag.Limit && c.insts[len(c.insts)-1].endsBlock() {
 		return uint32(len(c.starts)) + 1
 	}
 	return uint32(len(c.starts))
@@ -206,14 +206,14 @@ func (c *code) pastPadding(i position) position {
 }
 
 // entriesOf lists the places at which other code enters a part, in the order in which calls number them.
-func entriesOf(part *program.Part) []addr.In {
+func entriesOf(frag *program.InputFragment) []addr.In {
 	ways := program.FromOutside&^program.ByUnwinder | program.ByOwnJump
-	if part != part.Func.Parts[0] {
+	if frag != frag.Func.Fragments[0] {
 		ways |= program.ByTable | program.ByPointer
 	}
-	entries := []addr.In{part.Start}
-	for _, label := range part.Labels {
-		if label.Ways&ways != 0 && label.At < part.End {
+	entries := []addr.In{frag.Start}
+	for _, label := range frag.Labels {
+		if label.RefKinds&ways != 0 && label.At < frag.End {
 			entries = append(entries, label.At)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // evidence is the records of one part.
 type evidence struct {
-	part      *program.Part
+	frag      *program.InputFragment
 	transfers []transfer // that start or end in it
 	samples   []tally
 }
@@ -42,31 +42,31 @@ func FromRecords(pool parallel.Pool, p *program.Program, prof *profile.Profile, 
 	}
 	d.functions = make([]function, len(all))
 	return d, parallel.EachWith(pool, len(all), func(c *code, i int) error {
-		part := all[i].part
-		c.decode(p.Arch, part, part.Start, sizes[part.Start])
+		frag := all[i].frag
+		c.decode(p.Arch, frag, frag.Start, sizes[frag.Start])
 		e := exporter{code: c, p: p}
 		d.functions[i] = e.export(all[i])
-		d.functions[i].name = names[part.Index]
+		d.functions[i].name = names[frag.Index]
 		return nil
 	})
 }
 
 // idOf depends on the program alone, so that its documents can be added.
-func idOf(part *program.Part) functionID { return functionID(part.Index + 1) }
+func idOf(frag *program.InputFragment) functionID { return functionID(frag.Index + 1) }
 
 // gather sorts the records by part.
 func gather(p *program.Program, prof *profile.Profile) []*evidence {
-	starts, byPart := attach.Addresses(p, prof.Names), make([]*evidence, len(p.Parts))
+	starts, byFragment := attach.Addresses(p, prof.Names), make([]*evidence, len(p.Fragments))
 	locate := func(l profile.Location) (addr.In, *evidence) {
 		start := starts[l.Name]
-		part, at := p.PartAt(start), start+addr.In(l.Offset)
-		if start == outside || part == nil || !part.Contains(at) || attach.IsStub(prof.Names[l.Name]) {
+		frag, at := p.FragmentAt(start), start+addr.In(l.Offset)
+		if start == outside || frag == nil || !frag.Contains(at) || attach.IsPLTEntry(prof.Names[l.Name]) {
 			return outside, nil
 		}
-		if byPart[part.Index] == nil {
-			byPart[part.Index] = &evidence{part: part}
+		if byFragment[frag.Index] == nil {
+			byFragment[frag.Index] = &evidence{frag: frag}
 		}
-		return at, byPart[part.Index]
+		return at, byFragment[frag.Index]
 	}
 	for _, b := range prof.Branches {
 		if b.Count == 0 {
@@ -87,7 +87,7 @@ func gather(p *program.Program, prof *profile.Profile) []*evidence {
 			e.samples = append(e.samples, tally{at, s.Count})
 		}
 	}
-	return slices.DeleteFunc(byPart, func(e *evidence) bool { return e == nil })
+	return slices.DeleteFunc(byFragment, func(e *evidence) bool { return e == nil })
 }
 
 // exporter sorts one part's records into llvm-bolt's blocks.
@@ -105,7 +105,7 @@ func (e *exporter) export(records *evidence) function {
 		}
 	}
 	e.cut()
-	e.f = function{id: idOf(e.part), hash: e.hash(e.insts), blockCount: e.blockCount(), blocks: make([]block, len(e.starts))}
+	e.f = function{id: idOf(e.frag), hash: e.hash(e.insts), blockCount: e.blockCount(), blocks: make([]block, len(e.starts))}
 	for _, s := range records.samples {
 		b := &e.f.blocks[e.blockOf(e.holding(s.at))]
 		b.events = sum(b.events, min(s.count, maxCount/eventsPerSample)*eventsPerSample)
@@ -129,7 +129,7 @@ func (e *exporter) addTransfer(t transfer) {
 	}
 	inst, n := &e.insts[from], e.blockOf(from)
 	b := &e.f.blocks[n]
-	if part := e.p.PartAt(inst.target); inst.isDirectJump() && part != nil && part != e.part && part.Start == t.to {
+	if frag := e.p.FragmentAt(inst.target); inst.isDirectJump() && frag != nil && frag != e.frag && frag.Start == t.to {
 		// llvm-bolt's instrumentation names a function's start for a jump to any place in it.
 		t.to = inst.target
 	}
@@ -141,7 +141,7 @@ func (e *exporter) addTransfer(t transfer) {
 		b.successors = append(b.successors, successor{e.blockOf(to), t.taken})
 	case e.mayCall(inst) && (inst.isIndirect() && to <= 0 || t.to == inst.target || t.to == outside):
 		c := call{offset: uint32(inst.at - e.insts[e.starts[n]].at), taken: t.taken}
-		if callee := e.p.PartAt(t.to); callee != nil && t.to != outside {
+		if callee := e.p.FragmentAt(t.to); callee != nil && t.to != outside {
 			if entry := slices.Index(entriesOf(callee), t.to); entry >= 0 {
 				c.callee, c.entry = idOf(callee), uint32(entry)
 			}
@@ -187,7 +187,7 @@ func (e *exporter) addEntry(to position, t transfer) {
 		if t.from == outside {
 			e.f.external = sum(e.f.external, t.count)
 		}
-	case to == nowhere, !e.insts[to].leader, e.p.WaysTo(t.to) == 0, e.isReturn(t.from):
+	case to == nowhere, !e.insts[to].leader, e.p.RefKindsAt(t.to) == 0, e.isReturn(t.from):
 		return
 	}
 	b := &e.f.blocks[e.blockOf(to)]
@@ -196,8 +196,8 @@ func (e *exporter) addEntry(to position, t transfer) {
 
 func (e *exporter) isReturn(at addr.In) bool {
 	var inst isa.Inst
-	if part := e.p.PartAt(at); part != nil && at != outside {
-		e.p.Arch.Decode(part.Bytes(at), at, &inst)
+	if frag := e.p.FragmentAt(at); frag != nil && at != outside {
+		e.p.Arch.Decode(frag.Bytes(at), at, &inst)
 	}
 	return inst.Flow == isa.Return
 }

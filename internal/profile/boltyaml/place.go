@@ -133,8 +133,8 @@ func (c *code) placeByEdges(f *function, depthFirst bool, places placement) {
 // cases returns the instructions that tables of addresses lead to, in order.
 func (c *code) cases() []position {
 	var all []position
-	for _, label := range c.part.Labels {
-		if i := c.find(label.At); i != nowhere && label.Ways&(program.ByTable|program.ByPointer) != 0 {
+	for _, label := range c.frag.Labels {
+		if i := c.find(label.At); i != nowhere && label.RefKinds&(program.ByTable|program.ByPointer) != 0 {
 			all = append(all, i)
 		}
 	}

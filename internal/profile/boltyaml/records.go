@@ -17,7 +17,7 @@ import (
 // outside stands for every place that is not in the file, or is not known.
 const outside addr.In = 0
 
-const stubSuffix = "@PLT"
+const pltSuffix = "@PLT"
 
 // transfer is a branch record by address.
 type transfer struct {
@@ -42,7 +42,7 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	results := make([]translation, len(d.functions))
 	callees := make(map[functionID]addr.In, len(starts))
 	for i, start := range starts {
-		if attach.IsStub(names[i]) {
+		if attach.IsPLTEntry(names[i]) {
 			// Its counts are those of the calls to it, and start would be the function behind it.
 			starts[i], results[i].fit = outside, fits
 		} else if id := d.functions[i].id; id != 0 {
@@ -50,8 +50,8 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 		}
 	}
 	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {
-		if part := p.PartAt(starts[i]); starts[i] != outside && part != nil && part.Contains(starts[i]) {
-			c.decode(p.Arch, part, starts[i], sizes[starts[i]])
+		if frag := p.FragmentAt(starts[i]); starts[i] != outside && frag != nil && frag.Contains(starts[i]) {
+			c.decode(p.Arch, frag, starts[i], sizes[starts[i]])
 			t := translator{code: c, p: p, header: &d.header, f: &d.functions[i], callees: callees}
 			results[i] = t.translate()
 		}
@@ -69,10 +69,10 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 func collect(p *program.Program, results []translation) *profile.Profile {
 	prof, names := profile.New(), attach.Names(p)
 	locate := func(a addr.In) profile.Location {
-		if name, isStub := p.Stubs[a]; isStub {
-			return profile.Location{Name: prof.Intern(name + stubSuffix)}
-		} else if part := p.PartAt(a); part != nil && a != outside {
-			return profile.Location{Name: prof.Intern(names[part.Index]), Offset: uint32(a - part.Start)}
+		if name, isPLTEntry := p.PLT[a]; isPLTEntry {
+			return profile.Location{Name: prof.Intern(name + pltSuffix)}
+		} else if frag := p.FragmentAt(a); frag != nil && a != outside {
+			return profile.Location{Name: prof.Intern(names[frag.Index]), Offset: uint32(a - frag.Start)}
 		}
 		return profile.Location{}
 	}

@@ -110,7 +110,7 @@ func (t *translator) addBlock(b *block, runs uint64) bool {
 		// With no edges to check, only the size of a block shows that the code has changed.
 		return t.startsBlock(first) || b.instructions == uint32(last+1-first)
 	}
-	if first > 0 && t.p.WaysTo(start)&(program.FromOutside|program.ByOwnJump|program.ByTable|program.ByPointer) != 0 {
+	if first > 0 && t.p.RefKindsAt(start)&(program.FromOutside|program.ByOwnJump|program.ByTable|program.ByPointer) != 0 {
 		t.entries = append(t.entries, tally{start, b.entries})
 	}
 	for i := first; i <= last && int(i)+1 < len(t.insts); i++ {
@@ -170,7 +170,7 @@ func (t *translator) addCall(site *instruction, c call) bool {
 	target := site.target
 	if site.isIndirect() {
 		target = t.targetOf(c)
-	} else if callee, known := t.callees[c.callee]; known && callee != outside && t.p.PartAt(target) != t.p.PartAt(callee) && t.p.Stubs[target] == "" {
+	} else if callee, known := t.callees[c.callee]; known && callee != outside && t.p.FragmentAt(target) != t.p.FragmentAt(callee) && t.p.PLT[target] == "" {
 		return false
 	}
 	t.calls = append(t.calls, transfer{site.at, target, c.taken})
@@ -180,9 +180,9 @@ func (t *translator) addCall(site *instruction, c call) bool {
 // targetOf returns where the file says that a call went.
 func (t *translator) targetOf(c call) addr.In {
 	start := t.callees[c.callee]
-	if part := t.p.PartAt(start); c.entry == 0 || part == nil {
+	if frag := t.p.FragmentAt(start); c.entry == 0 || frag == nil {
 		return start
-	} else if entries := entriesOf(part); uint64(c.entry) < uint64(len(entries)) {
+	} else if entries := entriesOf(frag); uint64(c.entry) < uint64(len(entries)) {
 		return entries[c.entry]
 	}
 	return outside

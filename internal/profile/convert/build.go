@@ -21,13 +21,13 @@ func (r *Reader) withBuild(prof *profile.Profile) (*profile.Profile, error) {
 	var named []*program.Function
 	seen := map[*program.Function]bool{}
 	for id, at := range attach.Addresses(p, prof.Names) {
-		part := p.PartAt(at)
-		if part == nil || attach.IsStub(prof.Names[id]) {
+		frag := p.FragmentAt(at)
+		if frag == nil || attach.IsPLTEntry(prof.Names[id]) {
 			ids[id].Name = described.Intern(prof.Names[id])
 			continue
 		}
-		if ids[id] = places.Locate(at); part.Func.Treatment == program.Free && !seen[part.Func] {
-			seen[part.Func], named = true, append(named, part.Func)
+		if ids[id] = places.Locate(at); frag.Func.Treatment == program.Free && !seen[frag.Func] {
+			seen[frag.Func], named = true, append(named, frag.Func)
 		}
 	}
 	rename := func(l profile.Location) profile.Location {
@@ -40,7 +40,7 @@ func (r *Reader) withBuild(prof *profile.Profile) (*profile.Profile, error) {
 		described.Samples = append(described.Samples, profile.Sample{At: rename(s.At), Count: s.Count})
 	}
 
-	slices.SortFunc(named, func(a, b *program.Function) int { return a.Parts[0].Index - b.Parts[0].Index })
+	slices.SortFunc(named, func(a, b *program.Function) int { return a.Fragments[0].Index - b.Fragments[0].Index })
 	hasher, outlines := blockhash.NewHasher(p), make([][]byte, len(named))
 	err := parallel.EachWith(r.Pool, len(named), func(builder *lift.Builder, i int) error {
 		outlines[i] = hasher.Append(nil, builder.Sketch(p, named[i])).Append(nil)

@@ -24,7 +24,7 @@ type backMapper struct {
 	m    *addrmap.Map
 }
 
-// trace returns a trace of the rewritten file as one of its input. The parts of its
+// trace returns a trace of the rewritten file as one of its input. The fragments of its
 // runs that lie in copied spans are returned apart, still at their new addresses.
 func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
 	back, copied = trace.New(), map[trace.Run]uint64{}
@@ -154,7 +154,7 @@ func (b backMapper) instruction(a addr.In) addr.In {
 // entry returns the input's entry of the moved function that a branch calls or comes to from elsewhere, or 0.
 func (b backMapper) entry(branch trace.Branch) addr.In {
 	f := b.m.FragmentAt(branch.To.Unmoved())
-	if f == nil || f.Start != branch.To.Unmoved() || f.Piece > 0 {
+	if f == nil || f.Start != branch.To.Unmoved() || f.Index > 0 {
 		return 0
 	}
 	if from := b.m.FragmentAt(branch.From.Unmoved()); from != nil && from.Owner == f.Owner {

@@ -14,14 +14,14 @@ import (
 )
 
 // originalSymbols names the code of the file that p was made from, with only p and
-// its map to go by. Code whose symbol is gone, such as a compiler's cold part, is named by its address.
+// its map to go by. Code whose symbol is gone, such as a compiler's cold fragment, is named by its address.
 func originalSymbols(p *program.Program, m *addrmap.Map) []counters.Symbol {
 	back := backMapper{p.Arch, p.File, m}
 	var symbols []counters.Symbol
 	for _, s := range attach.Symbols(p) {
 		f := m.FragmentAt(s.Start.Unmoved())
 		switch {
-		case f == nil && (m.Moved(s.Start) || m.IsVacated(s.Start)), f != nil && !f.Whole && (f.Piece > 0 || s.Start.Unmoved() != f.Start):
+		case f == nil && (m.Moved(s.Start) || m.IsVacated(s.Start)), f != nil && !f.Whole && (f.Index > 0 || s.Start.Unmoved() != f.Start):
 			continue
 		case f != nil:
 			nameless := s.Name == attach.AddressName(s.Start)

@@ -13,7 +13,7 @@ const maxCallSize = 15
 
 // returnsToRuns replaces each return in a trace of file by a run from the call to where it led, as
 // fdata has no returns. What comes from outside the file may be one too, and gives a run but stays.
-func returnsToRuns(t *trace.Trace, arch isa.Arch, file *input.File, waysTo func(addr.In) program.Way) {
+func returnsToRuns(t *trace.Trace, arch isa.Arch, file *input.File, waysTo func(addr.In) program.RefKind) {
 	var inst isa.Inst
 	decode := func(at addr.In) isa.Flow {
 		s := file.SectionAt(at)

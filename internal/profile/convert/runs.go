@@ -16,8 +16,8 @@ import (
 func followRuns(pool parallel.Pool, p *program.Program, t *trace.Trace) error {
 	byFunction := map[*program.Function][]trace.Run{}
 	for run := range t.Runs {
-		if part := p.PartAt(run.Start); part != nil && part.Func.Treatment == program.Free && run.Start <= run.Last && part.Contains(run.Last) {
-			byFunction[part.Func] = append(byFunction[part.Func], run)
+		if frag := p.FragmentAt(run.Start); frag != nil && frag.Func.Treatment == program.Free && run.Start <= run.Last && frag.Contains(run.Last) {
+			byFunction[frag.Func] = append(byFunction[frag.Func], run)
 		}
 	}
 	functions := slices.Collect(maps.Keys(byFunction))
@@ -65,7 +65,7 @@ func appendFallThrough(edges []program.Call, p *program.Program, f *program.Grap
 		if b.JumpSize > 0 {
 			edges = append(edges, program.Call{From: from, To: padding, Count: count})
 		}
-		from = padding + addr.In(isa.LastIn(p.Arch, f.Parts[b.Part].Bytes(padding)[:b.PadSize]))
+		from = padding + addr.In(isa.LastIn(p.Arch, f.Fragments[b.Fragment].Bytes(padding)[:b.PadSize]))
 	}
 	return append(edges, program.Call{From: from, To: b.Next.Target, Count: count})
 }

@@ -20,8 +20,8 @@ const maxSkipped = 16
 func unthread(pool parallel.Pool, p *program.Program, m *addrmap.Map, t *trace.Trace) error {
 	byFunction := map[*program.Function][]trace.Branch{}
 	for b := range t.Branches {
-		if part := p.PartAt(b.From); b.From != trace.Outside && part != nil && part.Func.Treatment == program.Free {
-			byFunction[part.Func] = append(byFunction[part.Func], b)
+		if frag := p.FragmentAt(b.From); b.From != trace.Outside && frag != nil && frag.Func.Treatment == program.Free {
+			byFunction[frag.Func] = append(byFunction[frag.Func], b)
 		}
 	}
 	type detour struct {
@@ -70,9 +70,9 @@ func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch t
 		}
 	}
 	// A case of a switch that became empty has the address of the block behind it.
-	if b.Last == isa.IndirectJump && p.WaysTo(branch.To)&^program.ByOwnJump == 0 {
+	if b.Last == isa.IndirectJump && p.RefKindsAt(branch.To)&^program.ByOwnJump == 0 {
 		for id := range f.Blocks {
-			if via := &f.Blocks[id]; onlyJumps(via) && via.Ways&^program.ByOwnJump != 0 && m.Entry(via.Start) == m.Entry(branch.To) {
+			if via := &f.Blocks[id]; onlyJumps(via) && via.RefKinds&^program.ByOwnJump != 0 && m.Entry(via.Start) == m.Entry(branch.To) {
 				if edges := chain(p, f, via, &via.Next, branch.To, count); edges != nil {
 					return append(edges, program.Call{From: branch.From, To: via.Start, Count: count})
 				}

@@ -70,7 +70,7 @@ func (r *Reader) fromPreaggregated(f *profile.File) (*profile.Profile, error) {
 // addMappedBack adds what was seen of a rewrite of the program.
 func (r *Reader) addMappedBack(prof *profile.Profile, t *trace.Trace, sampled *rewritten) error {
 	b := backMapper{r.Program.Arch, sampled.File, sampled.m}
-	returnsToRuns(t, b.arch, b.file, func(a addr.In) program.Way { return r.Program.WaysTo(b.target(a)) })
+	returnsToRuns(t, b.arch, b.file, func(a addr.In) program.RefKind { return r.Program.RefKindsAt(b.target(a)) })
 	back, copied := b.trace(t)
 	for run, count := range copied {
 		back.Runs[trace.Run{Start: b.instruction(run.Start), Last: b.instruction(run.Last)}] += count
@@ -85,7 +85,7 @@ func (r *Reader) addMappedBack(prof *profile.Profile, t *trace.Trace, sampled *r
 // addOwnTrace adds what was seen of the program itself.
 func (r *Reader) addOwnTrace(prof *profile.Profile, t *trace.Trace) error {
 	f := r.Program.File
-	returnsToRuns(t, r.Program.Arch, f, r.Program.WaysTo)
+	returnsToRuns(t, r.Program.Arch, f, r.Program.RefKindsAt)
 	if !r.toOriginal || f.Section(note.SectionName) == nil {
 		return r.addTrace(prof, t)
 	}

@@ -17,9 +17,9 @@ func (s *Solver) findUnlikely(p *program.Program) {
 	s.unlikely = append(s.unlikely[:0], make([]bool, len(f.Blocks))...)
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		part := f.Parts[b.Part]
-		ends := slices.ContainsFunc(part.RefsIn(b.Body()), func(ref program.Ref) bool { return ref.Use == program.Calls && p.NeverReturns(ref.Target) })
-		s.unlikely[id] = ends || b.Part > 0 || b.Exit == program.Trap || b.Last == isa.Trap || b.Ways&program.ByUnwinder != 0
+		frag := f.Fragments[b.Fragment]
+		ends := slices.ContainsFunc(frag.RefsIn(b.Body()), func(ref program.Ref) bool { return ref.Use == program.Calls && p.NeverReturns(ref.Target) })
+		s.unlikely[id] = ends || b.Fragment > 0 || b.Exit == program.Trap || b.Last == isa.Trap || b.RefKinds&program.ByUnwinder != 0
 	}
 	// Jumps go both ways, so this takes a pass in each direction.
 	for id := range slices.Backward(f.Blocks) {

@@ -122,12 +122,12 @@ func (s *Solver) round(e evidence) {
 		s.edges = append(s.edges, ways)
 
 		entryCost, caseRoom := int64(vanishCost), int64(0)
-		if id == 0 || b.Ways&program.FromOutside&^program.ByUnwinder != 0 {
+		if id == 0 || b.RefKinds&program.FromOutside&^program.ByUnwinder != 0 {
 			entryCost = 0
-		} else if b.Ways&program.ByUnwinder != 0 {
+		} else if b.RefKinds&program.ByUnwinder != 0 {
 			entryCost = unlikelyCost
 		}
-		if id > 0 && b.Ways&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
+		if id > 0 && b.RefKinds&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
 			caseRoom = endless
 		}
 		s.entries = append(s.entries, s.net.Add(outside, in, endless, entryCost))

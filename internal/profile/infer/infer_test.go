@@ -12,9 +12,9 @@ const blockSize = 12
 
 // function makes one from each block's successors: none, the next, or the next and the taken.
 func function(successors ...[]program.BlockID) *program.Graph {
-	part := &program.Part{}
-	part.End = addr.In(len(successors) * blockSize)
-	f := &program.Graph{Function: &program.Function{Parts: []*program.Part{part}}}
+	frag := &program.InputFragment{}
+	frag.End = addr.In(len(successors) * blockSize)
+	f := &program.Graph{Function: &program.Function{Fragments: []*program.InputFragment{frag}}}
 	for i, to := range successors {
 		b := program.Block{Start: addr.In(i * blockSize), BodySize: blockSize, Exit: [...]program.Exit{program.Stop, program.Goto, program.Branch}[len(to)]}
 		for way, id := range to {

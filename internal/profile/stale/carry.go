@@ -55,9 +55,9 @@ func (r *refresher) carry() ([]carried, error) {
 		callees := map[*program.Function]bool{}
 		for _, c := range wave {
 			for _, t := range c.transfers {
-				if part := r.p.PartAt(t.To); part != nil && part.Func.Entry() == t.To {
-					if called[t.To] += t.Count; !done[part.Func] && depth < maxNewDepth {
-						callees[part.Func], done[part.Func] = true, true
+				if frag := r.p.FragmentAt(t.To); frag != nil && frag.Func.Entry() == t.To {
+					if called[t.To] += t.Count; !done[frag.Func] && depth < maxNewDepth {
+						callees[frag.Func], done[frag.Func] = true, true
 					}
 				}
 			}
@@ -195,8 +195,8 @@ func (r *refresher) guessCold(f *program.Graph, guesses []infer.Guesses) {
 			continue
 		}
 		b := &f.Blocks[id]
-		for _, ref := range f.Parts[b.Part].RefsIn(b.Body()) {
-			if callee := r.p.PartAt(ref.Target); callee != nil && ref.Use.Transfers() && !blockhash.IsAddress(callee.Name) {
+		for _, ref := range f.Fragments[b.Fragment].RefsIn(b.Body()) {
+			if callee := r.p.FragmentAt(ref.Target); callee != nil && ref.Use.Transfers() && !blockhash.IsAddress(callee.Name) {
 				if ran, known := r.old.ran[blockhash.Stem(callee.Name)]; known && !ran {
 					guesses[id].Block.Trust = infer.Likely
 				}
@@ -241,7 +241,7 @@ func (r *refresher) recordIndirect(c *carried, old *former, f *program.Graph, pa
 func (r *refresher) indirectSite(f *program.Graph, b *program.Block, callee addr.In) (site addr.In) {
 	var inst isa.Inst
 	for at := b.Start; at < b.Code().End; at += addr.In(inst.Len) {
-		switch r.p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, &inst); inst.Flow {
+		switch r.p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow {
 		case isa.IndirectCall, isa.IndirectJump:
 			site = cmp.Or(site, at)
 		case isa.Call, isa.Jump, isa.Branch:

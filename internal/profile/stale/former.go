@@ -134,7 +134,7 @@ func (b *build) findFunctions(prof *profile.Profile, outlines []blockhash.Functi
 	named := slices.Sorted(slices.Values(starts))
 	rank := 0
 	for _, s := range prof.Build.Symbols {
-		if attach.IsStub(s.Name) {
+		if attach.IsPLTEntry(s.Name) {
 			continue
 		}
 		rank++

@@ -33,7 +33,7 @@ func (r *refresher) accept(offers []offer) {
 	}
 }
 
-func (r *refresher) name(f *program.Function) string { return r.names[f.Parts[0].Index] }
+func (r *refresher) name(f *program.Function) string { return r.names[f.Fragments[0].Index] }
 
 func (r *refresher) pairFunctions() error {
 	if err := r.pairByName(); err != nil {
@@ -155,10 +155,10 @@ func (r *refresher) offersByPlace(strangers []*program.Function, sets []blockSet
 			if old.now != nil || old.outline == nil || anchor == nil {
 				continue
 			}
-			expected, blocks := anchor.now.Parts[0].Index+old.rank-anchor.rank, newBlockSet(old.outline)
-			at, _ := slices.BinarySearchFunc(strangers, expected, func(f *program.Function, index int) int { return f.Parts[0].Index - index })
+			expected, blocks := anchor.now.Fragments[0].Index+old.rank-anchor.rank, newBlockSet(old.outline)
+			at, _ := slices.BinarySearchFunc(strangers, expected, func(f *program.Function, index int) int { return f.Fragments[0].Index - index })
 			for j := max(0, at-maxCandidates/2); j < min(at+maxCandidates/2, len(strangers)); j++ {
-				off := strangers[j].Parts[0].Index - expected
+				off := strangers[j].Fragments[0].Index - expected
 				if score := blocks.likeness(sets[j]); score >= minLikeness {
 					offers = append(offers, offer{old, strangers[j], score + minLikeness/float64(1+max(off, -off))})
 				}

@@ -27,7 +27,7 @@ type refresher struct {
 	p      *program.Program
 	hasher *blockhash.Hasher
 	old    *build
-	// names are those of the new parts, as a profile spells them.
+	// names are those of the new fragments, as a profile spells them.
 	names []string
 	// formers pairs the new functions with old ones.
 	formers map[*program.Function]*former

@@ -43,15 +43,15 @@ var chunkNames = [...]string{".debug_abbrev", ".debug_addr", ".debug_ranges", ".
 
 // concatenate makes one of the sections from all jobs' chunks, which it empties.
 func concatenate(jobs []*job, which int) ([]byte, error) {
-	parts := make([][]byte, len(jobs))
+	frags := make([][]byte, len(jobs))
 	var size uint64
 	for i, j := range jobs {
 		c := &j.chunks[which]
 		if err := c.place(size); err != nil {
 			return nil, err
 		}
-		parts[i], size = c.data, size+uint64(len(c.data))
+		frags[i], size = c.data, size+uint64(len(c.data))
 		*c = chunk{}
 	}
-	return bytes.Join(parts, nil), nil
+	return bytes.Join(frags, nil), nil
 }

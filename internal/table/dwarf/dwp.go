@@ -45,7 +45,7 @@ func readPackage(path string) (*dwarfPackage, error) {
 
 func packageOf(o *object) (*dwarfPackage, error) {
 	const mostColumns = 8
-	p := &dwarfPackage{object: o, old: o.parts(), rowOf: map[uint64]int{}}
+	p := &dwarfPackage{object: o, old: o.frags(), rowOf: map[uint64]int{}}
 	c := p.old.at(packageIndex, 0)
 	p.version = uint16(c.U32())
 	columns, rows, slots := uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
@@ -83,16 +83,16 @@ func (p *dwarfPackage) take(id uint64) (int, contents, error) {
 	if !found || p.taken[row].Swap(true) {
 		return 0, nil, errors.New("it is not in the .dwp file")
 	}
-	parts := contents{}
+	frags := contents{}
 	for name, section := range p.sectionNumbers() {
 		if i := p.column(section); i >= 0 {
 			c := p.old.at(name, uint64(p.columns[i].offsets[row]))
-			if parts[name] = c.Bytes(uint64(p.columns[i].sizes[row])); c.Err() != nil {
+			if frags[name] = c.Bytes(uint64(p.columns[i].sizes[row])); c.Err() != nil {
 				return 0, nil, errors.New("the index of the .dwp file leads outside a section")
 			}
 		}
 	}
-	return row, parts, nil
+	return row, frags, nil
 }
 
 // withChanges returns the package with the units' new abbreviations and lists.
@@ -125,8 +125,8 @@ func (p *dwarfPackage) withChanges(units []*splitUnit) ([]byte, error) {
 			clear(column.sizes)
 		}
 		for _, u := range units {
-			part := u.changed[which].data
-			column.offsets[u.row], column.sizes[u.row], data = uint32(len(data)), uint32(len(part)), append(data, part...)
+			frag := u.changed[which].data
+			column.offsets[u.row], column.sizes[u.row], data = uint32(len(data)), uint32(len(frag)), append(data, frag...)
 		}
 		if len(data) > math.MaxUint32 {
 			return nil, errors.New(name + " would pass the 4 GiB that a .dwp file can index")

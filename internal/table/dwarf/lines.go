@@ -78,17 +78,17 @@ type lineMover struct {
 	stops  breakpointKeeper
 }
 
-// partsOf returns the code of a sequence. One that the linker discarded starts
+// fragmentsOf returns the code of a sequence. One that the linker discarded starts
 // outside the code, and has none even if it is long enough to reach some.
-func partsOf(p *program.Program, s lineSequence) []*program.Part {
+func fragmentsOf(p *program.Program, s lineSequence) []*program.InputFragment {
 	if section := p.File.SectionAt(s.Start); section == nil || !section.IsCode() {
 		return nil
 	}
-	return p.PartsIn(s.Range)
+	return p.FragmentsIn(s.Range)
 }
 
 func (m *lineMover) moves(s lineSequence) bool {
-	return slices.ContainsFunc(partsOf(m.out.Program, s), func(part *program.Part) bool { return m.out.Moves.Has(part.Func) })
+	return slices.ContainsFunc(fragmentsOf(m.out.Program, s), func(frag *program.InputFragment) bool { return m.out.Moves.Has(frag.Func) })
 }
 
 // rewrite returns the table that was read last, for the new layout.
@@ -161,8 +161,8 @@ func (m *lineMover) placeOld(s lineSequence) {
 
 func (m *lineMover) placeMoved(s lineSequence) {
 	var fragments []*addrmap.Fragment
-	for _, part := range partsOf(m.out.Program, s) {
-		fragments = append(fragments, m.fragments[part.Func]...)
+	for _, frag := range fragmentsOf(m.out.Program, s) {
+		fragments = append(fragments, m.fragments[frag.Func]...)
 	}
 	slices.SortStableFunc(fragments, func(a, b *addrmap.Fragment) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))

@@ -45,8 +45,8 @@ func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error
 	all := slices.Concat(found...)
 	slices.Sort(all)
 	for _, a := range all {
-		part := p.PartAt(a)
-		part.Statements = append(part.Statements, a)
+		frag := p.FragmentAt(a)
+		frag.Statements = append(frag.Statements, a)
 	}
 	return err
 }
@@ -55,15 +55,15 @@ func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error
 func (t *lineTable) bareStatements(p *program.Program) (places []addr.In) {
 	var inst isa.Inst
 	for _, s := range t.sequences {
-		if len(partsOf(p, s)) == 0 {
+		if len(fragmentsOf(p, s)) == 0 {
 			continue
 		}
 		for _, row := range t.rows[s.first:s.end] {
 			if row.flags&rowIsStmt == 0 || row.line == 0 {
 				continue
 			}
-			if part := p.PartAt(row.at); part != nil && row.at < part.End {
-				if p.Arch.Decode(part.Bytes(row.at), row.at, &inst); inst.Flow == isa.Jump || inst.Flow == isa.Nop {
+			if frag := p.FragmentAt(row.at); frag != nil && row.at < frag.End {
+				if p.Arch.Decode(frag.Bytes(row.at), row.at, &inst); inst.Flow == isa.Jump || inst.Flow == isa.Nop {
 					places = append(places, row.at)
 				}
 			}

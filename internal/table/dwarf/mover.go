@@ -29,7 +29,7 @@ func newMover(m *addrmap.Map, code []addr.Range, isOneInstruction func(addr.Rang
 	for i := range m.Fragments {
 		var j uint32
 		for s := range m.Fragments[i].Spans {
-			if !m.Fragments[i].Gate && s.OutSize > 0 {
+			if !m.Fragments[i].EntryThunk && s.OutSize > 0 {
 				starts, places = append(starts, s.In), append(places, [2]uint32{uint32(i), j})
 			}
 			j++

@@ -72,12 +72,12 @@ func (o *object) section(name string) *objectSection {
 	return &o.sections[i]
 }
 
-func (o *object) parts() contents {
-	parts := contents{}
+func (o *object) frags() contents {
+	frags := contents{}
 	for _, s := range o.sections {
-		parts[s.name] = s.data
+		frags[s.name] = s.data
 	}
-	return parts
+	return frags
 }
 
 // withChanges returns the file of one split unit.

@@ -118,17 +118,17 @@ func (j *job) patchSplit(rw *rewriter, p *patcher, u *unit, r *root) error {
 	}
 	s := &splitUnit{skeleton: r, name: name, offsetSize: u.offsetSize, nameOffset: r.stringsBase.value + r.dwoName.value*uint64(u.offsetSize)}
 	j.splits = append(j.splits, s)
-	var parts contents
+	var frags contents
 	if sp.pack != nil {
-		s.row, parts, s.lost = sp.pack.take(u.id(r))
+		s.row, frags, s.lost = sp.pack.take(u.id(r))
 	} else if s.file, s.lost = sp.find(directory, name); s.lost == nil {
-		parts = s.file.parts()
+		frags = s.file.frags()
 	}
 	if errors.Is(s.lost, input.ErrChanged) {
 		return s.lost
 	}
 	if s.lost == nil {
-		s.lost = j.patchSplitUnit(p, s, u, parts)
+		s.lost = j.patchSplitUnit(p, s, u, frags)
 	}
 	return r.splitRangesBase.set(0)
 }
@@ -149,8 +149,8 @@ func (sp *splitFiles) find(directory, name string) (o *object, err error) {
 	return o, err
 }
 
-func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, parts contents) error {
-	units, err := readUnits(".debug_info.dwo", parts[".debug_info.dwo"])
+func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, frags contents) error {
+	units, err := readUnits(".debug_info.dwo", frags[".debug_info.dwo"])
 	if err != nil {
 		return err
 	}
@@ -159,7 +159,7 @@ func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, parts con
 		return errors.New("it has no unit that suits its skeleton")
 	}
 	u := units[i]
-	t, err := readAbbreviations(parts.at(".debug_abbrev.dwo", 0))
+	t, err := readAbbreviations(frags.at(".debug_abbrev.dwo", 0))
 	if err != nil {
 		return err
 	}
@@ -172,10 +172,10 @@ func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, parts con
 	ranges, locations := listChunks(u.encoding)
 	headerSize := uint64(4 + 2*u.offsetSize)
 	p.encoding, p.isSplit, p.indexesRanges = u.encoding, true, u.version >= 5
-	p.oldLocations = listSource{sections: parts, name: chunkNames[locations] + ".dwo", indexBase: headerSize}
+	p.oldLocations = listSource{sections: frags, name: chunkNames[locations] + ".dwo", indexBase: headerSize}
 	forRanges := &j.chunks
 	if p.oldRanges.offsetBase = s.skeleton.splitRangesBase.value; u.version >= 5 {
-		p.oldRanges, forRanges = listSource{sections: parts, name: chunkNames[ranges] + ".dwo", indexBase: headerSize}, &s.changed
+		p.oldRanges, forRanges = listSource{sections: frags, name: chunkNames[ranges] + ".dwo", indexBase: headerSize}, &s.changed
 	}
 	plan, err := p.patchEntries(u, t)
 	if err != nil {

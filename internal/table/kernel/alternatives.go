@@ -65,32 +65,32 @@ func checkAlternative(f *input.File, e entry) error {
 }
 
 func needAlternative(in *table.Input, e entry) error {
-	var traits program.AtomTraits
+	var traits program.BundleTraits
 	switch r := replacementRange(e); {
 	case r.Size() == 0:
 	case !liesInCode(in.File, r.Start, r.Size()):
 		return errors.New("its replacement is not in a section of code")
 	default:
 		if in.PinRange(r, reasonSpecial); hasJump(in.Program, r) {
-			traits = program.AtomLeaves
+			traits = program.BundleLeaves
 		}
 	}
 	return needRewritten(in, e, traits)
 }
 
 // needRewritten makes a site one unit, padding included.
-func needRewritten(in *table.Input, e entry, traits program.AtomTraits) error {
+func needRewritten(in *table.Input, e entry, traits program.BundleTraits) error {
 	r := siteRange(e)
 	if r.Size() == 0 {
 		return needBranch(in, e)
 	}
-	if part := in.PartAt(r.Start); r.End < part.End && !part.Unexplained && !in.Lifter.IsInstruction(r.End) {
+	if frag := in.FragmentAt(r.Start); r.End < frag.End && !frag.Unexplained && !in.Lifter.IsInstruction(r.End) {
 		return fmt.Errorf("its site ends at %s, inside an instruction", in.Describe(r.End))
 	}
 	if hasJump(in.Program, r) {
-		traits |= program.AtomLeaves
+		traits |= program.BundleLeaves
 	}
-	in.AddAtom(program.Atom{Range: r, Traits: traits | program.AtomRewritten})
+	in.AddBundle(program.Bundle{Range: r, Traits: traits | program.BundleRewritten})
 	return nil
 }
 

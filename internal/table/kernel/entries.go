@@ -215,14 +215,14 @@ func (t *entryTable) readEntry(in *table.Input, e entry) error {
 		if field.role == namesData || field.role == namesSymbol && !liesInCode(in.File, a, 1) {
 			continue
 		}
-		switch part := in.PartAt(a); {
-		case part == nil || a >= part.End:
-			if field.role != namesTarget || part == nil {
+		switch frag := in.FragmentAt(a); {
+		case frag == nil || a >= frag.End:
+			if field.role != namesTarget || frag == nil {
 				in.Pin(a, program.NamedPadding)
 				decoded = false
 			}
 		case field.role == namesByte || in.Lifter.IsInstruction(a):
-		case part.Unexplained || part.HasData || field.role == namesSymbol:
+		case frag.Unexplained || frag.HasData || field.role == namesSymbol:
 			// No symbol says where its instructions start.
 			in.Pin(a, program.NamedAsData)
 			decoded = false

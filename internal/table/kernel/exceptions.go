@@ -41,10 +41,10 @@ func exceptionTable(f *input.File) *tableKind {
 
 func needFixup(in *table.Input, e entry) error {
 	_, r := instructionAt(in.Program, e.site())
-	atom := program.Atom{Range: r, Traits: program.AtomLeaves}
+	bundle := program.Bundle{Range: r, Traits: program.BundleLeaves}
 	if uint8(e.number("data")) == typeZeropad {
-		atom.Traits |= program.AtomSticks
+		bundle.Traits |= program.BundleSticks
 	}
-	in.AddAtom(atom)
+	in.AddBundle(bundle)
 	return nil
 }

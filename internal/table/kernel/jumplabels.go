@@ -24,15 +24,15 @@ func needJumpLabel(in *table.Input, e entry) error {
 	if !isJumpLabel(in.Arch, &inst, r.Start, target) {
 		return fmt.Errorf("its site, %s, is neither a jump to %s nor a nop that can become one", in.Describe(r.Start), in.Describe(target))
 	}
-	atom := program.Atom{Range: r, Traits: program.AtomRewritten | program.AtomLeaves}
+	bundle := program.Bundle{Range: r, Traits: program.BundleRewritten | program.BundleLeaves}
 	if int(inst.Len) < in.Arch.JumpSize(isa.Always, isa.Far) {
-		atom.Wider = in.Arch.WidePatchSite(inst.Flow, target)
-		if in.PartAt(target) != in.PartAt(r.Start) {
+		bundle.Wider = in.Arch.WidePatchSite(inst.Flow, target)
+		if in.FragmentAt(target) != in.FragmentAt(r.Start) {
 			in.Pin(r.Start, reasonShortLabel)
 			in.Pin(target, reasonShortLabel)
 		}
 	}
-	in.AddAtom(atom)
+	in.AddBundle(bundle)
 	return nil
 }
 

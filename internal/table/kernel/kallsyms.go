@@ -13,7 +13,7 @@ import (
 )
 
 // kallsyms is the kernel's own symbol table. A symbol ends where the next
-// begins, so every piece of code needs one: kprobes, ftrace and stack traces go by it.
+// begins, so every fragment of code needs one: kprobes, ftrace and stack traces go by it.
 type kallsyms struct {
 	kernel *Kernel
 	kallsymsFormat
@@ -132,7 +132,7 @@ func (t *kallsyms) Read(in *table.Input) error {
 			in.ClaimRange(r)
 		}
 	}
-	if len(t.symbols) > 0 && !in.FixedEntries && in.PartAt(t.base) != nil {
+	if len(t.symbols) > 0 && !in.FixedEntries && in.FragmentAt(t.base) != nil {
 		in.Pin(t.base, program.NamedAsData)
 	}
 	return nil
@@ -167,16 +167,16 @@ func (t *kallsyms) Write(out *table.Output) (err error) {
 			continue
 		}
 		name := "kallsyms_" + array.name
-		if !t.kernel.hasAnnex() {
+		if !t.kernel.hasBSSExtension() {
 			return fmt.Errorf("%s needs %d bytes and has %d; keep the relocations, so that it can move", name, array.size, r.Size())
 		}
 		*array.room = make([]byte, array.size)
-		t.kernel.moveToAnnex(out, ".gobolt."+name, *array.room, map[string]uint64{name: 0})
+		t.kernel.moveToBSSExtension(out, ".gobolt."+name, *array.room, map[string]uint64{name: 0})
 	}
 	return nil
 }
 
-// kallsymsFill is the table that fills the arrays. It follows the annex, which moves symbols of data.
+// kallsymsFill is the table that fills the arrays. It follows the bss extension, which moves symbols of data.
 type kallsymsFill struct{ *kallsyms }
 
 func (kallsymsFill) Read(*table.Input) error { return nil }

@@ -14,8 +14,8 @@ import (
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-// Without the annex, the arrays keep their sizes. A piece that is split off
-// takes over the entry of a part that its function dissolved, name and all.
+// Without the bss extension, the arrays keep their sizes. A fragment that is split off
+// takes over the entry of a fragment that its function dissolved, name and all.
 // Failing that, it gets a new name, and the symbol of some padding goes.
 // Further padding symbols become spare entries, with a very short name, until
 // the names fit. Spare entries are the last aliases of the end of the text,
@@ -38,8 +38,8 @@ func (t *kallsyms) survey(p *program.Program) {
 	t.slots = kallsymsSlots{cold: map[*program.Function][]int32{}, spare: t.packer.symbol("_", "")}
 	for i := range t.symbols {
 		if s := &p.File.Symbols.All[t.symbols[i].twin]; s.IsFunc() && s.IsLocal() {
-			if part := p.PartAt(s.Value); part != nil && part.Start == s.Value && !part.IsPrefix && part != part.Func.Parts[0] {
-				t.slots.cold[part.Func] = append(t.slots.cold[part.Func], int32(i))
+			if frag := p.FragmentAt(s.Value); frag != nil && frag.Start == s.Value && !frag.IsPrefix && frag != frag.Func.Fragments[0] {
+				t.slots.cold[frag.Func] = append(t.slots.cold[frag.Func], int32(i))
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func (t *kallsyms) survey(p *program.Program) {
 // Limit implements table.Limited. The unit is a byte of kallsyms_names.
 func (t *kallsyms) Limit(p *program.Program) table.Limit {
 	limit := table.Limit{What: "room in kallsyms to name their cold parts", Cure: "keep the relocations, so that kallsyms can grow, or do not split functions"}
-	if len(t.symbols) == 0 || t.kernel.hasAnnex() {
+	if len(t.symbols) == 0 || t.kernel.hasBSSExtension() {
 		limit.Room = math.MaxInt
 		return limit
 	}
@@ -66,11 +66,11 @@ func (t *kallsyms) Limit(p *program.Program) table.Limit {
 
 // Cost implements table.Limited.
 func (t *kallsyms) Cost(p *program.Program, f *program.Function, fragments []*addrmap.Fragment) (cost int) {
-	if len(t.symbols) == 0 || t.kernel.hasAnnex() {
+	if len(t.symbols) == 0 || t.kernel.hasBSSExtension() {
 		return 0
 	}
 	for _, fragment := range fragments {
-		if suffix := pieceSuffix(fragment); suffix != "" && t.inherited(f, fragment) < 0 {
+		if suffix := fragmentSuffix(fragment); suffix != "" && t.inherited(f, fragment) < 0 {
 			s := t.packer.symbol(f.Name(), suffix)
 			cost += max(s.storedSize()-t.slots.spare.storedSize(), t.slots.least)
 		}
@@ -78,23 +78,23 @@ func (t *kallsyms) Cost(p *program.Program, f *program.Function, fragments []*ad
 	return cost
 }
 
-// pieceSuffix is what a fragment's name adds to its function's, if it needs a name.
-func pieceSuffix(f *addrmap.Fragment) string {
+// fragmentSuffix is what a fragment's name adds to its function's, if it needs a name.
+func fragmentSuffix(f *addrmap.Fragment) string {
 	switch {
-	case f.Gate:
+	case f.EntryThunk:
 		return ".gate"
-	case f.Piece == 1:
+	case f.Index == 1:
 		return ".cold"
-	case f.Piece > 1:
-		return fmt.Sprintf(".cold.%d", f.Piece)
+	case f.Index > 1:
+		return fmt.Sprintf(".cold.%d", f.Index)
 	}
 	return ""
 }
 
 // inherited returns the entry that a fragment takes over, or -1.
 func (t *kallsyms) inherited(f *program.Function, fragment *addrmap.Fragment) int32 {
-	if cold := t.slots.cold[f]; !fragment.Gate && !fragment.Whole && fragment.Piece <= len(cold) {
-		return cold[fragment.Piece-1]
+	if cold := t.slots.cold[f]; !fragment.EntryThunk && !fragment.Whole && fragment.Index <= len(cold) {
+		return cold[fragment.Index-1]
 	}
 	return -1
 }
@@ -102,7 +102,7 @@ func (t *kallsyms) inherited(f *program.Function, fragment *addrmap.Fragment) in
 // rebuild returns the output's entries.
 func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	t.survey(out.Program)
-	fixed := !t.kernel.hasAnnex()
+	fixed := !t.kernel.hasBSSExtension()
 	symbols := append(make([]ksym, 0, len(t.symbols)+len(out.Map.Fragments)), t.symbols...)
 	for i := range symbols {
 		if s := &symbols[i]; s.twin != 0 && out.File.Symbols.InCode(s.twin) && s.at != out.File.Symbols.Home(s.twin).End {
@@ -118,11 +118,11 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	split := map[string]bool{}
 	for i := range out.Map.Fragments {
 		fragment := &out.Map.Fragments[i]
-		suffix := pieceSuffix(fragment)
+		suffix := fragmentSuffix(fragment)
 		if suffix == "" {
 			continue
 		}
-		owner := out.Program.PartAt(fragment.Owner)
+		owner := out.Program.FragmentAt(fragment.Owner)
 		if n := t.inherited(owner.Func, fragment); fixed && n >= 0 {
 			symbols[n].at, gone[n] = addr.In(fragment.Start), false
 			continue

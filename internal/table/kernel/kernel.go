@@ -16,10 +16,10 @@ type Kernel struct {
 	file *input.File
 	arch isa.Arch
 
-	entryTables []*entryTable
-	annex       *annex
-	orc         *orcTable
-	kallsyms    *kallsyms
+	entryTables  []*entryTable
+	bssExtension *bssExtension
+	orc          *orcTable
+	kallsyms     *kallsyms
 }
 
 // Is tells a kernel by its content: its code lies in the upper half of the
@@ -46,7 +46,7 @@ func Open(f *input.File, arch isa.Arch) (*Kernel, error) {
 		return nil, err
 	}
 	var err error
-	k.annex = openAnnex(f)
+	k.bssExtension = openBSSExtension(f)
 	if k.orc, err = k.openORC(); err != nil {
 		return nil, err
 	}
@@ -85,5 +85,5 @@ func (k *Kernel) Tables() []table.Table {
 	for _, t := range k.entryTables {
 		tables = append(tables, t)
 	}
-	return append(tables, k.orc, k.kallsyms, k.annex, kallsymsFill{k.kallsyms})
+	return append(tables, k.orc, k.kallsyms, k.bssExtension, kallsymsFill{k.kallsyms})
 }

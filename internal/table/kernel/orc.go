@@ -21,14 +21,14 @@ type orcTable struct {
 	layout        orcLayout
 	// rows each differ from the one before.
 	rows []orcRow[addr.In]
-	// movable says that the arrays can go to the annex.
+	// movable says that the arrays can go to the bss extension.
 	movable bool
 }
 
 // shortGap bounds the gaps that only align the next function.
 const shortGap = 64
 
-// openORC parses the table. The annex must be open.
+// openORC parses the table. The bss extension must be open.
 func (k *Kernel) openORC() (*orcTable, error) {
 	t := &orcTable{kernel: k, places: k.file.Section(".orc_unwind_ip"), rules: k.file.Section(".orc_unwind")}
 	if t.places == nil && t.rules == nil {
@@ -47,7 +47,7 @@ func (k *Kernel) openORC() (*orcTable, error) {
 	}
 	stored, err := t.stored()
 	t.rows = effectiveORC(stored)
-	t.movable = k.hasAnnex() && t.isBounded(t.places) && t.isBounded(t.rules)
+	t.movable = k.hasBSSExtension() && t.isBounded(t.places) && t.isBounded(t.rules)
 	return t, err
 }
 
@@ -85,8 +85,8 @@ func (t *orcTable) Read(in *table.Input) error {
 // neverRuns tells padding between the functions of one section.
 func neverRuns(p *program.Program, r addr.Range) bool {
 	s := p.File.SectionAt(r.Start)
-	return s != nil && r.End < s.End && !slices.ContainsFunc(p.PartsIn(r), func(part *program.Part) bool {
-		return part.Overlaps(r) || part.Falls
+	return s != nil && r.End < s.End && !slices.ContainsFunc(p.FragmentsIn(r), func(frag *program.InputFragment) bool {
+		return frag.Overlaps(r) || frag.Falls
 	})
 }
 
@@ -199,11 +199,11 @@ func (t *orcTable) Write(out *table.Output) error {
 	return encodeORC(rows, t.places.Start.Unmoved(), out.Of(t.places).Data, out.Of(t.rules).Data)
 }
 
-// move gives an array's name and symbols to new content in the annex.
+// move gives an array's name and symbols to new content in the bss extension.
 func (t *orcTable) move(out *table.Output, s *input.Section, data []byte) addr.Out {
 	old := out.Of(s)
 	old.Name = out.FreshName(".gobolt.unused")
 	clear(old.Data)
 	start, stop := orcBounds(s)
-	return t.kernel.moveToAnnex(out, s.Name, data, map[string]uint64{start: 0, stop: uint64(len(data))})
+	return t.kernel.moveToBSSExtension(out, s.Name, data, map[string]uint64{start: 0, stop: uint64(len(data))})
 }

@@ -80,22 +80,22 @@ func (t *orcTable) Cost(p *program.Program, f *program.Function, fragments []*ad
 		return 0
 	}
 	finder := orcFinder{rows: t.rows}
-	gone := f.Parts
+	gone := f.Fragments
 	for _, fragment := range fragments {
 		var shape orcShape
 		finder.carry(fragment, func(_ addr.Out, rule orcRule) { shape.add(rule) })
-		if p.FixedEntries && fragment.Piece == 0 && !fragment.Gate && len(gone) == len(f.Parts) {
+		if p.FixedEntries && fragment.Index == 0 && !fragment.EntryThunk && len(gone) == len(f.Fragments) {
 			cost, gone = cost+shape.costToReplace(finder.shapeOf(gone[0].Room())), gone[1:]
 		} else {
 			cost += shape.costToInsert()
 		}
 	}
-	for _, part := range gone {
-		cost -= finder.shapeOf(part.Room()).gainToRemove()
+	for _, frag := range gone {
+		cost -= finder.shapeOf(frag.Room()).gainToRemove()
 	}
 	if prefix := p.Prefix(f); prefix != nil && !p.FixedEntries {
 		// It stays right before the entry, so one of its two borders is known.
-		shape := finder.shapeOf(addr.Range{Start: prefix.Start, End: f.Parts[0].Start + 1})
+		shape := finder.shapeOf(addr.Range{Start: prefix.Start, End: f.Fragments[0].Start + 1})
 		cost += shape.runs - 1
 	}
 	return cost

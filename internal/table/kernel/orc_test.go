@@ -76,15 +76,15 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 			stored = append(stored, orcRow[addr.In]{at: orcTestBase + i*room + 2*half, gap: i+1 < functions})
 		}
 		orc := &orcTable{rows: effectiveORC(stored), places: &input.Section{}}
-		p := &program.Program{Terms: program.Terms{FixedEntries: true, Unrelocated: true}}
+		p := &program.Program{Constraints: program.Constraints{FixedEntries: true, NoRelocs: true}}
 		needed, free := -orc.Limit(p).Room, addr.Out(orcTestBase+functions*room)
 		var fragments []addrmap.Fragment
 		var vacated []addr.Range
 		for _, i := range random.Perm(functions)[:functions/2] {
 			start := orcTestBase + addr.In(i*room)
-			part := &program.Part{Range: addr.Range{Start: start, End: start + 2*half}, Limit: start + room}
+			frag := &program.InputFragment{Range: addr.Range{Start: start, End: start + 2*half}, Limit: start + room}
 			piece := func(index int, at addr.Out, halves ...addr.In) *addrmap.Fragment {
-				f := addrmap.Fragment{OutRange: addr.OutRange{Start: at, End: at}, Owner: start, Piece: index}
+				f := addrmap.Fragment{OutRange: addr.OutRange{Start: at, End: at}, Owner: start, Index: index}
 				var spans []addrmap.Span
 				for _, in := range halves {
 					spans = append(spans, addrmap.Span{In: in, Out: f.End, InSize: half, OutSize: half})
@@ -101,8 +101,8 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 				pieces = append(pieces, piece(0, start.Unmoved(), start), piece(1, free, start+half))
 				free += half + addr.Out(random.IntN(2))
 			}
-			needed += orc.Cost(p, &program.Function{Parts: []*program.Part{part}}, pieces)
-			vacated = append(vacated, part.Room())
+			needed += orc.Cost(p, &program.Function{Fragments: []*program.InputFragment{frag}}, pieces)
+			vacated = append(vacated, frag.Room())
 		}
 		m := addrmap.New(fragments)
 		m.Vacated = slices.SortedFunc(slices.Values(vacated), func(a, b addr.Range) int { return int(a.Start - b.Start) })

@@ -21,8 +21,8 @@ func DataPointers() table.Table {
 				continue
 			}
 			for _, r := range unclaimed(in, s) {
-				if in.Unrelocated {
-					guessPointers(in, s, r)
+				if in.NoRelocs {
+					searchForPointers(in, s, r)
 				} else {
 					readPointers(in, s, r)
 				}
@@ -32,7 +32,7 @@ func DataPointers() table.Table {
 	})
 }
 
-// unclaimed returns the parts of a section that no table has claimed.
+// unclaimed returns the fragments of a section that no table has claimed.
 func unclaimed(in *table.Input, s *input.Section) []addr.Range {
 	rest := []addr.Range{s.Range}
 	for _, claimed := range in.ClaimedRanges() {
@@ -69,19 +69,19 @@ func readPointers(in *table.Input, s *input.Section, within addr.Range) {
 	}
 }
 
-// guessPointers keeps valid all that the bytes may name: as addresses or, in a section with no known purpose, as distances.
-func guessPointers(in *table.Input, s *input.Section, r addr.Range) {
+// searchForPointers keeps valid all that the bytes may name: as addresses or, in a section with no known purpose, as distances.
+func searchForPointers(in *table.Input, s *input.Section, r addr.Range) {
 	const upperHalf = 0xffffffff
 	data := s.From(r.Start)[:r.Size()]
 	for i := 0; i+8 <= len(data); i++ {
 		if word := binary.LittleEndian.Uint64(data[i:]); word>>32 == upperHalf {
-			in.Lifter.Guess(addr.In(word))
+			in.Lifter.AddPossiblePointer(addr.In(word))
 		}
 	}
 	if slices.Contains([]string{".rodata", ".data", ".init.data", ".data..percpu", ".notes", ".BTF", ".BTF_ids", "__ksymtab_strings", "__kcrctab", "__kcrctab_gpl"}, s.Name) {
 		return
 	}
 	for i := 0; i+4 <= len(data); i += 4 {
-		in.Lifter.Guess(r.Start + addr.In(i) + addr.In(isa.Rel32.Get(data[i:])))
+		in.Lifter.AddPossiblePointer(r.Start + addr.In(i) + addr.In(isa.Rel32.Get(data[i:])))
 	}
 }

@@ -11,7 +11,7 @@ import (
 func needBranch(in *table.Input, e entry) error {
 	switch inst, r := instructionAt(in.Program, e.site()); inst.Flow {
 	case isa.Jump, isa.Branch, isa.Nop, isa.Breakpoint:
-		in.AddAtom(program.Atom{Range: r})
+		in.AddBundle(program.Bundle{Range: r})
 	}
 	return nil
 }
@@ -26,17 +26,17 @@ func needTrampoline(in *table.Input, e entry) error {
 func needFirstCall(in *table.Input, e entry) error {
 	const longestPrologue = 32
 	_, r := instructionAt(in.Program, e.site())
-	if start := in.PartAt(r.Start).Start; r.Start-start <= longestPrologue && !hasJump(in.Program, addr.Range{Start: start, End: r.Start}) {
+	if start := in.FragmentAt(r.Start).Start; r.Start-start <= longestPrologue && !hasJump(in.Program, addr.Range{Start: start, End: r.Start}) {
 		r.Start = start
 	}
-	in.AddAtom(program.Atom{Range: r, Traits: program.AtomFirst})
+	in.AddBundle(program.Bundle{Range: r, Traits: program.BundleFirst})
 	return nil
 }
 
 // needNoProbes keeps a function in one piece, since the kernel protects only the extent of its symbol.
 func needNoProbes(in *table.Input, e entry) error {
-	part := in.PartAt(e.site())
-	part.Unsplit, part.NoProbes = true, true
+	frag := in.FragmentAt(e.site())
+	frag.Unsplit, frag.NoProbes = true, true
 	return nil
 }
 
@@ -45,17 +45,17 @@ func needNoProbes(in *table.Input, e entry) error {
 func needTypeCheck(in *table.Input, e entry) error {
 	const beforeTrap = 3 // load the hash, add the callee's, branch
 	_, r := instructionAt(in.Program, e.site())
-	part := in.PartAt(r.Start)
-	if r.End < part.End {
+	frag := in.FragmentAt(r.Start)
+	if r.End < frag.End {
 		_, call := instructionAt(in.Program, r.End)
 		r.End = call.End
 	}
-	for n := 0; n < beforeTrap && r.Start > part.Start; {
+	for n := 0; n < beforeTrap && r.Start > frag.Start; {
 		if r.Start--; in.Lifter.IsInstruction(r.Start) {
 			n++
 		}
 	}
-	in.AddAtom(program.Atom{Range: r, Traits: program.AtomLeaves})
+	in.AddBundle(program.Bundle{Range: r, Traits: program.BundleLeaves})
 	return nil
 }
 

@@ -67,7 +67,7 @@ type StoredRow struct {
 
 // StoredORC returns the rows that a search finds, in order, and whether the file has them sorted.
 func StoredORC(f *input.File) (rows []StoredRow, sorted bool, err error) {
-	t, err := (&Kernel{file: f, annex: &annex{}}).openORC()
+	t, err := (&Kernel{file: f, bssExtension: &bssExtension{}}).openORC()
 	if err != nil || t.places == nil {
 		return nil, true, err
 	}

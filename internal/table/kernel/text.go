@@ -39,12 +39,12 @@ func readText(in *table.Input) error {
 	ranges := textRanges(in.File)
 	markPrefixes(in.Draft)
 	special := regexp.MustCompile(specialNames)
-	for _, part := range in.Parts {
-		if special.MatchString(part.Name) {
-			part.Restrict(program.Pinned, reasonSpecial)
+	for _, frag := range in.Fragments {
+		if special.MatchString(frag.Name) {
+			frag.Restrict(program.Pinned, reasonSpecial)
 		}
 	}
-	markZones(in.Draft, ranges)
+	markRegions(in.Draft, ranges)
 	pinEarlyCode(in.Draft)
 	reserved, err := user.ReservedSpace(in.File)
 	findSpace(in.Draft, ranges, reserved)
@@ -86,26 +86,26 @@ func textRanges(f *input.File) []textRange {
 
 // markPrefixes finds the padding before functions, where call depth tracking and CFI put code of their own.
 func markPrefixes(p *program.Draft) {
-	for i, part := range p.Parts {
-		if program.IsPrefixName(part.Name) && i+1 < len(p.Parts) && p.Parts[i+1].Start == part.End && (i == 0 || !p.Parts[i-1].IsPrefix) {
-			part.IsPrefix, part.Falls = true, false
+	for i, frag := range p.Fragments {
+		if program.IsPrefixName(frag.Name) && i+1 < len(p.Fragments) && p.Fragments[i+1].Start == frag.End && (i == 0 || !p.Fragments[i-1].IsPrefix) {
+			frag.IsPrefix, frag.Falls = true, false
 		}
 	}
 }
 
-func markZones(p *program.Draft, ranges []textRange) {
+func markRegions(p *program.Draft, ranges []textRange) {
 	for i, r := range ranges {
-		for _, part := range p.PartsIn(r.Range) {
-			if part.End <= r.Start {
+		for _, frag := range p.FragmentsIn(r.Range) {
+			if frag.End <= r.Start {
 				continue
 			}
-			part.Zone, part.Unsplit = program.Zone(min(i+1, 255)), true
+			frag.TextRegion, frag.Unsplit = program.TextRegion(min(i+1, 255)), true
 			switch r.name {
 			case "sched", "lock", "softirqentry":
 			case "noinstr", "cpuidle", "kprobes":
-				part.NoProbes = true
+				frag.NoProbes = true
 			default:
-				part.Restrict(program.Pinned, reasonEntry)
+				frag.Restrict(program.Pinned, reasonEntry)
 			}
 		}
 	}
@@ -116,13 +116,13 @@ func pinEarlyCode(p *program.Draft) {
 	const maxDepth = 3
 	var pin func(a addr.In, depth int)
 	pin = func(a addr.In, depth int) {
-		part := p.PartAt(a)
-		if part == nil || part.NoProbes || depth > maxDepth || part.Section.Name != ".text" && part.Section.Name != ".head.text" {
+		frag := p.FragmentAt(a)
+		if frag == nil || frag.NoProbes || depth > maxDepth || frag.Section.Name != ".text" && frag.Section.Name != ".head.text" {
 			return
 		}
-		part.Restrict(program.Pinned, reasonEarly)
-		part.NoProbes = true
-		for _, ref := range part.Refs {
+		frag.Restrict(program.Pinned, reasonEarly)
+		frag.NoProbes = true
+		for _, ref := range frag.Refs {
 			if ref.Use.Transfers() {
 				pin(ref.Target, depth+1)
 			}
@@ -147,19 +147,19 @@ func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 	}
 	borders = append(borders, reserved.Start, reserved.End, visible.Start)
 	slices.Sort(borders)
-	for _, part := range p.Parts {
-		limit := part.Limit
-		first, _ := slices.BinarySearch(borders, part.End)
-		if limit-part.End >= minSpace {
-			part.Limit = addr.AlignUp(part.End, functionAlign)
+	for _, frag := range p.Fragments {
+		limit := frag.Limit
+		first, _ := slices.BinarySearch(borders, frag.End)
+		if limit-frag.End >= minSpace {
+			frag.Limit = addr.AlignUp(frag.End, functionAlign)
 		}
 		if first < len(borders) {
-			part.Limit = min(part.Limit, borders[first])
+			frag.Limit = min(frag.Limit, borders[first])
 		}
-		if part.Section.Name != ".text" {
+		if frag.Section.Name != ".text" {
 			continue
 		}
-		for from := part.Limit; limit-from >= minSpace; first++ {
+		for from := frag.Limit; limit-from >= minSpace; first++ {
 			r := addr.Range{Start: from, End: limit}
 			if first < len(borders) {
 				r.End = max(from, min(limit, borders[first]))

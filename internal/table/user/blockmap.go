@@ -46,19 +46,19 @@ func blockRange(r llvmmap.Range, b llvmmap.Block) addr.Range {
 }
 
 func constrainBlocks(p *program.Draft, version uint8, r llvmmap.Range) {
-	part := p.PartAt(r.Base.Value)
-	if part == nil {
+	frag := p.FragmentAt(r.Base.Value)
+	if frag == nil {
 		return
 	}
 	if version < 2 {
-		part.Restrict(program.Rigid, reasonBlockMapVersion)
+		frag.Restrict(program.Rigid, reasonBlockMapVersion)
 	}
 	for _, b := range r.Blocks {
-		if code := blockRange(r, b); code.End > part.End {
-			p.KeepTogether(addr.Range{Start: part.Start, End: code.End}, reasonBlockMapShared)
+		if code := blockRange(r, b); code.End > frag.End {
+			p.KeepTogether(addr.Range{Start: frag.Start, End: code.End}, reasonBlockMapShared)
 			return
-		} else if _, inner := blockFlow(p.Arch, part.Bytes(code.Start)[:code.Size()]); inner {
-			part.Restrict(program.Rigid, reasonBlockMapInner)
+		} else if _, inner := blockFlow(p.Arch, frag.Bytes(code.Start)[:code.Size()]); inner {
+			frag.Restrict(program.Rigid, reasonBlockMapInner)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func (t *blockMaps) Write(out *table.Output) error {
 			for _, r := range fn.Ranges {
 				at := start + r.Base.Field - fn.Start
 				binary.LittleEndian.PutUint64(data[at:], uint64(out.Map.Exact(r.Base.Value)))
-				if out.Program.PartAt(r.Base.Value) != nil {
+				if out.Program.FragmentAt(r.Base.Value) != nil {
 					fields = append(fields, at)
 				}
 			}

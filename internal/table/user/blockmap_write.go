@@ -29,8 +29,8 @@ type movedBlock struct {
 }
 
 func (m blockMover) isReshaped(r llvmmap.Range) bool {
-	part := m.Program.PartAt(r.Base.Value)
-	return part != nil && m.Moves.Reshapes(part.Func)
+	frag := m.Program.FragmentAt(r.Base.Value)
+	return frag != nil && m.Moves.Reshapes(frag.Func)
 }
 
 // newRanges returns an entry's ranges as they are in the output, the entry's first.
@@ -43,7 +43,7 @@ func (m blockMover) newRanges(old []llvmmap.Range) (ranges []llvmmap.Range) {
 			ranges = append(ranges, r)
 			continue
 		}
-		if f := m.Program.PartAt(r.Base.Value).Func; !slices.Contains(functions, f) {
+		if f := m.Program.FragmentAt(r.Base.Value).Func; !slices.Contains(functions, f) {
 			functions = append(functions, f)
 		}
 		for _, b := range r.Blocks {
@@ -53,7 +53,7 @@ func (m blockMover) newRanges(old []llvmmap.Range) (ranges []llvmmap.Range) {
 	slices.SortStableFunc(blocks, func(a, b movedBlock) int { return cmp.Compare(a.in.Start, b.in.Start) })
 	for _, f := range functions {
 		for _, fragment := range m.fragments[f] {
-			if !fragment.Gate && !fragment.Whole {
+			if !fragment.EntryThunk && !fragment.Whole {
 				findBlocks(fragment, blocks)
 			}
 		}
@@ -133,8 +133,8 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmma
 }
 
 func (m blockMover) sameOwner(f *addrmap.Fragment, b *movedBlock) bool {
-	part := m.Program.PartAt(b.in.Start)
-	return part != nil && part.Func.Entry() == f.Owner
+	frag := m.Program.FragmentAt(b.in.Start)
+	return frag != nil && frag.Func.Entry() == f.Owner
 }
 
 // flags says anew whether a block falls through, as its jumps were made anew.

@@ -18,8 +18,8 @@ const reasonUnknownReloc program.Reason = "a relocation of an unknown type names
 // means by an address is unknown: it may come with a length, or name an
 // instruction to patch. So that code is pinned.
 func readDataRelocs(in *table.Input) error {
-	if in.Unrelocated {
-		guessDataReferences(in)
+	if in.NoRelocs {
+		searchDataForPointers(in)
 		return nil
 	}
 	var loaded []*input.Section
@@ -61,12 +61,12 @@ func readDataReloc(in *table.Input, s *input.Section, r *input.Reloc, ordinary b
 
 // addDataPointer records a pointer that was found by other means than a static relocation.
 func addDataPointer(in *table.Input, at, target addr.In, field isa.Field) {
-	in.AddPointer(at, target, field, wayOfPointer(in, at))
+	in.AddPointer(at, target, field, refKindOfPointer(in, at))
 	pinIfUnknownHolder(in, at, target)
 }
 
 func pinIfUnknownHolder(in *table.Input, at, target addr.In) {
-	if in.PartAt(target) == nil {
+	if in.FragmentAt(target) == nil {
 		return
 	}
 	if s := in.File.SectionAt(at); s != nil && !isOrdinaryData(s) && !in.IsClaimed(s) {
@@ -77,7 +77,7 @@ func pinIfUnknownHolder(in *table.Input, at, target addr.In) {
 // pinNamed pins the code that starts at a, and that which ends there.
 func pinNamed(in *table.Input, a addr.In, why program.Reason) {
 	in.Pin(a, why)
-	if before := in.PartAt(a - 1); before != nil && before.End == a {
+	if before := in.FragmentAt(a - 1); before != nil && before.End == a {
 		before.Restrict(program.Pinned, why)
 	}
 }

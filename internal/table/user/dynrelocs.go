@@ -74,7 +74,7 @@ func readDynamicReloc(in *table.Input, symbols *input.SymbolTable, r *input.Relo
 	case class == isa.LoadBase || class == isa.Resolver:
 		target := addr.In(r.Addend)
 		if addendAt != r.At {
-			in.AddPointer(addendAt, target, isa.Abs64, wayOfPointer(in, r.At))
+			in.AddPointer(addendAt, target, isa.Abs64, refKindOfPointer(in, r.At))
 		}
 		if word, stored := in.File.WordAt(r.At); stored && addr.In(word) == target {
 			addDataPointer(in, r.At, target, isa.Abs64)

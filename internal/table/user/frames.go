@@ -135,8 +135,8 @@ func (t *Frames) Read(in *table.Input) error {
 		}
 		if problems[i] != "" {
 			in.PinRange(fde.Range, problems[i])
-			for _, part := range in.PartsIn(fde.Range) {
-				part.NoProbes = true // a gate would need the rules
+			for _, frag := range in.FragmentsIn(fde.Range) {
+				frag.NoProbes = true // an entry thunk would need the rules
 			}
 		}
 		t.ownBase[i] = lsdas[i] != nil && lsdas[i].ExplicitBase
@@ -146,7 +146,7 @@ func (t *Frames) Read(in *table.Input) error {
 }
 
 func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
-	if part := in.PartAt(fde.Start); part != nil && fde.End > part.Limit {
+	if frag := in.FragmentAt(fde.Start); frag != nil && fde.End > frag.Limit {
 		in.KeepTogether(fde.Range, reasonSharedFrame)
 	}
 	// Unwinders and debuggers know a signal frame by its very bytes.

@@ -18,7 +18,7 @@ const patchableSection = "__patchable_function_entries"
 type PatchableEntries struct {
 	sections []*input.Section
 	entries  []program.Pointer
-	// Prefixes are the nops that lie before functions, which must become parts.
+	// Prefixes are the nops that lie before functions, which must become fragments.
 	Prefixes []addr.Range
 }
 
@@ -86,13 +86,13 @@ func (t *PatchableEntries) Read(in *table.Input) error {
 		in.Claim(s)
 	}
 	for _, r := range t.Prefixes {
-		if part := in.PartAt(r.Start); part != nil && part.Range == r && in.After(part) != nil {
-			part.IsPrefix, part.Falls = true, false
+		if frag := in.FragmentAt(r.Start); frag != nil && frag.Range == r && in.After(frag) != nil {
+			frag.IsPrefix, frag.Falls = true, false
 		}
 	}
 	for _, e := range t.entries {
-		part := in.PartAt(e.Target)
-		if part == nil || e.Target >= part.End || e.Field != isa.Abs64 {
+		frag := in.FragmentAt(e.Target)
+		if frag == nil || e.Target >= frag.End || e.Field != isa.Abs64 {
 			in.Pin(e.Target, unknownSection(t.sections[0]))
 			continue
 		}
@@ -100,34 +100,34 @@ func (t *PatchableEntries) Read(in *table.Input) error {
 		if word, _ := in.File.WordAt(e.At); addr.In(word) == e.Target {
 			in.AddPointer(e.At, e.Target, e.Field, program.AsSite)
 		}
-		keepNops(in, part, e.Target)
+		keepNops(in, frag, e.Target)
 	}
 	return nil
 }
 
 // keepNops sees to it that nothing comes before or between the nops of a function that an entry names.
-func keepNops(in *table.Input, part *program.Part, at addr.In) {
-	if part.IsPrefix {
-		part = in.After(part)
-		at = part.Start
+func keepNops(in *table.Input, frag *program.InputFragment, at addr.In) {
+	if frag.IsPrefix {
+		frag = in.After(frag)
+		at = frag.Start
 	}
 	var first isa.Inst
-	if in.Arch.Decode(part.Bytes(at), at, &first); first.Flow == isa.LandingMark {
+	if in.Arch.Decode(frag.Bytes(at), at, &first); first.Flow == isa.LandingMark {
 		at += addr.In(first.Len)
 	}
 	// Nops that a jump leads to are not among them.
-	if nops := nopsIn(in.Arch, part.Section, addr.Range{Start: at, End: min(part.End, part.FirstTarget)}); nops.Size() > 0 {
-		in.AddAtom(program.Atom{Range: nops, Traits: program.AtomFirst})
-	} else if at != part.Start && at >= part.FirstTarget {
-		in.Pin(part.Start, "section "+patchableSection+" names a place inside it")
+	if nops := nopsIn(in.Arch, frag.Section, addr.Range{Start: at, End: min(frag.End, frag.FirstTarget)}); nops.Size() > 0 {
+		in.AddBundle(program.Bundle{Range: nops, Traits: program.BundleFirst})
+	} else if at != frag.Start && at >= frag.FirstTarget {
+		in.Pin(frag.Start, "section "+patchableSection+" names a place inside it")
 	}
 }
 
 // Write implements table.Table. The entries are pointers, which are already rewritten.
 func (*PatchableEntries) Write(*table.Output) error { return nil }
 
-// wayOfPointer tells how a pointer that the loader stores at a place names its target.
-func wayOfPointer(in *table.Input, at addr.In) program.Way {
+// refKindOfPointer tells how a pointer that the loader stores at a place names its target.
+func refKindOfPointer(in *table.Input, at addr.In) program.RefKind {
 	if s := in.File.SectionAt(at); s != nil && s.Name == patchableSection && in.IsClaimed(s) {
 		return program.AsSite
 	}

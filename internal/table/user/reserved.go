@@ -41,12 +41,12 @@ func readReservedSpace(in *table.Input) error {
 		in.Warnings = append(in.Warnings, "the reserved space is not used, as it does not lie in one section of code")
 		return nil
 	}
-	for _, part := range in.PartsIn(r) {
+	for _, frag := range in.FragmentsIn(r) {
 		// An earlier rewrite may have put code there.
-		if part.End > r.Start {
-			r.Start = max(r.Start, part.End)
+		if frag.End > r.Start {
+			r.Start = max(r.Start, frag.End)
 		}
-		part.Limit = max(part.End, min(part.Limit, r.Start))
+		frag.Limit = max(frag.End, min(frag.Limit, r.Start))
 	}
 	if r.Start < r.End {
 		in.Space = append(in.Space, r)

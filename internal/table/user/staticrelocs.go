@@ -29,7 +29,7 @@ func (t staticRelocs) Write(out *table.Output) error {
 	for _, s := range out.Sections {
 		var relocs *output.Section
 		switch {
-		case needsNewRelocs(out, s) && !out.Program.Unrelocated:
+		case needsNewRelocs(out, s) && !out.Program.NoRelocs:
 			relocs = &output.Section{Flags: elf.SHF_INFO_LINK}
 			out.Add(relocs)
 		case s.Input != nil && s.Input.Relocs != nil && !out.Of(s.Input.Relocs).Dropped:
@@ -185,8 +185,8 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 			continue
 		}
 		if !near.Contains(span.In) || span.InRange().End > near.End {
-			part := rw.Program.PartAt(span.In)
-			near, in = addr.Range{Start: part.Start, End: max(part.End, span.InRange().End)}, part.Section
+			frag := rw.Program.FragmentAt(span.In)
+			near, in = addr.Range{Start: frag.Start, End: max(frag.End, span.InRange().End)}, frag.Section
 			relocs = input.RelocsIn(rw.Program.Relocs(in), near)
 		}
 		inside := input.RelocsIn(relocs, span.InRange())
@@ -273,7 +273,7 @@ func (rw *relocWriter) newPackedSum(field isa.Field, sum addr.In, place isa.Move
 	rw.Program.Arch.Decode(in.From(place.From), place.From, &before)
 	rw.Program.Arch.Decode(rw.target.Data[place.To-rw.target.Addr:], addr.In(place.To), &after)
 	if before.Target != sum {
-		return rw.Map.Pointer(sum), rw.Program.PartAt(before.Target) != nil // a veneer goes on to the function's address
+		return rw.Map.Pointer(sum), rw.Program.FragmentAt(before.Target) != nil // a veneer goes on to the function's address
 	}
 	return after.Target.Unmoved(), true
 }

@@ -51,6 +51,6 @@ func (rw *relocWriter) writeMadeAddress(span addrmap.Span) {
 	rw.Program.Arch.DecodeMade(rw.Bytes(span.OutRange()), addr.In(span.Out), &made)
 	if target := made.Target.Unmoved(); made.Field == isa.Page {
 		rw.putDirect(span.Out, isa.Page, target, target)
-		rw.putDirect(span.Out+addr.Out(isa.Page.Size()), isa.Piece, target, target)
+		rw.putDirect(span.Out+addr.Out(isa.Page.Size()), isa.LowBits, target, target)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-// symbolTable is .symtab. A function's symbol follows its entry. A piece split
+// symbolTable is .symtab. A function's symbol follows its entry. A fragment split
 // from it gets the local symbol NAME.cold, and an old copy that is kept NAME.org.
 type symbolTable struct {
 	symbols []outSymbol
@@ -81,7 +81,7 @@ func (t *symbolTable) writeNames(out *table.Output) {
 	}
 }
 
-// compactNames returns only the names that are in use. Those of an earlier rewrite's pieces would otherwise pile up.
+// compactNames returns only the names that are in use. Those of an earlier rewrite's fragments would otherwise pile up.
 func (t *symbolTable) compactNames(all []byte) []byte {
 	names, offsets := []byte{0}, map[string]uint32{"": 0}
 	for i := range t.symbols {
@@ -122,10 +122,10 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 	}
 }
 
-// isDissolved tells the start of a piece of a function whose blocks were laid out anew.
+// isDissolved tells the start of a fragment of a function whose blocks were laid out anew.
 func isDissolved(out *table.Output, a addr.In) bool {
-	part := out.Program.PartAt(a)
-	return part != nil && part.Start == a && out.Moves.Reshapes(part.Func) && !part.IsPrefix && part != part.Func.Parts[0]
+	frag := out.Program.FragmentAt(a)
+	return frag != nil && frag.Start == a && out.Moves.Reshapes(frag.Func) && !frag.IsPrefix && frag != frag.Func.Fragments[0]
 }
 
 func (t *symbolTable) addLocals(out *table.Output) {
@@ -138,20 +138,20 @@ func (t *symbolTable) addLocals(out *table.Output) {
 	t.markCode(out)
 	for i := range out.Map.Fragments {
 		switch f := &out.Map.Fragments[i]; {
-		case f.Gate:
-			t.addFunction(out, out.Program.PartAt(f.Owner).Name, ".gate", f.OutRange)
-		case f.Piece == 1:
-			t.addFunction(out, out.Program.PartAt(f.Owner).Name, ".cold", f.OutRange)
-		case f.Piece > 1:
-			t.addFunction(out, out.Program.PartAt(f.Owner).Name, fmt.Sprintf(".cold.%d", f.Piece), f.OutRange)
+		case f.EntryThunk:
+			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, ".gate", f.OutRange)
+		case f.Index == 1:
+			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, ".cold", f.OutRange)
+		case f.Index > 1:
+			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, fmt.Sprintf(".cold.%d", f.Index), f.OutRange)
 		}
 	}
 	for _, routine := range out.Routines {
 		t.addFunction(out, routine.Name, "", routine.OutRange)
 	}
-	for _, part := range out.Program.Parts {
-		if out.Moves.Has(part.Func) && !part.Unexplained && !part.IsPrefix && !out.Map.IsVacated(part.Start) {
-			t.addFunction(out, part.Name, ".org", part.Unmoved())
+	for _, frag := range out.Program.Fragments {
+		if out.Moves.Has(frag.Func) && !frag.Unexplained && !frag.IsPrefix && !out.Map.IsVacated(frag.Start) {
+			t.addFunction(out, frag.Name, ".org", frag.Unmoved())
 		}
 	}
 }

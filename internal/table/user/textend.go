@@ -63,7 +63,7 @@ func raisedTextEnd(out *table.Output, end addr.In) addr.Out {
 	var last addr.Out
 	passes := false
 	for i := range out.Map.Fragments {
-		if f := &out.Map.Fragments[i]; !f.Gate && f.Size() > 0 {
+		if f := &out.Map.Fragments[i]; !f.EntryThunk && f.Size() > 0 {
 			last, passes = f.Start, passes || f.Owner < end && f.End > end.Unmoved()
 		}
 	}
@@ -95,11 +95,11 @@ func (use textEndUse) patch(arch isa.Arch, bytes []byte, at addr.Out, target isa
 		return arch.Patch(field, bytes[offset:], isa.Move{From: addr.In(at + offset), To: at + offset}, target)
 	}
 	if use.field == isa.PackedShort || use.field == isa.Relaxed {
-		// Moving may have made a page and a piece of it.
+		// Moving may have made a page and a fragment of it.
 		var now isa.Inst
 		arch.Decode(bytes, addr.In(at), &now)
 		if now.Field == isa.Page {
-			return patch(isa.Page, 0) && patch(isa.Piece, addr.Out(now.Len))
+			return patch(isa.Page, 0) && patch(isa.LowBits, addr.Out(now.Len))
 		}
 	}
 	return patch(use.field, 0)

@@ -25,8 +25,8 @@ type textEndSearch struct {
 	symbols []*input.Symbol
 	// words are the GOT's slots, and the other words of data that hold etext, with their values.
 	words map[addr.In]addr.In
-	// users are the parts that name etext.
-	users map[*program.Part]bool
+	// users are the fragments that name etext.
+	users map[*program.InputFragment]bool
 
 	uses []textEndUse
 	// obstacle says why etext cannot be raised, if so.
@@ -34,20 +34,20 @@ type textEndSearch struct {
 }
 
 func (s *textEndSearch) run() error {
-	s.symbols, s.words, s.users = s.File.Symbols.TextEndSymbols(), map[addr.In]addr.In{}, map[*program.Part]bool{}
+	s.symbols, s.words, s.users = s.File.Symbols.TextEndSymbols(), map[addr.In]addr.In{}, map[*program.InputFragment]bool{}
 	if err := s.searchData(); err != nil {
 		return err
 	}
-	for _, part := range s.Parts {
-		s.searchCode(part)
+	for _, frag := range s.Fragments {
+		s.searchCode(frag)
 	}
 	if len(s.symbols) > 0 {
 		s.checkRelocs()
 	}
-	for part := range s.users {
-		if s.boundsData(s.peersIn(part)) {
+	for frag := range s.users {
+		if s.boundsData(s.peersIn(frag)) {
 			s.obstacle = reasonDataBound
-		} else if part.Frozen || s.touchesText(part) {
+		} else if frag.Frozen || s.touchesText(frag) {
 			s.obstacle = reasonTextRange
 		}
 	}
@@ -57,7 +57,7 @@ func (s *textEndSearch) run() error {
 // means reports whether the field at a place, which holds the address, means etext by it.
 func (s *textEndSearch) means(place addr.Range, peers func() []addr.In) bool {
 	f := s.File
-	if !s.Unrelocated && !isGOT(f.SectionAt(place.Start)) {
+	if !s.NoRelocs && !isGOT(f.SectionAt(place.Start)) {
 		return slices.ContainsFunc(input.RelocsIn(s.Relocs(f.SectionAt(place.Start)), place), func(r input.Reloc) bool {
 			// An earlier rewrite names it by its section.
 			isMade := f.Symbols.Home(r.Symbol()) == f.SectionAt(s.end-1) && f.Symbols.All[r.Symbol()].IsSection() && f.EndsToolSection(s.end)
@@ -91,8 +91,8 @@ func startsUnnamed(s *input.Section) bool {
 
 // mayStartRange tells an address that may open a stretch of hand-written code which a label at the end closes.
 func (s *textEndSearch) mayStartRange(a addr.In) bool {
-	part := s.PartAt(a)
-	return part != nil && a != s.File.Entry && part.Section.Contains(s.end-1) && (!part.Framed || part.Limit >= s.end)
+	frag := s.FragmentAt(a)
+	return frag != nil && a != s.File.Entry && frag.Section.Contains(s.end-1) && (!frag.Framed || frag.Limit >= s.end)
 }
 
 func (s *textEndSearch) imageStart() addr.In { return s.File.Segment(elf.PT_LOAD).Addr }
@@ -111,22 +111,22 @@ func (s *textEndSearch) boundsData(peers []addr.In) bool {
 }
 
 // touchesText tells code that may read or remap all up to etext, which would then take in the data and the gaps around it.
-func (s *textEndSearch) touchesText(part *program.Part) bool {
+func (s *textEndSearch) touchesText(frag *program.InputFragment) bool {
 	actsOnRange := []string{"mprotect", "madvise", "mlock", "mlock2", "mmap", "mmap64", "mremap", "munmap", "memcpy", "memmove", "memcmp"}
 	isText := func(a addr.In) bool {
-		return a == s.imageStart() || a == s.end || s.PartAt(a) != nil && !part.Contains(a)
+		return a == s.imageStart() || a == s.end || s.FragmentAt(a) != nil && !frag.Contains(a)
 	}
 	var inst isa.Inst
-	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-		s.Arch.Decode(part.Bytes(at), at, &inst)
-		namesText := s.hasNumbers() && inst.ImmSize == 4 && isText(addr.In(isa.Abs32.Get(part.Bytes(at)[inst.ImmOffset:])))
-		for _, ref := range part.RefsIn(addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
-			if ref.Use.Transfers() && slices.Contains(actsOnRange, cmp.Or(s.Stubs[ref.Target], s.Describe(ref.Target))) {
+	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+		s.Arch.Decode(frag.Bytes(at), at, &inst)
+		namesText := s.hasNumbers() && inst.ImmSize == 4 && isText(addr.In(isa.Abs32.Get(frag.Bytes(at)[inst.ImmOffset:])))
+		for _, ref := range frag.RefsIn(addr.Range{Start: at, End: at + addr.In(inst.Len)}) {
+			if ref.Use.Transfers() && slices.Contains(actsOnRange, cmp.Or(s.PLT[ref.Target], s.Describe(ref.Target))) {
 				return true
 			}
 			namesText = namesText || ref.Use == program.TakesAddress && ref.Field != isa.Page && isText(ref.Target)
 		}
-		if namesText && isa.FollowAddress(s.Arch, part.Bytes(at)) == isa.Read {
+		if namesText && isa.FollowAddress(s.Arch, frag.Bytes(at)) == isa.Read {
 			return true
 		}
 	}
@@ -191,7 +191,7 @@ func (s *textEndSearch) addPointer(at, addendAt addr.In) {
 		return
 	}
 	// With fixed addresses and no relocations, it may be a number in a table.
-	isNumber := s.Unrelocated && !s.PositionIndependent() && !isGOT(home)
+	isNumber := s.NoRelocs && !s.PositionIndependent() && !isGOT(home)
 	if isNumber && !slices.Contains(s.peersOfWord(at), s.imageStart()) && !s.isVariable(at) {
 		s.obstacle = reasonMaybeTextEnd
 	}
@@ -221,46 +221,46 @@ func (s *textEndSearch) peersOfWord(at addr.In) (peers []addr.In) {
 
 // isVariable reports whether code reads the very word at an address.
 func (s *textEndSearch) isVariable(at addr.In) bool {
-	return slices.ContainsFunc(s.Parts, func(part *program.Part) bool {
-		return slices.ContainsFunc(part.Refs, func(ref program.Ref) bool { return ref.Target == at && ref.Use == program.Accesses })
+	return slices.ContainsFunc(s.Fragments, func(frag *program.InputFragment) bool {
+		return slices.ContainsFunc(frag.Refs, func(ref program.Ref) bool { return ref.Target == at && ref.Use == program.Accesses })
 	})
 }
 
-func (s *textEndSearch) searchCode(part *program.Part) {
+func (s *textEndSearch) searchCode(frag *program.InputFragment) {
 	var found []textEndUse
 	hasPage := false
-	for _, ref := range part.Refs {
+	for _, ref := range frag.Refs {
 		switch {
 		case ref.Use == program.Locates:
 			hasPage = hasPage || ref.Target == s.end&^(narrowPage-1)
 		case ref.Use == program.Accesses && s.words[ref.Target] == s.end:
-			s.users[part] = true
+			s.users[frag] = true
 		case ref.Use == program.TakesAddress && ref.Target == s.end && ref.Field != isa.NoField:
-			found = append(found, textEndUse{part.PlaceOf(ref), s.end, ref.Field})
+			found = append(found, textEndUse{frag.PlaceOf(ref), s.end, ref.Field})
 		}
 	}
-	if s.mayHoldNumber(part) {
-		for number := range s.numbersIn(part) {
+	if s.mayHoldNumber(frag) {
+		for number := range s.numbersIn(frag) {
 			if number.end == s.end {
 				found = append(found, number)
 			}
 		}
 	}
-	isUnsure := s.mayMeasureFromGOT(part)
-	if hasPage && s.Unrelocated {
+	isUnsure := s.mayMeasureFromGOT(frag)
+	if hasPage && s.NoRelocs {
 		var halves []textEndUse
-		halves, isUnsure = s.halvesIn(part)
+		halves, isUnsure = s.halvesIn(frag)
 		found = append(found, halves...)
 	}
-	peers := func() []addr.In { return s.peersIn(part) }
-	if isUnsure && s.means(part.Range, peers) {
+	peers := func() []addr.In { return s.peersIn(frag) }
+	if isUnsure && s.means(frag.Range, peers) {
 		s.obstacle = reasonMaybeTextEnd
 	}
 	for _, use := range found {
 		if !s.means(addr.Range{Start: use.at, End: use.at + addr.In(use.field.Size())}, peers) {
 			continue
 		}
-		s.uses, s.users[part] = append(s.uses, use), true
+		s.uses, s.users[frag] = append(s.uses, use), true
 		if use.field.Short() && !s.isSmall() {
 			s.obstacle = reasonMaybeTextEnd
 		}
@@ -283,75 +283,75 @@ func (s *textEndSearch) isSmall() bool {
 }
 
 // halvesIn returns the instructions that build the address from its page, and whether others may.
-func (s *textEndSearch) halvesIn(part *program.Part) (halves []textEndUse, isUnsure bool) {
+func (s *textEndSearch) halvesIn(frag *program.InputFragment) (halves []textEndUse, isUnsure bool) {
 	var possible []addr.In
 	wanted := func(page addr.Range) bool { return page.Contains(s.end) }
-	s.Arch.Traits().Narrow.Completions(part.Bytes(part.Start), part.Start, wanted, func(c isa.Completion) {
+	s.Arch.Traits().Narrow.Completions(frag.Bytes(frag.Start), frag.Start, wanted, func(c isa.Completion) {
 		switch {
 		case c.Target != s.end || c.Reads || c.Place == c.Page:
 		case c.Possible:
 			possible = append(possible, c.Place)
 		default:
-			halves = append(halves, textEndUse{c.Page, s.end, isa.Page}, textEndUse{c.Place, s.end, isa.Piece})
+			halves = append(halves, textEndUse{c.Page, s.end, isa.Page}, textEndUse{c.Place, s.end, isa.LowBits})
 		}
 	})
-	return halves, slices.ContainsFunc(possible, func(at addr.In) bool { return !slices.Contains(halves, textEndUse{at, s.end, isa.Piece}) })
+	return halves, slices.ContainsFunc(possible, func(at addr.In) bool { return !slices.Contains(halves, textEndUse{at, s.end, isa.LowBits}) })
 }
 
 // hasNumbers reports whether instructions may hold addresses that no reference shows.
-func (s *textEndSearch) hasNumbers() bool { return s.Unrelocated && !s.PositionIndependent() }
+func (s *textEndSearch) hasNumbers() bool { return s.NoRelocs && !s.PositionIndependent() }
 
-func (s *textEndSearch) mayHoldNumber(part *program.Part) bool {
+func (s *textEndSearch) mayHoldNumber(frag *program.InputFragment) bool {
 	var number [4]byte
 	binary.LittleEndian.PutUint32(number[:], uint32(s.end))
-	return s.hasNumbers() && bytes.Contains(part.Bytes(part.Start), number[:])
+	return s.hasNumbers() && bytes.Contains(frag.Bytes(frag.Start), number[:])
 }
 
-// mayMeasureFromGOT reports whether a part holds the distance from the GOT to the address, as code of the large model would.
-func (s *textEndSearch) mayMeasureFromGOT(part *program.Part) bool {
+// mayMeasureFromGOT reports whether a fragment holds the distance from the GOT to the address, as code of the large model would.
+func (s *textEndSearch) mayMeasureFromGOT(frag *program.InputFragment) bool {
 	got := s.File.DynamicEntry(elf.DT_PLTGOT)
-	if got == nil || !s.Unrelocated || !s.PositionIndependent() {
+	if got == nil || !s.NoRelocs || !s.PositionIndependent() {
 		return false
 	}
 	var distance [8]byte
 	binary.LittleEndian.PutUint64(distance[:], uint64(s.end)-got.Value)
-	return bytes.Contains(part.Bytes(part.Start), distance[:])
+	return bytes.Contains(frag.Bytes(frag.Start), distance[:])
 }
 
-// numbersIn yields the operands of a part that may be addresses, each with its value as the end.
-func (s *textEndSearch) numbersIn(part *program.Part) func(yield func(textEndUse) bool) {
+// numbersIn yields the operands of a fragment that may be addresses, each with its value as the end.
+func (s *textEndSearch) numbersIn(frag *program.InputFragment) func(yield func(textEndUse) bool) {
 	return func(yield func(textEndUse) bool) {
 		var inst isa.Inst
-		for at := part.Start; at < part.End; at += addr.In(inst.Len) {
-			s.Arch.Decode(part.Bytes(at), at, &inst)
+		for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+			s.Arch.Decode(frag.Bytes(at), at, &inst)
 			offset, size := inst.ImmOffset, inst.ImmSize
 			if inst.TakesAddress {
 				offset, size = inst.DispOffset, inst.DispSize
 			}
 			field, place := [...]isa.Field{4: isa.Abs32S, 8: isa.Abs64}[size], at+addr.In(offset)
-			if field != isa.NoField && !yield(textEndUse{place, addr.In(field.Get(part.Bytes(place))), field}) {
+			if field != isa.NoField && !yield(textEndUse{place, addr.In(field.Get(frag.Bytes(place))), field}) {
 				return
 			}
 		}
 	}
 }
 
-// peersIn returns the addresses that a part takes, or loads from the GOT.
-func (s *textEndSearch) peersIn(part *program.Part) (peers []addr.In) {
-	for _, ref := range part.Refs {
+// peersIn returns the addresses that a fragment takes, or loads from the GOT.
+func (s *textEndSearch) peersIn(frag *program.InputFragment) (peers []addr.In) {
+	for _, ref := range frag.Refs {
 		if value, has := s.words[ref.Target]; has && ref.Use == program.Accesses {
 			peers = append(peers, value)
 		} else if ref.Use == program.TakesAddress && ref.Field != isa.Page {
 			peers = append(peers, ref.Target)
 		}
 	}
-	for _, r := range input.RelocsIn(s.Relocs(part.Section), part.Range) {
+	for _, r := range input.RelocsIn(s.Relocs(frag.Section), frag.Range) {
 		if symbol := &s.File.Symbols.All[r.Symbol()]; symbol.IsDefined() && s.Arch.Reloc(r.Type()).Class == isa.GOTSlot {
 			peers = append(peers, symbol.Value)
 		}
 	}
 	if s.hasNumbers() {
-		for number := range s.numbersIn(part) {
+		for number := range s.numbersIn(frag) {
 			peers = append(peers, number.end)
 		}
 	}
@@ -371,8 +371,8 @@ func (s *textEndSearch) checkRelocs() {
 			if !isTextEnd(s.File, s.symbols, r) {
 				continue
 			}
-			if part := s.PartAt(r.At); part != nil {
-				s.users[part] = true
+			if frag := s.FragmentAt(r.At); frag != nil {
+				s.users[frag] = true
 			}
 			if s.Arch.Reloc(r.Type()).Class == isa.Direct && !found[r.At] && s.words[r.At] != s.end {
 				s.obstacle = reasonMaybeTextEnd

@@ -71,13 +71,13 @@ func relocatesCode(f *input.File, relocs []input.Reloc) bool {
 // listsFunctions reports whether a section holds the addresses of more functions than it could by chance.
 func listsFunctions(in *table.Input, s *input.Section) bool {
 	const largestEntry = 32
-	if s.Type != elf.SHT_PROGBITS && s.Type != elf.SHT_NOTE || s.Size() > largestEntry*uint64(len(in.Parts)) {
+	if s.Type != elf.SHT_PROGBITS && s.Type != elf.SHT_NOTE || s.Size() > largestEntry*uint64(len(in.Fragments)) {
 		return false
 	}
 	named := map[addr.In]bool{}
 	for rest := s.Data; len(rest) >= 8; rest = rest[1:] {
 		word := addr.In(binary.LittleEndian.Uint64(rest))
-		if part := in.PartAt(word); part != nil && part.Start == word {
+		if frag := in.FragmentAt(word); frag != nil && frag.Start == word {
 			named[word] = true
 		}
 	}

@@ -26,9 +26,9 @@ type instruction struct {
 // decoder turns code into text.
 type decoder struct {
 	*symbols
-	arch   isa.Arch
-	stubs  map[addr.In]string
-	relocs []input.Reloc
+	arch       isa.Arch
+	pltEntries map[addr.In]string
+	relocs     []input.Reloc
 }
 
 // pendingRelocs returns the relocations of a section that no linker has applied yet.
@@ -40,7 +40,7 @@ func (d decoder) pendingRelocs(s *input.Section) ([]input.Reloc, error) {
 }
 
 func (d decoder) target(s *input.Section, a addr.In) location {
-	if name := d.stubs[a]; name != "" {
+	if name := d.pltEntries[a]; name != "" {
 		return location{Name: name + "@plt", Address: address(a)}
 	}
 	return d.locate(s, a)

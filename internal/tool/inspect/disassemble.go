@@ -104,8 +104,8 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	aliases, candidates := attach.Aliases(p), make([]candidate, len(p.Functions))
 	for i, fn := range p.Functions {
 		candidates[i].location = location{Name: fn.Name(), Address: address(fn.Entry())}
-		for _, part := range fn.Parts {
-			candidates[i].names = append(append(candidates[i].names, part.Name), aliases[part]...)
+		for _, frag := range fn.Fragments {
+			candidates[i].names = append(append(candidates[i].names, frag.Name), aliases[frag]...)
 		}
 	}
 	i, err := lookUp(candidates, name)
@@ -113,7 +113,7 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 		return nil, err
 	}
 	fn := p.Functions[i]
-	d.stubs = p.Stubs
+	d.pltEntries = p.PLT
 	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}}
 	var heat program.Heat
 	if read != nil {
@@ -137,8 +137,8 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	}
 	if fn.Treatment != program.Free {
 		var all []instruction
-		for _, part := range fn.Parts {
-			all = append(all, d.decode(part.Section, part.Range)...)
+		for _, frag := range fn.Fragments {
+			all = append(all, d.decode(frag.Section, frag.Range)...)
 		}
 		v.Blocks = cutBlocks(all)
 		return document{v}, nil
@@ -163,8 +163,8 @@ func (d decoder) blocksOf(fn *program.Graph, counted bool) []shownBlock {
 	for id := range fn.Blocks {
 		b, shown := &fn.Blocks[id], &blocks[id]
 		*shown = shownBlock{d.locate(nil, b.Start), optional(b.Count, counted), []instruction{}, []shownEdge{}}
-		if part := fn.Parts[b.Part]; !b.Added {
-			shown.Instructions = d.decode(part.Section, addr.Range{Start: b.Start, End: min(b.End(), part.End)})
+		if frag := fn.Fragments[b.Fragment]; !b.Added {
+			shown.Instructions = d.decode(frag.Section, addr.Range{Start: b.Start, End: min(b.End(), frag.End)})
 		}
 		switch {
 		case b.Exit == program.Branch:

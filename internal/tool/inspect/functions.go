@@ -54,8 +54,8 @@ func Functions(pool parallel.Pool, f *input.File) (Report, error) {
 	}
 	for _, fn := range loaded.Program.Functions {
 		e := functionEntry{location{Name: fn.Name(), Address: address(fn.Entry())}, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}
-		for _, part := range fn.Parts[1:] {
-			e.Parts = append(e.Parts, location{Name: part.Name, Address: address(part.Start)})
+		for _, frag := range fn.Fragments[1:] {
+			e.Parts = append(e.Parts, location{Name: frag.Name, Address: address(frag.Start)})
 		}
 		view.Functions = append(view.Functions, e)
 	}

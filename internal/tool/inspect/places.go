@@ -46,8 +46,8 @@ func newNamer(p *program.Program) *namer {
 }
 
 func (n *namer) place(a addr.In) place {
-	if part := n.program.PartAt(a); part != nil {
-		return place{a, part.Name, uint64(a - part.Start), true}
+	if frag := n.program.FragmentAt(a); frag != nil {
+		return place{a, frag.Name, uint64(a - frag.Start), true}
 	}
 	if rank := n.index.Rank(a); rank >= 0 {
 		if s := n.objects[n.index.Item(rank)]; uint64(a-s.Value) < s.Size {

@@ -64,11 +64,11 @@ func (c *counter) inInput(p *program.Program, f *program.Graph) (e Executed) {
 func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
 	c.placed = append(c.placed[:0], make([]bool, len(f.Blocks))...)
 	placed := c.placed
-	for _, piece := range f.Layout {
-		for i, id := range piece {
+	for _, outFrag := range f.Layout {
+		for i, id := range outFrag {
 			b, next := &f.Blocks[id], program.Outside
-			if i+1 < len(piece) {
-				next = piece[i+1]
+			if i+1 < len(outFrag) {
+				next = outFrag[i+1]
 			}
 			placed[id] = true
 			e.addBody(p, f, b, &c.inst)
@@ -103,7 +103,7 @@ func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Bloc
 		return
 	}
 	for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-		if p.Arch.Decode(f.Parts[b.Part].Bytes(at), at, inst); inst.Flow == isa.Invalid {
+		if p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, inst); inst.Flow == isa.Invalid {
 			return
 		}
 		e.Instructions += b.Count
@@ -115,7 +115,7 @@ func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Bloc
 			e.IndirectCalls += b.Count
 		case isa.Call:
 			e.Calls += b.Count
-			if _, toStub := p.Stubs[inst.Target]; !toStub {
+			if _, toPLT := p.PLT[inst.Target]; !toPLT {
 				break
 			}
 			// A call to a PLT entry is replaced only by one through the GOT.

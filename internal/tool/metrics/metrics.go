@@ -66,9 +66,9 @@ func Before(pool parallel.Pool, p *program.Program, counts *program.Counts) (Pre
 // After predicts for the layout of a plan. A function that keeps its old shape keeps its figures.
 func (before Prediction) After(pool parallel.Pool, plan *program.Plan) (Prediction, error) {
 	graphs := make([]*program.Graph, len(plan.Functions))
-	for _, piece := range plan.Pieces {
-		if piece.Graph != nil {
-			graphs[piece.Graph.Index] = piece.Graph
+	for _, outFrag := range plan.OutputFragments {
+		if outFrag.Graph != nil {
+			graphs[outFrag.Graph.Index] = outFrag.Graph
 		}
 	}
 	return predict(pool, plan.Program, slices.Clone(before), func(f *program.Function) *program.Graph { return graphs[f.Index] }, (*counter).inLayout)
@@ -114,7 +114,7 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 		result.add(one.Executed)
 		if !one.Weighted {
 			start := m.Entry(one.Entry())
-			touch(start, start+addr.Out(one.Parts[0].Size())-1)
+			touch(start, start+addr.Out(one.Fragments[0].Size())-1)
 		}
 		for _, r := range one.Hot {
 			touch(m.Exact(r.Start), lastByte(m, r.Range))

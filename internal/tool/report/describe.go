@@ -18,7 +18,7 @@ func (l Layouts) Describe(pool parallel.Pool, p *program.Program, moves program.
 	hotBefore, hot := hotSpots(l.Before, unmoved), hotSpots(l.After, m)
 	split := map[addr.In]bool{}
 	for i := range m.Fragments {
-		if f := &m.Fragments[i]; f.Piece > 0 {
+		if f := &m.Fragments[i]; f.Index > 0 {
 			split[f.Owner] = true
 		}
 	}

@@ -46,7 +46,7 @@ func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 		for _, b := range f.Hot {
 			add(f.Index, b.Range, float64(b.Count))
 		}
-		if entry := f.Parts[0]; !f.Weighted {
+		if entry := f.Fragments[0]; !f.Weighted {
 			add(f.Index, entry.Range, float64(max(f.Bytes, 1))/float64(entry.Size()))
 		}
 	}
@@ -86,10 +86,10 @@ func linesByFunction(spots []spot, functions int) []uint64 {
 
 // codeRanges returns where the input has code, and where the output has code that is meant to run.
 func codeRanges(p *program.Program, moves program.Moves, m *addrmap.Map) (before, after []addr.OutRange) {
-	for _, part := range p.Parts {
-		r := addr.OutRange{Start: part.Start.Unmoved(), End: part.End.Unmoved()}
+	for _, frag := range p.Fragments {
+		r := addr.OutRange{Start: frag.Start.Unmoved(), End: frag.End.Unmoved()}
 		before = append(before, r)
-		if !moves.Has(part.Func) {
+		if !moves.Has(frag.Func) {
 			after = append(after, r)
 		}
 	}

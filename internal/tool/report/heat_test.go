@@ -14,7 +14,7 @@ func out(start, end addr.Out) addr.OutRange { return addr.OutRange{Start: start,
 
 func TestHotSpotsFollowTheMap(t *testing.T) {
 	// The hot block moves down into the old code, and its jump grows. The cold one does not count.
-	f := &program.Function{Parts: []*program.Part{{}}}
+	f := &program.Function{Fragments: []*program.InputFragment{{}}}
 	ran := metrics.Prediction{{Function: f, Weighted: true, Hot: []metrics.HotBlock{{Range: addr.Range{Start: 0x2000, End: 0x2012}, Count: 7}}}}
 	fragment := addrmap.Fragment{OutRange: out(0x1000, 0x101d), Owner: 0x2000}
 	fragment.SetSpans([]addrmap.Span{

@@ -12,7 +12,7 @@ import (
 
 // patchReferences changes each field by as much as the symbol of its
 // relocation moved. The relocation itself stays right, as its addend does.
-func (a *annex) patchReferences(out *table.Output) error {
+func (a *bssExtension) patchReferences(out *table.Output) error {
 	symbols := &a.file.Symbols
 	shifts := make([]int64, len(symbols.All))
 	for i := range symbols.All {

@@ -8,37 +8,39 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// gate counts the entries of a function that is not free, and stays as it is.
+// thunk counts the entries of a function that is not free, and stays as it is.
 // What led to it now leads to a probe elsewhere, which jumps on to it.
-func (pl *placer) gate(f *program.Function) probed {
-	entry := f.Parts[0]
-	kind := program.GateForCalls
+func (pl *placer) thunk(f *program.Function) probed {
+	entry := f.Fragments[0]
+	kind := program.ThunkForCalls
 	if pl.mayHaveAnotherAddress(f) {
-		kind = program.GateForAll
-	} else if entry.Ways&(program.ByCall|program.ByJump) == 0 {
+		kind = program.ThunkForAll
+	} else if entry.RefKinds&(program.ByCall|program.ByJump) == 0 {
 		return probed{}
 	}
 	if entry.Unexplained || entry.NoProbes || pl.p.Far != program.Near {
 		return probed{}
 	}
-	gate := &program.Graph{Function: &program.Function{Parts: f.Parts[:1], Index: f.Index}, Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
+	thunk := &program.Graph{Function: &program.Function{Fragments: f.Fragments[:1], Index: f.Index}, Layout: [][]program.BlockID{{0}}, Blocks: []program.Block{
 		{Start: entry.Start, Exit: program.Goto, Next: program.Edge{Target: entry.Start, To: program.Outside}, Added: true},
 	}}
 	var first isa.Inst
 	if pl.p.Arch.Decode(entry.Bytes(entry.Start), entry.Start, &first); first.Flow == isa.LandingMark {
-		gate.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: pl.p.Arch.PlainMark(entry.Bytes(entry.Start))}})
+		thunk.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: pl.p.Arch.PlainMark(entry.Bytes(entry.Start))}})
 	}
-	gate.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
+	thunk.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)
 	pl.Edges = append(pl.Edges, counters.Edge{To: 1, Target: entry.Start}, counters.Edge{From: 1, How: counters.Counted})
-	return probed{f: gate.Function, unassembled: gate, gate: kind, graph: pl.encode(), counters: 1, pieces: 1}
+	return probed{f: thunk.Function, unassembled: thunk, thunk: kind, graph: pl.encode(), counters: 1, outFrags: 1}
 }
 
 // mayHaveAnotherAddress reports whether nothing is found by its distance from the function's address.
 func (pl *placer) mayHaveAnotherAddress(f *program.Function) bool {
-	entry := f.Parts[0]
+	entry := f.Fragments[0]
 	namesItself := func(r program.Ref) bool { return !r.Use.Transfers() && entry.Room().Contains(r.Target) }
-	isNamed := func(l program.Label) bool { return l.Ways&^(program.ByOwnJump|program.ByTable|program.ByUnwinder) != 0 }
-	return f.Treatment == program.Rigid && !entry.HasData && !entry.Glued && (entry.Index == 0 || !pl.p.Parts[entry.Index-1].Glued) &&
+	isNamed := func(l program.Label) bool {
+		return l.RefKinds&^(program.ByOwnJump|program.ByTable|program.ByUnwinder) != 0
+	}
+	return f.Treatment == program.Rigid && !entry.HasData && !entry.Glued && (entry.Index == 0 || !pl.p.Fragments[entry.Index-1].Glued) &&
 		!slices.ContainsFunc(entry.Refs, namesItself) && !slices.ContainsFunc(entry.Labels, isNamed)
 }

@@ -28,8 +28,8 @@ func (p *pair) sectionShift(s *input.Section) int64 {
 	return 0
 }
 
-// annexShifts returns a function that says how far a symbol of the original's data has moved, if it may.
-func (p *pair) annexShifts() func(input.SymbolIndex) int64 {
+// extensionShifts returns a function that says how far a symbol of the original's data has moved, if it may.
+func (p *pair) extensionShifts() func(input.SymbolIndex) int64 {
 	brk, symbols := p.old.Section(".brk"), &p.old.Symbols
 	if brk == nil || p.sectionShift(brk) == 0 {
 		return func(input.SymbolIndex) int64 { return 0 }
@@ -53,8 +53,8 @@ func (p *pair) annexShifts() func(input.SymbolIndex) int64 {
 	}
 }
 
-// followAnnex replaces p.old by that copy, if one is needed. release frees it.
-func (p *pair) followAnnex() (release func(), err error) {
+// followBSSExtension replaces p.old by that copy, if one is needed. release frees it.
+func (p *pair) followBSSExtension() (release func(), err error) {
 	brk := p.old.Section(".brk")
 	if !p.kernel || brk == nil || p.sectionShift(brk) == 0 {
 		return func() {}, nil
@@ -134,7 +134,7 @@ func (p *pair) shiftField(draft *input.File, at addr.In, field isa.Field, shift 
 }
 
 func (p *pair) shiftReferences(draft *input.File) error {
-	shiftOf := p.annexShifts()
+	shiftOf := p.extensionShifts()
 	for _, s := range p.old.LoadedSections() {
 		relocs, err := p.old.StaticRelocs(s)
 		if err != nil {

@@ -16,29 +16,29 @@ import (
 
 // visitNarrow takes note of the fields of the instruction at hand.
 func (s *scanner) visitNarrow(use program.Use) {
-	inst, code := &s.inst, s.part.Bytes(s.at)
+	inst, code := &s.inst, s.frag.Bytes(s.at)
 	r, kind := s.takeOwnReloc()
 	if r != nil && kind.Field >= isa.Page && (s.addRelaxed(r, kind) || s.addHalf(r, kind)) {
 		return
 	}
-	isPage := inst.Field == isa.Page || inst.TakesAddress && r != nil && kind.Field != isa.PackedShort && kind.Field != isa.Piece &&
+	isPage := inst.Field == isa.Page || inst.TakesAddress && r != nil && kind.Field != isa.PackedShort && kind.Field != isa.LowBits &&
 		s.narrow.IsPage(inst.Target)
 	switch {
 	case isPage:
 		s.addRef(s.at, inst.Target, isa.Page, program.Locates, r)
 		s.found.hasPages = s.found.hasPages || r == nil
 	case inst.Field == isa.NoField:
-	case use == program.Jumps && s.part.Contains(inst.Target):
+	case use == program.Jumps && s.frag.Contains(inst.Target):
 		s.targets = append(s.targets, inst.Target)
 	case use.Transfers():
 		s.addRef(s.at, inst.Target, inst.Field, use, r)
 		s.noteVeneer(r, kind)
-	case use == program.TakesAddress && r == nil && s.addDispatch():
+	case use == program.TakesAddress && r == nil && s.addCompactTable():
 	default:
 		s.addRef(s.at, inst.Target, inst.Field, use, r)
 		s.found.hasPages = s.found.hasPages || r == nil && s.narrow.IsPage(inst.Target)
 		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil && !s.narrow.NamesSigner(code) {
-			s.part.Restrict(program.Rigid, reasonShortOperand)
+			s.frag.Restrict(program.Rigid, reasonShortOperand)
 		}
 	}
 }
@@ -56,15 +56,15 @@ func (s *scanner) takeOwnReloc() (own *input.Reloc, ownKind isa.RelocKind) {
 	return own, ownKind
 }
 
-// addRelaxed records a page and a piece that the linker made into a nop and a short distance, and reports whether these are such.
+// addRelaxed records a page and a fragment that the linker made into a nop and a short distance, and reports whether these are such.
 func (s *scanner) addRelaxed(r *input.Reloc, kind isa.RelocKind) bool {
 	size := addr.In(s.inst.Len)
-	if kind.Field != isa.Piece || !s.inst.TakesAddress || s.at < s.part.Start+size {
+	if kind.Field != isa.LowBits || !s.inst.TakesAddress || s.at < s.frag.Start+size {
 		return false
 	}
 	pair := addr.Range{Start: s.at - size, End: s.at + size}
 	var first isa.Inst
-	if s.p.Arch.Decode(s.part.Bytes(pair.Start), pair.Start, &first); first.Flow != isa.Nop {
+	if s.p.Arch.Decode(s.frag.Bytes(pair.Start), pair.Start, &first); first.Flow != isa.Nop {
 		return false
 	}
 	s.found.relaxed = append(s.found.relaxed, pair)
@@ -72,18 +72,18 @@ func (s *scanner) addRelaxed(r *input.Reloc, kind isa.RelocKind) bool {
 	return true
 }
 
-// addHalf records a page or a piece of an address, and reports whether the instruction holds that of its relocation.
+// addHalf records a page or a fragment of an address, and reports whether the instruction holds that of its relocation.
 func (s *scanner) addHalf(r *input.Reloc, kind isa.RelocKind) bool {
-	symbols, code := &s.p.File.Symbols, s.part.Bytes(s.at)
+	symbols, code := &s.p.File.Symbols, s.frag.Bytes(s.at)
 	symbol := &symbols.All[r.Symbol()]
 	target := symbol.Value + addr.In(r.Addend)
 	holds := symbol.IsDefined() && !symbol.IsIndirect() && isa.Holds(s.p.Arch, kind.Field, code, s.at, target)
 	if kind.Class == isa.GOTSlot && kind.Field == isa.Page {
 		// A linker relaxes a load from the GOT only if it directly follows its page.
-		holds = holds && isa.Holds(s.p.Arch, isa.Piece, code[s.inst.Len:], s.at+addr.In(s.inst.Len), target)
+		holds = holds && isa.Holds(s.p.Arch, isa.LowBits, code[s.inst.Len:], s.at+addr.In(s.inst.Len), target)
 	}
 	switch {
-	case holds && kind.Field == isa.AccessPiece:
+	case holds && kind.Field == isa.AccessLowBits:
 		s.addRef(s.at, target, kind.Field, program.Accesses, r)
 	case holds:
 		s.addRef(s.at, target, kind.Field, program.TakesAddress, r)
@@ -95,8 +95,8 @@ func (s *scanner) addHalf(r *input.Reloc, kind isa.RelocKind) bool {
 
 // noteVeneer looks for a call that the linker led through code of its own, which has no relocations.
 func (s *scanner) noteVeneer(r *input.Reloc, kind isa.RelocKind) {
-	veneer := s.p.PartAt(s.inst.Target)
-	if r == nil || kind.Field != isa.Packed || veneer == nil || veneer == s.part {
+	veneer := s.p.FragmentAt(s.inst.Target)
+	if r == nil || kind.Field != isa.Packed || veneer == nil || veneer == s.frag {
 		return
 	}
 	if target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend); target != s.inst.Target {
@@ -105,14 +105,14 @@ func (s *scanner) noteVeneer(r *input.Reloc, kind isa.RelocKind) {
 }
 
 // isIdleVeneer tells what GNU ld leaves among its veneers: padding, and jumps with at most one instruction before, that nothing leads to.
-func (l *Lifter) isIdleVeneer(part *program.Part) bool {
-	if l.narrow == nil || !part.Unexplained || part.Ways != 0 || len(part.Labels) > 0 || part.Index > 0 && l.p.Parts[part.Index-1].Falls {
+func (l *Lifter) isIdleVeneer(frag *program.InputFragment) bool {
+	if l.narrow == nil || !frag.Unexplained || frag.RefKinds != 0 || len(frag.Labels) > 0 || frag.Index > 0 && l.p.Fragments[frag.Index-1].Falls {
 		return false
 	}
 	var inst isa.Inst
-	for at := part.Start; at < part.End; at += addr.In(inst.Len) {
+	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
 		displaced := inst.Flow == isa.Plain
-		l.p.Arch.Decode(part.Bytes(at), at, &inst)
+		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
 		if inst.Flow != isa.Jump && (displaced || inst.Field != isa.NoField || inst.Flow != isa.Plain && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint) {
 			return false
 		}
@@ -120,40 +120,40 @@ func (l *Lifter) isIdleVeneer(part *program.Part) bool {
 	return inst.Flow != isa.Plain
 }
 
-// addDispatch records the dispatch that the instruction at hand takes the label of, if there is one.
-func (s *scanner) addDispatch() bool {
-	for _, start := range [...]addr.In{s.at, max(s.part.Start, s.at-addr.In(s.inst.Len))} {
-		if d, is := s.narrow.ReadDispatch(s.part.Bytes(start), start); is && d.Base == s.inst.Target && s.part.Start <= d.Base && d.Base <= s.part.Limit {
-			s.found.dispatches = append(s.found.dispatches, d)
+// addCompactTable records the dispatch that the instruction at hand takes the label of, if there is one.
+func (s *scanner) addCompactTable() bool {
+	for _, start := range [...]addr.In{s.at, max(s.frag.Start, s.at-addr.In(s.inst.Len))} {
+		if d, is := s.narrow.ReadCompactJumpTable(s.frag.Bytes(start), start); is && d.Base == s.inst.Target && s.frag.Start <= d.Base && d.Base <= s.frag.Limit {
+			s.found.compactTables = append(s.found.compactTables, d)
 			return true
 		}
 	}
 	return false
 }
 
-// finishNarrow acts on what can only be seen in the whole part.
+// finishNarrow acts on what can only be seen in the whole fragment.
 func (s *scanner) finishNarrow() {
-	part := s.part
+	frag := s.frag
 	s.keepSigners()
 	slices.Sort(s.targets)
-	if len(s.found.dispatches) > 0 && slices.ContainsFunc(s.targets, s.found.isInsideDispatch) {
-		part.Restrict(program.Rigid, reasonTable)
+	if len(s.found.compactTables) > 0 && slices.ContainsFunc(s.targets, s.found.isInsideCompactJump) {
+		frag.Restrict(program.Rigid, reasonTable)
 	}
 	for _, pair := range s.found.relaxed {
 		if _, entered := slices.BinarySearch(s.targets, pair.End-addr.In(pair.Size()/2)); entered {
-			part.Restrict(program.Pinned, reasonAtom)
-			part.Frozen = true
+			frag.Restrict(program.Pinned, reasonBundle)
+			frag.Frozen = true
 		}
 	}
 	if !s.found.hasPages {
 		return
 	}
-	relocs := s.p.Relocs(part.Section)
-	s.narrow.Completions(part.Bytes(part.Start), part.Start, s.mayChange, func(c isa.Completion) {
+	relocs := s.p.Relocs(frag.Section)
+	s.narrow.Completions(frag.Bytes(frag.Start), frag.Start, s.mayChange, func(c isa.Completion) {
 		switch {
 		case len(input.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
-		case c.Possible || !s.isInstruction(part, c.Place):
-			if s.p.PartAt(c.Target) != nil || s.isFixedData(c.Target) {
+		case c.Possible || !s.isInstruction(frag, c.Place):
+			if s.p.FragmentAt(c.Target) != nil || s.isFixedData(c.Target) {
 				s.found.notes = append(s.found.notes, note{target: c.Target, why: reasonPossible})
 			}
 		case c.Reads:
@@ -175,11 +175,11 @@ func (s *scanner) mayChange(r addr.Range) bool {
 
 // keepPossible keeps a place valid that code may name in a way that cannot be rewritten.
 func (l *Lifter) keepPossible(target addr.In) {
-	part := l.p.PartAt(target)
-	if part == nil {
-		l.Guess(target)
+	frag := l.p.FragmentAt(target)
+	if frag == nil {
+		l.AddPossiblePointer(target)
 		return
 	}
-	part.KeepsBody, part.KeepsAddress = true, part.KeepsAddress || target == part.Start
-	l.guessEntry(target)
+	frag.KeepsBody, frag.KeepsAddress = true, frag.KeepsAddress || target == frag.Start
+	l.addPossibleEntry(target)
 }

@@ -24,7 +24,7 @@ func numbersOf(inst *isa.Inst) [2]operand {
 }
 
 // hasNumber reports whether the instruction at hand may hold an address that no relocation shows.
-func (s *scanner) hasNumber() bool { return s.p.Unrelocated && s.inst.ImmSize|s.inst.DispSize >= 4 }
+func (s *scanner) hasNumber() bool { return s.p.NoRelocs && s.inst.ImmSize|s.inst.DispSize >= 4 }
 
 // noteNumbers notes the operands of the instruction at hand that may name code.
 func (s *scanner) noteNumbers() {
@@ -33,15 +33,15 @@ func (s *scanner) noteNumbers() {
 		if field == isa.NoField {
 			continue
 		}
-		number := addr.In(field.Get(s.part.Bytes(s.at)[operand.offset:]))
+		number := addr.In(field.Get(s.frag.Bytes(s.at)[operand.offset:]))
 		switch isImmediate := i == 0; {
 		case s.p.PositionIndependent():
 			// The large code model measures from the GOT.
-			if field == isa.Abs64 && s.p.PartAt(s.got+number) != nil {
-				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonGuessed, place: s.at})
+			if field == isa.Abs64 && s.p.FragmentAt(s.got+number) != nil {
+				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonPossiblePointer, place: s.at})
 			}
-		case s.p.PartAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) || isImmediate && s.p.KeepsAllOldCopies() && s.p.PartAt(number-1) != nil || s.p.KeepsAllOldCopies() && s.isFixedData(number):
-			s.found.notes = append(s.found.notes, note{target: number, why: reasonGuessed, place: s.at})
+		case s.p.FragmentAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) || isImmediate && s.p.KeepsAllOldCopies() && s.p.FragmentAt(number-1) != nil || s.p.KeepsAllOldCopies() && s.isFixedData(number):
+			s.found.notes = append(s.found.notes, note{target: number, why: reasonPossiblePointer, place: s.at})
 		}
 	}
 }
@@ -52,33 +52,33 @@ func (s *scanner) isFixedData(a addr.In) bool {
 	return section != nil && (section.Type != elf.SHT_PROGBITS && section.Flags&elf.SHF_WRITE == 0 || section.Name == ".eh_frame" || section.Name == ".eh_frame_hdr" || section.Name == ".interp")
 }
 
-// Guess records a number that may be the address of code. Where the old copy
+// AddPossiblePointer records a number that may be the address of code. Where the old copy
 // stays, any use of it still works, but for comparing it with where the code runs.
-func (l *Lifter) Guess(target addr.In) {
-	part := l.p.PartAt(target)
+func (l *Lifter) AddPossiblePointer(target addr.In) {
+	frag := l.p.FragmentAt(target)
 	switch {
-	case part == nil:
+	case frag == nil:
 		if s := l.p.File.SectionAt(target); s != nil && !s.IsCode() {
 			l.p.NameData(target)
 		}
-	case l.isDisposable(part): // the number is older than the copy
-	case target == part.Start && !l.p.MayKeepOldCopies:
-		part.Ways |= program.ByExport // which keeps it a function of its own
-	case target == part.Start:
-		part.KeepsAddress = true
-	case !l.isInstruction(part, target):
-	case !l.p.MayKeepOldCopies || !l.facts[part.Index].jumpsIndirect:
-		part.Restrict(program.Pinned, reasonGuessed)
+	case l.isDisposable(frag): // the number is older than the copy
+	case target == frag.Start && !l.p.MayKeepOldCopies:
+		frag.RefKinds |= program.ByExport // which keeps it a function of its own
+	case target == frag.Start:
+		frag.KeepsAddress = true
+	case !l.isInstruction(frag, target):
+	case !l.p.MayKeepOldCopies || !l.facts[frag.Index].jumpsIndirect:
+		frag.Restrict(program.Pinned, reasonPossiblePointer)
 	default:
-		l.facts[part.Index].labelGuessed = true
-		l.guessEntry(target)
+		l.facts[frag.Index].labelMayBeNamed = true
+		l.addPossibleEntry(target)
 	}
 }
 
-// guessEntry records that control may arrive in the old copy at target.
-func (l *Lifter) guessEntry(target addr.In) {
-	if part := l.p.PartAt(target); part != nil && target != part.Start && l.isInstruction(part, target) {
-		part.FirstTarget = min(part.FirstTarget, target)
+// addPossibleEntry records that control may arrive in the old copy at target.
+func (l *Lifter) addPossibleEntry(target addr.In) {
+	if frag := l.p.FragmentAt(target); frag != nil && target != frag.Start && l.isInstruction(frag, target) {
+		frag.FirstTarget = min(frag.FirstTarget, target)
 	}
 }
 
@@ -87,11 +87,11 @@ func (l *Lifter) guessEntry(target addr.In) {
 func (l *Lifter) ship() {
 	// Such a fixed address shows in no one operand.
 	builtInPieces := l.narrow != nil && !l.p.PositionIndependent()
-	for _, part := range l.p.Parts {
-		part.KeepsAddress = part.KeepsAddress || builtInPieces && part.IsHeld() && !l.isDisposable(part)
-		part.KeepsBody = part.KeepsBody || !l.isDisposable(part)
-		if part.Treatment == program.Rigid {
-			part.Treatment = program.Pinned
+	for _, frag := range l.p.Fragments {
+		frag.KeepsAddress = frag.KeepsAddress || builtInPieces && frag.IsHeld() && !l.isDisposable(frag)
+		frag.KeepsBody = frag.KeepsBody || !l.isDisposable(frag)
+		if frag.Treatment == program.Rigid {
+			frag.Treatment = program.Pinned
 		}
 	}
 	l.keepCopiedCases()

@@ -14,19 +14,19 @@ import (
 
 // mover is a function that is to move, in a file that may have no room for it.
 type mover struct {
-	f     *program.Function
-	move  *program.Move // in the plan
-	units []*unit
-	worth uint64
+	f         *program.Function
+	move      *program.Move // in the plan
+	fragments []*codeFragment
+	worth     uint64
 	// growth is about how much more room its code takes than it leaves.
 	growth int64
 	// lacks is what there was too little of, if it lost its new shape or place.
 	lacks *table.Limit
 }
 
-// Fit returns a plan in which the functions of the least worth are left as they were, so that the
+// TrimToBudget returns a plan in which the functions of the least worth are left as they were, so that the
 // rest fit in the code's space and in each table, and a warning for each thing that was short.
-func Fit(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limited []table.Limited) (*program.Plan, []string, error) {
+func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limited []table.Limited) (*program.Plan, []string, error) {
 	if wanted.MayGrow {
 		return wanted, nil, nil
 	}
@@ -34,8 +34,8 @@ func Fit(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limited []tab
 	if err := asm.assembleAll(pool, p); err != nil {
 		return nil, nil, err
 	}
-	units := newUnits(p, asm)
-	movers := newMovers(p, units)
+	fragments := newCodeFragments(p, asm)
+	movers := newMovers(p, fragments)
 	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
 	codeRoom := &table.Limit{What: "room for code",
 		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"}
@@ -53,11 +53,11 @@ func Fit(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limited []tab
 				return nil, nil, err
 			}
 		}
-		units, settled = leaveUntilPlaced(p, units, movers, codeRoom)
+		fragments, settled = leaveUntilPlaced(p, fragments, movers, codeRoom)
 	}
-	p.Pieces = p.Pieces[:0]
-	for _, u := range units {
-		p.Pieces = append(p.Pieces, u.Piece)
+	p.OutputFragments = p.OutputFragments[:0]
+	for _, u := range fragments {
+		p.OutputFragments = append(p.OutputFragments, u.OutputFragment)
 	}
 	return p, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
 }
@@ -97,22 +97,22 @@ func counted(n int, one, many string) string {
 }
 
 // newMovers returns the functions that move, the most worthy first.
-func newMovers(p *program.Plan, units []*unit) []*mover {
+func newMovers(p *program.Plan, fragments []*codeFragment) []*mover {
 	var movers []*mover
 	of := map[*program.Function]*mover{}
-	for _, u := range units {
-		f := u.Piece.Owner()
+	for _, u := range fragments {
+		f := u.OutputFragment.Owner()
 		if of[f] == nil {
 			of[f] = &mover{f: f, move: &p.Moves[f.Index]}
-			for i, part := range f.Parts {
+			for i, frag := range f.Fragments {
 				if i > 0 || !p.FixedEntries {
-					of[f].growth -= int64(part.Room().Size())
+					of[f].growth -= int64(frag.Room().Size())
 				}
 			}
 			movers = append(movers, of[f])
 		}
 		m := of[f]
-		m.units, m.worth = append(m.units, u), max(m.worth, u.Worth)
+		m.fragments, m.worth = append(m.fragments, u), max(m.worth, u.Worth)
 		if u.Func != nil && (u.Index > 0 || !p.FixedEntries) {
 			m.growth += int64(u.Size() + u.Align/2)
 		}
@@ -123,7 +123,7 @@ func newMovers(p *program.Plan, units []*unit) []*mover {
 
 func leaveOvergrown(movers []*mover, limit *table.Limit) {
 	for _, m := range movers {
-		if m.units[0].Size() > m.f.Parts[0].Room().Size() {
+		if m.fragments[0].Size() > m.f.Fragments[0].Room().Size() {
 			m.leave(limit)
 		}
 	}
@@ -134,7 +134,7 @@ func leaveCostly(pool parallel.Pool, p *program.Plan, movers []*mover, t table.L
 	err := parallel.EachWith(pool, len(movers), func(fragments *[]*addrmap.Fragment, i int) error {
 		if m := movers[i]; p.Moves.Has(m.f) {
 			*fragments = (*fragments)[:0]
-			for _, u := range m.units {
+			for _, u := range m.fragments {
 				*fragments = append(*fragments, &u.Fragment)
 			}
 			costs[i] = t.Cost(p.Program, m.f, *fragments)
@@ -152,51 +152,51 @@ func leaveCostly(pool parallel.Pool, p *program.Plan, movers []*mover, t table.L
 	return err
 }
 
-// leaveUntilPlaced tries to place all units, and returns those that it did. Each
+// leaveUntilPlaced tries to place all fragments, and returns those that it did. Each
 // failure gives up padding, then the new shape of functions whose growth makes
 // up for what was short, and at last the move of those that found no room.
 // settled is false if a function now moves in another shape than before.
-func leaveUntilPlaced(p *program.Plan, units []*unit, movers []*mover, limit *table.Limit) (placed []*unit, settled bool) {
+func leaveUntilPlaced(p *program.Plan, fragments []*codeFragment, movers []*mover, limit *table.Limit) (placed []*codeFragment, settled bool) {
 	moverOf := make(map[*program.Function]*mover, len(movers))
 	for _, m := range movers {
 		moverOf[m.f] = m
 	}
 	settled = true
 	for tight := false; ; tight = true {
-		units = slices.DeleteFunc(units, func(u *unit) bool { return u.code == nil || !p.Moves.Has(u.Piece.Owner()) })
-		rest := fill(p, units, nil)
+		fragments = slices.DeleteFunc(fragments, func(u *codeFragment) bool { return u.code == nil || !p.Moves.Has(u.OutputFragment.Owner()) })
+		rest := fill(p, fragments, nil)
 		if len(rest) == 0 {
-			return units, settled
+			return fragments, settled
 		}
-		short := map[program.Zone]int64{}
+		short := map[program.TextRegion]int64{}
 		for _, u := range rest {
-			short[u.Piece.Owner().Parts[0].Zone] += int64(u.lead() + u.Size() + u.Align)
+			short[u.OutputFragment.Owner().Fragments[0].TextRegion] += int64(u.lead() + u.Size() + u.Align)
 		}
 		if !tight {
-			for _, u := range units {
-				if short[u.Piece.Owner().Parts[0].Zone] > 0 {
+			for _, u := range fragments {
+				if short[u.OutputFragment.Owner().Fragments[0].TextRegion] > 0 {
 					u.Tight = true
 				}
 			}
 			continue
 		}
-		eased := map[program.Zone]bool{}
+		eased := map[program.TextRegion]bool{}
 		for _, m := range slices.Backward(movers) {
-			zone := m.f.Parts[0].Zone
-			if !p.Moves.Has(m.f) || m.growth <= 0 || short[zone] <= 0 {
+			region := m.f.Fragments[0].TextRegion
+			if !p.Moves.Has(m.f) || m.growth <= 0 || short[region] <= 0 {
 				continue
 			}
-			short[zone] -= m.growth
-			eased[zone] = true
+			short[region] -= m.growth
+			eased[region] = true
 			if m.mayMoveWhole(p) {
-				units = append(units, m.giveUpShape(p, limit)...)
+				fragments = append(fragments, m.giveUpShape(p, limit)...)
 				settled = false
 			} else {
 				m.leave(limit)
 			}
 		}
 		for _, u := range rest {
-			if f := u.Piece.Owner(); p.Moves.Has(f) && !eased[f.Parts[0].Zone] {
+			if f := u.OutputFragment.Owner(); p.Moves.Has(f) && !eased[f.Fragments[0].TextRegion] {
 				moverOf[f].leave(limit)
 			}
 		}
@@ -208,25 +208,27 @@ func (m *mover) leave(lacks *table.Limit) { m.move.Kind, m.lacks = program.Stays
 
 // mayMoveWhole reports whether a move is possible, and of use, without the new
 // shape. An instrumented function, which has dropped its blocks, moves only for its probes.
-func (m *mover) mayMoveWhole(p *program.Plan) bool { return !p.FixedEntries && m.units[0].Graph != nil }
+func (m *mover) mayMoveWhole(p *program.Plan) bool {
+	return !p.FixedEntries && m.fragments[0].Graph != nil
+}
 
 // giveUpShape lets a function keep its blocks as they were, and still take its
-// place in the order. It returns the units that it needs besides its first.
-func (m *mover) giveUpShape(p *program.Plan, lacks *table.Limit) []*unit {
-	f, first := m.f, m.units[0]
+// place in the order. It returns the fragments that it needs besides its first.
+func (m *mover) giveUpShape(p *program.Plan, lacks *table.Limit) []*codeFragment {
+	f, first := m.f, m.fragments[0]
 	m.move.Kind, m.growth, m.lacks = program.Whole, 0, lacks
-	for _, u := range m.units {
+	for _, u := range m.fragments {
 		u.code = nil
 	}
-	entry := f.Parts[:1]
+	entry := f.Fragments[:1]
 	if prefix := p.Prefix(f); prefix != nil {
-		entry = []*program.Part{prefix, f.Parts[0]}
+		entry = []*program.InputFragment{prefix, f.Fragments[0]}
 	}
-	*first = unit{Piece: program.Piece{Parts: entry, Align: first.Align}, code: wholeCode(entry)}
-	m.units = []*unit{first}
-	for i := 1; i < len(f.Parts); i++ {
-		part := f.Parts[i : i+1]
-		m.units = append(m.units, &unit{Piece: program.Piece{Parts: part, Align: 1}, code: wholeCode(part)})
+	*first = codeFragment{OutputFragment: program.OutputFragment{Fragments: entry, Align: first.Align}, code: wholeCode(entry)}
+	m.fragments = []*codeFragment{first}
+	for i := 1; i < len(f.Fragments); i++ {
+		frag := f.Fragments[i : i+1]
+		m.fragments = append(m.fragments, &codeFragment{OutputFragment: program.OutputFragment{Fragments: frag, Align: 1}, code: wholeCode(frag)})
 	}
-	return m.units[1:]
+	return m.fragments[1:]
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-// annex is room for data between .bss and the brk area, which moves up. The
+// bssExtension is room for data between .bss and the brk area, which moves up. The
 // kernel maps all below _end, reserves all below __end_of_kernel_reserve, and
-// clears only .bss and the brk, so the annex needs no code of its own. These
+// clears only .bss and the brk, so the bss extension needs no code of its own. These
 // symbols share their addresses with others, and only relocations tell the
 // references apart; annex_brk.go has what can be done without them.
 //
 // As a table it comes after all that put something into it.
-type annex struct {
+type bssExtension struct {
 	file *input.File
 	// brk is nil if the kernel's end is not laid out as expected.
 	brk *input.Section
@@ -33,22 +33,22 @@ type annex struct {
 }
 
 const (
-	annexPage  = 4096
-	annexAlign = 64
+	extensionPage  = 4096
+	extensionAlign = 64
 	// maxImageSize is the least KERNEL_IMAGE_SIZE, and kernelMap the address from which it counts.
 	maxImageSize         = 512 << 20
 	kernelMap    addr.In = 0xffffffff80000000
 )
 
-// openAnnex finds out what room the kernel has behind its .bss.
-func openAnnex(f *input.File) *annex {
-	a := &annex{file: f, relocated: f.Section(".text").Relocs != nil}
+// openBSSExtension finds out what room the kernel has behind its .bss.
+func openBSSExtension(f *input.File) *bssExtension {
+	a := &bssExtension{file: f, relocated: f.Section(".text").Relocs != nil}
 	brk := f.Section(".brk")
-	if brk == nil || !brk.Loaded() || brk.Start%annexPage != 0 || brk.Start < kernelMap || brk.End > kernelMap+maxImageSize {
+	if brk == nil || !brk.Loaded() || brk.Start%extensionPage != 0 || brk.Start < kernelMap || brk.End > kernelMap+maxImageSize {
 		return a
 	}
 	for name, want := range map[string]addr.In{"__end_of_kernel_reserve": brk.Start, "__brk_base": brk.Start, "__brk_limit": brk.End, "_end": brk.End} {
-		if s := f.Symbols.Lookup(name); s == nil || addr.AlignUp(s.Value, annexPage) != addr.AlignUp(want, annexPage) {
+		if s := f.Symbols.Lookup(name); s == nil || addr.AlignUp(s.Value, extensionPage) != addr.AlignUp(want, extensionPage) {
 			return a
 		}
 	}
@@ -68,16 +68,16 @@ func openAnnex(f *input.File) *annex {
 	return a
 }
 
-// hasAnnex reports whether moveToAnnex may be called.
-func (k *Kernel) hasAnnex() bool { return k.annex.brk != nil && k.annex.relocated }
+// hasBSSExtension reports whether moveToAnnex may be called.
+func (k *Kernel) hasBSSExtension() bool { return k.bssExtension.brk != nil && k.bssExtension.relocated }
 
-// moveToAnnex stores read-only data that outgrew its place, as a section of
+// moveToBSSExtension stores read-only data that outgrew its place, as a section of
 // that name. The symbols, given by their offsets in it, and all references to
 // them will name the new place. data is not copied, and may be filled afterwards.
-func (k *Kernel) moveToAnnex(out *table.Output, name string, data []byte, symbols map[string]uint64) addr.Out {
-	s := k.annex.add(out, &output.Section{Name: name, Align: annexAlign, Data: data})
+func (k *Kernel) moveToBSSExtension(out *table.Output, name string, data []byte, symbols map[string]uint64) addr.Out {
+	s := k.bssExtension.add(out, &output.Section{Name: name, Align: extensionAlign, Data: data})
 	for symbol, offset := range symbols {
-		k.annex.moveSymbol(out, symbol, s, s.Addr+addr.Out(offset))
+		k.bssExtension.moveSymbol(out, symbol, s, s.Addr+addr.Out(offset))
 	}
 	return s.Addr
 }
@@ -86,15 +86,15 @@ func (k *Kernel) moveToAnnex(out *table.Output, name string, data []byte, symbol
 // start of a page. It has a section of its own, which the caller may rename.
 func (k *Kernel) growBrk(out *table.Output, size uint64) addr.Out {
 	if room := k.brkRoom(); size > room {
-		k.annex.err = fmt.Errorf("%d bytes are needed behind the kernel's .bss, and there is room for %d; keep its relocations", size, room)
-		return k.annex.end
+		k.bssExtension.err = fmt.Errorf("%d bytes are needed behind the kernel's .bss, and there is room for %d; keep its relocations", size, room)
+		return k.bssExtension.end
 	}
-	return k.annex.add(out, &output.Section{Name: ".gobolt.brk", Flags: elf.SHF_WRITE, Align: annexPage, Data: make([]byte, size)}).Addr
+	return k.bssExtension.add(out, &output.Section{Name: ".gobolt.brk", Flags: elf.SHF_WRITE, Align: extensionPage, Data: make([]byte, size)}).Addr
 }
 
 // brkRoom is the most that growBrk can give.
 func (k *Kernel) brkRoom() uint64 {
-	a := k.annex
+	a := k.bssExtension
 	if a.brk == nil || !a.relocated && len(a.limitFields) == 0 {
 		return 0
 	}
@@ -103,21 +103,23 @@ func (k *Kernel) brkRoom() uint64 {
 	if a.relocated {
 		top = kernelMap + maxImageSize
 	}
-	room := uint64(top - addr.AlignUp(a.brk.End, annexPage))
+	room := uint64(top - addr.AlignUp(a.brk.End, extensionPage))
 	return room - min(room, a.size())
 }
 
 // size is how far the brk moves.
-func (a *annex) size() uint64 { return addr.AlignUp(uint64(a.end-a.brk.Start.Unmoved()), annexPage) }
+func (a *bssExtension) size() uint64 {
+	return addr.AlignUp(uint64(a.end-a.brk.Start.Unmoved()), extensionPage)
+}
 
-func (a *annex) add(out *table.Output, s *output.Section) *output.Section {
+func (a *bssExtension) add(out *table.Output, s *output.Section) *output.Section {
 	s.Name, s.Type, s.Addr = out.FreshName(s.Name), elf.SHT_PROGBITS, addr.AlignUp(a.end, s.Align)
 	out.Grow(s)
 	a.end = s.Range().End
 	return s
 }
 
-func (a *annex) moveSymbol(out *table.Output, name string, home *output.Section, to addr.Out) {
+func (a *bssExtension) moveSymbol(out *table.Output, name string, home *output.Section, to addr.Out) {
 	s := a.file.Symbols.Lookup(name)
 	if s == nil {
 		a.err = fmt.Errorf("has no symbol %s; use the file as the linker left it", name)
@@ -127,10 +129,10 @@ func (a *annex) moveSymbol(out *table.Output, name string, home *output.Section,
 }
 
 // Read implements table.Table.
-func (*annex) Read(*table.Input) error { return nil }
+func (*bssExtension) Read(*table.Input) error { return nil }
 
 // Write implements table.Table.
-func (a *annex) Write(out *table.Output) error {
+func (a *bssExtension) Write(out *table.Output) error {
 	if a.err != nil || a.brk == nil || a.size() == 0 {
 		return a.err
 	}

@@ -10,33 +10,33 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
-// Part is a stretch of a code section: a function, a piece that the compiler
+// InputFragment is a stretch of a code section: a function, a fragment that the compiler
 // split from one, or bytes that no symbol explains.
-type Part struct {
+type InputFragment struct {
 	addr.Range
 	Limit   addr.In // the end of the padding behind it
-	Index   int     // in Program.Parts
+	Index   int     // in Program.Fragments
 	Name    string
 	Section *input.Section
 	Func    *Function
 
-	// Refs are its fields that name something, by offset. Jumps within the part are not among them.
+	// Refs are its fields that name something, by offset. Jumps within the fragment are not among them.
 	Refs []Ref
-	// Ways is how its first byte is reached, and Labels how later ones are.
-	Ways   Way
-	Labels []Label
+	// RefKinds is how its first byte is reached, and Labels how later ones are.
+	RefKinds RefKind
+	Labels   []Label
 	// FallsTo is where control would go from its end, through padding; 0 if into a trap.
 	FallsTo addr.In
 	// FirstTarget is the first byte after Start that a jump or label names, or else Limit.
 	FirstTarget addr.In
-	// Atoms are sorted and apart once the program is classified.
-	Atoms []Atom
-	Zone  Zone
+	// Bundles are sorted and apart once the program is classified.
+	Bundles    []Bundle
+	TextRegion TextRegion
 	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints.
 	Statements []addr.In
 
 	Verdict
-	IsPrefix     bool // it is padding that belongs before the next part, and moves with it
+	IsPrefix     bool // it is padding that belongs before the next fragment, and moves with it
 	Unsplit      bool // its function must stay in one piece
 	Unexplained  bool // no symbol or unwind entry says that it is code
 	HasData      bool // not all of it is known to be instructions
@@ -45,52 +45,52 @@ type Part struct {
 	Framed       bool // it has an unwind entry
 	Falls        bool // control may really go on to FallsTo
 	NeverReturns bool
-	Glued        bool // it keeps its distance to the next part
+	Glued        bool // it keeps its distance to the next fragment
 	Frozen       bool // not one of its bytes may change
 	KeepsAddress bool // not all that holds its address is known, so pointers and calls to it stay as they are
 	KeepsBody    bool // the old copy may still run after a move
 }
 
-// IsHeld reports whether something may hold the part's address, and so may do more than call it.
-func (part *Part) IsHeld() bool {
-	return part.KeepsAddress || part.Ways&(ByAddress|ByPointer|ByExport) != 0
+// IsHeld reports whether something may hold the fragment's address, and so may do more than call it.
+func (frag *InputFragment) IsHeld() bool {
+	return frag.KeepsAddress || frag.RefKinds&(ByAddress|ByPointer|ByExport) != 0
 }
 
-// Bytes returns the part's code from an address in it on.
-func (part *Part) Bytes(from addr.In) []byte { return part.Section.From(from)[:part.End-from] }
+// Bytes returns the fragment's code from an address in it on.
+func (frag *InputFragment) Bytes(from addr.In) []byte { return frag.Section.From(from)[:frag.End-from] }
 
-// Room is the part's range with its padding.
-func (part *Part) Room() addr.Range { return addr.Range{Start: part.Start, End: part.Limit} }
+// Room is the fragment's range with its padding.
+func (frag *InputFragment) Room() addr.Range { return addr.Range{Start: frag.Start, End: frag.Limit} }
 
 // RefsIn returns the references whose fields start in r.
-func (part *Part) RefsIn(r addr.Range) []Ref {
-	refs := part.Refs
-	refs = refs[sort.Search(len(refs), func(i int) bool { return part.PlaceOf(refs[i]) >= r.Start }):]
+func (frag *InputFragment) RefsIn(r addr.Range) []Ref {
+	refs := frag.Refs
+	refs = refs[sort.Search(len(refs), func(i int) bool { return frag.PlaceOf(refs[i]) >= r.Start }):]
 	n := 0
-	for n < len(refs) && part.PlaceOf(refs[n]) < r.End {
+	for n < len(refs) && frag.PlaceOf(refs[n]) < r.End {
 		n++
 	}
 	return refs[:n]
 }
 
 // IsStatement reports whether a is among Statements.
-func (part *Part) IsStatement(a addr.In) bool {
-	_, found := slices.BinarySearch(part.Statements, a)
+func (frag *InputFragment) IsStatement(a addr.In) bool {
+	_, found := slices.BinarySearch(frag.Statements, a)
 	return found
 }
 
 // PlaceOf returns the address of a reference's field.
-func (part *Part) PlaceOf(r Ref) addr.In { return part.Start + addr.In(r.Offset) }
+func (frag *InputFragment) PlaceOf(r Ref) addr.In { return frag.Start + addr.In(r.Offset) }
 
 // Ref is a field in code that names something.
 type Ref struct {
 	Target addr.In
-	Offset uint32    // of the field in its part
+	Offset uint32    // of the field in its fragment
 	Field  isa.Field // NoField if the reference is sure, but cannot be rewritten
 	Use    Use
-	// Doubtful marks bytes that decode as a reference but may be data. They are
+	// MaybeData marks bytes that decode as a reference but may be data. They are
 	// never changed, so their target must stay valid.
-	Doubtful bool
+	MaybeData bool
 	// ToCopy says that in moved code it names the copy of a jump table.
 	ToCopy bool
 }
@@ -106,35 +106,35 @@ const (
 	Accesses
 	// Locates names a page, of which another instruction makes an address. It stays that page, whatever lies there.
 	Locates
-	// NamesSigner names the instruction of its own part that signed the return address. Each copy of the part has its own.
+	// NamesSigner names the instruction of its own fragment that signed the return address. Each copy of the fragment has its own.
 	NamesSigner
 )
 
 // Transfers reports whether control goes to the address.
 func (u Use) Transfers() bool { return u <= Calls }
 
-// Label is a place inside a part that something other than its own jumps names.
+// Label is a place inside a fragment that something other than its own jumps names.
 type Label struct {
-	At   addr.In
-	Ways Way
+	At       addr.In
+	RefKinds RefKind
 }
 
-// Way is a set of ways in which a place in code is named.
-type Way uint16
+// RefKind is a set of ways in which a place in code is named.
+type RefKind uint16
 
 // The ways.
 const (
-	ByCall     Way = 1 << iota
-	ByJump         // from another function
-	ByOwnJump      // from another part of its function
-	ByTable        // an entry of a relative jump table
-	ByPointer      // an address in data
-	ByExport       // a symbol that other files can see, or the loader itself
-	ByAddress      // an address that code computes
-	ByUnwinder     // a landing pad
-	BySymbol       // a function symbol inside another function
-	AsSite         // a table names the instruction, which must survive; control does not arrive by it
-	AsData         // it is read or written, or is a data symbol
+	ByCall     RefKind = 1 << iota
+	ByJump             // from another function
+	ByOwnJump          // from another part of its function
+	ByTable            // an entry of a relative jump table
+	ByPointer          // an address in data
+	ByExport           // a symbol that other files can see, or the loader itself
+	ByAddress          // an address that code computes
+	ByUnwinder         // a landing pad
+	BySymbol           // a function symbol inside another function
+	AsSite             // a table names the instruction, which must survive; control does not arrive by it
+	AsData             // it is read or written, or is a data symbol
 
 	// ByControl are the ways that surely lead to an instruction.
 	ByControl = ByCall | ByJump | ByOwnJump | ByTable | ByUnwinder | BySymbol

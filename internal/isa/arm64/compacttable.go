@@ -14,25 +14,25 @@ import (
 // They count on nothing of E and B afterwards. Only the operands that they use are
 // recognized, so that a program's own arithmetic on labels does not pass for this.
 
-const dispatchSize = 3 * instSize
+const compactJumpSize = 3 * instSize
 
 type dispatch struct {
-	isa.Dispatch
+	isa.CompactJumpTable
 	load, label, add word
 }
 
-// ReadDispatch implements isa.Narrow.
-func (Arch) ReadDispatch(code []byte, at addr.In) (isa.Dispatch, bool) {
-	d, is := readDispatch(code, at)
-	return d.Dispatch, is
+// ReadCompactJumpTable implements isa.Narrow.
+func (Arch) ReadCompactJumpTable(code []byte, at addr.In) (isa.CompactJumpTable, bool) {
+	d, is := readCompactJumpTable(code, at)
+	return d.CompactJumpTable, is
 }
 
-func readDispatch(code []byte, at addr.In) (d dispatch, is bool) {
+func readCompactJumpTable(code []byte, at addr.In) (d dispatch, is bool) {
 	const (
 		ldrb, ldrh, ldrw, ldrsw = 0x38600800, 0x78600800, 0xb8600800, 0xb8a00800
 		uxtw, lsl               = 2, 3
 	)
-	d.Range = addr.Range{Start: at, End: at + dispatchSize}
+	d.Range = addr.Range{Start: at, End: at + compactJumpSize}
 	d.load, d.label, d.add = wordAt(code, 0), wordAt(code, instSize), wordAt(code, 2*instSize)
 	labelAt, ofClang := at+instSize, d.load.isADR()
 	if ofClang {
@@ -72,8 +72,8 @@ func (d *dispatch) widened() *isa.Snippet {
 
 // TraceTable implements isa.Narrow. A dispatch has one table, so every path that can be taken has the same
 // address. If the paths disagree, those are left out that come from a call which may never return.
-func (Arch) TraceTable(body isa.Body, found isa.Dispatch) (table addr.In, entries int) {
-	d, _ := readDispatch(body.Bytes(found.Start), found.Start)
+func (Arch) TraceTable(body isa.Body, found isa.CompactJumpTable) (table addr.In, entries int) {
+	d, _ := readCompactJumpTable(body.Bytes(found.Start), found.Start)
 	for _, wary := range [...]bool{false, true} {
 		t := tracer{body: body, wary: wary, steps: maxSteps}
 		if table, known := t.constant(d.Start, inRegister(d.load.rn())); known {

@@ -11,10 +11,10 @@ import (
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-// guessDataReferences takes the place of the static relocations of data, in a
+// searchDataForPointers takes the place of the static relocations of data, in a
 // file that has none. It rewrites nothing: it only keeps valid what a word may
 // name, as an address or as a distance.
-func guessDataReferences(in *table.Input) {
+func searchDataForPointers(in *table.Input) {
 	for _, s := range in.File.LoadedSections() {
 		switch {
 		case s.IsCode() || in.IsClaimed(s) || !holdsVariables(s) || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
@@ -37,8 +37,8 @@ func pinTable(in *table.Input, s *input.Section) bool {
 	var hits []addr.In
 	try := func(target addr.In) {
 		// Nops before a function are padding, to which patchable entries point.
-		home, part := in.File.SectionAt(target), in.PartAt(target)
-		if home != nil && home.IsCode() && (part == nil || target >= part.End || in.Lifter.IsInstruction(target)) {
+		home, frag := in.File.SectionAt(target), in.FragmentAt(target)
+		if home != nil && home.IsCode() && (frag == nil || target >= frag.End || in.Lifter.IsInstruction(target)) {
 			hits = append(hits, target)
 		}
 	}

@@ -17,61 +17,61 @@ import (
 // its entries lead into the function: a case too many costs little, and one too few a crash.
 
 const (
-	// maxDispatchRounds bounds the nesting of switches that share registers.
-	maxDispatchRounds = 8
+	// maxCompactTableRounds bounds the nesting of switches that share registers.
+	maxCompactTableRounds = 8
 	// maxUncheckedEntries bounds a table whose end is not known.
 	maxUncheckedEntries = 1 << 13
 )
 
 // traced is a dispatch with its table.
 type traced struct {
-	isa.Dispatch
-	part  *program.Part
+	isa.CompactJumpTable
+	frag  *program.InputFragment
 	table addr.Range
 	// checked says that the table's end is known.
 	checked bool
 }
 
-func (f *facts) isInsideDispatch(a addr.In) bool {
-	i, _ := slices.BinarySearchFunc(f.dispatches, a, func(d isa.Dispatch, a addr.In) int { return cmp.Compare(d.Start, a) })
-	return i > 0 && a < f.dispatches[i-1].End
+func (f *facts) isInsideCompactJump(a addr.In) bool {
+	i, _ := slices.BinarySearchFunc(f.compactTables, a, func(d isa.CompactJumpTable, a addr.In) int { return cmp.Compare(d.Start, a) })
+	return i > 0 && a < f.compactTables[i-1].End
 }
 
-func (l *Lifter) resolveDispatches() error {
+func (l *Lifter) resolveCompactTables() error {
 	p := l.p
 	found := make([][]traced, len(p.Functions))
 	err := parallel.EachWith(l.pool, len(found), func(_ *struct{}, i int) error {
-		if f := p.Functions[i]; !slices.ContainsFunc(f.Parts, isRestricted) {
-			found[i] = l.traceDispatches(f)
+		if f := p.Functions[i]; !slices.ContainsFunc(f.Fragments, isRestricted) {
+			found[i] = l.traceCompactTables(f)
 		}
 		return nil
 	})
 	for _, t := range slices.Concat(found...) {
 		p.TableAt[t.Start] = len(p.JumpTables)
 		p.JumpTables = append(p.JumpTables, program.JumpTable{Range: t.table, Base: t.Base, Entry: t.Entry})
-		t.part.Atoms = append(t.part.Atoms, program.Atom{Range: t.Range, Wider: l.narrow.Widen(t.part.Bytes(t.Start), t.Start)})
+		t.frag.Bundles = append(t.frag.Bundles, program.Bundle{Range: t.Range, Wider: l.narrow.Widen(t.frag.Bytes(t.Start), t.Start)})
 	}
-	for _, part := range p.Parts {
-		for _, pair := range l.facts[part.Index].relaxed {
-			part.Atoms = append(part.Atoms, program.Atom{Range: pair})
+	for _, frag := range p.Fragments {
+		for _, pair := range l.facts[frag.Index].relaxed {
+			frag.Bundles = append(frag.Bundles, program.Bundle{Range: pair})
 		}
-		slices.SortFunc(part.Atoms, func(a, b program.Atom) int { return cmp.Compare(a.Start, b.Start) })
+		slices.SortFunc(frag.Bundles, func(a, b program.Bundle) int { return cmp.Compare(a.Start, b.Start) })
 	}
 	return err
 }
 
-// traceDispatches gives a function the labels of its cases. Each round may show new ways to a dispatch.
-func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
-	for _, part := range f.Parts {
-		for _, d := range l.facts[part.Index].dispatches {
-			all = append(all, traced{Dispatch: d, part: part})
+// traceCompactTables gives a function the labels of its cases. Each round may show new ways to a dispatch.
+func (l *Lifter) traceCompactTables(f *program.Function) (all []traced) {
+	for _, frag := range f.Fragments {
+		for _, d := range l.facts[frag.Index].compactTables {
+			all = append(all, traced{CompactJumpTable: d, frag: frag})
 		}
 	}
 	var cases []flowEdge
-	for round := 0; len(all) > 0 && round < maxDispatchRounds; round++ {
+	for round := 0; len(all) > 0 && round < maxCompactTableRounds; round++ {
 		b, before := newBody(l.p.Program, f, cases), slices.Clone(all)
 		for i := range all {
-			table, entries := l.narrow.TraceTable(b, all[i].Dispatch)
+			table, entries := l.narrow.TraceTable(b, all[i].CompactJumpTable)
 			all[i].table, all[i].checked = addr.Range{Start: table, End: table + addr.In(entries*int(all[i].Entry.Size))}, entries > 0
 		}
 		understood := true
@@ -80,8 +80,8 @@ func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
 			jump := l.jumpOf(&all[i])
 			understood = l.enterEntries(&all[i], all, func(to addr.In) { cases = append(cases, flowEdge{cmp.Or(jump, all[i].Start), to}) }) && jump != 0 && understood
 		}
-		for _, part := range f.Parts {
-			settleLabels(part)
+		for _, frag := range f.Fragments {
+			settleLabels(frag)
 		}
 		if settled := slices.Equal(before, all); settled && understood {
 			return all
@@ -90,7 +90,7 @@ func (l *Lifter) traceDispatches(f *program.Function) (all []traced) {
 		}
 	}
 	if len(all) > 0 {
-		f.Parts[0].Restrict(program.Rigid, reasonTable)
+		f.Fragments[0].Restrict(program.Rigid, reasonTable)
 	}
 	return nil
 }
@@ -114,13 +114,13 @@ func (l *Lifter) enterEntries(t *traced, all []traced, found func(addr.In)) bool
 	for ; at+size <= limit; at += size {
 		// A case that cannot happen goes to the end.
 		target := t.Base + t.Entry.Distance(s.From(at))
-		if t.part.End <= target && target <= t.part.Limit {
+		if t.frag.End <= target && target <= t.frag.Limit {
 			continue
 		}
-		if !t.part.Contains(target) || !l.isInstruction(t.part, target) || l.facts[t.part.Index].isInsideDispatch(target) {
+		if !t.frag.Contains(target) || !l.isInstruction(t.frag, target) || l.facts[t.frag.Index].isInsideCompactJump(target) {
 			break
 		}
-		t.part.Enter(target, program.ByTable)
+		t.frag.Enter(target, program.ByTable)
 		found(target)
 	}
 	if t.checked {
@@ -136,10 +136,10 @@ func (l *Lifter) jumpOf(t *traced) addr.In {
 	var inst isa.Inst
 	at := t.End
 	for range maxSteps {
-		if !t.part.Contains(at) {
+		if !t.frag.Contains(at) {
 			break
 		}
-		switch l.p.Arch.Decode(t.part.Bytes(at), at, &inst); inst.Flow {
+		switch l.p.Arch.Decode(t.frag.Bytes(at), at, &inst); inst.Flow {
 		case isa.IndirectJump:
 			return at
 		case isa.Jump:

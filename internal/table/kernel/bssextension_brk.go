@@ -16,7 +16,7 @@ import (
 // as much. clear_bss keeps the old limit, but the file holds the zeros.
 
 // findLimitFields sets limitFields, if the brk can safely grow.
-func (a *annex) findLimitFields() {
+func (a *bssExtension) findLimitFields() {
 	symbols := &a.file.Symbols
 	end := symbols.Lookup("_brk_end")
 	// KASAN has no shadow for what lies behind the old _end.
@@ -33,9 +33,9 @@ func (a *annex) findLimitFields() {
 }
 
 // fieldHolding returns the place of an address in a function's code, if there is exactly one.
-func (a *annex) fieldHolding(function string, value addr.In) []addr.In {
+func (a *bssExtension) fieldHolding(function string, value addr.In) []addr.In {
 	s := a.file.Symbols.Lookup(function)
-	if s == nil || s.Size > annexPage {
+	if s == nil || s.Size > extensionPage {
 		return nil
 	}
 	code, field := a.file.BytesAt(s.Value, int(s.Size)), binary.LittleEndian.AppendUint32(nil, uint32(value))
@@ -45,7 +45,7 @@ func (a *annex) fieldHolding(function string, value addr.In) []addr.In {
 	return []addr.In{s.Value + addr.In(bytes.Index(code, field))}
 }
 
-func (a *annex) allocateFromBrk(out *table.Output) error {
+func (a *bssExtension) allocateFromBrk(out *table.Output) error {
 	fields := map[addr.In]isa.Field{a.file.Symbols.Lookup("_brk_end").Value: isa.Abs64}
 	for _, at := range a.limitFields {
 		fields[at] = isa.Abs32S

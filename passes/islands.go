@@ -1,0 +1,79 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// A branch into a function's cold fragment is long, and so takes room in a hot cache line. It can
+// be short if it goes to a branch island: a long jump that lies nearby, but behind the hot blocks.
+
+const (
+	// islandReach is how far a short branch surely gets.
+	islandReach = 120
+	// A branch gets a branch island if it runs in at least one of relayShare calls.
+	islandShare = 5
+	// Branch islands go before a block that is at least gapDrop times rarer than the one before it.
+	gapDrop = 4
+)
+
+// gap is a place in the hot fragment that control does not run through.
+type gap struct {
+	at      int
+	islands []program.BlockID
+}
+
+// addBranchIslands goes backwards through the hot fragment, so that it knows how far ahead the next gap is.
+func addBranchIslands(c *planner, f *program.Graph) {
+	order, arch := f.Layout[0], c.plan.Program.Arch
+	isHot := make([]bool, len(f.Blocks))
+	for _, id := range order {
+		isHot[id] = true
+	}
+	var gaps []gap
+	distance, next, longJump := islandReach, program.Outside, arch.JumpSize(isa.Always, isa.Far)
+	for i, id := range slices.Backward(order) {
+		b := f.Blocks[id] // a copy, as the list may grow
+		conditional, _, always := b.Jumps(next)
+		if ends := always != nil || b.Exit == program.Stop; ends && !b.Sticky && (next == program.Outside || f.Blocks[next].Count*gapDrop < b.Count) {
+			gaps, distance = append(gaps, gap{at: i + 1}), 0
+		}
+		if always != nil {
+			distance += longJump
+		}
+		if conditional != nil {
+			var length int64
+			if conditional.To == program.Outside || !isHot[conditional.To] {
+				length = isa.Far
+			}
+			if last := len(gaps) - 1; length != 0 && conditional.To != program.Outside && last >= 0 &&
+				distance+longJump*len(gaps[last].islands) < islandReach && b.Count*islandShare >= f.Blocks[0].Count {
+				conditional.To, length = gaps[last].islandFor(f, &b, *conditional), 0
+				f.Blocks[id] = b
+			}
+			distance += arch.JumpSize(b.Cond, length)
+		}
+		distance, next = distance+int(b.BodySize), id
+	}
+
+	withIslands, done := make([]program.BlockID, 0, len(f.Blocks)), 0
+	for _, g := range slices.Backward(gaps) {
+		withIslands, done = append(append(withIslands, order[done:g.at]...), g.islands...), g.at
+	}
+	f.Layout[0] = append(withIslands, order[done:]...)
+}
+
+// islandFor returns the gap's branch island that goes on along an edge.
+func (g *gap) islandFor(f *program.Graph, from *program.Block, e program.Edge) program.BlockID {
+	for _, id := range g.islands {
+		if f.Blocks[id].Next.To == e.To {
+			return id
+		}
+	}
+	id := program.BlockID(len(f.Blocks))
+	g.islands = append(g.islands, id)
+	f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: e, Added: true})
+	return id
+}
