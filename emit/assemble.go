@@ -67,7 +67,10 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	as := a.scratch.Get().(*assembly)
 	defer a.release(as)
 	f = a.extendReach(plan, f)
-	as.arch, as.spread, as.f, as.outFrags = a.p.Arch, a.spread, f, make([]code, len(f.Layout))
+	as.arch = a.p.Arch
+	as.spread = a.spread
+	as.f = f
+	as.outFrags = make([]code, len(f.Layout))
 	as.mayGrow = a.p.MayGrow
 	as.resetSlots()
 	for i := range as.outFrags {
@@ -75,7 +78,8 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	}
 	hot, pads := &as.outFrags[0], mayPad(a.p, f)
 	if pads && as.alignBlocks() {
-		hot.End, hot.padded = as.relax(0), true
+		hot.End = as.relax(0)
+		hot.padded = true
 	} else {
 		hot.lines = as.linesByPhase()
 	}
@@ -154,7 +158,8 @@ func (as *assembly) write(outFrag int) {
 	if outFrag == 0 {
 		as.leaveRoomForPatch(c)
 	}
-	c.Owner, c.Index = as.f.Entry(), outFrag
+	c.Owner = as.f.Entry()
+	c.Index = outFrag
 	c.SetSpans(as.spans)
 	c.made, c.jumps, c.links = slices.Clone(as.made), clone(as.jumps), clone(as.links)
 }

@@ -49,7 +49,8 @@ func WriteFile(img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	header := img.File.Header
 	table, payload := room.extras.placeSectionHeaders(end, addr.Offset(len(sections)*sectionHeaderSize))
 	w.put(payload, room.extras.appended.Data)
-	header.Entry, header.Shoff = uint64(img.Entry), uint64(table)
+	header.Entry = uint64(img.Entry)
+	header.Shoff = uint64(table)
 	header.Shnum, header.Shstrndx = uint16(len(sections)), uint16(names.Index)
 	w.put(addr.Offset(header.Shoff), encode(sectionHeaders(sections, nameOffsets)))
 	w.loaded(img, room, header)
@@ -162,7 +163,8 @@ func (w *writer) put(at addr.Offset, data []byte) {
 // section writes a section that is not loaded, and settles its size.
 func (w *writer) section(s *output.Section) error {
 	if s.Stream == nil {
-		if w.put(s.Offset, s.Data); s.Type != elf.SHT_NOBITS {
+		w.put(s.Offset, s.Data)
+		if s.Type != elf.SHT_NOBITS {
 			s.Size = uint64(len(s.Data))
 		}
 		return w.err
@@ -184,7 +186,8 @@ func (w *writer) section(s *output.Section) error {
 func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64) {
 	for _, segment := range img.Added {
 		for _, s := range segment.Sections {
-			if w.put(s.Offset, s.Data); s.Input != nil {
+			w.put(s.Offset, s.Data)
+			if s.Input != nil {
 				clear(s.Data)
 			}
 		}

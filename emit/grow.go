@@ -28,7 +28,8 @@ func placeGrown(img *output.Image, sections []*output.Section) addr.Offset {
 	for _, s := range sections {
 		if s.Loaded() && s.Addr >= start {
 			distance := uint64(s.Addr - start)
-			s.Offset, last.MemSize = last.Offset+addr.Offset(min(distance, last.FileSize)), max(last.MemSize, distance+s.Size)
+			s.Offset = last.Offset + addr.Offset(min(distance, last.FileSize))
+			last.MemSize = max(last.MemSize, distance+s.Size)
 			if s.Type == elf.SHT_NOBITS && distance+s.Size <= last.FileSize {
 				s.Type = elf.SHT_PROGBITS
 			}

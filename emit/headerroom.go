@@ -91,7 +91,8 @@ func groupSections(p *program.Program) (groups []group) {
 			groups = append(groups, group{Range: s.Range, align: 1, movable: true})
 		}
 		g := &groups[len(groups)-1]
-		g.End, g.sections = s.End, append(g.sections, s)
+		g.End = s.End
+		g.sections = append(g.sections, s)
 		g.align, g.movable = max(g.align, s.Align), g.movable && isMovable(p, s)
 	}
 	return groups
@@ -155,7 +156,8 @@ func (room *HeaderRoom) shiftUp(img *output.Image, groups []group, size uint64, 
 			room.shift(img, groups[i], start)
 		}
 	}
-	first.FileSize, first.MemSize = max(first.FileSize, used), max(first.MemSize, used)
+	first.FileSize = max(first.FileSize, used)
+	first.MemSize = max(first.MemSize, used)
 	return true
 }
 

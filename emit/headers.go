@@ -38,7 +38,8 @@ func (room HeaderRoom) programHeaders(img *output.Image) (table []elf.Prog64, at
 	first := firstLoad(img)
 	at, address := fileHeaderSize, uint64(first.Addr)-room.lowered+fileHeaderSize
 	if room.far != nil {
-		at, address = room.far.Offset, uint64(room.far.Addr)
+		at = room.far.Offset
+		address = uint64(room.far.Addr)
 	}
 	lastLoad := 0
 	for i := range img.Headers {
@@ -47,7 +48,9 @@ func (room HeaderRoom) programHeaders(img *output.Image) (table []elf.Prog64, at
 			Filesz: h.FileSize, Memsz: h.MemSize, Align: h.Align}
 		switch {
 		case h.Section != nil:
-			out.Off, out.Vaddr, out.Paddr = uint64(h.Section.Offset), uint64(h.Section.Addr), uint64(h.Section.Addr)
+			out.Off = uint64(h.Section.Offset)
+			out.Vaddr = uint64(h.Section.Addr)
+			out.Paddr = uint64(h.Section.Addr)
 		case h == first:
 			out.Vaddr, out.Paddr = out.Vaddr-room.lowered, out.Paddr-room.lowered
 			out.Filesz, out.Memsz = out.Filesz+room.lowered, out.Memsz+room.lowered
@@ -56,7 +59,8 @@ func (room HeaderRoom) programHeaders(img *output.Image) (table []elf.Prog64, at
 		case h.MemSize > 0 || h.Offset > 0:
 			out.Off += room.lowered
 		}
-		if table = append(table, out); h.Type == elf.PT_LOAD {
+		table = append(table, out)
+		if h.Type == elf.PT_LOAD {
 			lastLoad = len(table)
 		}
 	}
@@ -67,7 +71,11 @@ func (room HeaderRoom) programHeaders(img *output.Image) (table []elf.Prog64, at
 	for i := range table {
 		if h := &table[i]; h.Type == uint32(elf.PT_PHDR) {
 			size := uint64(len(table) * programHeaderSize)
-			h.Off, h.Vaddr, h.Paddr, h.Filesz, h.Memsz = uint64(at), address, address, size, size
+			h.Off = uint64(at)
+			h.Vaddr = address
+			h.Paddr = address
+			h.Filesz = size
+			h.Memsz = size
 		}
 	}
 	// GNU strip lays a segment out by physical addresses, if there are any. It forgets to

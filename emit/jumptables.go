@@ -28,7 +28,8 @@ func (pl *Placement) copyJumpTables(img *output.Image) error {
 		s.Data = append(s.Data, make([]byte, -len(s.Data)&7)...)
 		pl.copies[i] = start + addr.Out(len(s.Data))
 		entries, fits := pl.copyEntries(t, pl.copies[i])
-		if s.Data = append(s.Data, entries...); !fits {
+		s.Data = append(s.Data, entries...)
+		if !fits {
 			return pl.outOfReach(t.Start, t.Start)
 		}
 		pl.Map.TableCopies = append(pl.Map.TableCopies, addrmap.TableCopy{Range: t.Range, Base: t.Base, Entry: t.Entry, Out: pl.copies[i]})

@@ -44,7 +44,8 @@ func (w *filling) add(size uint32, heat float32) {
 	if size == 0 {
 		return
 	}
-	w.heat, w.phase = max(w.heat, heat), w.phase+size
+	w.heat = max(w.heat, heat)
+	w.phase = w.phase + size
 	if full := w.phase / cacheLine; full > 0 {
 		w.cost, w.phase, w.heat = w.cost+w.heat+float32(full-1)*heat, w.phase%cacheLine, heat
 		if w.phase == 0 {

@@ -41,11 +41,13 @@ func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
 	fragments := make([]*codeFragment, len(p.OutputFragments))
 	for i, outFrag := range p.OutputFragments {
 		u := &codeFragment{OutputFragment: outFrag}
-		if fragments[i] = u; outFrag.Func == nil {
+		fragments[i] = u
+		if outFrag.Func == nil {
 			u.code = wholeCode(outFrag.Fragments)
 			continue
 		}
-		if u.code = &asm.outFrags[outFrag.Func][outFrag.Index]; u.padded {
+		u.code = &asm.outFrags[outFrag.Func][outFrag.Index]
+		if u.padded {
 			u.Align = max(u.Align, cacheLine)
 		}
 		u.Fragment.EntryThunk = outFrag.EntryThunk != program.NoThunk
@@ -104,7 +106,8 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	pl.Map = addrmap.New(mapped)
 	for _, u := range fragments {
 		if u.OutputFragment.EntryThunk != program.NoThunk {
-			if pl.Map.EntryThunks[u.Func.Entry()] = u.Start; u.OutputFragment.EntryThunk == program.ThunkForAll {
+			pl.Map.EntryThunks[u.Func.Entry()] = u.Start
+			if u.OutputFragment.EntryThunk == program.ThunkForAll {
 				pl.Map.PublicThunks[u.Func.Entry()] = u.Start
 			}
 		}
@@ -123,7 +126,8 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets *s
 	var fragments []*codeFragment
 	for _, u := range all {
 		if u.Cold == cold {
-			fragments, s.Align = append(fragments, u), max(s.Align, u.Align)
+			fragments = append(fragments, u)
+			s.Align = max(s.Align, u.Align)
 		}
 	}
 	if len(fragments) == 0 {
@@ -142,7 +146,8 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets *s
 		sets.add(u)
 		next = u.End
 	}
-	s.Name, s.Data = img.FreshName(s.Name), make([]byte, next-start)
+	s.Name = img.FreshName(s.Name)
+	s.Data = make([]byte, next-start)
 	end := start
 	for _, u := range fragments {
 		pl.p.Arch.FillTraps(s.Data[end-start : u.Start-start])

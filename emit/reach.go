@@ -101,7 +101,8 @@ func veneerFor(p *program.Plan, f *program.Graph, outFrag int, from *program.Blo
 	id, has := veneers[way]
 	if !has {
 		id = program.BlockID(len(f.Blocks))
-		veneers[way], f.Layout[outFrag] = id, append(f.Layout[outFrag][:len(f.Layout[outFrag]):len(f.Layout[outFrag])], id)
+		veneers[way] = id
+		f.Layout[outFrag] = append(f.Layout[outFrag][:len(f.Layout[outFrag]):len(f.Layout[outFrag])], id)
 		f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: way, Added: true})
 		if e.To == program.Outside && isFar(p, e.Target) {
 			f.Blocks[id].Exit = program.Stop
@@ -149,7 +150,8 @@ func (u *codeFragment) meetsErratum(p *program.Plan, start addr.Out) bool {
 		if s.Kind == addrmap.Copied {
 			code = append(code, p.File.BytesAt(s.In, int(s.InSize))...)
 		} else {
-			code, made = append(code, made[:s.OutSize]...), made[s.OutSize:]
+			code = append(code, made[:s.OutSize]...)
+			made = made[s.OutSize:]
 		}
 	}
 	return narrow.MeetsErratum(code, start)

@@ -31,7 +31,8 @@ func (as *assembly) resetSlots() {
 	for i, outFrag := range f.Layout {
 		for _, id := range outFrag {
 			b, s := &f.Blocks[id], &as.slots[id]
-			s.outFrag, s.body = uint32(i), b.BodySize
+			s.outFrag = uint32(i)
+			s.body = b.BodySize
 			for _, e := range f.EditsOf(b) {
 				s.body += uint32(len(e.Code.Bytes)) - uint32(e.Replaces)
 			}
@@ -55,7 +56,8 @@ func (as *assembly) blocks(outFrag int, yield func(placedBlock)) {
 		b := placedBlock{Block: &as.f.Blocks[id], slot: &as.slots[id]}
 		var invert bool
 		b.ifTaken, invert, b.otherwise = b.Jumps(successor(order, i))
-		if b.cond = b.Cond; invert {
+		b.cond = b.Cond
+		if invert {
 			b.cond = arch.Invert(b.cond)
 		}
 		yield(b)

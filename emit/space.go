@@ -53,7 +53,8 @@ func (s *space) first(size uint64) int {
 	}
 	node := 1
 	for node < len(s.largest)/2 {
-		if node *= 2; s.largest[node] < max(size, 1) {
+		node *= 2
+		if s.largest[node] < max(size, 1) {
 			node++
 		}
 	}
@@ -170,7 +171,8 @@ func fill(p *program.Plan, fragments []*codeFragment, sets *setModel) (rest []*c
 		}
 		entry := u.OutputFragment.Owner().Fragments[0]
 		if p.FixedEntries && u.Index == 0 {
-			if u.moveTo(entry.Start.Unmoved()); u.End > entry.Limit.Unmoved() {
+			u.moveTo(entry.Start.Unmoved())
+			if u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)
 			}
 		} else if s := spaces[entry.TextRegion]; s == nil || !s.take(u, sets, func(start addr.Out) bool { return !u.meetsErratum(p, start) }) {

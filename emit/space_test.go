@@ -17,13 +17,15 @@ func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 		for at := addr.Out(0x1000); len(free) < 1+int(seed%40); {
 			r := addr.OutRange{Start: at + 1 + addr.Out(random.IntN(50))}
 			r.End = r.Start + addr.Out(random.IntN(400))
-			free, at = append(free, r), r.End
+			free = append(free, r)
+			at = r.End
 		}
 		s := newSpace(slices.Clone(free))
 		var taken []addr.OutRange
 		for range 100 {
 			u := &codeFragment{OutputFragment: program.OutputFragment{Func: &program.Function{}, Align: 1 << random.IntN(6)}, code: &code{}}
-			if u.End = addr.Out(1 + random.IntN(100)); random.IntN(2) == 0 {
+			u.End = addr.Out(1 + random.IntN(100))
+			if random.IntN(2) == 0 {
 				u.prefix = &code{}
 				u.prefix.End = 16
 			}
@@ -35,7 +37,8 @@ func TestSpaceHandsOutEachByteOnce(t *testing.T) {
 			}
 			r := addr.OutRange{Start: u.Start - addr.Out(u.lead()), End: u.End}
 			inside := func(f addr.OutRange) bool { return f.Start <= r.Start && r.End <= f.End }
-			if taken = append(taken, r); uint64(u.Start)%u.Align != 0 || !slices.ContainsFunc(free, inside) {
+			taken = append(taken, r)
+			if uint64(u.Start)%u.Align != 0 || !slices.ContainsFunc(free, inside) {
 				t.Fatalf("seed %d: %v is not free, or not aligned to %d", seed, r, u.Align)
 			}
 		}

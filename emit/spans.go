@@ -19,7 +19,8 @@ func (l *spanList) add(s addrmap.Span) {
 		return
 	}
 	if s.InSize > 0 && l.inLead {
-		s.Lead, l.inLead = uint8(s.Out-l.blockAt), false
+		s.Lead = uint8(s.Out - l.blockAt)
+		l.inLead = false
 	}
 	if n := len(l.spans) - 1; n >= 0 && s.Kind == addrmap.Copied && l.spans[n].Kind == addrmap.Copied && l.spans[n].InRange().End == s.In {
 		l.spans[n].InSize, l.spans[n].OutSize = l.spans[n].InSize+s.InSize, l.spans[n].OutSize+s.OutSize

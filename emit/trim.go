@@ -112,7 +112,8 @@ func newMovers(p *program.Plan, fragments []*codeFragment) []*mover {
 			movers = append(movers, of[f])
 		}
 		m := of[f]
-		m.fragments, m.worth = append(m.fragments, u), max(m.worth, u.Worth)
+		m.fragments = append(m.fragments, u)
+		m.worth = max(m.worth, u.Worth)
 		if u.Func != nil && (u.Index > 0 || !p.FixedEntries) {
 			m.growth += int64(u.Size() + u.Align/2)
 		}

@@ -149,7 +149,8 @@ func (s *blockSorter) concatenate() []int32 {
 	done := make([]bool, len(s.runs))
 	for _, c := range chains {
 		for r := c.first; r != none && !done[r]; {
-			order, done[r] = append(order, r), true
+			order = append(order, r)
+			done[r] = true
 			if next := s.place[r].next; next != none {
 				r = next
 			} else {

@@ -84,13 +84,15 @@ func TestOrderBlocksIsCloseToOptimum(t *testing.T) {
 		r := seeded(seed)
 		g := tangled(r, 4+r.IntN(5), 6+r.IntN(8))
 		for seed%2 == 0 {
-			if g = structured(r, 7); len(g.blocks) >= 4 && len(g.blocks) <= 8 {
+			g = structured(r, 7)
+			if len(g.blocks) >= 4 && len(g.blocks) <= 8 {
 				break
 			}
 		}
 		order := OrderBlocks(g.blocks, g.jumps)
 		ratio := Score(g.blocks, g.jumps, order) / optimum(g, order, 1)
-		sum, worst = sum+ratio, min(worst, ratio)
+		sum = sum + ratio
+		worst = min(worst, ratio)
 	}
 	t.Logf("share of the optimum: mean %.4f, worst %.4f", sum/graphs, worst)
 	if sum/graphs < 0.998 || worst < 0.75 {

@@ -52,7 +52,8 @@ func newRunGraph(blocks []Node, jumps []Jump, weight []float64) runGraph {
 			}
 			r := run{firstBlock: first}
 			for b := first; b != none; b = g.nextBlock[b] {
-				runOf[b], offset[b] = int32(len(g.runs)), r.size
+				runOf[b] = int32(len(g.runs))
+				offset[b] = r.size
 				r.mass = r.plus(mass{weight[b], blocks[b].size()})
 				if g.nextBlock[b] == first {
 					g.nextBlock[b] = none
@@ -80,7 +81,8 @@ func distinctArcs(blocks []Node, jumps []Jump) []arc {
 	count := 0
 	for i, j := range slices.Backward(jumps) {
 		if taken(blocks, j.From, j.To, j.Count) && j.From != j.To {
-			nextJump[i], firstJump[j.From] = firstJump[j.From], int32(i)
+			nextJump[i] = firstJump[j.From]
+			firstJump[j.From] = int32(i)
 			count++
 		}
 	}
@@ -111,10 +113,13 @@ func forcedPairs(blocks int, arcs []arc) (next []int32, follows []bool) {
 	}, blocks)
 	for _, a := range arcs {
 		from, to := &traffic[a.from], &traffic[a.to]
-		from.out, from.heaviestOut = from.out+1, max(from.heaviestOut, a.fall)
-		to.in, to.heaviestIn = to.in+1, max(to.heaviestIn, a.fall)
+		from.out = from.out + 1
+		from.heaviestOut = max(from.heaviestOut, a.fall)
+		to.in = to.in + 1
+		to.heaviestIn = max(to.heaviestIn, a.fall)
 	}
-	next, follows = filled[int32](blocks, none), make([]bool, blocks)
+	next = filled[int32](blocks, none)
+	follows = make([]bool, blocks)
 	for _, a := range arcs {
 		from, to := &traffic[a.from], &traffic[a.to]
 		// An arc that is lighter than those around it may be the place to open a loop.

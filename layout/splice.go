@@ -216,7 +216,8 @@ func (q *search) changeAcross(cut int32, tailShift int64, hopeless float64) floa
 		}
 		q.effort--
 		walked += size
-		if r = p.prev; inTail {
+		r = p.prev
+		if inTail {
 			r = p.next
 		}
 	}

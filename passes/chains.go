@@ -16,7 +16,8 @@ func chainsOf(f *program.Graph) []chain {
 	start := 0
 	for i, id := range order {
 		if !f.Blocks[id].Sticky {
-			chains, start = append(chains, order[start:i+1]), i+1
+			chains = append(chains, order[start:i+1])
+			start = i + 1
 		}
 	}
 	return chains

@@ -58,7 +58,8 @@ func (c chain) showsInTraces(p *program.Program, f *program.Graph) bool {
 	for _, id := range c {
 		b := &f.Blocks[id]
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-			if p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow == isa.Call || inst.Flow == isa.IndirectCall || inst.Flow >= isa.Trap {
+			p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst)
+			if inst.Flow == isa.Call || inst.Flow == isa.IndirectCall || inst.Flow >= isa.Trap {
 				return true
 			}
 		}

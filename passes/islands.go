@@ -38,7 +38,8 @@ func addBranchIslands(c *planner, f *program.Graph) {
 		b := f.Blocks[id] // a copy, as the list may grow
 		conditional, _, always := b.Jumps(next)
 		if ends := always != nil || b.Exit == program.Stop; ends && !b.Sticky && (next == program.Outside || f.Blocks[next].Count*gapDrop < b.Count) {
-			gaps, distance = append(gaps, gap{at: i + 1}), 0
+			gaps = append(gaps, gap{at: i + 1})
+			distance = 0
 		}
 		if always != nil {
 			distance += longJump
@@ -50,7 +51,8 @@ func addBranchIslands(c *planner, f *program.Graph) {
 			}
 			if last := len(gaps) - 1; length != 0 && conditional.To != program.Outside && last >= 0 &&
 				distance+longJump*len(gaps[last].islands) < islandReach && b.Count*islandShare >= f.Blocks[0].Count {
-				conditional.To, length = gaps[last].islandFor(f, &b, *conditional), 0
+				conditional.To = gaps[last].islandFor(f, &b, *conditional)
+				length = 0
 				f.Blocks[id] = b
 			}
 			distance += arch.JumpSize(b.Cond, length)
@@ -60,7 +62,8 @@ func addBranchIslands(c *planner, f *program.Graph) {
 
 	withIslands, done := make([]program.BlockID, 0, len(f.Blocks)), 0
 	for _, g := range slices.Backward(gaps) {
-		withIslands, done = append(append(withIslands, order[done:g.at]...), g.islands...), g.at
+		withIslands = append(append(withIslands, order[done:g.at]...), g.islands...)
+		done = g.at
 	}
 	f.Layout[0] = append(withIslands, order[done:]...)
 }

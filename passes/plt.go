@@ -20,7 +20,8 @@ func bypassPLT(c *planner, f *program.Graph) {
 		}
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
 			code := frag.Bytes(at)
-			if p.Arch.Decode(code, at, &inst); inst.Flow != isa.Call || !mayBypass(p.PLT[inst.Target]) {
+			p.Arch.Decode(code, at, &inst)
+			if inst.Flow != isa.Call || !mayBypass(p.PLT[inst.Target]) {
 				continue
 			}
 			if direct := p.Arch.BypassPLT(code, p.File.SectionAt(inst.Target).From(inst.Target), inst.Target); direct != nil {

@@ -20,7 +20,8 @@ func shuffleBlocks(c *planner, f *program.Graph) {
 	f.Layout = nil
 	for cuts := random.IntN(3); cuts > 0 && len(chains) > 1; cuts-- {
 		n := 1 + random.IntN(len(chains)-1)
-		f.Layout, chains = append(f.Layout, join(chains[:n])), chains[n:]
+		f.Layout = append(f.Layout, join(chains[:n]))
+		chains = chains[n:]
 	}
 	f.Layout = append(f.Layout, join(chains))
 }

@@ -34,7 +34,8 @@ func threadJumps(c *planner, f *program.Graph) {
 	}
 	for id := 1; id < len(f.Blocks); id++ {
 		if b := &f.Blocks[id]; bypassed[id] && !reached[id] && b.RefKinds == 0 {
-			if b.Exit, b.Count = program.Stop, 0; c.Shuffle {
+			b.Exit, b.Count = program.Stop, 0
+			if c.Shuffle {
 				b.Exit = program.Trap
 			}
 		}

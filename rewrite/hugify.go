@@ -61,7 +61,8 @@ func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err erro
 	out.Load(h.checksum)
 
 	code := newRuntimeSection()
-	plan.At, plan.Checksum = out.Next(code.Flags, code.Align), h.checksum.Addr
+	plan.At = out.Next(code.Flags, code.Align)
+	plan.Checksum = h.checksum.Addr
 	if h.routines, err = h.machine.LinkHugify(plan); err != nil {
 		return err
 	}

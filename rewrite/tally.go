@@ -31,7 +31,8 @@ func newResult(done layout, warnings []string) *Result {
 		i, seen := position[f.Verdict]
 		if !seen {
 			i, position[f.Verdict] = len(largest), len(largest)
-			result.Reasons, largest = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Reason: string(f.Reason)}), append(largest, 0)
+			result.Reasons = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Reason: string(f.Reason)})
+			largest = append(largest, 0)
 		}
 		reason := &result.Reasons[i]
 		reason.Functions++

@@ -90,7 +90,8 @@ func newRig(t trialOn, changes ...func(*Plan)) *rig {
 		change(&r.plan)
 	}
 	r.routines = must(r.Link(&r.plan))
-	r.hook, r.frames = command("hook", r.routines.Hook), r.routines.Frames
+	r.hook = command("hook", r.routines.Hook)
+	r.frames = r.routines.Frames
 	copy(r.image, slices.Concat(r.entry, r.ret))
 	copy(r.image[routinesAt-imageAt:], r.routines.Bytes)
 	for i := range r.head() {

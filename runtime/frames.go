@@ -31,7 +31,8 @@ func frameProgram(start label, rules []frameRule) []byte {
 		if distance := rule.from.Pc - start.Pc; distance != 0 {
 			program = binary.LittleEndian.AppendUint16(append(program, cfaAdvance2), uint16(distance))
 		}
-		program, start = append(program, rule.program...), rule.from
+		program = append(program, rule.program...)
+		start = rule.from
 	}
 	return program
 }

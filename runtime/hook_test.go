@@ -55,7 +55,8 @@ func TestThreadsCountWhileTheHookRuns(t *testing.T) {
 			want += must(strconv.ParseUint(r.run(commands...), 10, 64))
 		}
 		found := r.counts()
-		if got = found[0] + found[99999] + found[slotKey(1, imageAt)]; got != want || len(found) != 3 {
+		got = found[0] + found[99999] + found[slotKey(1, imageAt)]
+		if got != want || len(found) != 3 {
 			t.Errorf("counts are %v, want a sum of %d", found, want)
 		}
 	})

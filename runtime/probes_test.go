@@ -49,7 +49,10 @@ func TestUnwindingAtEveryInstruction(t *testing.T) {
 
 func TestSizeDependsOnlyOnPath(t *testing.T) {
 	onEach(t, func(t trialOn) {
-		r := newRig(t, func(p *Plan) { p.Shape, p.AtEntry = shapeFor(1<<24, 1<<20), true })
+		r := newRig(t, func(p *Plan) {
+			p.Shape = shapeFor(1<<24, 1<<20)
+			p.AtEntry = true
+		})
 		bare := must(r.Link(&Plan{Path: r.plan.Path}))
 		if len(bare.Bytes) != len(r.routines.Bytes) {
 			t.Errorf("sizes are %d and %d", len(bare.Bytes), len(r.routines.Bytes))

@@ -33,7 +33,8 @@ func compareSymbolized(t *testing.T, original, rewritten string) *lockstep {
 			movedWithLine++
 		}
 		if !slices.ContainsFunc(origins, func(origin uint64) bool { return before[origin] == after[at] }) {
-			if wrong++; wrong <= 2 {
+			wrong++
+			if wrong <= 2 {
 				t.Errorf("llvm-symbolizer at %#x, once %#x: %s", at, origins, firstDifference(after[at], before[origins[0]]))
 			}
 		}

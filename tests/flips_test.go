@@ -90,7 +90,8 @@ func unwindBits(f *harness.Flipper) (rules, places []harness.Bit) {
 		if length, cie := c.U32(), c.U32(); length != 0 && cie != 0 {
 			code := at + 8 + addr.In(int32(c.U32()))
 			c.U32()
-			if c.Bytes(c.ULEB()); f.Map.FragmentAt(code.Unmoved()) != nil {
+			c.Bytes(c.ULEB())
+			if f.Map.FragmentAt(code.Unmoved()) != nil {
 				places = append(places, harness.BitsIn(at+8, 4)...)
 				for row, operand := range lastOffsets(&c) {
 					if copiedTo[code+row] {

@@ -242,11 +242,13 @@ func (f *walkedFile) decode(at uint64) decoded {
 // settle returns the first instruction from an address on that does something, and the addresses of those before it.
 func (f *walkedFile) settle(at uint64) (d decoded, skipped []uint64) {
 	for {
-		switch d = f.decode(at); {
+		d = f.decode(at)
+		switch {
 		case d.Flow == isa.Nop:
 			skipped, at = append(skipped, at), d.next()
 		case d.Flow == isa.Jump && !slices.Contains(skipped, at):
-			skipped, at = append(skipped, at), uint64(d.Target)
+			skipped = append(skipped, at)
+			at = uint64(d.Target)
 		default:
 			return d, skipped
 		}

@@ -77,7 +77,8 @@ func TestPackingOfHotCode(t *testing.T) {
 			var from, to uint64
 			fmt.Sscanf(m[1]+" "+m[2], "%x %x", &from, &to)
 			if to < from && from-to < 62 {
-				if loops++; to/64 != (from+1)/64 {
+				loops++
+				if to/64 != (from+1)/64 {
 					across++
 				}
 			}

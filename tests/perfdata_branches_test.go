@@ -53,7 +53,8 @@ func (s steppedFile) truth() (all, needed harness.Counts) {
 	all, needed = harness.Counts{}, harness.Counts{}
 	for i, step := range s.Steps[:len(s.Steps)-1] {
 		transfer := harness.Transfer{From: s.place(step.At), To: s.place(s.Steps[i+1].At)}
-		if all[transfer]++; transfer != (harness.Transfer{}) && (step.Op == x86asm.CALL || step.IsJump()) {
+		all[transfer]++
+		if transfer != (harness.Transfer{}) && (step.Op == x86asm.CALL || step.IsJump()) {
 			needed[transfer]++
 		}
 		// To a profile, a call falls through when it returns.
@@ -131,7 +132,8 @@ func mispredictions(fdata string) map[string]int64 {
 	for line := range strings.Lines(fdata) {
 		var count int64
 		words := strings.Fields(line)
-		if fmt.Sscan(words[6], &count); words[0] == "1" && !isPLTEntry(words[1]) {
+		fmt.Sscan(words[6], &count)
+		if words[0] == "1" && !isPLTEntry(words[1]) {
 			counts[words[1]] += count
 		}
 	}

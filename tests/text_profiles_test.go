@@ -107,7 +107,8 @@ func (c textCase) expectCounts(what string, got, want harness.Counts) {
 	c.Helper()
 	leaving := map[harness.Place]int64{}
 	for transfer, count := range want {
-		if leaving[transfer.From] += count; got[transfer] != count {
+		leaving[transfer.From] += count
+		if got[transfer] != count {
 			c.Errorf("%s: %+v has count %d, want %d", what, transfer, got[transfer], count)
 		}
 	}

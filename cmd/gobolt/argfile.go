@@ -24,7 +24,8 @@ func expandArgumentFiles(args []string) ([]string, error) {
 			continue
 		}
 		text, err := os.ReadFile(path)
-		switch files++; {
+		files++
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			out = append(out, arg)
 		case err != nil:
@@ -72,7 +73,8 @@ func quotedWords(text string) (words []string, err error) {
 		case quote != 0 || c > unicode.MaxASCII || !unicode.IsSpace(rune(c)):
 			word = append(word, c)
 		case len(word) > 0:
-			words, word = append(words, string(word)), nil
+			words = append(words, string(word))
+			word = nil
 		}
 	}
 	if quote != 0 {

@@ -40,7 +40,8 @@ func runBisect(ctx context.Context, out console, s settings) error {
 	patterns, err := bisect.Run(ctx, bisect.Options{Rewrite: opts, Test: s.test, Output: out.stderr,
 		Tried: func(rewritten int, failed bool) {
 			verdict := "passes"
-			if runs++; failed {
+			runs++
+			if failed {
 				verdict = "fails"
 			}
 			fmt.Fprintf(out.stderr, "run %d: %s with %d of the functions\n", runs, verdict, rewritten)

@@ -102,7 +102,8 @@ func setReuse(reuse *rewrite.Reuse) func(string) error {
 	return func(value string) error {
 		var on bool
 		err := setBool(&on)(value)
-		if *reuse = rewrite.ReuseNever; on {
+		*reuse = rewrite.ReuseNever
+		if on {
 			*reuse = rewrite.ReuseAlways
 		}
 		return err
@@ -121,7 +122,8 @@ func setSplit(on *bool) func(string) error {
 
 func setPLT(keep *bool) func(string) error {
 	return func(value string) error {
-		if *keep = value == "none"; !*keep && value != "hot" && value != "all" {
+		*keep = value == "none"
+		if !*keep && value != "hot" && value != "all" {
 			return errors.New("choose from none, hot, all")
 		}
 		return nil

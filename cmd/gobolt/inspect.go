@@ -48,7 +48,8 @@ func (in *inspection) flags() []flag {
 		flags = append(flags, flag{v.name, "", "", inspectFlags, v.help, func(value string) error {
 			var on bool
 			err := setBool(&on)(value)
-			if in.views = slices.DeleteFunc(in.views, func(name string) bool { return name == v.name }); on {
+			in.views = slices.DeleteFunc(in.views, func(name string) bool { return name == v.name })
+			if on {
 				in.views = append(in.views, v.name)
 			}
 			return err

@@ -75,12 +75,14 @@ func normalize(cmd command, flags []flag, args []string) ([]string, error) {
 		}
 		if f.value != "" && !hasValue {
 			// Taking a following flag as the value would write a file named "--data".
-			if i++; i == len(args) || namesFlag(flags, args[i]) {
+			i++
+			if i == len(args) || namesFlag(flags, args[i]) {
 				return nil, usagef("%s needs a value: %[1]s %s", spelling, f.value)
 			}
 			value, hasValue = args[i], true
 		}
-		if arg = "--" + f.name; hasValue {
+		arg = "--" + f.name
+		if hasValue {
 			arg += "=" + value
 		}
 		out = append(out, arg)

@@ -60,7 +60,8 @@ func runProfile(ctx context.Context, out console, s settings) error {
 	var commands []command
 	var names []string
 	for _, a := range actions {
-		commands, names = append(commands, a.command), append(names, a.name)
+		commands = append(commands, a.command)
+		names = append(names, a.name)
 	}
 	if len(s.operands) == 0 {
 		return usagef("profile needs one of %s; see 'gobolt help profile'", strings.Join(names, ", "))
@@ -70,7 +71,8 @@ func runProfile(ctx context.Context, out console, s settings) error {
 		return usagef("unknown profile command %q; %s", s.operands[0], suggestCommand(s.operands[0], commands))
 	}
 	a := actions[i]
-	switch s.operands = s.operands[1:]; {
+	s.operands = s.operands[1:]
+	switch {
 	case len(s.operands) == 0:
 		return usagef("no file given; use 'gobolt profile %s %s'", a.name, a.usage)
 	case len(s.operands) > 1 && !a.manyFiles:

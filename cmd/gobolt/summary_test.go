@@ -55,7 +55,8 @@ func TestEmptyResult(t *testing.T) {
 func TestWarnOfPoorMatch(t *testing.T) {
 	for matched, want := range map[float64]int{0.1: 1, 0.9: 0} {
 		result := rewrite.Result{Profile: &rewrite.ProfileResult{Matched: matched}}
-		if warnOfPoorMatch(&result); len(result.Warnings) != want {
+		warnOfPoorMatch(&result)
+		if len(result.Warnings) != want {
 			t.Errorf("%v matched: warnings %q", matched, result.Warnings)
 		}
 	}

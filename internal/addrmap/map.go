@@ -59,9 +59,11 @@ func New(fragments []Fragment) *Map {
 				continue
 			}
 			if int64(s.in) != next {
-				m.runs, starts = append(m.runs, run{uint32(i), uint32(j), 0}), append(starts, f.Owner+addr.In(s.in))
+				m.runs = append(m.runs, run{uint32(i), uint32(j), 0})
+				starts = append(starts, f.Owner+addr.In(s.in))
 			}
-			m.runs[len(m.runs)-1].end, next = uint32(j+1), int64(s.in)+int64(s.inSize)
+			m.runs[len(m.runs)-1].end = uint32(j + 1)
+			next = int64(s.in) + int64(s.inSize)
 		}
 	}
 	m.index = addr.NewIndex(starts)

@@ -28,7 +28,8 @@ func TestEntryAndPointer(t *testing.T) {
 			t.Errorf("Entry(%s) = %s, want %s", in, got, want)
 		}
 	}
-	if m.Identities[0x100] = true; m.Pointer(0x100) != 0x100 || m.Pointer(0x112) != 0x900 {
+	m.Identities[0x100] = true
+	if m.Pointer(0x100) != 0x100 || m.Pointer(0x112) != 0x900 {
 		t.Errorf("pointers go to %s and %s; only the identity must stay", m.Pointer(0x100), m.Pointer(0x112))
 	}
 }
@@ -52,10 +53,13 @@ func TestLookUpPassesOverProbes(t *testing.T) {
 	in, out := addr.In(0x1000), addr.Out(0x9000)
 	for range 500 {
 		s := Span{In: in, Out: out, OutSize: 1 + random.Uint32N(4)}
-		if s.InSize = s.OutSize; random.IntN(2) == 0 {
+		s.InSize = s.OutSize
+		if random.IntN(2) == 0 {
 			s.Kind, s.In, s.InSize = Added, addr.In(0x1000+random.IntN(500)), 0
 		}
-		spans, in, out = append(spans, s), in+addr.In(s.InSize), out+addr.Out(s.OutSize)
+		spans = append(spans, s)
+		in = in + addr.In(s.InSize)
+		out = out + addr.Out(s.OutSize)
 	}
 	f := Fragment{OutRange: addr.OutRange{Start: 0x9000, End: out}, Owner: 0x1000}
 	f.SetSpans(spans)

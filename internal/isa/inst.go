@@ -90,7 +90,8 @@ type Inst struct {
 func LastIn(arch Reader, code []byte) (offset int) {
 	var inst Inst
 	for {
-		if arch.Decode(code[offset:], 0, &inst); offset+int(inst.Len) >= len(code) {
+		arch.Decode(code[offset:], 0, &inst)
+		if offset+int(inst.Len) >= len(code) {
 			return offset
 		}
 		offset += int(inst.Len)

@@ -133,7 +133,8 @@ func (b *Builder) cut(frag *program.InputFragment, index uint32) {
 			inst := &insts[n]
 			// Nops at an entry may be there to be patched.
 			atEntry := n == kept && (block.Start == frag.Start || block.RefKinds&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
-			if n++; inst.flow != isa.Nop || atEntry || labels.refKindsAt(inst.at)&program.AsSite != 0 || frag.IsStatement(inst.at) {
+			n++
+			if inst.flow != isa.Nop || atEntry || labels.refKindsAt(inst.at)&program.AsSite != 0 || frag.IsStatement(inst.at) {
 				kept, block.Last = n, inst.flow
 			}
 			if endsBlock(inst.flow) {
@@ -193,8 +194,10 @@ func (b *Builder) finish(frag *program.InputFragment, block *program.Block, inst
 		last = insts[len(insts)-1]
 		codeEnd = last.end()
 	}
-	block.BodySize, block.PadSize = uint32(codeEnd-block.Start), uint32(end-codeEnd)
-	if block.Next.Target = end; end == frag.End {
+	block.BodySize = uint32(codeEnd - block.Start)
+	block.PadSize = uint32(end - codeEnd)
+	block.Next.Target = end
+	if end == frag.End {
 		block.Next.Target = frag.FallsTo
 	}
 	switch block.Last {

@@ -22,7 +22,9 @@ func (l *Lifter) settleBundles(frag *program.InputFragment) {
 			merged = append(merged, a)
 			continue
 		}
-		if last.End, last.Traits = max(last.End, a.End), last.Traits|a.Traits; last.Wider != nil || a.Wider != nil {
+		last.End = max(last.End, a.End)
+		last.Traits = last.Traits | a.Traits
+		if last.Wider != nil || a.Wider != nil {
 			frag.Restrict(program.Pinned, reasonBundle)
 		}
 	}

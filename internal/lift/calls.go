@@ -37,7 +37,8 @@ const functionAlign = 16
 func findByCalls(f *input.File, arch isa.Arch, frags []*program.InputFragment) []claim {
 	var unexplained, all uint64
 	for _, frag := range frags {
-		if all += frag.Size(); frag.Unexplained {
+		all += frag.Size()
+		if frag.Unexplained {
 			unexplained += frag.Size()
 		}
 	}
@@ -119,7 +120,8 @@ func (c *callFinder) harvest(r addr.Range) {
 	sure, likely, code := c.sure, c.likely, c.f.SectionAt(r.Start)
 	var inst isa.Inst
 	for at := r.Start; at < r.End; at += addr.In(inst.Len) {
-		switch c.arch.Decode(code.From(at), at, &inst); {
+		c.arch.Decode(code.From(at), at, &inst)
+		switch {
 		case inst.Flow == isa.Invalid:
 			return
 		case (inst.Flow == isa.Call || inst.Flow == isa.Jump || inst.Flow == isa.Branch) && !r.Contains(inst.Target) && c.gapAt(inst.Target) != nil:
@@ -147,7 +149,8 @@ func (c *callFinder) try(start addr.In, sure bool) {
 	var aligned addr.In // the last such callee
 	for at := start; at < gap.End && (at == start || c.starts[at] == 0); at += addr.In(inst.Len) {
 		c.arch.Decode(gap.Bytes(at), at, &inst)
-		if ended = ended && !targets[at]; ended && inst.Flow == isa.Nop {
+		ended = ended && !targets[at]
+		if ended && inst.Flow == isa.Nop {
 			continue
 		} else if ended {
 			break

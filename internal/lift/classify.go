@@ -55,7 +55,8 @@ func (l *Lifter) Classify() error {
 	for _, frag := range l.p.Fragments {
 		settleLabels(frag)
 	}
-	if l.p.TableAt = map[addr.In]int{}; l.narrow != nil {
+	l.p.TableAt = map[addr.In]int{}
+	if l.narrow != nil {
 		if err := l.resolveCompactTables(); err != nil {
 			return err
 		}
@@ -210,7 +211,8 @@ func (l *Lifter) pinOffsetTargets(holder *program.InputFragment, table addr.In) 
 			if to == nil || to != holder && !l.isInstruction(to, target) {
 				continue
 			}
-			if hit = true; to != holder {
+			hit = true
+			if to != holder {
 				to.Restrict(program.Pinned, reasonOffsets)
 				holder.Restrict(program.Pinned, reasonOffsets)
 			}

@@ -139,7 +139,8 @@ func (l *Lifter) jumpOf(t *traced) addr.In {
 		if !t.frag.Contains(at) {
 			break
 		}
-		switch l.p.Arch.Decode(t.frag.Bytes(at), at, &inst); inst.Flow {
+		l.p.Arch.Decode(t.frag.Bytes(at), at, &inst)
+		switch inst.Flow {
 		case isa.IndirectJump:
 			return at
 		case isa.Jump:

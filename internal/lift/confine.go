@@ -7,7 +7,8 @@ import "github.com/gobolt/gobolt/internal/program"
 func (l *Lifter) confine() {
 	p := l.p
 	tie := func(a, b *program.InputFragment, why program.Reason) {
-		if a.Restrict(program.Pinned, why); b != nil {
+		a.Restrict(program.Pinned, why)
+		if b != nil {
 			b.Restrict(program.Pinned, why)
 		}
 	}

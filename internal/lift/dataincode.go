@@ -45,7 +45,8 @@ func (l *Lifter) readFragmentsWithData() {
 			}
 			entries[frag], again = len(roots), true
 			sure, broken := l.descend(frag, roots)
-			if s.scan(l, frag, sure); broken {
+			s.scan(l, frag, sure)
+			if broken {
 				frag.Restrict(program.Pinned, reasonUndecodable)
 			}
 			frag.Restrict(program.Rigid, why)
@@ -163,7 +164,8 @@ func (l *Lifter) descend(frag *program.InputFragment, roots []addr.In) (sure []a
 		at := work[len(work)-1]
 		work = work[:len(work)-1]
 		for frag.Contains(at) && !seen[at] {
-			if l.p.Arch.Decode(frag.Bytes(at), at, &inst); inst.Flow == isa.Invalid {
+			l.p.Arch.Decode(frag.Bytes(at), at, &inst)
+			if inst.Flow == isa.Invalid {
 				broken = true
 				break
 			}

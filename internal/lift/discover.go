@@ -120,11 +120,13 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 			if last.End == last.Start {
 				last.End = last.Start + addr.In(sizeWithoutPadding(arch, s.From(last.Start)[:limit-last.Start]))
 			}
-			last.End, last.Limit = min(last.End, limit), limit
+			last.End = min(last.End, limit)
+			last.Limit = limit
 			gap.Start = last.End
 		}
 		if gap.Size() > 0 && !isPadding(arch, s.From(gap.Start)[:gap.Size()]) {
-			if gap = withoutFill(arch, s, gap); last != nil {
+			gap = withoutFill(arch, s, gap)
+			if last != nil {
 				last.Limit = gap.Start
 			}
 			frags = append(frags, &program.InputFragment{Range: gap, Limit: limit, Section: s, Unexplained: true})
@@ -184,7 +186,8 @@ func sizeWithoutPadding(arch isa.Arch, code []byte) int {
 	var inst isa.Inst
 	for size := 0; size < len(code); {
 		arch.Decode(code[size:], 0, &inst)
-		if size += int(inst.Len); inst.Flow.Ends() && isPadding(arch, code[size:]) {
+		size += int(inst.Len)
+		if inst.Flow.Ends() && isPadding(arch, code[size:]) {
 			return size
 		}
 	}

@@ -115,7 +115,8 @@ func (l *Lifter) offsetRuns(s *input.Section) iter.Seq[[]offsetEntry] {
 			if !kind.Field.Relative() || !s.Contains(r.At) || size > s.End-r.At {
 				continue
 			}
-			if before++; r.At != next {
+			before++
+			if r.At != next {
 				before = 0
 			}
 			next = r.At + size
@@ -129,7 +130,8 @@ func (l *Lifter) offsetRuns(s *input.Section) iter.Seq[[]offsetEntry] {
 				}
 				run = run[:0]
 			}
-			run, runEnd = append(run, offsetEntry{r, value, int32(before), kind.Field}), next
+			run = append(run, offsetEntry{r, value, int32(before), kind.Field})
+			runEnd = next
 		}
 		yield(run)
 	}
@@ -147,7 +149,8 @@ func (l *Lifter) resolveRun(run []offsetEntry, uses tableUses) {
 			if user == nil {
 				break
 			}
-			if l.addOffset(run[n], target, program.ByTable); !user.Contains(target) {
+			l.addOffset(run[n], target, program.ByTable)
+			if !user.Contains(target) {
 				l.links = append(l.links, link{user, target, program.ByTable})
 			}
 		}

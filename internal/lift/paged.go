@@ -64,7 +64,8 @@ func (s *scanner) addRelaxed(r *input.Reloc, kind isa.RelocKind) bool {
 	}
 	pair := addr.Range{Start: s.at - size, End: s.at + size}
 	var first isa.Inst
-	if s.p.Arch.Decode(s.frag.Bytes(pair.Start), pair.Start, &first); first.Flow != isa.Nop {
+	s.p.Arch.Decode(s.frag.Bytes(pair.Start), pair.Start, &first)
+	if first.Flow != isa.Nop {
 		return false
 	}
 	s.found.relaxed = append(s.found.relaxed, pair)

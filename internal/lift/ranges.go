@@ -114,7 +114,9 @@ func (l *Lifter) blobsFrom(first *program.InputFragment) iter.Seq[blob] {
 				case to == nil || to.Start < first.Start:
 					return
 				default:
-					furthest, tied, untied = max(furthest, ref.Target), true, 0
+					furthest = max(furthest, ref.Target)
+					tied = true
+					untied = 0
 				}
 			}
 			unnamed := frag != first && isUnnamed(frag)

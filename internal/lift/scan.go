@@ -163,14 +163,16 @@ func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
 	s.Lifter, s.frag, s.found = l, frag, &l.facts[frag.Index]
 	clear(s.found.starts)
 	*s.found = facts{starts: s.found.starts, descended: sure != nil}
-	s.relocs, s.lastTLS = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range), 0
+	s.relocs = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range)
+	s.lastTLS = 0
 	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
 	if sure == nil {
 		s.sweep()
 	} else {
 		s.sweepAround(sure)
 	}
-	if s.checkTargets(); s.narrow != nil {
+	s.checkTargets()
+	if s.narrow != nil {
 		s.finishNarrow()
 	}
 	if len(s.arena) < len(s.refs) {
@@ -202,7 +204,8 @@ func (s *scanner) sweep() {
 		}
 		deadSince, last = 0, inst.Flow
 		if inst.Flow != isa.Plain || inst.Field != isa.NoField || s.hasReloc() || s.hasNumber() {
-			if s.visit(); inst.Flow.Ends() {
+			s.visit()
+			if inst.Flow.Ends() {
 				deadSince = s.at + addr.In(inst.Len)
 			}
 		}
@@ -228,7 +231,8 @@ func (s *scanner) sweepAround(sure []addr.In) {
 		}
 		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
 			s.at = at
-			if s.p.Arch.Decode(frag.Bytes(at)[:end-at], at, &s.inst); s.isMarkedData(at) {
+			s.p.Arch.Decode(frag.Bytes(at)[:end-at], at, &s.inst)
+			if s.isMarkedData(at) {
 				continue
 			} else if s.inst.Flow != isa.Invalid {
 				s.visit()
@@ -261,7 +265,8 @@ func (s *scanner) sweepAround(sure []addr.In) {
 func (s *scanner) fallTarget() addr.In {
 	var inst isa.Inst
 	for at := s.frag.End; at < s.frag.Limit; at += addr.In(inst.Len) {
-		if s.p.Arch.Decode(s.frag.Section.From(at), at, &inst); inst.Flow != isa.Nop {
+		s.p.Arch.Decode(s.frag.Section.From(at), at, &inst)
+		if inst.Flow != isa.Nop {
 			return 0
 		}
 	}
@@ -321,7 +326,8 @@ func (s *scanner) visit() {
 // such as the jump that an earlier rewrite put at the old entry of a tiny function.
 func (s *scanner) noteOverhang() {
 	var whole isa.Inst
-	if s.p.Arch.Decode(s.frag.Section.From(s.at), s.at, &whole); whole.Flow != isa.Invalid && whole.Field != isa.NoField {
+	s.p.Arch.Decode(s.frag.Section.From(s.at), s.at, &whole)
+	if whole.Flow != isa.Invalid && whole.Field != isa.NoField {
 		s.addRef(s.at, whole.Target, whole.Field, program.Jumps, nil)
 	}
 }

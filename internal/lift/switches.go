@@ -134,7 +134,8 @@ func (l *Lifter) entryAt(source isa.Source, at addr.In) (target addr.In, possibl
 	if word == nil || l.p.File.SectionAt(at) != l.p.File.SectionAt(source.Table) {
 		return 0, false
 	}
-	if target = addr.In(field.Get(word)); target == 0 {
+	target = addr.In(field.Get(word))
+	if target == 0 {
 		return 0, true
 	}
 	if source.Kind == isa.RelativeTable {
@@ -203,7 +204,8 @@ func (l *Lifter) copyTable(f *program.Function, source isa.Source) {
 	refs := make([]program.Ref, len(source.Namers))
 	for i, at := range source.Namers {
 		var fits bool
-		if refs[i], fits = l.namingField(at, p.JumpTables[index].Range); !fits {
+		refs[i], fits = l.namingField(at, p.JumpTables[index].Range)
+		if !fits {
 			return
 		}
 	}

@@ -155,7 +155,8 @@ func namePLTEntries(p *program.Draft) error {
 		var inst isa.Inst
 		entry := s.Start
 		for at := s.Start; at < s.End; at += addr.In(inst.Len) {
-			if p.Arch.Decode(s.From(at), at, &inst); inst.Flow == isa.IndirectJump {
+			p.Arch.Decode(s.From(at), at, &inst)
+			if inst.Flow == isa.IndirectJump {
 				if name := imports[p.Arch.PLTSlot(s.From(entry), entry)]; name != "" {
 					p.PLT[entry] = name
 				}

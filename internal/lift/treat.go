@@ -84,7 +84,8 @@ func (l *Lifter) spreadTreatments() {
 	var work []*program.InputFragment
 	done := make([]program.Treatment, len(p.Fragments))
 	restrict := func(frag *program.InputFragment, t program.Treatment, why program.Reason) {
-		if frag.Restrict(t, why); frag.Treatment > done[frag.Index] {
+		frag.Restrict(t, why)
+		if frag.Treatment > done[frag.Index] {
 			work = append(work, frag)
 		}
 	}
@@ -102,7 +103,8 @@ func (l *Lifter) spreadTreatments() {
 	}
 	for len(work) > 0 {
 		frag := work[len(work)-1]
-		if work = work[:len(work)-1]; done[frag.Index] == frag.Treatment {
+		work = work[:len(work)-1]
+		if done[frag.Index] == frag.Treatment {
 			continue
 		}
 		if frag.KeepsAddress {

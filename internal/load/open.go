@@ -55,7 +55,8 @@ func (in *Input) Guard(work func() error) error {
 
 // Close closes both files.
 func (in *Input) Close() {
-	if in.File.Close(); in.debug != nil {
+	in.File.Close()
+	if in.debug != nil {
 		in.debug.Close()
 	}
 }

@@ -52,7 +52,8 @@ func EachWith[Scratch any](p Pool, n int, job func(s *Scratch, i int) error) err
 				if first >= n {
 					break
 				}
-				if failures[t] = runBatch(first, min(first+batch, n), &scratch, job); failures[t].err != nil {
+				failures[t] = runBatch(first, min(first+batch, n), &scratch, job)
+				if failures[t].err != nil {
 					failed.Store(true)
 				}
 			}

@@ -32,7 +32,8 @@ func Recover(err *error) {
 	place := "an unknown place"
 	for skip := 3; runtime.Callers(skip, callers) == 1; skip++ {
 		frame, _ := runtime.CallersFrames(callers).Next()
-		if place = fmt.Sprintf("%s, line %d", frame.Function, frame.Line); !strings.HasPrefix(frame.Function, "runtime.") {
+		place = fmt.Sprintf("%s, line %d", frame.Function, frame.Line)
+		if !strings.HasPrefix(frame.Function, "runtime.") {
 			break
 		}
 	}

@@ -72,7 +72,8 @@ func (p *Profile) Add(other *Profile) {
 			p.Events = append(p.Events, event)
 		}
 	}
-	p.Warnings, p.MappedBack = append(p.Warnings, other.Warnings...), p.MappedBack || other.MappedBack
+	p.Warnings = append(p.Warnings, other.Warnings...)
+	p.MappedBack = p.MappedBack || other.MappedBack
 	p.noteBuild(other.Build)
 }
 

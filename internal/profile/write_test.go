@@ -51,7 +51,8 @@ func TestWriteRoundTrip(t *testing.T) {
 			return Location{p.Intern(rapid.StringMatching(`[f \\é]{1,2}`).Draw(t, "name")), rapid.Uint32Max(2).Draw(t, "offset")}
 		}
 		for _, count := range rapid.SliceOfN(rapid.Uint64Max(math.MaxUint32), 1, 40).Draw(t, "counts") {
-			p.Branches, total = append(p.Branches, Branch{location(), location(), count, count / 2}), total+count
+			p.Branches = append(p.Branches, Branch{location(), location(), count, count / 2})
+			total = total + count
 		}
 		want := fdataOf(t, p)
 		shuffled := rapid.Permutation(slices.Collect(strings.Lines(want))).Draw(t, "lines")

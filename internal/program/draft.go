@@ -42,7 +42,8 @@ func (p *Program) Revise() *Draft {
 // NameData records that something holds the address of data, so that its section must stay in place.
 func (p *Draft) NameData(a addr.In) {
 	if s := p.File.SectionAt(a); s != nil {
-		if p.named[s.Index] = true; s.IsCode() {
+		p.named[s.Index] = true
+		if s.IsCode() {
 			p.Pin(a, NamedPadding)
 		} else if p.KeepsAllOldCopies() {
 			p.DataNames = append(p.DataNames, a)

@@ -26,7 +26,8 @@ func (f *Graph) EditsOf(b *Block) []Edit { return f.edits[b.firstEdit:][:b.editC
 func (f *Graph) AddEdit(id BlockID, e Edit) {
 	b := &f.Blocks[id]
 	if own := f.EditsOf(b); int(b.firstEdit)+len(own) != len(f.edits) {
-		b.firstEdit, f.edits = uint32(len(f.edits)), append(f.edits, own...)
+		b.firstEdit = uint32(len(f.edits))
+		f.edits = append(f.edits, own...)
 	}
 	f.edits = append(f.edits, e)
 	b.editCount++

@@ -162,7 +162,8 @@ func (f *Graph) DirectCalls(arch isa.Arch) (calls []Call) {
 			continue
 		}
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-			if arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow == isa.Call {
+			arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst)
+			if inst.Flow == isa.Call {
 				calls = append(calls, Call{at, inst.Target, b.Count})
 			}
 		}

@@ -23,7 +23,8 @@ func (p *pair) walk(n int, instructions string, job func(w *walker, i int)) erro
 	err := parallel.EachWith(p.pool, n, func(w *walker, i int) error {
 		if w.pair == nil {
 			p.mutex.Lock()
-			w.pair, walkers = p, append(walkers, w)
+			w.pair = p
+			walkers = append(walkers, w)
 			p.mutex.Unlock()
 		}
 		job(w, i)
@@ -86,7 +87,8 @@ func (w *walker) fragment(f *addrmap.Fragment) {
 func (p *pair) consistsOf(code []byte, flows ...isa.Flow) bool {
 	var inst isa.Inst
 	for ; len(code) > 0; code = code[inst.Len:] {
-		if p.arch.Decode(code, 0, &inst); !slices.Contains(flows, inst.Flow) {
+		p.arch.Decode(code, 0, &inst)
+		if !slices.Contains(flows, inst.Flow) {
 			return false
 		}
 	}
@@ -94,7 +96,8 @@ func (p *pair) consistsOf(code []byte, flows ...isa.Flow) bool {
 }
 
 func (w *walker) transfer(at addr.In, now addr.Out, was addr.In, what string) {
-	if w.transfers++; !w.reaches(now, was) {
+	w.transfers++
+	if !w.reaches(now, was) {
 		w.differ(at, "the %s led to %s, and now leads to %s, which is not its counterpart", what, was, now)
 	}
 }
@@ -138,7 +141,8 @@ func (p *pair) isPastTheEnd(a addr.In) bool {
 		if p.oldFrames.at(a) == nil && p.oldFrames.at(a-1) != nil {
 			return true
 		}
-		if p.arch.Decode(p.oldBytes(a), a, &inst); inst.Flow != isa.Nop {
+		p.arch.Decode(p.oldBytes(a), a, &inst)
+		if inst.Flow != isa.Nop {
 			return inst.Flow == isa.Breakpoint || inst.Flow == isa.Invalid || !p.m.Moved(a)
 		}
 		a += addr.In(inst.Len)
@@ -152,7 +156,8 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	var old, first isa.Inst
 	w.arch.Decode(was, s.In, &old)
 	w.arch.DecodeMade(now, addr.In(s.Out), &first)
-	if w.instructions++; first.TakesAddress && w.narrow != nil {
+	w.instructions++
+	if first.TakesAddress && w.narrow != nil {
 		w.widened(s, was, now, first.Target.Unmoved())
 		w.fallThrough(f, i, isa.Plain)
 		return
@@ -201,7 +206,8 @@ func (w *walker) isJumpOrTraps(code []byte) bool {
 func (w *walker) callThroughSlot(s addrmap.Span, old, call *isa.Inst, now []byte) {
 	pltEntry := w.oldBytes(old.Target)
 	want := w.arch.BypassPLT(w.oldBytes(s.In), pltEntry, old.Target)
-	if w.transfers++; want == nil || call.Field == isa.NoField || call.Target != w.arch.PLTSlot(pltEntry, old.Target) ||
+	w.transfers++
+	if want == nil || call.Field == isa.NoField || call.Target != w.arch.PLTSlot(pltEntry, old.Target) ||
 		len(want.Bytes) != len(now) || !slices.Equal(want.Bytes[:call.FieldOffset], now[:call.FieldOffset]) {
 		w.changed(s.In, s.Out)
 	}

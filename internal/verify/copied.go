@@ -44,8 +44,10 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 			inst.Len = 1
 			continue
 		}
-		if w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst); inst.Flow == isa.Invalid {
-			if inst = (isa.Inst{Len: uint8(min(w.arch.Traits().Align, uint64(limit-at)))}); !mayHoldData {
+		w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst)
+		if inst.Flow == isa.Invalid {
+			inst = (isa.Inst{Len: uint8(min(w.arch.Traits().Align, uint64(limit-at)))})
+			if !mayHoldData {
 				w.differ(at, "the map cuts an instruction in two")
 				return isa.Trap
 			}
@@ -194,11 +196,13 @@ func (w *walker) isSure(s *stretch, a addr.In) bool {
 		var inst isa.Inst
 		for work := []addr.In{root}; len(work) > 0; {
 			at := work[len(work)-1]
-			if work = work[:len(work)-1]; s.sure[at] || at < root || at > end {
+			work = work[:len(work)-1]
+			if s.sure[at] || at < root || at > end {
 				continue
 			}
 			s.sure[at] = true
-			if w.arch.Decode(w.oldBytes(at), at, &inst); inst.Flow == isa.Branch || inst.Flow == isa.Jump || inst.Flow == isa.FixedBranch {
+			w.arch.Decode(w.oldBytes(at), at, &inst)
+			if inst.Flow == isa.Branch || inst.Flow == isa.Jump || inst.Flow == isa.FixedBranch {
 				work = append(work, inst.Target)
 			}
 			// Data may follow a call that does not return, but not inside an FDE.

@@ -17,7 +17,8 @@ func (p *pair) fieldAt(at addr.In, field isa.Field) (was, now int64, ok bool) {
 	if old == nil || out == nil {
 		return 0, 0, false
 	}
-	if was, now = field.Get(old), field.Get(out); was != now {
+	was, now = field.Get(old), field.Get(out)
+	if was != now {
 		p.explained = append(p.explained, addr.Range{Start: at, End: at + addr.In(field.Size())})
 	}
 	return was, now, true
@@ -31,7 +32,8 @@ func (p *pair) pointer(at addr.In, field isa.Field) {
 }
 
 func (p *pair) pointerValue(at addr.In, now addr.Out, was addr.In) {
-	if p.pointers++; p.points(now, was) {
+	p.pointers++
+	if p.points(now, was) {
 		return
 	}
 	switch holder := p.old.SectionAt(at); {

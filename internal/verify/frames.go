@@ -113,7 +113,8 @@ func (r *ruleReader) ruleAt(a addr.In) rule {
 	}
 	rows := found.rows
 	next := sort.Search(len(rows), func(i int) bool { return rows[i].Start > a })
-	if found.state = rows[next-1].State; next < len(rows) {
+	found.state = rows[next-1].State
+	if next < len(rows) {
 		found.until = rows[next].Start
 	}
 	if found.lsda != nil {
@@ -121,7 +122,8 @@ func (r *ruleReader) ruleAt(a addr.In) rule {
 		switch i := sort.Search(len(sites), func(i int) bool { return sites[i].End > a }); {
 		case i == len(sites):
 		case sites[i].Start <= a:
-			found.site, found.until = &sites[i], min(found.until, sites[i].End)
+			found.site = &sites[i]
+			found.until = min(found.until, sites[i].End)
 		default:
 			found.until = min(found.until, sites[i].Start)
 		}

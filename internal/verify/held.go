@@ -114,7 +114,8 @@ func checkHeldAddresses(p *pair) error {
 			o.target = stored[o.target]
 		}
 		if p.isFunction(o.target) {
-			held, uses = append(held, o.target), append(uses, o)
+			held = append(held, o.target)
+			uses = append(uses, o)
 		}
 	}
 	for i := range p.old.Dynsyms.All {

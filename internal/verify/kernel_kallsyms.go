@@ -45,7 +45,8 @@ func (p *pair) compareKallsyms() error {
 	pieces := map[addr.In]bool{}
 	for i := range p.m.Fragments {
 		if f := &p.m.Fragments[i]; (f.Index > 0 || f.EntryThunk) && f.Size() > 0 {
-			if pieces[addr.In(f.Start)] = true; !named[addr.In(f.Start)] {
+			pieces[addr.In(f.Start)] = true
+			if !named[addr.In(f.Start)] {
 				p.differ(f.Owner, "kallsyms has no name for its piece at %s", f.Start)
 			}
 		}

@@ -15,7 +15,8 @@ type orcRows []kernel.StoredRow
 // at returns the rule at an address, and for how many bytes it holds.
 func (rows orcRows) at(a addr.In) (rule kernel.StoredRule, size uint64) {
 	i := sort.Search(len(rows), func(i int) bool { return rows[i].At > a })
-	if size = math.MaxUint64; i < len(rows) {
+	size = math.MaxUint64
+	if i < len(rows) {
 		size = uint64(rows[i].At - a)
 	}
 	if i > 0 {
@@ -76,7 +77,8 @@ func (p *pair) compareMovedORC(before, after orcRows) {
 				if s.Kind == addrmap.Copied {
 					size = min(size, wantSize)
 				}
-				if want = orcBelow(want, s.Depth); got != want {
+				want = orcBelow(want, s.Depth)
+				if got != want {
 					p.differ(from, "the ORC rule at %s is %+v, not %+v", s.Out+addr.Out(done), got, want)
 				}
 				done += min(size, uint64(s.OutSize))

@@ -24,7 +24,8 @@ func (p *pair) takenPadding() (taken []addr.Range) {
 	vacated := merged(slices.Clone(p.m.Vacated))
 	for _, whole := range merged(used) {
 		for r := range without(whole, vacated) {
-			if taken = append(taken, r); !p.wasPadding(r) {
+			taken = append(taken, r)
+			if !p.wasPadding(r) {
 				p.differ(r.Start, "new code lies over code that has not moved")
 			}
 		}
@@ -57,7 +58,8 @@ func (p *pair) kernelID() []addr.Range {
 		return nil
 	}
 	r := addr.Range{Start: addr.In(l.ID.At), End: addr.In(l.ID.At) + addr.In(len(l.ID.Bytes))}
-	if p.claim(r); !slices.Equal(p.new.BytesAt(r.Start, len(l.ID.Bytes)), l.ID.Bytes) {
+	p.claim(r)
+	if !slices.Equal(p.new.BytesAt(r.Start, len(l.ID.Bytes)), l.ID.Bytes) {
 		p.differ(r.Start, "the mark that locates the counters is damaged")
 	}
 	return []addr.Range{r}

@@ -136,7 +136,8 @@ func (w *walker) widened(s addrmap.Span, was, now []byte, named addr.Out) {
 		w.names = append(w.names, old.Target)
 	}
 	want := w.narrow.Widen(was, s.In)
-	if w.operands++; right && want != nil && size == uint64(len(was)) {
+	w.operands++
+	if right && want != nil && size == uint64(len(was)) {
 		for _, l := range want.Links {
 			w.arch.Patch(l.Field, want.Bytes[l.Offset:], isa.Move{To: s.Out + addr.Out(l.Offset)}, isa.Move{To: named})
 		}
@@ -157,7 +158,8 @@ func (p *pair) checkWideCopy(t addrmap.TableCopy) {
 	}
 	for i := range count {
 		from, to := t.Base+t.Entry.Distance(was[i*int(t.Entry.Size):]), t.Out+addr.Out(isa.Rel32.Get(now[i*isa.WideEntrySize:]))
-		if p.entries++; !p.reaches(to, from) && (to != from.Unmoved() || !p.isPastTheEnd(from)) {
+		p.entries++
+		if !p.reaches(to, from) && (to != from.Unmoved() || !p.isPastTheEnd(from)) {
 			p.differ(t.Start+addr.In(i*int(t.Entry.Size)), "the jump table led to %s, and its copy leads to %s, which is not its counterpart", from, to)
 		}
 	}

@@ -24,7 +24,8 @@ func (w *walker) added(f *addrmap.Fragment, i int, code []byte) int {
 			ok = ok && frag.OutRange().End == end
 			break
 		}
-		if step, steps = steps[0], steps[1:]; i+1 == f.SpanCount() {
+		step, steps = steps[0], steps[1:]
+		if i+1 == f.SpanCount() {
 			ok = false
 		}
 	}
@@ -52,7 +53,8 @@ func (w *walker) probeOperands(s addrmap.Span, probe *isa.Probe) {
 	case !w.isRoutine(probe.Routine):
 		w.differ(s.In, "the probe at %s calls %s, which is none of the added routines", s.Out, probe.Routine)
 	case probe.Operand != 0:
-		if w.arch.Decode(w.oldBytes(s.In), s.In, &branch); probe.Operand != branch.Target {
+		w.arch.Decode(w.oldBytes(s.In), s.In, &branch)
+		if probe.Operand != branch.Target {
 			w.differ(s.In, "the probe at %s reads %s, and the branch %s", s.Out, probe.Operand, branch.Target)
 		}
 	}
@@ -69,7 +71,8 @@ func (p *pair) readsFlags(a addr.In) bool {
 	var inst isa.Inst
 	code := p.oldBytes(a)
 	for range lookAhead {
-		if p.arch.Decode(code, 0, &inst); inst.Flow != isa.Plain && inst.Flow != isa.Nop && inst.Flow != isa.Branch {
+		p.arch.Decode(code, 0, &inst)
+		if inst.Flow != isa.Plain && inst.Flow != isa.Nop && inst.Flow != isa.Branch {
 			break
 		}
 		if effects := p.arch.Effects(code); effects != 0 {

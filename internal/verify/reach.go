@@ -29,7 +29,8 @@ func (p *pair) oldLanding(a addr.In) addr.In {
 		if moved && s.Kind == addrmap.Copied {
 			return a
 		}
-		switch p.arch.Decode(p.oldBytes(a), a, &inst); {
+		p.arch.Decode(p.oldBytes(a), a, &inst)
+		switch {
 		case inst.Flow == isa.Nop:
 			a += addr.In(inst.Len)
 		case inst.Flow == isa.Jump && moved:
@@ -54,7 +55,8 @@ func (p *pair) newLanding(a addr.Out) (addr.In, bool) {
 			return s.In + addr.In(a-s.Out), true
 		}
 		code := p.newBytes(a)
-		switch p.arch.DecodeMade(code[:min(uint64(len(code)), uint64(s.OutRange().End-a))], addr.In(a), &inst); {
+		p.arch.DecodeMade(code[:min(uint64(len(code)), uint64(s.OutRange().End-a))], addr.In(a), &inst)
+		switch {
 		case s.Depth != 0:
 			return 0, false
 		case inst.Flow == isa.Jump:

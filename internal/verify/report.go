@@ -50,7 +50,8 @@ func (p *pair) differ(at addr.In, format string, args ...any) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	r := &p.report
-	if r.DifferenceCount++; len(r.Differences) == maxDifferences && at > r.Differences[maxDifferences-1].At {
+	r.DifferenceCount++
+	if len(r.Differences) == maxDifferences && at > r.Differences[maxDifferences-1].At {
 		return
 	}
 	d := Difference{At: at, What: fmt.Sprintf(format, args...)}

@@ -92,7 +92,8 @@ func (p *pair) appendCut(pieces []addr.Range, r addr.Range) []addr.Range {
 		if i == len(p.starts) || p.starts[i] >= r.End {
 			return append(pieces, r)
 		}
-		pieces, r.Start = append(pieces, addr.Range{Start: r.Start, End: p.starts[i]}), p.starts[i]
+		pieces = append(pieces, addr.Range{Start: r.Start, End: p.starts[i]})
+		r.Start = p.starts[i]
 	}
 }
 

@@ -110,11 +110,13 @@ func (c *ruleComparison) compare(was, now rule, depth uint16) string {
 	case was.err != nil || now.err != nil:
 		return "the unwind rules or the exception table cannot be read"
 	}
-	if c.rules++; !was.state.Lowered(c.arch.StackPointer(), int64(depth)).Equal(now.state) {
+	c.rules++
+	if !was.state.Lowered(c.arch.StackPointer(), int64(depth)).Equal(now.state) {
 		return "the unwind rule is another"
 	}
 	if frames := [2]*frame{was.frame, now.frame}; frames != c.agreed {
-		if c.agreed = frames; !c.sameCIE(was.CIE, now.CIE) || (was.lsda == nil) != (now.lsda == nil) {
+		c.agreed = frames
+		if !c.sameCIE(was.CIE, now.CIE) || (was.lsda == nil) != (now.lsda == nil) {
 			return "the personality routine or the kind of frame is another"
 		}
 		if was.lsda != nil {
@@ -128,7 +130,8 @@ func (c *ruleComparison) compare(was, now rule, depth uint16) string {
 	case was.site == nil || now.site == nil || was.site.Action != now.site.Action || (was.site.Pad == 0) != (now.site.Pad == 0):
 		return "the action for an exception is another"
 	case was.site.Pad != 0:
-		if c.pads++; !c.reaches(now.site.Pad.Unmoved(), was.site.Pad) {
+		c.pads++
+		if !c.reaches(now.site.Pad.Unmoved(), was.site.Pad) {
 			return "the landing pad is another"
 		}
 	}

@@ -22,19 +22,22 @@ func callersFirst(p *program.Program) []*program.Function {
 	var stack []visit
 	push := func(f *program.Function) {
 		if i := f.Fragments[0].Index; !seen[i] {
-			seen[i], stack = true, append(stack, visit{f: f})
+			seen[i] = true
+			stack = append(stack, visit{f: f})
 		}
 	}
 	for _, root := range slices.Backward(p.Functions) {
 		for push(root); len(stack) > 0; {
 			switch top := &stack[len(stack)-1]; {
 			case top.frag == len(top.f.Fragments):
-				order, stack = append(order, top.f), stack[:len(stack)-1]
+				order = append(order, top.f)
+				stack = stack[:len(stack)-1]
 			case top.ref == len(top.f.Fragments[top.frag].Refs):
 				top.frag, top.ref = top.frag+1, 0
 			default:
 				ref := top.f.Fragments[top.frag].Refs[top.ref]
-				if top.ref++; ref.Use.Transfers() {
+				top.ref++
+				if ref.Use.Transfers() {
 					if to := p.FragmentAt(ref.Target); to != nil {
 						push(to.Func)
 					}

@@ -87,12 +87,14 @@ func (e *estimator) search(f *program.Graph, entered []bool) {
 			top, height := stack[len(stack)-1], len(stack)
 			for edge := range f.Blocks[top].Edges {
 				if edge.To != program.Outside && e.rank[edge.To] == 0 {
-					e.rank[edge.To], stack = 1, append(stack, edge.To)
+					e.rank[edge.To] = 1
+					stack = append(stack, edge.To)
 					break
 				}
 			}
 			if len(stack) == height {
-				e.order, stack = append(e.order, top), stack[:height-1]
+				e.order = append(e.order, top)
+				stack = stack[:height-1]
 			}
 		}
 	}
@@ -131,7 +133,8 @@ func (e *estimator) findLoops(f *program.Graph) (isHeader []bool) {
 			stack, e.depth[id] = stack[:len(stack)-1], min(e.depth[id], 254)+1
 			for link := first[id]; link != 0; link = next[link-1] {
 				if from := program.BlockID((link - 1) / 2); e.rank[from] > e.rank[header] && member[from] != e.rank[header] {
-					member[from], stack = e.rank[header], append(stack, from)
+					member[from] = e.rank[header]
+					stack = append(stack, from)
 				}
 			}
 		}
@@ -142,11 +145,13 @@ func (e *estimator) findLoops(f *program.Graph) (isHeader []bool) {
 // predecessorLists links the edges into each block. A block's edges have the
 // numbers 2×id+1 and 2×id+2, and 0 ends a list.
 func predecessorLists(f *program.Graph) (first, next []int32) {
-	first, next = make([]int32, len(f.Blocks)), make([]int32, 2*len(f.Blocks))
+	first = make([]int32, len(f.Blocks))
+	next = make([]int32, 2*len(f.Blocks))
 	for id := range f.Blocks {
 		link := int32(2 * id)
 		for edge := range f.Blocks[id].Edges {
-			if link++; edge.To != program.Outside {
+			link++
+			if edge.To != program.Outside {
 				next[link-1], first[edge.To] = first[edge.To], link
 			}
 		}

@@ -34,7 +34,8 @@ func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
 			return known
 		}
 		frag := p.FragmentAt(at)
-		if leads[at] = false; frag == nil || at >= frag.End || len(leads) > maxExclusiveSteps {
+		leads[at] = false
+		if frag == nil || at >= frag.End || len(leads) > maxExclusiveSteps {
 			return false
 		}
 		var inst isa.Inst
@@ -45,7 +46,8 @@ func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
 			jumps := (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && visit(inst.Target)
 			found = !inst.Flow.Ends() && visit(at+addr.In(inst.Len)) || jumps
 		}
-		if leads[at] = found; found {
+		leads[at] = found
+		if found {
 			span.inside = append(span.inside, at)
 		}
 		return found

@@ -52,7 +52,8 @@ func (fs *flagSearch) from(at addr.In) bool {
 		if at >= frag.End {
 			return frag.Falls && fs.jump(frag.FallsTo)
 		}
-		if fs.steps--; fs.steps < 0 {
+		fs.steps--
+		if fs.steps < 0 {
 			return bool(fs.mode)
 		}
 		if bundle := frag.BundleAt(at); bundle != nil && bundle.Traits&program.BundleRewritten != 0 && bundle.Traits&program.BundleLeaves == 0 {
@@ -64,7 +65,8 @@ func (fs *flagSearch) from(at addr.In) bool {
 		}
 		kept := fs.mode == cautious && fs.keepsFlags[frag.Index]
 		fs.p.Arch.Decode(code, at, inst)
-		switch next = at + addr.In(inst.Len); inst.Flow {
+		next = at + addr.In(inst.Len)
+		switch inst.Flow {
 		case isa.Invalid, isa.Breakpoint:
 			return bool(fs.mode)
 		case isa.Return, isa.Trap, isa.Halt:

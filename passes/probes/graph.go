@@ -49,7 +49,8 @@ const (
 )
 
 func (g *flowGraph) add(e counters.Edge, s site) {
-	g.Edges, g.sites = append(g.Edges, e), append(g.sites, s)
+	g.Edges = append(g.Edges, e)
+	g.sites = append(g.sites, s)
 }
 
 func nodeOf(id program.BlockID) counters.Node { return counters.Node(id + 1) } // Outside maps to Outside
@@ -66,7 +67,8 @@ func (pl *placer) buildGraph(f *program.Graph) {
 			}
 		}
 		const entering = program.FromOutside | program.ByTable | program.ByPointer | program.ByAddress
-		if pl.entered[id] = id == 0 || b.RefKinds&entering != 0 || pl.isFallenInto(f, b); pl.entered[id] {
+		pl.entered[id] = id == 0 || b.RefKinds&entering != 0 || pl.isFallenInto(f, b)
+		if pl.entered[id] {
 			e := counters.Edge{To: nodeOf(program.BlockID(id)), Target: b.Start}
 			if id == 0 && pl.arrivalsKnown[f.Fragments[0].Index] || id > 0 && b.RefKinds&program.FromOutside == 0 && pl.countsAllJumps(f, b) {
 				e.How = counters.Arrived
@@ -115,13 +117,15 @@ type blockWalk struct {
 }
 
 func (w *blockWalk) walk() {
-	w.node, w.anchored = nodeOf(w.id), w.entered[w.id] && !w.arrived[w.id]
+	w.node = nodeOf(w.id)
+	w.anchored = w.entered[w.id] && !w.arrived[w.id]
 	frag, end := w.f.Fragments[w.b.Fragment], w.b.Body().End
 	w.stickToLandingMark()
 	inst, last := &w.walked, w.b.Start
 	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
 		if bundle := frag.BundleAt(at); bundle != nil {
-			if last = at; !w.passBundle(frag, bundle) {
+			last = at
+			if !w.passBundle(frag, bundle) {
 				return
 			}
 			at, inst.Len = bundle.End, 0
@@ -131,7 +135,8 @@ func (w *blockWalk) walk() {
 		w.p.Arch.Decode(code, at, inst)
 		// No probe fits behind the last instruction of a sticky block.
 		sticks := w.b.Sticky && at+addr.In(inst.Len) == end
-		switch last = at; {
+		last = at
+		switch {
 		case inst.Flow == isa.Call:
 			stops := w.callMayStop(inst.Target)
 			w.cutIf(w.stopped || w.anchored && (stops || sticks), at)
@@ -170,7 +175,8 @@ func (w *blockWalk) passBundle(frag *program.InputFragment, bundle *program.Bund
 	var inst isa.Inst
 	var transfers []counters.Call
 	for at := bundle.Start; at < bundle.End; at += addr.In(inst.Len) {
-		switch w.p.Arch.Decode(frag.Bytes(at), at, &inst); inst.Flow {
+		w.p.Arch.Decode(frag.Bytes(at), at, &inst)
+		switch inst.Flow {
 		case isa.Call, isa.Jump:
 			if to := w.p.FragmentAt(inst.Target); to != nil && to.Func != w.f.Function && to.Start == inst.Target && bundle.Traits&program.BundleRewritten == 0 {
 				transfers = append(transfers, counters.Call{Source: at, Target: inst.Target})
@@ -266,7 +272,8 @@ func firstProbeAt(arch isa.Arch, f *program.Graph, id program.BlockID) addr.In {
 	var inst isa.Inst
 	at, frag := b.Start, f.Fragments[b.Fragment]
 	for ; at < b.Body().End; at += addr.In(inst.Len) {
-		if arch.Decode(frag.Bytes(at), at, &inst); inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || frag.BundleAt(at) != nil {
+		arch.Decode(frag.Bytes(at), at, &inst)
+		if inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || frag.BundleAt(at) != nil {
 			break
 		}
 	}

@@ -48,7 +48,8 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 	isNarrow := s.p.Arch.Traits().Narrow != nil
 	var inst isa.Inst
 	for at, code := frag.Start, frag.Bytes(frag.Start); at < frag.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
-		switch s.p.Arch.Decode(code, at, &inst); inst.Flow {
+		s.p.Arch.Decode(code, at, &inst)
+		switch inst.Flow {
 		case isa.Call, isa.IndirectCall:
 			callee := inst.Target
 			if inst.Flow == isa.IndirectCall {
@@ -75,7 +76,8 @@ func (s *survey) onlySwitches(f *program.Function) bool {
 	jumps := 0
 	for _, frag := range f.Fragments {
 		for at := frag.Start; at < frag.End && jumps < 2; at += addr.In(inst.Len) {
-			if s.p.Arch.Decode(frag.Bytes(at), at, &inst); inst.Flow == isa.IndirectJump {
+			s.p.Arch.Decode(frag.Bytes(at), at, &inst)
+			if inst.Flow == isa.IndirectJump {
 				jumps++
 			}
 		}
@@ -95,7 +97,8 @@ func (s *survey) spreadStops(found []findings) {
 	var work []int32
 	mark := func(i int32) {
 		if !s.mayStop[i] {
-			s.mayStop[i], work = true, append(work, i)
+			s.mayStop[i] = true
+			work = append(work, i)
 		}
 	}
 	for i, frag := range s.p.Fragments {
@@ -158,7 +161,8 @@ func (s *survey) spreadFlags(found []findings) {
 			return
 		}
 		for _, own := range frag.Func.Fragments {
-			s.keepsFlags[own.Index], work = true, append(work, own)
+			s.keepsFlags[own.Index] = true
+			work = append(work, own)
 		}
 	}
 	indirect := false

@@ -25,7 +25,8 @@ func (pl *placer) thunk(f *program.Function) probed {
 		{Start: entry.Start, Exit: program.Goto, Next: program.Edge{Target: entry.Start, To: program.Outside}, Added: true},
 	}}
 	var first isa.Inst
-	if pl.p.Arch.Decode(entry.Bytes(entry.Start), entry.Start, &first); first.Flow == isa.LandingMark {
+	pl.p.Arch.Decode(entry.Bytes(entry.Start), entry.Start, &first)
+	if first.Flow == isa.LandingMark {
 		thunk.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: pl.p.Arch.PlainMark(entry.Bytes(entry.Start))}})
 	}
 	thunk.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})

@@ -111,7 +111,8 @@ func (g *flowGraph) addEdits(f *program.Graph) {
 	g.keys, g.counted = g.keys[:0], g.counted[:0]
 	for i := range g.Edges {
 		if s := &g.sites[i]; g.Edges[i].HasCounter() {
-			g.keys, g.counted = append(g.keys, sortKey(uint32(s.block), len(g.counted))), append(g.counted, s)
+			g.keys = append(g.keys, sortKey(uint32(s.block), len(g.counted)))
+			g.counted = append(g.counted, s)
 		}
 	}
 	slices.Sort(g.keys)

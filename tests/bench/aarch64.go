@@ -21,7 +21,8 @@ const emulator = "qemu-aarch64 -L /usr/aarch64-linux-gnu"
 // measureAArch64 optimizes lua and sqlite for that machine with both tools, from one profile, and traces the outputs in an emulator.
 func measureAArch64(b *bench) ([]table, error) {
 	cross := *b
-	cross.corpus.Dir, cross.outPrefix = b.path("aarch64"), "aarch64-"
+	cross.corpus.Dir = b.path("aarch64")
+	cross.outPrefix = "aarch64-"
 	cross.names = slices.DeleteFunc([]string{"lua", "sqlite"}, func(name string) bool { return !slices.Contains(b.names, name) })
 	free := table{title: "AArch64: code bytes that are free", format: "%.2f%%", columns: []string{gobolt}}
 	taken := table{title: "AArch64: taken branches (thousands)", format: "%.1f", columns: b.variants()}

@@ -85,7 +85,8 @@ func measureStale(b *bench) ([]table, error) {
 	for i, release := range sqliteReleases {
 		log.Printf("fetching SQLite %s", release.name)
 		version := *b
-		version.corpus.Dir, version.outPrefix = b.path("releases", release.name), release.name+"-"
+		version.corpus.Dir = b.path("releases", release.name)
+		version.outPrefix = release.name + "-"
 		_, err := corpus.Output(b.corpus.Script("fetch-sqlite", release.name+"="+release.build, version.corpus.Dir))
 		if err == nil && i == 0 {
 			err = version.countInto(name, profile, corpus.Workload{Input: "train", Scale: 1})

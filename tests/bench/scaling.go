@@ -74,7 +74,8 @@ func measureScaling(b *bench) ([]table, error) {
 					if err != nil {
 						return nil, err
 					}
-					best, peak = min(best, seconds), max(peak, mebibytes)
+					best = min(best, seconds)
+					peak = max(peak, mebibytes)
 				}
 				job := command[1]
 				if rows[job] == nil {

@@ -15,7 +15,8 @@ func measureStripped(b *bench) ([]table, error) {
 		return nil, nil
 	}
 	shipped := *b
-	shipped.corpus.Dir, shipped.outPrefix = b.path("stripped"), "stripped-"
+	shipped.corpus.Dir = b.path("stripped")
+	shipped.outPrefix = "stripped-"
 	t := table{
 		title:   "Instruction-cache misses with and without relocations (thousands; cachegrind, 32 KiB, 8 ways)",
 		format:  "%.1f",

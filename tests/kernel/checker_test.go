@@ -74,7 +74,8 @@ type checker struct {
 
 func (c *checker) fault(table, format string, args ...any) {
 	const shown = 8
-	if c.report.faultCounts[table]++; c.report.faultCounts[table] <= shown {
+	c.report.faultCounts[table]++
+	if c.report.faultCounts[table] <= shown {
 		c.report.faults = append(c.report.faults, table+": "+fmt.Sprintf(format, args...))
 	}
 }
@@ -168,7 +169,8 @@ func (c *checker) walkUnreached() {
 
 func (c *checker) comparePointers(table string) {
 	before, after := c.old.pointers[table], c.new.pointers[table]
-	if c.report.entries[table] = len(before); len(before) != len(after) {
+	c.report.entries[table] = len(before)
+	if len(before) != len(after) {
 		c.fault(table, "%d entries, not %d", len(after), len(before))
 		return
 	}
@@ -189,7 +191,8 @@ func (c *checker) compareData() {
 		}
 		for at := (s.Addr + 7) &^ 7; at+8 <= s.Addr+s.Size; at += 8 {
 			if was := c.old.u64(at); c.old.isCode(was) && !sorted.has(at) && at != kallsymsBase {
-				if c.report.entries["data"]++; !c.sameTarget(was, c.new.u64(at)) {
+				c.report.entries["data"]++
+				if !c.sameTarget(was, c.new.u64(at)) {
 					c.fault("data", "%s names %s, not %s", c.old.name(at), c.new.name(c.new.u64(at)), c.old.name(was))
 				}
 			}
@@ -222,7 +225,8 @@ func (c *checker) compareSites(table string) {
 	}
 	open := map[claim]int{}
 	for _, e := range before {
-		if open[claimOf(c.old, e, e.site)]++; c.old.twinByte(e.site) == 0 {
+		open[claimOf(c.old, e, e.site)]++
+		if c.old.twinByte(e.site) == 0 {
 			c.report.unreached++
 		}
 	}

@@ -47,7 +47,8 @@ func readKallsyms(m *image) (symbols []kallsym, err error) {
 		offset := int32(le.Uint32(offsets[4*i:]))
 		at := base + uint64(uint32(offset))
 		if absolutePerCPU {
-			if at = uint64(offset); offset < 0 {
+			at = uint64(offset)
+			if offset < 0 {
 				at = base - 1 - at
 			}
 		}
@@ -125,7 +126,8 @@ func (c *checker) compareKallsyms() {
 			c.fault(table, "the count of %c %s changed by %d", s.kind, s.name, n)
 		}
 	}
-	if c.report.entries[table] = len(before); len(before) == 0 {
+	c.report.entries[table] = len(before)
+	if len(before) == 0 {
 		return
 	}
 	for a, b := range c.pairs {

@@ -37,7 +37,8 @@ func TestSamplesOfAKernel(t *testing.T) {
 			functions = append(functions, s.Name)
 		}
 	}
-	if slices.Sort(functions); len(functions) < 5 {
+	slices.Sort(functions)
+	if len(functions) < 5 {
 		t.Fatalf("only %v moved", functions)
 	}
 	expect := func(data string, flags ...string) {

@@ -33,7 +33,8 @@ func (c *checker) measure() {
 	r := &c.report
 	for a, b := range c.pairs {
 		length := int(c.old.lengths[a-c.old.base])
-		if r.bytes += length; a != b {
+		r.bytes += length
+		if a != b {
 			r.movedBytes += length
 		}
 	}
@@ -54,7 +55,8 @@ func (c *checker) measure() {
 		body := span{s.Value, s.Value + s.Size}
 		branching, moved, changed := c.fate(body)
 		if branching {
-			if r.branching++; changed {
+			r.branching++
+			if changed {
 				r.changed++
 			}
 		}

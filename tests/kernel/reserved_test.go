@@ -34,7 +34,8 @@ func TestKernelUsesReservedSpace(t *testing.T) {
 	withAndWithout(t, func(t *testing.T, relocated bool) {
 		in := reserving(relocated).link(t)
 		out, _ := shuffle(t, in, 1)
-		if mustMatch(t, in, out); !usesReservedSpace(t, in, out) {
+		mustMatch(t, in, out)
+		if !usesReservedSpace(t, in, out) {
 			t.Error("no code is in the reserved space")
 		}
 	})

@@ -73,7 +73,8 @@ func TestTooLittleRoom(t *testing.T) {
 		in := small{relocated: relocated}.link(t)
 		for seed := 1; seed <= 3; seed++ {
 			out, printed := shuffle(t, in, seed)
-			if mustMatch(t, in, out); !warning.MatchString(printed) {
+			mustMatch(t, in, out)
+			if !warning.MatchString(printed) {
 				t.Errorf("no warning says how many functions did not fit:\n%s", printed)
 			}
 		}

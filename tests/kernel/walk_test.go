@@ -70,8 +70,10 @@ func (s *side) settle(at uint64, skipped []uint64) (instruction, []uint64, bool)
 			return i, skipped, true
 		}
 		skipped = append(skipped, at)
-		if at = i.target; i.flow == isNop {
-			if at = i.next(); s.marked(at, endsFunction) {
+		at = i.target
+		if i.flow == isNop {
+			at = i.next()
+			if s.marked(at, endsFunction) {
 				break
 			}
 		}
@@ -248,7 +250,8 @@ func (c *checker) followAlternative(x instruction, was, is entry) {
 	}
 	for at := was.target; at < was.target+was.replacementLength(); {
 		i := c.old.decode(at)
-		if at = i.next(); i.flow >= jumps {
+		at = i.next()
+		if i.flow >= jumps {
 			return
 		}
 	}

@@ -89,7 +89,10 @@ func (d *decoder) fragments() []addrmap.Fragment {
 		f.Start = end + addr.Out(d.upTo(math.MaxUint64-uint64(end)))
 		owner += addr.In(d.SLEB())
 		flags := d.upTo(math.MaxInt32)
-		f.Owner, f.Index, f.Whole, f.EntryThunk = owner, int(flags>>pieceShift), flags&isWhole != 0, flags&isThunk != 0
+		f.Owner = owner
+		f.Index = int(flags >> pieceShift)
+		f.Whole = flags&isWhole != 0
+		f.EntryThunk = flags&isThunk != 0
 		spans, end = spans[:0], f.Start
 		next := owner
 		for n := d.count(1); n > 0 && d.Err() == nil; n-- {

@@ -84,7 +84,8 @@ func (f *File) parseHeader() error {
 	}
 	h := &f.Header
 	copy(h.Ident[:], f.Data)
-	if f.Class = elf.Class(h.Ident[elf.EI_CLASS]); f.Class != elf.ELFCLASS32 && f.Class != elf.ELFCLASS64 {
+	f.Class = elf.Class(h.Ident[elf.EI_CLASS])
+	if f.Class != elf.ELFCLASS32 && f.Class != elf.ELFCLASS64 {
 		return fmt.Errorf("ELF header: unknown class %d; the file is damaged", h.Ident[elf.EI_CLASS])
 	}
 	switch elf.Data(h.Ident[elf.EI_DATA]) {

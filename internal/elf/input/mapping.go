@@ -43,7 +43,8 @@ func (f *File) mapAll() error {
 	case info.Size() == 0:
 		return errors.New("is empty, not an ELF file")
 	}
-	f.Mode, f.opened = info.Mode(), info
+	f.Mode = info.Mode()
+	f.opened = info
 	f.Data, err = unix.Mmap(int(f.handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
 	return err
 }

@@ -106,7 +106,8 @@ func (f *File) decodeRelocs(s *Section) ([]Reloc, error) {
 			r.Addend = int64(c.Uint(word))
 		}
 		if f.Class == elf.ELFCLASS32 {
-			r.Info, r.Addend = RelocInfo(SymbolIndex(r.Info>>8), RelocType(r.Info&0xff)), int64(int32(r.Addend))
+			r.Info = RelocInfo(SymbolIndex(r.Info>>8), RelocType(r.Info&0xff))
+			r.Addend = int64(int32(r.Addend))
 		}
 		relocs = append(relocs, r)
 	}
@@ -148,7 +149,8 @@ func (f *File) PackedRelocs(s *Section) ([]addr.In, error) {
 	for c.More() {
 		entry := c.Uint(word)
 		if entry&1 == 0 {
-			places, next = append(places, addr.In(entry)), addr.In(entry)+addr.In(word)
+			places = append(places, addr.In(entry))
+			next = addr.In(entry) + addr.In(word)
 			continue
 		}
 		for bit := 1; bit < 8*word; bit++ {

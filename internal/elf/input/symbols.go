@@ -115,7 +115,8 @@ func (f *File) parseSymbolTables() (err error) {
 		return err
 	}
 	f.Dynsyms, err = f.parseSymbols(elf.SHT_DYNSYM)
-	if f.Names = &f.Symbols; len(f.Symbols.All) == 0 {
+	f.Names = &f.Symbols
+	if len(f.Symbols.All) == 0 {
 		f.Names = &f.Dynsyms
 	}
 	return err
@@ -169,7 +170,8 @@ func (f *File) parseSymbols(kind elf.SectionType) (SymbolTable, error) {
 		t.extended = x.Data
 	}
 	var native bool
-	if t.All, native = view[Symbol](f, s.Data); native {
+	t.All, native = view[Symbol](f, s.Data)
+	if native {
 		return t, nil
 	}
 	for c := f.Cursor(s); c.More(); {

@@ -209,15 +209,19 @@ func (img *Image) Next(flags elf.SectionFlag, align uint64) addr.Out {
 // Load puts a section above all that is loaded so far, in a new segment if the last one has other permissions.
 func (img *Image) Load(s *Section) {
 	s.Flags |= elf.SHF_ALLOC
-	if s.Addr = img.Next(s.Flags, s.Align); s.Type != elf.SHT_NOBITS {
+	s.Addr = img.Next(s.Flags, s.Align)
+	if s.Type != elf.SHT_NOBITS {
 		s.Size = uint64(len(s.Data))
 	}
 	if n := len(img.Added); n == 0 || img.Added[n-1].Flags != segmentFlags(s.Flags) {
 		img.Added = append(img.Added, &Segment{OutRange: s.Range(), Flags: segmentFlags(s.Flags), Align: img.pageSize})
 	}
 	segment := img.Added[len(img.Added)-1]
-	segment.End, segment.Align, segment.Sections = s.Range().End, max(segment.Align, s.Align), append(segment.Sections, s)
-	if img.top = segment.End; s.Input == nil {
+	segment.End = s.Range().End
+	segment.Align = max(segment.Align, s.Align)
+	segment.Sections = append(segment.Sections, s)
+	img.top = segment.End
+	if s.Input == nil {
 		img.Add(s)
 	}
 }
@@ -245,7 +249,8 @@ func (img *Image) LoadApart(s *Section, free uint64) {
 func (img *Image) Extend(data []byte) {
 	segment := img.Added[len(img.Added)-1]
 	s := segment.Sections[len(segment.Sections)-1]
-	s.Data, s.Size = append(s.Data, data...), s.Size+uint64(len(data))
+	s.Data = append(s.Data, data...)
+	s.Size = s.Size + uint64(len(data))
 	segment.End, img.top = s.Range().End, s.Range().End
 }
 

@@ -76,7 +76,8 @@ func readHeader(section string, data []byte, order binary.ByteOrder) header {
 		failAt(&h.Cursor, 2, fmt.Errorf("unsupported version %d, expected %d", got, version))
 	}
 	h.Skip(1) // flags
-	if h.length = uint64(h.U32()); h.length < minHeader || h.length > h.sectionSize {
+	h.length = uint64(h.U32())
+	if h.length < minHeader || h.length > h.sectionSize {
 		failAt(&h.Cursor, 4, fmt.Errorf("wrong header length %d: the least is %d, and the section has %d bytes", h.length, minHeader, h.sectionSize))
 	}
 	return h

@@ -179,7 +179,8 @@ func (info *Info) appendField(words []string, r Relocation, path []uint32) ([]st
 	words = append(words, "::")
 	dot := ""
 	if path[0] != 0 {
-		words, dot = append(words, fmt.Sprintf("[%d]", path[0])), "."
+		words = append(words, fmt.Sprintf("[%d]", path[0]))
+		dot = "."
 	}
 	id := r.Type
 	for _, index := range path[1:] {
@@ -187,13 +188,15 @@ func (info *Info) appendField(words []string, r Relocation, path []uint32) ([]st
 		switch t := &info.Types[id]; t.Kind {
 		case Array:
 			// The index may pass the length: a flexible array has none.
-			words, id = append(words, fmt.Sprintf("[%d]", index)), t.Target
+			words = append(words, fmt.Sprintf("[%d]", index))
+			id = t.Target
 		case Struct, Union:
 			m, err := info.member(id, index)
 			if err != nil {
 				return nil, err
 			}
-			words, id = append(words, dot, nameOrNumber(m.Name, index)), m.Type
+			words = append(words, dot, nameOrNumber(m.Name, index))
+			id = m.Type
 		default:
 			return nil, fmt.Errorf("the %s [%d] has no fields or elements", t.Kind, id)
 		}

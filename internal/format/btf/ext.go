@@ -82,7 +82,8 @@ func (info *Info) readTable(c cursor.Cursor, table extTable, section func(name s
 		}
 		for records := c.Sub(count * size); records.More(); {
 			record := records.Sub(size)
-			if table.read(&record, s); record.Err() != nil {
+			table.read(&record, s)
+			if record.Err() != nil {
 				return record.Err()
 			}
 		}

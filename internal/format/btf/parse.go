@@ -57,7 +57,8 @@ func (info *Info) readType(c *cursor.Cursor) Type {
 	}
 	t.Name = info.strings.read(c)
 	word, sizeOrType := c.U32(), c.U32()
-	t.Kind, t.Flag = Kind(word>>24&0x1f), word>>31 != 0
+	t.Kind = Kind(word >> 24 & 0x1f)
+	t.Flag = word>>31 != 0
 	count := uint64(word & 0xffff)
 	fixed, perMember := t.Kind.trailer()
 	if need := typeHeaderSize + fixed + count*perMember; need > left {
@@ -105,7 +106,8 @@ func (info *Info) readMember(c *cursor.Cursor, of *Type) Member {
 			m.Size, m.Offset = m.Offset>>24, m.Offset&0xffffff
 		}
 	case Enum:
-		if m.Value = uint64(c.U32()); of.Flag {
+		m.Value = uint64(c.U32())
+		if of.Flag {
 			m.Value = uint64(int32(m.Value))
 		}
 	case Enum64:
@@ -142,7 +144,8 @@ func (info *Info) findUnderlying(c *cursor.Cursor) {
 		id := TypeID(first)
 		for chain = chain[:0]; state[id] == unseen; {
 			if t := &info.Types[id]; t.Kind.isModifier() || t.Kind == Typedef {
-				state[id], chain = inChain, append(chain, id)
+				state[id] = inChain
+				chain = append(chain, id)
 				id = t.Target
 			} else {
 				state[id], info.underlying[id] = known, id

@@ -64,7 +64,8 @@ func TestErrors(t *testing.T) {
 
 func TestSectionNameStaysText(t *testing.T) {
 	c := New("a\x1b[2J\n", nil, binary.LittleEndian)
-	if c.U8(); strings.ContainsAny(c.Err().Error(), "\x1b\n") {
+	c.U8()
+	if strings.ContainsAny(c.Err().Error(), "\x1b\n") {
 		t.Errorf("control characters in %q", c.Err())
 	}
 }
@@ -76,13 +77,15 @@ func TestSub(t *testing.T) {
 	if s := sub.CString(); s != "hi" || sub.Offset() != 4 || sub.More() {
 		t.Errorf("read %q up to %d", s, sub.Offset())
 	}
-	if sub.Seek(0); sub.Err() == nil {
+	sub.Seek(0)
+	if sub.Err() == nil {
 		t.Error("sought outside the window")
 	}
 	if c.U8() != 5 || c.Err() != nil {
 		t.Error("the parent did not go on behind the window")
 	}
-	if sub = c.Sub(1); sub.Err() == nil || c.Err() == nil {
+	sub = c.Sub(1)
+	if sub.Err() == nil || c.Err() == nil {
 		t.Error("a window past the end is no error")
 	}
 }
@@ -160,7 +163,8 @@ func TestEveryPointerEncoding(t *testing.T) {
 		case enc == Omit:
 			stored, want, valid = nil, 0, true
 		case enc&^Indirect == Aligned:
-			stored, valid = append(make([]byte, 7), stored...), true
+			stored = append(make([]byte, 7), stored...)
+			valid = true
 		}
 		// A leading byte moves the pointer off the section's start and alignment.
 		stored = append([]byte{0}, stored...)

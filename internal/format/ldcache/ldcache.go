@@ -134,7 +134,9 @@ func compareNames(a, b string) int {
 		var result int
 		switch {
 		case numberA == "" && numberB == "":
-			result, restA, restB = cmp.Compare(a[0], b[0]), a[1:], b[1:]
+			result = cmp.Compare(a[0], b[0])
+			restA = a[1:]
+			restB = b[1:]
 		case numberA == "" || numberB == "":
 			result = cmp.Compare(len(numberA), len(numberB))
 		default:

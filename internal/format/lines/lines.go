@@ -52,7 +52,8 @@ func Each(in io.Reader, file string, maxLength int, use func(line []byte, number
 // First returns the first line in a file's head that is neither blank nor a comment, trimmed.
 func First(head []byte) []byte {
 	for line := range bytes.Lines(bytes.TrimPrefix(head, []byte(byteOrderMark))) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' {
 			return line
 		}
 	}

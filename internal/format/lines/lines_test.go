@@ -28,7 +28,8 @@ func TestEach(t *testing.T) {
 			got += fmt.Sprintf("%d%q ", number, line)
 			return nil
 		})
-		if got += fmt.Sprint(err); got != c.want {
+		got += fmt.Sprint(err)
+		if got != c.want {
 			t.Errorf("%q: got %s, want %s", c.text, got, c.want)
 		}
 	}

@@ -147,7 +147,8 @@ func (fn *Function) readHeader(c *cursor.Cursor) {
 func (fn *Function) readRanges(c *cursor.Cursor, pointerSize int) {
 	ranges := uint32(1)
 	if fn.Features&HasRanges != 0 {
-		if ranges = readSmall(c); ranges == 0 {
+		ranges = readSmall(c)
+		if ranges == 0 {
 			c.Failf("a function has no ranges")
 		}
 	}

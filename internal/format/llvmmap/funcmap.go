@@ -45,11 +45,13 @@ func ReadFuncMap(f *input.File, s *input.Section) ([]FuncEntry, error) {
 		// The fixed layout has 13 bytes where an address has 4.
 		if s.EntrySize == fixedEntrySize || s.EntrySize == uint64(1+f.PointerSize()+8) {
 			e.Address = readAddress(&c, int(s.EntrySize)-1-8)
-			e.Count, e.HasCount = c.U64(), true
+			e.Count = c.U64()
+			e.HasCount = true
 		} else {
 			features := readFeatures(&c, featureCount)
 			e.Address = readAddress(&c, f.PointerSize())
-			if e.HasCount = features&featureCount != 0; e.HasCount {
+			e.HasCount = features&featureCount != 0
+			if e.HasCount {
 				e.Count = c.ULEB()
 			}
 		}

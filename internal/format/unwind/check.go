@@ -32,13 +32,15 @@ func (c *CIE) check(program []byte) error {
 	remembered := 0
 	d := c.decoder(program)
 	for d.More() {
-		switch d.next(); d.op {
+		d.next()
+		switch d.op {
 		case opSetLoc:
 			d.Failf(setLocProblem)
 		case opRememberState:
 			remembered++
 		case opRestoreState:
-			if remembered--; remembered < 0 {
+			remembered--
+			if remembered < 0 {
 				d.Failf(restoreStateProblem)
 			}
 		case opDefCFAExpression, opExpression, opValExpression:
@@ -57,7 +59,8 @@ func (f *FDE) HasExpression() bool {
 
 func (c *CIE) usesExpression(program []byte) bool {
 	for d := c.decoder(program); d.More(); {
-		if d.next(); d.op.takesExpression() {
+		d.next()
+		if d.op.takesExpression() {
 			return true
 		}
 	}

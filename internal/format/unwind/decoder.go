@@ -68,7 +68,8 @@ func (c *CIE) decoder(program []byte) decoder {
 // operand of opSetLoc unread.
 func (d *decoder) next() {
 	first := d.U8()
-	switch d.op = opcode(first &^ inlineOperand); d.op {
+	d.op = opcode(first &^ inlineOperand)
+	switch d.op {
 	case opAdvance:
 		d.advance(uint64(first & inlineOperand))
 	case opOffset:
@@ -128,8 +129,11 @@ func (d *decoder) operands() {
 	}
 }
 
-func (d *decoder) advance(units uint64) { d.op, d.value = opAdvance, int64(units*d.cie.CodeAlign) }
-func (d *decoder) factored() int64      { return int64(d.ULEB()) * d.cie.DataAlign }
+func (d *decoder) advance(units uint64) {
+	d.op = opAdvance
+	d.value = int64(units * d.cie.CodeAlign)
+}
+func (d *decoder) factored() int64 { return int64(d.ULEB()) * d.cie.DataAlign }
 func (d *decoder) signedFactored() int64 {
 	return d.SLEB() * d.cie.DataAlign
 }
@@ -151,7 +155,8 @@ func (c *CIE) trimPadding(program []byte) []byte {
 	var end uint64
 	d := c.decoder(program)
 	for d.More() {
-		if d.next(); d.op != opNop {
+		d.next()
+		if d.op != opNop {
 			end = d.Offset()
 		}
 	}

@@ -45,7 +45,8 @@ func Encode(at addr.Out, fdes []OutFDE) (frame []byte, index []IndexEntry, err e
 			w.cie(f.CIE)
 		}
 		index[i] = IndexEntry{f.Range, at + addr.Out(len(w.buf))}
-		if w.fde(f, cieOffset); w.err != nil {
+		w.fde(f, cieOffset)
+		if w.err != nil {
 			return nil, nil, fmt.Errorf(".eh_frame: FDE for %v: %w", f.Range.Start, w.err)
 		}
 	}

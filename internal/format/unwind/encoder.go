@@ -32,7 +32,9 @@ func NewEncoder(cie *CIE) *Encoder {
 
 // Reset is NewEncoder, but reuses the buffers.
 func (e *Encoder) Reset(cie *CIE) {
-	e.cie, e.steps, e.err = cie, append(e.steps[:0], step{0, cie.initial}), nil
+	e.cie = cie
+	e.steps = append(e.steps[:0], step{0, cie.initial})
+	e.err = nil
 }
 
 // Set makes s hold from offset in the new FDE on. Offsets must not descend.
@@ -77,10 +79,12 @@ func (e *Encoder) Program() []byte {
 		if i == limit {
 			// LLVM's unwinder restores the argument size and libgcc does not.
 			argsChange = argsChange || e.steps[stack[len(stack)-1].from].state.argsSize != next.state.argsSize
-			out, stack = append(out, byte(opRestoreState)), stack[:len(stack)-1]
+			out = append(out, byte(opRestoreState))
+			stack = stack[:len(stack)-1]
 		} else {
 			if until, ok := e.worthRemembering(i-1, limit); ok && len(stack) < maxRemembered {
-				out, stack = append(out, byte(opRememberState)), append(stack, saved{i - 1, until})
+				out = append(out, byte(opRememberState))
+				stack = append(stack, saved{i - 1, until})
 			}
 			out = e.appendDifference(out, prev.state, next.state)
 		}
@@ -142,9 +146,11 @@ func (e *Encoder) appendDifference(out []byte, from, to *State) []byte {
 	for len(old)+len(now) > 0 {
 		switch {
 		case len(now) == 0 || len(old) > 0 && old[0].reg < now[0].reg:
-			out, old = e.appendNoRule(out, old[0].reg), old[1:]
+			out = e.appendNoRule(out, old[0].reg)
+			old = old[1:]
 		case len(old) == 0 || now[0].reg < old[0].reg:
-			out, now = e.appendRule(out, &now[0]), now[1:]
+			out = e.appendRule(out, &now[0])
+			now = now[1:]
 		default:
 			// Even a return to the CIE's rule is spelled out: libgcc takes
 			// DW_CFA_restore to mean that the register has no rule.

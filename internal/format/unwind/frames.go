@@ -265,7 +265,8 @@ func (p *frameParser) replaceSetLoc(record *cursor.Cursor, f *FDE, programAddr a
 	loc := f.Start
 	for d := f.CIE.decoder(f.Program); d.More(); {
 		start := d.Offset()
-		switch d.next(); d.op {
+		d.next()
+		switch d.op {
 		case opAdvance:
 			loc += addr.In(d.value)
 		case opSetLoc:
@@ -282,6 +283,7 @@ func (p *frameParser) replaceSetLoc(record *cursor.Cursor, f *FDE, programAddr a
 		}
 	}
 	if rewritten != nil {
-		f.Program, f.hadSetLoc = append(rewritten, f.Program[copied:]...), !p.debug
+		f.Program = append(rewritten, f.Program[copied:]...)
+		f.hadSetLoc = !p.debug
 	}
 }

@@ -250,7 +250,8 @@ func FuzzFrames(f *testing.F) {
 				row.State.Lowered(7, 128)
 				e.Set(uint64(row.Start-fde.Start), row.State)
 			}
-			if fde.Program = e.Program(); e.Err() == nil && !sameRows(must(fde.Rows()), rows) {
+			fde.Program = e.Program()
+			if e.Err() == nil && !sameRows(must(fde.Rows()), rows) {
 				t.Fatalf("rows changed in %x", fde.Program)
 			}
 		}

@@ -38,7 +38,8 @@ func readLSDAHeader(c *cursor.Cursor, s *Section) (h lsdaHeader) {
 		c.Failf("unsupported LPStart encoding %#x", h.baseEncoding)
 	}
 	h.padBase = c.Pointer(h.baseEncoding, s.bases())
-	if h.typeEncoding = readEncoding(c, "type table"); h.typeEncoding != cursor.Omit {
+	h.typeEncoding = readEncoding(c, "type table")
+	if h.typeEncoding != cursor.Omit {
 		h.types = readForwardOffset(c)
 	}
 	h.siteEncoding = readEncoding(c, "call-site")

@@ -61,14 +61,16 @@ func AppendLSDA(buf []byte, bufAddr addr.Out, fn addr.OutRange, sites []OutCallS
 		w.encoding(pcRel4)
 		w.pointer(pcRel4, padBase)
 	}
-	if w.encoding(a.encoding); a.encoding != cursor.Omit {
+	w.encoding(a.encoding)
+	if a.encoding != cursor.Omit {
 		tablesSize := len(a.records) + len(a.types)*a.encoding.Size(outPointerSize)
 		w.uleb(1 + ulebSize(sitesSize) + sitesSize + uint64(tablesSize))
 	}
 	w.encoding(siteEncoding)
 	w.uleb(sitesSize)
 	w.buf = append(w.buf, siteTable...)
-	if w.actions(a); w.err != nil {
+	w.actions(a)
+	if w.err != nil {
 		return nil, fmt.Errorf("LSDA for %v: %w", fn.Start, w.err)
 	}
 	return w.buf, nil

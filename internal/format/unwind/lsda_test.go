@@ -42,7 +42,8 @@ func TestExplicitBase(t *testing.T) {
 	for pad, explicit := range map[addr.In]bool{0x1001: false, 0x1000: true, 0x800: false} {
 		lsda.Sites[0].Pad = pad
 		buf := must(AppendLSDA(nil, 0x7654321, lsdaRange().Unmoved(), outSites(lsda.Sites), lsda.Actions))
-		if checkLSDARoundTrip(t, lsdaRange(), lsda, buf); (buf[0] != 0xff) != explicit {
+		checkLSDARoundTrip(t, lsdaRange(), lsda, buf)
+		if (buf[0] != 0xff) != explicit {
 			t.Errorf("pad %v: LPStart encoding %#x", pad, buf[0])
 		}
 	}

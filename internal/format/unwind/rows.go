@@ -104,7 +104,8 @@ type machine struct {
 // the distance. At the end of the program or on an error it returns 0.
 func (m *machine) runToAdvance(d *decoder) uint64 {
 	for d.More() {
-		switch d.next(); d.op {
+		d.next()
+		switch d.op {
 		case opAdvance:
 			if d.value != 0 {
 				return uint64(d.value)
@@ -177,7 +178,8 @@ func (m *machine) makePrivate() {
 		m.spare, m.private = m.block, false
 	}
 	if !m.private {
-		m.rules, m.private = append(m.spare, m.rules...), true
+		m.rules = append(m.spare, m.rules...)
+		m.private = true
 	}
 }
 

@@ -44,7 +44,9 @@ func (s *State) Before(at addr.In) *State {
 func (m *machine) sign(d *decoder) {
 	withAddress, distance := m.signer == 0, addr.In(0)
 	if d.op == opSetRAState {
-		m.signed, withAddress, distance = d.reg != 0, d.reg&signedWithAddress != 0, addr.In(d.value)
+		m.signed = d.reg != 0
+		withAddress = d.reg&signedWithAddress != 0
+		distance = addr.In(d.value)
 	} else {
 		m.signed = !m.signed
 	}

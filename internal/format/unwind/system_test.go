@@ -151,7 +151,8 @@ func TestRowsMatchReadelf(t *testing.T) {
 			}
 			for at, cells := range want {
 				got := readelfRow(stateAt(rows, at), strings.Fields(lines[1])[2:])
-				if compared++; f.Contains(at) && !slices.Equal(got, cells) {
+				compared++
+				if f.Contains(at) && !slices.Equal(got, cells) {
 					t.Fatalf("%s at %v: got %v, want %v", name, at, got, cells)
 				}
 			}

@@ -44,7 +44,8 @@ func readCompactJumpTable(code []byte, at addr.In) (d dispatch, is bool) {
 		max(entry, base, d.add.rd(), d.load.rn(), d.load.rm()) == spOrZero {
 		return d, false
 	}
-	d.Base, d.Entry = d.label.target(labelAt), isa.Entry{Size: 1 << size, Shift: 2, Signed: !ofClang}
+	d.Base = d.label.target(labelAt)
+	d.Entry = isa.Entry{Size: 1 << size, Shift: 2, Signed: !ofClang}
 	sum := d.add &^ 0x001f03ff
 	switch {
 	case !ofClang:

@@ -42,7 +42,8 @@ func listedRegister(number string) register {
 // listedWrites returns the registers that an instruction surely writes.
 func listedWrites(mnemonic, operands string) (set registers) {
 	if m := generalFirst.FindStringSubmatch(operands); m != nil && !writesNone.MatchString(mnemonic) {
-		if set = listedRegister(m[1]).orSP(); m[2] != "" && strings.HasPrefix(mnemonic, "ldp") {
+		set = listedRegister(m[1]).orSP()
+		if m[2] != "" && strings.HasPrefix(mnemonic, "ldp") {
 			set |= listedRegister(m[2]).orSP()
 		}
 	}
@@ -71,7 +72,8 @@ func TestDecodeAgreesWithObjdump(t *testing.T) {
 		Arch{}.Decode(assemble(w), addr.In(at), &inst)
 		holds := inst.Field == isa.NoField || isa.Holds(Arch{}, inst.Field, assemble(w), addr.In(at), inst.Target)
 		if inst.Flow != listedFlow(m[3]) || inst.Target != addr.In(target) || !holds || written&^w.writes() != 0 {
-			if faults++; faults < 10 {
+			faults++
+			if faults < 10 {
 				t.Errorf("%s: got %+v, writing %#x", m[0], inst, w.writes())
 			}
 		}
@@ -93,7 +95,8 @@ func TestJumpsReadBack(t *testing.T) {
 				code, target := make([]byte, a.JumpSize(cond, distance)), addr.Out(at+distance)
 				var inst isa.Inst
 				fits := a.PutJump(code, cond, at, target)
-				if a.DecodeMade(code, at, &inst); !fits || inst.Target.Unmoved() != target || int(inst.Len) != len(code) || cond != isa.Always && inst.Cond != cond {
+				a.DecodeMade(code, at, &inst)
+				if !fits || inst.Target.Unmoved() != target || int(inst.Len) != len(code) || cond != isa.Always && inst.Cond != cond {
 					t.Errorf("condition %#x over %d bytes reads back as %+v", cond, distance, inst)
 				}
 			}

@@ -36,7 +36,8 @@ func (a Arch) Format(code []byte, at addr.In) string {
 	}
 	text := strings.TrimSpace(arm64asm.GNUSyntax(full))
 	var inst isa.Inst
-	if a.Decode(code, at, &inst); inst.Field != isa.NoField {
+	a.Decode(code, at, &inst)
+	if inst.Field != isa.NoField {
 		// arm64asm prints a distance.
 		text = fmt.Sprintf("%s%#x", text[:strings.LastIndexByte(text, ' ')+1], uint64(inst.Target))
 	}

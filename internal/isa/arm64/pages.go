@@ -54,7 +54,8 @@ func (Arch) Completions(code []byte, at addr.In, wanted func(page addr.Range) bo
 		if w.isB() || w.isRegisterBranch() {
 			live = 0
 		}
-		if live, fresh = live&^written, fresh&^written; w.namesPage(place) && w.rd() != spOrZero {
+		live, fresh = live&^written, fresh&^written
+		if w.namesPage(place) && w.rd() != spOrZero {
 			held[w.rd()] = pageUse{place, w.target(place), w.rd().orZero()}
 			live, fresh = live|w.rd().orZero(), fresh|w.rd().orZero()
 		}

@@ -65,7 +65,8 @@ func (w word) accessWrites() (set registers) {
 	case w&0x3b200000 == 0x38000000: // with a signed offset
 		writesBack = w.bit(10)
 	case w.isPairAccess():
-		if loads, writesBack = w.bit(22), w.bit(23); loads && !w.isVector() {
+		loads, writesBack = w.bit(22), w.bit(23)
+		if loads && !w.isVector() {
 			set = w.r2().orZero()
 		}
 	case w&0xbe000000 == 0x0c000000: // vector structures

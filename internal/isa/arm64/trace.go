@@ -39,12 +39,14 @@ func (t *tracer) origins(start state, followSpills bool, found func(at addr.In, 
 	for len(work) > 0 {
 		s, entry := work[len(work)-1], false
 		work = work[:len(work)-1]
-		if before, entry = t.body.Predecessors(before[:0], s.at); entry && !t.wary && !found(0, nop) {
+		before, entry = t.body.Predecessors(before[:0], s.at)
+		if entry && !t.wary && !found(0, nop) {
 			return false
 		}
 		for _, at := range before {
 			w := wordAt(t.body.Bytes(at), 0)
-			if t.steps--; t.steps < 0 {
+			t.steps--
+			if t.steps < 0 {
 				return false
 			} else if t.wary && len(before) > 1 && w.writes() == callerSaved {
 				continue
@@ -55,7 +57,8 @@ func (t *tracer) origins(start state, followSpills bool, found func(at addr.In, 
 			}
 			for _, h := range sources[:n] {
 				if next := (state{at, h}); !seen[next] {
-					seen[next], work = true, append(work, next)
+					seen[next] = true
+					work = append(work, next)
 				}
 			}
 		}
@@ -91,9 +94,11 @@ func (w word) stackAccess() (slots [2]holder, count int, loads bool) {
 	switch {
 	case w.rn() != spOrZero && w.rn() != framePointer:
 	case w&0xff800000 == 0xf9000000:
-		offset, count = int64(w.low()), 1
+		offset = int64(w.low())
+		count = 1
 	case w&0xffa00c00 == 0xf8000000:
-		offset, count = signed(w.bits(12, 9), 9), 1
+		offset = signed(w.bits(12, 9), 9)
+		count = 1
 	case w&0xff800000 == 0xa9000000:
 		offset, count = 8*signed(w.bits(15, 7), 7), 2
 	}

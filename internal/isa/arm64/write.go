@@ -23,9 +23,11 @@ func (Arch) Patch(field isa.Field, b []byte, place, target isa.Move) bool {
 		field == isa.PackedShort && (w.isBCond() || w.isCompareBranch() || w.isTestBranch() || w.isADR() || w.isLiteralLoad() || w.hasSignerDistance()):
 		w, fits = w.aimed(int64(target.To - place.To))
 	case field == isa.LowBits && w.isAddLow():
-		w, fits = w.withBits(10, 12, low), true
+		w = w.withBits(10, 12, low)
+		fits = true
 	case (field == isa.Slice || field == isa.LowBits) && w.isMoveWide():
-		w, fits = w.withBits(5, 16, uint32(target.To>>(16*w.bits(21, 2)))), true
+		w = w.withBits(5, 16, uint32(target.To>>(16*w.bits(21, 2))))
+		fits = true
 	case field == isa.AccessLowBits && w.isOffsetAccess():
 		w, fits = w.withBits(10, 12, low>>w.accessScale()), low%(1<<w.accessScale()) == 0
 	}

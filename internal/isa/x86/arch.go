@@ -27,7 +27,8 @@ func (a Arch) DecodeMade(code []byte, at addr.In, inst *isa.Inst) { a.Decode(cod
 func (a Arch) PLTSlot(code []byte, at addr.In) addr.In {
 	var inst isa.Inst
 	for ; len(code) > 0 && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint && !inst.Flow.Ends(); code, at = code[inst.Len:], at+addr.In(inst.Len) {
-		if a.Decode(code, at, &inst); inst.Flow == isa.IndirectJump {
+		a.Decode(code, at, &inst)
+		if inst.Flow == isa.IndirectJump {
 			return inst.Target
 		}
 	}

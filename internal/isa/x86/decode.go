@@ -183,7 +183,8 @@ func (d *decoder) readVectorOpcode(lead byte) opcodeForm {
 	case 0x62:
 		d.pos++
 		// Map 4, bit 3 of the first byte and a clear bit 2 of the second are APX.
-		if opcodeMap &= 0xf; 1 <= opcodeMap && opcodeMap <= 6 && opcodeMap != 4 && second&4 != 0 {
+		opcodeMap &= 0xf
+		if 1 <= opcodeMap && opcodeMap <= 6 && opcodeMap != 4 && second&4 != 0 {
 			return vectorForm(opcodeMap, d.next())
 		}
 	case 0x8f:

@@ -256,10 +256,12 @@ func checkDecodeInvariants(t *testing.T, code []byte) isa.Inst {
 	}
 	w := window(bytes.Repeat([]byte{0x05}, len(window{})))
 	copy(w[:], code[:inst.Len])
-	if decodeGeneral(&w, at, &other); other != inst {
+	decodeGeneral(&w, at, &other)
+	if other != inst {
 		t.Fatalf("% x: got %+v, but %+v by the general path", code, inst, other)
 	}
-	if (Arch{}).Decode(code[:inst.Len-1], at, &other); other != invalid {
+	(Arch{}).Decode(code[:inst.Len-1], at, &other)
+	if other != invalid {
 		t.Fatalf("% x: got %+v when cut short", code, other)
 	}
 	return inst
@@ -311,7 +313,8 @@ func BenchmarkDecode(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		Arch{}.Decode(text[pos:], start+addr.In(pos), &inst)
-		if pos += int(inst.Len); pos == len(text) {
+		pos += int(inst.Len)
+		if pos == len(text) {
 			pos = 0
 		}
 	}

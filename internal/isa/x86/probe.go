@@ -70,7 +70,8 @@ func (a Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) 
 		!pushesTarget(code[r.Size:][:push.Len], next[:branch.Len]) {
 		return r.Probe, false
 	}
-	if r.Size += int(push.Len); push.Field != isa.NoField {
+	r.Size += int(push.Len)
+	if push.Field != isa.NoField {
 		r.Operand = push.Target
 	}
 	r.step(r.Size, redZone+8)

@@ -117,7 +117,8 @@ func (t *tracer) loadSource(s *step, operand x86asm.Arg) isa.Source {
 func (t *tracer) sumSource(s *step, a, b x86asm.Arg) isa.Source {
 	loads := t.entryLoads(s, a)
 	if len(loads) == 0 {
-		loads, b = t.entryLoads(s, b), a
+		loads = t.entryLoads(s, b)
+		b = a
 	}
 	if len(loads) == 0 {
 		return isa.Source{}
@@ -219,7 +220,8 @@ func (t *tracer) indexedTable(s *step, mem x86asm.Mem, entrySize uint8) (table c
 			ok = isImm && t.isScaled(sums[0], sums[0].dst, entrySize)
 		}
 	}
-	if table.value += addr.In(mem.Disp); ok {
+	table.value += addr.In(mem.Disp)
+	if ok {
 		t.lookups = append(t.lookups, lookup{s, mem, table.value, entrySize})
 	}
 	return table, ok

@@ -89,7 +89,8 @@ func effectOf(code []byte, at addr.In) effect {
 		e.writes |= containingRegister(arg)
 	}
 	if _, toMemory := e.dst.(x86asm.Mem); toMemory && written > 0 {
-		if e.storeSize = full.MemBytes; e.storeSize == 0 {
+		e.storeSize = full.MemBytes
+		if e.storeSize == 0 {
 			e.storeSize = 64 // the widest vector
 		}
 	}

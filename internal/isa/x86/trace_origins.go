@@ -200,7 +200,9 @@ func (t *tracer) visit(v vertex, depth int) int {
 	for _, member := range t.open[firstOpen:] {
 		t.solved[member] = found
 	}
-	t.open, t.makers, t.parts = t.open[:firstOpen], t.makers[:firstMaker], append(t.parts[:firstFragment], found)
+	t.open = t.open[:firstOpen]
+	t.makers = t.makers[:firstMaker]
+	t.parts = append(t.parts[:firstFragment], found)
 	return closed
 }
 

@@ -50,7 +50,8 @@ func (Arch) Invert(cond isa.Cond) isa.Cond { return cond ^ 1 }
 // jump through their slot: mold's also load a register for lazy binding.
 func (a Arch) BypassPLT(inst []byte, pltEntry []byte, entryAt addr.In) *isa.Snippet {
 	var jump isa.Inst
-	if a.Decode(pltEntry, entryAt, &jump); jump.Flow == isa.LandingMark {
+	a.Decode(pltEntry, entryAt, &jump)
+	if jump.Flow == isa.LandingMark {
 		a.Decode(pltEntry[jump.Len:], entryAt+addr.In(jump.Len), &jump)
 	}
 	if inst[0] != 0xe8 || jump.Flow != isa.IndirectJump || jump.Field != isa.Rel32 {

@@ -132,7 +132,8 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	if from.fits && to.fits && from.evidence == nil && to.evidence == nil {
 		return // between a PLT entry and another file
 	}
-	if g.Total += float64(count); from.fits && to.fits {
+	g.Total += float64(count)
+	if from.fits && to.fits {
 		g.Matched += float64(count)
 	}
 	transfer := program.Call{Count: count}
@@ -163,7 +164,8 @@ func (g *gatherer) addSample(s profile.Sample) {
 	}
 	at := g.locate(s.At)
 	at.tally(count)
-	if g.Total += float64(count); at.fits {
+	g.Total += float64(count)
+	if at.fits {
 		g.Matched += float64(count)
 	}
 	if at.fits && at.evidence != nil {

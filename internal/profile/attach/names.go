@@ -62,7 +62,8 @@ func Addresses(p *program.Program, names []string) []addr.In {
 	addresses := make([]addr.In, len(names))
 	for i, name := range names {
 		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
-		if addresses[i] = pick(symbols[base], qualifier); addresses[i] == 0 {
+		addresses[i] = pick(symbols[base], qualifier)
+		if addresses[i] == 0 {
 			addresses[i] = namelessAddress(p, base)
 		}
 	}
@@ -78,7 +79,8 @@ func pick(symbols []namesake, qualifier string) addr.In {
 			return s.at
 		}
 		if s.local && (cut < 0 || s.file == qualifier[:cut]) {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				return s.at
 			}
 		}

@@ -45,7 +45,8 @@ func weighByTransfers(heat *program.Heat, transfers []program.Call) {
 				site = program.Call{From: t.From}
 			}
 			site.Count += t.Count
-			if b.Count = max(b.Count, site.Count); enters {
+			b.Count = max(b.Count, site.Count)
+			if enters {
 				inflow[to] += t.Count
 			}
 		}
@@ -73,7 +74,8 @@ func isBlind(f *program.Graph) bool {
 	for id := range f.Blocks {
 		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Last == isa.Branch {
 			out := b.Taken.Count + b.Next.Count
-			if recorded, lost = recorded+out, lost+b.Count-min(b.Count, out); out == 0 {
+			recorded, lost = recorded+out, lost+b.Count-min(b.Count, out)
+			if out == 0 {
 				unrecorded += b.Count
 			}
 		}
@@ -107,7 +109,8 @@ func countThreaded(f *program.Graph, b *program.Block, t program.Call) bool {
 	for first := range b.Edges {
 		var path [maxHops]*program.Edge
 		for hops, e := 0, first; hops < maxHops; hops++ {
-			if path[hops] = e; e.Target == t.To {
+			path[hops] = e
+			if e.Target == t.To {
 				for _, passed := range path[:hops+1] {
 					passed.Count += t.Count
 				}
@@ -135,11 +138,13 @@ func guessUnrecorded(f *program.Graph) {
 	for ; len(work) > 0; work = work[1:] {
 		b := &f.Blocks[work[0]]
 		for e := range b.Edges {
-			if e.Count = b.Count; b.Exit == program.Branch {
+			e.Count = b.Count
+			if b.Exit == program.Branch {
 				e.Count = (b.Count + 1) / 2
 			}
 			if e.To != program.Outside && f.Blocks[e.To].Count == 0 {
-				f.Blocks[e.To].Count, work = e.Count, append(work, e.To)
+				f.Blocks[e.To].Count = e.Count
+				work = append(work, e.To)
 			}
 		}
 	}
@@ -149,7 +154,8 @@ func guessUnrecorded(f *program.Graph) {
 func balance(f *program.Graph, inflow []uint64) {
 	outflow := make([]uint64, len(f.Blocks))
 	add := func(from, to program.BlockID, count uint64) {
-		if outflow[from] += count; to != program.Outside {
+		outflow[from] += count
+		if to != program.Outside {
 			inflow[to] += count
 		}
 	}

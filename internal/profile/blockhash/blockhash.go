@@ -94,7 +94,8 @@ func Read(c *cursor.Cursor) Function {
 	var end addr.In
 	for i := range f {
 		b, head := &f[i], c.ULEB()
-		if b.Start = end; head&hasGap != 0 {
+		b.Start = end
+		if head&hasGap != 0 {
 			b.Start += addr.In(c.SLEB())
 		}
 		b.End = b.Start + addr.In(uint32(head>>sizeShift))
@@ -106,7 +107,8 @@ func Read(c *cursor.Cursor) Function {
 				b.Successors[way] = None
 				continue
 			}
-			if b.Successors[way] = Index(to); uint64(to) >= n {
+			b.Successors[way] = Index(to)
+			if uint64(to) >= n {
 				c.Failf("block %d is not one of the outline's %d", to, n)
 			}
 		}

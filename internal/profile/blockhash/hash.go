@@ -102,7 +102,8 @@ func (h *Hasher) hash(frag *program.InputFragment, b *program.Block, inst *isa.I
 	var exact, loose mixer
 	arch, code := h.p.Arch, frag.Bytes(b.Start)
 	for at := b.Start; at < b.Body().End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
-		if arch.Decode(code, at, inst); inst.Flow == isa.Nop {
+		arch.Decode(code, at, inst)
+		if inst.Flow == isa.Nop {
 			continue
 		}
 		placeless, operation := arch.Fingerprint(code, inst)
@@ -110,7 +111,8 @@ func (h *Hasher) hash(frag *program.InputFragment, b *program.Block, inst *isa.I
 			name := h.calleeName(inst.Target)
 			placeless, operation = placeless^name, operation^name
 		}
-		if exact = exact.add(placeless); operation != 0 {
+		exact = exact.add(placeless)
+		if operation != 0 {
 			loose += mixer(0).add(operation)
 		}
 	}

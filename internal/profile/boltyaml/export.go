@@ -143,7 +143,8 @@ func (e *exporter) addTransfer(t transfer) {
 		c := call{offset: uint32(inst.at - e.insts[e.starts[n]].at), taken: t.taken}
 		if callee := e.p.FragmentAt(t.to); callee != nil && t.to != outside {
 			if entry := slices.Index(entriesOf(callee), t.to); entry >= 0 {
-				c.callee, c.entry = idOf(callee), uint32(entry)
+				c.callee = idOf(callee)
+				c.entry = uint32(entry)
 			}
 		}
 		b.calls = append(b.calls, c)
@@ -158,7 +159,8 @@ func (e *exporter) addEdge(from, to position, count taken) bool {
 		e.f.blocks[n].successors = append(e.f.blocks[n].successors, successor{e.blockOf(to), count})
 	}
 	if inst.isDirectJump() && inst.target == e.insts[to].at {
-		if add(n, to); to == 0 {
+		add(n, to)
+		if to == 0 {
 			e.f.entries = sum(e.f.entries, count.count)
 		}
 		return true
@@ -212,7 +214,9 @@ func (e *exporter) finishBlocks() {
 		slices.SortFunc(calls, func(a, b call) int {
 			return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.callee, b.callee), cmp.Compare(a.entry, b.entry))
 		})
-		b.number, b.successors, b.calls = blockNumber(i), nil, nil
+		b.number = blockNumber(i)
+		b.successors = nil
+		b.calls = nil
 		b.addCalls(calls...)
 		if len(successors) > 0 {
 			for _, to := range e.successors(b.number) {

@@ -66,7 +66,9 @@ func addByKey[T any, Key comparable](items, more []T, key func(*T) Key, add func
 		place, found := places[k]
 		if !found {
 			var zero T
-			place, places[k], items = len(items), len(items), append(items, zero)
+			place = len(items)
+			places[k] = len(items)
+			items = append(items, zero)
 		}
 		add(&items[place], &more[i])
 	}

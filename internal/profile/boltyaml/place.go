@@ -76,8 +76,10 @@ func (c *code) candidates(b *block, lowest position) []position {
 		if i < lowest {
 			continue
 		}
-		if all = append(all, i); c.startsBlock(i) {
-			if starts = append(starts, i); uint32(c.end(c.blockOf(i))-i) == b.instructions {
+		all = append(all, i)
+		if c.startsBlock(i) {
+			starts = append(starts, i)
+			if uint32(c.end(c.blockOf(i))-i) == b.instructions {
 				alike = append(alike, i)
 			}
 		}

@@ -69,12 +69,14 @@ func (d *decoder) addPiece(p *piece) error {
 			if d.hasHeader {
 				d.fail(value, "the document has \"header\" twice")
 			}
-			d.header, d.hasHeader = d.readHeader(value), true
+			d.header = d.readHeader(value)
+			d.hasHeader = true
 		case "functions":
 			if d.hasList && !(p.continues && value == root.Content[1]) {
 				d.fail(value, "the document has \"functions\" twice")
 			}
-			d.functions, d.hasList = append(d.functions, list(d, key, value, d.readFunction)...), true
+			d.functions = append(d.functions, list(d, key, value, d.readFunction)...)
+			d.hasList = true
 		default:
 			d.skip(key, value)
 		}

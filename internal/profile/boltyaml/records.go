@@ -144,7 +144,8 @@ func (l *loss) add(name string, weight float64) {
 		return
 	}
 	l.functions++
-	if l.weight += weight; cmp.Or(cmp.Compare(weight, l.largest), cmp.Compare(l.example, name)) > 0 {
+	l.weight += weight
+	if cmp.Or(cmp.Compare(weight, l.largest), cmp.Compare(l.example, name)) > 0 {
 		l.largest, l.example = weight, name
 	}
 }

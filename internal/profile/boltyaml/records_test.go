@@ -132,7 +132,8 @@ func TestBlocksAreFound(t *testing.T) {
 		},
 	} {
 		d := x.document(t, branches)
-		if change(d); x.fdata(t, d) != branches {
+		change(d)
+		if x.fdata(t, d) != branches {
 			t.Errorf("%s: got\n%s", name, x.fdata(t, d))
 		}
 	}
@@ -142,7 +143,8 @@ func TestSamplesAreScaledBack(t *testing.T) {
 	x := newFixture(t)
 	for events, want := range map[string]string{"cpu-clock:": "6", "cycles:u:": "18", "branches:": "12"} {
 		d := x.document(t, "no_lbr\n1 f 5 2\n1 f a 4\n")
-		if d.events = events; x.fdata(t, d) != "no_lbr\n1 f 5 "+want+"\n" {
+		d.events = events
+		if x.fdata(t, d) != "no_lbr\n1 f 5 "+want+"\n" {
 			t.Errorf("%s: got %q, want %s samples", events, x.fdata(t, d), want)
 		}
 	}
@@ -170,7 +172,8 @@ func TestAnyDocumentGivesRecordsInBounds(t *testing.T) {
 		d := drawDocument(t)
 		for i := range d.functions {
 			f := &d.functions[i]
-			f.name, f.blockCount = rapid.SampledFrom([]string{"f", "g", "far"}).Draw(t, "name"), f.blockCount%7
+			f.name = rapid.SampledFrom([]string{"f", "g", "far"}).Draw(t, "name")
+			f.blockCount = f.blockCount % 7
 			for j := range f.blocks {
 				f.blocks[j].hash %= 0x18
 			}

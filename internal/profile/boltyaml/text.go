@@ -103,11 +103,13 @@ func (c *cutter) add(line []byte, number int) error {
 			return err
 		}
 	case string(text) == "functions:":
-		c.listLine, c.itemIndent = bytes.Clone(line), -1
+		c.listLine = bytes.Clone(line)
+		c.itemIndent = -1
 	default:
 		c.begun = c.begun || text[0] != '%'
 	}
-	if c.text = append(append(c.text, line...), '\n'); len(c.text) > MaxPieceSize {
+	c.text = append(append(c.text, line...), '\n')
+	if len(c.text) > MaxPieceSize {
 		return fmt.Errorf("more than %d MiB have passed without the start of a function", MaxPieceSize>>20)
 	}
 	return nil
@@ -118,7 +120,8 @@ func isControl(r rune) bool { return r < ' ' && r != '\t' || r >= 0x7f && r < 0x
 // followList ends the piece if it is large enough and text starts a function.
 func (c *cutter) followList(text []byte, indent, number int) error {
 	isItem := hasPrefix(text, "- ") || string(text) == "-"
-	switch c.begun = true; {
+	c.begun = true
+	switch {
 	case c.itemIndent < 0 && isItem:
 		c.itemIndent = indent
 	case c.itemIndent < 0 || indent < c.itemIndent || indent == c.itemIndent && !isItem:
@@ -150,7 +153,8 @@ func (p *piece) parse() (*yaml.Node, error) {
 	}
 	line, cause := 1, err.Error()
 	if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
-		line, cause = max(fault.Mark.Line, 1), fault.Message
+		line = max(fault.Mark.Line, 1)
+		cause = fault.Message
 		if start := fault.ContextMark.Line; start > 0 && start != line {
 			cause += fmt.Sprintf(" (%s that starts in line %d)", fault.ContextMsg, p.linesBefore+start)
 		}

@@ -60,7 +60,8 @@ func (t *translator) translate() translation {
 
 // addBlocks reports whether all of the counts fit.
 func (t *translator) addBlocks() bool {
-	if t.places = t.place(t.f, t.header.depthFirst); t.places == nil {
+	t.places = t.place(t.f, t.header.depthFirst)
+	if t.places == nil {
 		return false
 	}
 	t.placed = make([]bool, len(t.insts)+1)

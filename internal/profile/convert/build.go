@@ -26,8 +26,10 @@ func (r *Reader) withBuild(prof *profile.Profile) (*profile.Profile, error) {
 			ids[id].Name = described.Intern(prof.Names[id])
 			continue
 		}
-		if ids[id] = places.Locate(at); frag.Func.Treatment == program.Free && !seen[frag.Func] {
-			seen[frag.Func], named = true, append(named, frag.Func)
+		ids[id] = places.Locate(at)
+		if frag.Func.Treatment == program.Free && !seen[frag.Func] {
+			seen[frag.Func] = true
+			named = append(named, frag.Func)
 		}
 	}
 	rename := func(l profile.Location) profile.Location {

@@ -27,7 +27,8 @@ type backMapper struct {
 // trace returns a trace of the rewritten file as one of its input. The fragments of its
 // runs that lie in copied spans are returned apart, still at their new addresses.
 func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
-	back, copied = trace.New(), map[trace.Run]uint64{}
+	back = trace.New()
+	copied = map[trace.Run]uint64{}
 	back.Events, back.Warnings = t.Events, t.Warnings
 	for at, count := range t.Samples {
 		back.Samples[b.instruction(at)] += count
@@ -122,7 +123,8 @@ func (b backMapper) relayed(a addr.In) addr.In {
 		return 0
 	}
 	var inst isa.Inst
-	if b.arch.Decode(b.code(s), addr.In(s.Out), &inst); inst.Flow != isa.Jump {
+	b.arch.Decode(b.code(s), addr.In(s.Out), &inst)
+	if inst.Flow != isa.Jump {
 		return 0
 	}
 	return inst.Target

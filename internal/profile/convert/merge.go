@@ -116,7 +116,8 @@ func combined(branches []profile.Branch) []profile.Branch {
 		if i, seen := position[ends]; seen {
 			sums[i].Count, sums[i].Mispredicted = add(sums[i].Count, b.Count), add(sums[i].Mispredicted, b.Mispredicted)
 		} else {
-			position[ends], sums = len(sums), append(sums, b)
+			position[ends] = len(sums)
+			sums = append(sums, b)
 		}
 	}
 	return sums

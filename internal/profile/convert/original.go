@@ -25,7 +25,8 @@ func originalSymbols(p *program.Program, m *addrmap.Map) []counters.Symbol {
 			continue
 		case f != nil:
 			nameless := s.Name == attach.AddressName(s.Start)
-			if s.Start = back.target(s.Start); !f.Whole {
+			s.Start = back.target(s.Start)
+			if !f.Whole {
 				s.Start = f.Owner
 			}
 			if nameless {

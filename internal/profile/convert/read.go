@@ -53,7 +53,8 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		if sum := byCode[code]; sum != nil {
 			sum.Add(prof)
 		} else {
-			byCode[code], builds = prof, append(builds, prof)
+			byCode[code] = prof
+			builds = append(builds, prof)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err

@@ -37,7 +37,8 @@ func fallThroughs(p *program.Program, f *program.Graph, runs []trace.Run, counts
 	stops := make([]int32, len(f.Blocks)+1)
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		if stops[id+1] = stops[id]; b.Exit != program.Branch && (b.Exit != program.Goto || b.JumpSize > 0) {
+		stops[id+1] = stops[id]
+		if b.Exit != program.Branch && (b.Exit != program.Goto || b.JumpSize > 0) {
 			stops[id+1]++
 		}
 	}
@@ -51,7 +52,8 @@ func fallThroughs(p *program.Program, f *program.Graph, runs []trace.Run, counts
 	}
 	var count uint64
 	for id := range f.Blocks {
-		if count += change[id]; count > 0 {
+		count += change[id]
+		if count > 0 {
 			edges = appendFallThrough(edges, p, f, &f.Blocks[id], count)
 		}
 	}

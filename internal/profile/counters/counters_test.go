@@ -130,7 +130,8 @@ func TestDamageIsAnError(t *testing.T) {
 	for i := range binary.LittleEndian.Uint64(c.data[24:]) {
 		changed := slices.Clone(c.data)
 		changed[i] ^= 2
-		if expect(changed, "profile"); i == 8 {
+		expect(changed, "profile")
+		if i == 8 {
 			expect(changed, "version 3")
 		}
 	}

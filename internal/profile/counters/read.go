@@ -154,7 +154,9 @@ func (f *File) readMoves(c *cursor.Cursor) {
 func (g *Graph) read(c *cursor.Cursor) {
 	var nodes deltas[Node]
 	var places, callees deltas[addr.In]
-	g.Nodes, g.Edges, g.Calls = Node(c.ULEB()), g.Edges[:0], g.Calls[:0]
+	g.Nodes = Node(c.ULEB())
+	g.Edges = g.Edges[:0]
+	g.Calls = g.Calls[:0]
 	node := func() Node {
 		n := nodes.read(c)
 		if n >= g.Nodes {

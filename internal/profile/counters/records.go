@@ -95,7 +95,8 @@ func (r *recorder) recordGraphs() error {
 			r.next = end
 			continue
 		}
-		if r.graph.read(&body); body.Err() != nil {
+		r.graph.read(&body)
+		if body.Err() != nil {
 			return body.Err()
 		}
 		if err := r.recordGraph(end); err != nil {

@@ -32,7 +32,8 @@ func newWalker(seed uint64) *walker {
 		w.chooseCounters(g)
 		counters := make([]uint64, len(g.Edges))
 		for j, e := range g.Edges {
-			if counters[j] = uint64(d.Counters); e.How != Solved {
+			counters[j] = uint64(d.Counters)
+			if e.How != Solved {
 				d.Counters++
 			}
 		}
@@ -66,7 +67,8 @@ func (w *walker) connect(i int) {
 		case kind == 2 && !isLast:
 			exit.Source, exit.How = source, ByTargets
 		}
-		if g.Edges = append(g.Edges, exit); !isLast && w.IntN(4) == 0 {
+		g.Edges = append(g.Edges, exit)
+		if !isLast && w.IntN(4) == 0 {
 			g.Calls = append(g.Calls, Call{n, source - 4, startOf(w.later(i), 1)})
 		}
 	}
@@ -116,7 +118,8 @@ func (w *walker) run(source addr.In, graph int) {
 		case e.Source != 0:
 			w.truth[[2]addr.In{e.Source, e.Target}]++
 		}
-		if n = e.To; n == Outside {
+		n = e.To
+		if n == Outside {
 			return
 		}
 		for _, c := range g.Calls {

@@ -61,7 +61,9 @@ func (s *Solver) wantDoubtful(e evidence) (wants bool) {
 				count = uint64(float64(count) * share)
 			}
 			if count > 0 && e.doubts(work[0], way, to.To, count) {
-				s.wanted[to.To], work, wants = count, append(work, to.To), true
+				s.wanted[to.To] = count
+				work = append(work, to.To)
+				wants = true
 			}
 		}
 	}

@@ -105,11 +105,14 @@ func (s *Solver) round(e evidence) {
 	s.net.Reset(int(into(program.BlockID(len(f.Blocks)))))
 	s.blocks, s.edges = s.blocks[:0], s.edges[:0]
 	const mostSteps = 16
-	s.steps, s.entries, s.cases = slices.Grow(s.steps, mostSteps), s.entries[:0], s.cases[:0]
+	s.steps = slices.Grow(s.steps, mostSteps)
+	s.entries = s.entries[:0]
+	s.cases = s.cases[:0]
 	steps := s.steps
 	for id := range program.BlockID(len(f.Blocks)) {
 		b, in := &f.Blocks[id], into(id)
-		if steps = steps[:0]; s.wanted[id] > 0 {
+		steps = steps[:0]
+		if s.wanted[id] > 0 {
 			steps = append(steps, step{s.wanted[id], wantedCost})
 		}
 		s.blocks = append(s.blocks, s.add(in, in+1, e.block(steps, id), 0))
@@ -156,7 +159,8 @@ func (s *Solver) round(e evidence) {
 func (s *Solver) add(from, to flow.Node, steps []step, extraCost int64) (added arcs) {
 	for i, st := range steps {
 		a := s.net.Add(from, to, int64(st.length), st.cost+extraCost)
-		if added.end = a + 1; i == 0 {
+		added.end = a + 1
+		if i == 0 {
 			added.first = a
 		}
 	}

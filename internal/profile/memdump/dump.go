@@ -116,7 +116,8 @@ func disjoint(all []stretch) (kept []stretch) {
 	var end uint64
 	for _, s := range all {
 		if shared := max(end, s.start) - s.start; shared < s.size {
-			kept, end = append(kept, stretch{s.start + shared, s.size - shared, s.offset + shared}), s.start+s.size
+			kept = append(kept, stretch{s.start + shared, s.size - shared, s.offset + shared})
+			end = s.start + s.size
 		}
 	}
 	return kept

@@ -72,7 +72,8 @@ func ReadLocator(data, description []byte) (*Locator, error) {
 		m.Bytes = c.Bytes(uint64(c.U16()))
 	}
 	stored := l.ID.Bytes
-	if l.Identify(description); c.Err() != nil || !bytes.Equal(stored, l.ID.Bytes) || l.Counters.Size() > maxCounters {
+	l.Identify(description)
+	if c.Err() != nil || !bytes.Equal(stored, l.ID.Bytes) || l.Counters.Size() > maxCounters {
 		return nil, errors.New("the description of its counters is damaged; instrument the kernel again")
 	}
 	return l, nil

@@ -48,7 +48,8 @@ func (m *machine) count(s *sample, branches stack) {
 		if branches.from() >= kernelHalf || branches.to() >= kernelHalf {
 			nextInKernel = m.kernel.countBranch(s.event, branches, nextInKernel)
 		} else {
-			nextInUser, nextInKernel = user.countBranch(s.event, branches, nextInUser), place{}
+			nextInUser = user.countBranch(s.event, branches, nextInUser)
+			nextInKernel = place{}
 		}
 	}
 }

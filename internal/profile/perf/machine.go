@@ -86,7 +86,8 @@ type exit struct{ pid, tid pid }
 
 func (c exit) apply(m *machine) {
 	if p := m.processes[c.pid]; p != nil {
-		if delete(p.threads, c.tid); len(p.threads) == 0 {
+		delete(p.threads, c.tid)
+		if len(p.threads) == 0 {
 			delete(m.processes, c.pid)
 		}
 	}

@@ -367,7 +367,8 @@ func TestMemoryDoesNotGrowWithSamples(t *testing.T) {
 	allocated := func(samples int) uint64 {
 		r := started(true)
 		for i := range uint64(samples) {
-			if r.Sample(1, 0x1000+i%256, perftest.Branch{From: 0x1800, To: 0x1000 + i%256}); i%1000 == 0 {
+			r.Sample(1, 0x1000+i%256, perftest.Branch{From: 0x1800, To: 0x1000 + i%256})
+			if i%1000 == 0 {
 				r.EndRound()
 			}
 		}
@@ -386,7 +387,8 @@ func TestQueueWithoutRoundsKeepsToItsRoom(t *testing.T) {
 	mapped := func(f *File) mmap { return mmap{mapping: mapping{start: 0x1000, end: 0x2000, file: f}, pid: 1} }
 	q.addChange(1, mapped(a))
 	for time := timestamp(2); time < 2+samples; time++ {
-		if q.addSample(sample{time: time, ip: 0x1000, pid: 1}, nil); time == 610 {
+		q.addSample(sample{time: time, ip: 0x1000, pid: 1}, nil)
+		if time == 610 {
 			q.addChange(602, mapped(b))
 		}
 		if waiting := len(q.samples) * sampleCost; waiting > room {

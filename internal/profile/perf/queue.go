@@ -156,7 +156,8 @@ func (q *queue) dropSamples(limit timestamp) {
 	for _, s := range q.samples {
 		size := s.depth * stackEntrySize
 		if s.time > limit {
-			samples, stacks = append(samples, s), append(stacks, rest[:size]...)
+			samples = append(samples, s)
+			stacks = append(stacks, rest[:size]...)
 		}
 		rest = rest[size:]
 	}

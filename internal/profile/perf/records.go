@@ -63,7 +63,8 @@ var (
 // readRecords reads to the end of the records.
 func (r *reader) readRecords(h header) error {
 	chunks := &chunks{reader: r, end: h.end}
-	if chunks.advance(); chunks.err == nil {
+	chunks.advance()
+	if chunks.err == nil {
 		if err := r.unpack(chunks); err != nil {
 			return fmt.Errorf("compressed records before offset %#x: %w", r.in.offset, err)
 		}
@@ -209,7 +210,8 @@ func (r *reader) readMmap(rec record, c *cursor.Cursor) mmap {
 	}
 	if symbol, ok := kernelReference(path); ok && m.kernel {
 		// In place of an offset, the record has the address of the symbol.
-		m.file, m.offset = r.files.kernel(symbol, id), uint64(start)-offset
+		m.file = r.files.kernel(symbol, id)
+		m.offset = uint64(start) - offset
 		if offset == 0 {
 			m.file.hidden = true
 			m.start, m.end = kernelHalf, ^address(0)

@@ -59,7 +59,8 @@ func (r *reader) readSample(rec record) error {
 	var branches stack
 	if e.hasHistory() && !r.options.IgnoreBranches {
 		c := cursor.New("sample", rec.body[fixed:], le)
-		if branches = e.readStack(&c); c.Err() != nil {
+		branches = e.readStack(&c)
+		if c.Err() != nil {
 			return errShort
 		}
 		s.depth = uint32(len(branches) / stackEntrySize)

@@ -86,7 +86,9 @@ func (s *space) insert(m mapping) {
 		pieces = append(pieces, above)
 	}
 	if s.shared {
-		s.mappings, s.shared = slices.Clone(s.mappings), false
+		s.mappings = slices.Clone(s.mappings)
+		s.shared = false
 	}
-	s.mappings, s.last = slices.Replace(s.mappings, first, end, pieces...), mapping{}
+	s.mappings = slices.Replace(s.mappings, first, end, pieces...)
+	s.last = mapping{}
 }

@@ -91,7 +91,8 @@ type reader struct {
 }
 
 func (r *reader) readLine(line []byte, _ int) error {
-	if r.buffer = wordsOf(r.buffer[:0], string(line)); len(r.buffer) > 0 {
+	r.buffer = wordsOf(r.buffer[:0], string(line))
+	if len(r.buffer) > 0 {
 		r.words = r.buffer[1:]
 		r.add(r.buffer[0])
 	}
@@ -106,7 +107,8 @@ func (r *reader) add(recordType string) {
 	case "F", "f", "r":
 		run := trace.Run{Start: r.address("start"), Last: r.address("end")}
 		count := r.count("count")
-		if r.addRun(run, count); recordType != "F" {
+		r.addRun(run, count)
+		if recordType != "F" {
 			r.entered[run.Start] = sum(r.entered[run.Start], count)
 		}
 	case "T", "R":

@@ -90,7 +90,8 @@ func (p *pairing) pairByPlace(work []blockhash.Index) {
 	for ; len(work) > 0; work = work[1:] {
 		if j := p.old.partner[work[0]]; j != blockhash.None {
 			p.pairUnique(p.old.blocks[work[0]].Successors[:], p.now.blocks[j].Successors[:], anyKey)
-			work, p.fresh = append(work, p.fresh...), nil
+			work = append(work, p.fresh...)
+			p.fresh = nil
 		}
 	}
 }

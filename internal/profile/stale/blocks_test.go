@@ -34,7 +34,8 @@ func TestBlocksAreFoundAfterEdits(t *testing.T) {
 			now[moved(blockhash.Index(i))] = b
 		}
 		for i, partner := range pairBlocks(old, now).old.partner {
-			if all++; partner == moved(blockhash.Index(i)) {
+			all++
+			if partner == moved(blockhash.Index(i)) {
 				right++
 			} else if partner != blockhash.None {
 				wrong++

@@ -40,7 +40,8 @@ func (r *refresher) carry() ([]carried, error) {
 	done := map[*program.Function]bool{}
 	for _, old := range r.old.functions {
 		if old.now != nil {
-			all, done[old.now] = append(all, carried{f: old.now}), true
+			all = append(all, carried{f: old.now})
+			done[old.now] = true
 		}
 	}
 	called := map[addr.In]uint64{}
@@ -56,7 +57,8 @@ func (r *refresher) carry() ([]carried, error) {
 		for _, c := range wave {
 			for _, t := range c.transfers {
 				if frag := r.p.FragmentAt(t.To); frag != nil && frag.Func.Entry() == t.To {
-					if called[t.To] += t.Count; !done[frag.Func] && depth < maxNewDepth {
+					called[t.To] += t.Count
+					if !done[frag.Func] && depth < maxNewDepth {
 						callees[frag.Func], done[frag.Func] = true, true
 					}
 				}
@@ -107,7 +109,8 @@ func (r *refresher) carryFunction(w *carrier, c *carried) {
 		}
 	}
 	c.inferred = max(0, c.inferred-c.exact)
-	if c.carrySamples(old, f, pairs); r.old.sampled {
+	c.carrySamples(old, f, pairs)
+	if r.old.sampled {
 		return
 	}
 	guessFromPairs(old, f, pairs, guesses)
@@ -241,7 +244,8 @@ func (r *refresher) recordIndirect(c *carried, old *former, f *program.Graph, pa
 func (r *refresher) indirectSite(f *program.Graph, b *program.Block, callee addr.In) (site addr.In) {
 	var inst isa.Inst
 	for at := b.Start; at < b.Code().End; at += addr.In(inst.Len) {
-		switch r.p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst); inst.Flow {
+		r.p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, &inst)
+		switch inst.Flow {
 		case isa.IndirectCall, isa.IndirectJump:
 			site = cmp.Or(site, at)
 		case isa.Call, isa.Jump, isa.Branch:

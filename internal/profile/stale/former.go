@@ -147,7 +147,9 @@ func (b *build) findFunctions(prof *profile.Profile, outlines []blockhash.Functi
 			whole = append(whole, at)
 		}
 		if at.f != nil && at.block == 0 && at.f.name == "" {
-			at.f.name, at.f.rank, b.functions = s.Name, rank, append(b.functions, at.f)
+			at.f.name = s.Name
+			at.f.rank = rank
+			b.functions = append(b.functions, at.f)
 		}
 	}
 	blocks = append(blocks, whole...)

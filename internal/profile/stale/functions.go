@@ -47,7 +47,8 @@ func (r *refresher) pairByName() error {
 	byStem, byName := map[string][]*program.Function{}, map[string]*program.Function{}
 	for _, f := range r.p.Functions {
 		if name := r.name(f); !blockhash.IsAddress(name) {
-			byStem[blockhash.Stem(name)], byName[name] = append(byStem[blockhash.Stem(name)], f), f
+			byStem[blockhash.Stem(name)] = append(byStem[blockhash.Stem(name)], f)
+			byName[name] = f
 		}
 	}
 	offers := make([][]offer, len(r.old.functions))

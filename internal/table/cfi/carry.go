@@ -125,7 +125,8 @@ type ruleFinder struct {
 
 func (r *ruleFinder) reset(t *Carrier) {
 	r.store.Reset()
-	if clear(r.sources); r.sources == nil {
+	clear(r.sources)
+	if r.sources == nil {
 		r.sources = map[int]*source{}
 	}
 	r.Carrier, r.last, r.valid, r.err = t, nil, addr.Range{}, nil
@@ -148,7 +149,8 @@ func (r *ruleFinder) search(a addr.In) (found rules, until addr.In) {
 			}
 			return rules{}, math.MaxUint64
 		}
-		if r.last = r.load(r.Index.Item(rank)); r.err != nil {
+		r.last = r.load(r.Index.Item(rank))
+		if r.err != nil {
 			r.last = nil
 			return rules{}, math.MaxUint64
 		}
@@ -166,7 +168,8 @@ func (r *ruleFinder) search(a addr.In) (found rules, until addr.In) {
 	switch i := sort.Search(len(sites), func(i int) bool { return sites[i].End > a }); {
 	case i == len(sites):
 	case sites[i].Start <= a:
-		found.site, until = &sites[i], min(until, sites[i].End)
+		found.site = &sites[i]
+		until = min(until, sites[i].End)
 	default:
 		until = min(until, sites[i].Start)
 	}

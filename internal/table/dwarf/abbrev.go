@@ -61,7 +61,8 @@ func readAbbreviations(c cursor.Cursor) (*abbreviations, error) {
 			}
 			attributes = append(attributes, at)
 		}
-		if a.attributes = slices.Clip(attributes[first:]); code != uint64(len(t.all))+1 {
+		a.attributes = slices.Clip(attributes[first:])
+		if code != uint64(len(t.all))+1 {
 			t.sparse[code] = len(t.all)
 		}
 		t.all = append(t.all, a)

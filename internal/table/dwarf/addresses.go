@@ -36,7 +36,8 @@ func readAddressPool(s contents, e encoding, base uint64, bases []uint64, m *mov
 		c = c.Sub(bases[i] - base)
 	}
 	p := &addressPool{encoding: e, old: c.Bytes(c.Remaining())}
-	p.entries, p.taken = make([]addr.Out, len(p.old)/addressSize), make([]bool, len(p.old)/addressSize)
+	p.entries = make([]addr.Out, len(p.old)/addressSize)
+	p.taken = make([]bool, len(p.old)/addressSize)
 	for i := range p.entries {
 		p.entries[i] = m.Pointer(addr.In(le.Uint64(p.old[i*addressSize:])))
 	}
@@ -52,7 +53,8 @@ func (p *addressPool) at(index uint64) (addr.In, bool) {
 }
 
 func (p *addressPool) add(value addr.Out) uint64 {
-	p.entries, p.taken = append(p.entries, value), append(p.taken, true)
+	p.entries = append(p.entries, value)
+	p.taken = append(p.taken, true)
 	return uint64(len(p.entries) - 1)
 }
 

@@ -52,7 +52,8 @@ func packageOf(o *object) (*dwarfPackage, error) {
 	if p.version != 2 && p.version != 5 || columns > mostColumns || rows > slots {
 		c.Failf("unsupported header")
 	}
-	if p.hashTable = c.Bytes(12 * slots); c.Err() != nil {
+	p.hashTable = c.Bytes(12 * slots)
+	if c.Err() != nil {
 		return nil, c.Err()
 	}
 	for i := range slots {
@@ -87,7 +88,8 @@ func (p *dwarfPackage) take(id uint64) (int, contents, error) {
 	for name, section := range p.sectionNumbers() {
 		if i := p.column(section); i >= 0 {
 			c := p.old.at(name, uint64(p.columns[i].offsets[row]))
-			if frags[name] = c.Bytes(uint64(p.columns[i].sizes[row])); c.Err() != nil {
+			frags[name] = c.Bytes(uint64(p.columns[i].sizes[row]))
+			if c.Err() != nil {
 				return 0, nil, errors.New("the index of the .dwp file leads outside a section")
 			}
 		}

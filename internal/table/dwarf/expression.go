@@ -21,7 +21,8 @@ func (p *patcher) patchExpression(expression []byte, depth int) {
 		case op == 0xa1, op == 0xfb, op == 0xa2, op == 0xfc: // addrx, constx, and their GNU forms
 			index := c.ULEB()
 			if old, found := p.pool.at(index); found {
-				if p.pool.taken[index] = true; op == 0xa2 || op == 0xfc || usesThreadOffset(c) {
+				p.pool.taken[index] = true
+				if op == 0xa2 || op == 0xfc || usesThreadOffset(c) {
 					p.pool.entries[index] = old.Unmoved()
 				}
 			}

@@ -26,8 +26,10 @@ func rewriteFrames(out *table.Output, debugFrame []byte) ([]byte, error) {
 		if !out.Map.IsVacated(fde.Start) {
 			fdes = append(fdes, unwind.OutFDE{Range: fde.Unmoved(), CIE: fde.CIE, Program: fde.Program})
 		}
-		if fde.LSDA = 0; fde.Check() == nil {
-			carrier.FDEs, starts = append(carrier.FDEs, fde), append(starts, fde.Start)
+		fde.LSDA = 0
+		if fde.Check() == nil {
+			carrier.FDEs = append(carrier.FDEs, fde)
+			starts = append(starts, fde.Start)
 		} else if out.Map.Moved(fde.Start) {
 			lost = append(lost, fde.Start)
 		}

@@ -52,7 +52,8 @@ func (rw *rewriter) growRoots() error {
 			length := old[u.offset+4:]
 			le.PutUint64(length, le.Uint64(length)+growthSize)
 			rw.grown[rw.growth.shift(u.offset)], rw.growth = true, append(rw.growth, u.offset)
-			data, copied = append(append(data, old[copied:at]...), make([]byte, growthSize)...), at
+			data = append(append(data, old[copied:at]...), make([]byte, growthSize)...)
+			copied = at
 		}
 	}
 	rw.changed[".debug_info"] = append(data, old[copied:]...)

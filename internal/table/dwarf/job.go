@@ -24,7 +24,8 @@ func groupUnits(units []*unit) []*job {
 		j := byTable[u.abbrevs.value]
 		if j == nil {
 			j = &job{pools: map[uint64]*addressPool{}}
-			jobs, byTable[u.abbrevs.value] = append(jobs, j), j
+			jobs = append(jobs, j)
+			byTable[u.abbrevs.value] = j
 		}
 		j.units = append(j.units, u)
 	}
@@ -56,7 +57,8 @@ func (j *job) run(rw *rewriter, p *patcher) error {
 			return err
 		}
 		if _, has := placed[plan]; !has {
-			placed[plan], tables.data = uint64(len(tables.data)), append(tables.data, plan.table...)
+			placed[plan] = uint64(len(tables.data))
+			tables.data = append(tables.data, plan.table...)
 		}
 		tables.links = append(tables.links, link{u.abbrevs.bytes, placed[plan]})
 		if err := p.finishLists(&j.chunks, &j.chunks, r); err != nil {
@@ -90,7 +92,8 @@ func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
 		oldLocations: listSource{sections: rw.old, name: chunkNames[locations], indexBase: r.locationsBase.value},
 	}
 	if base := r.addrBase; base.present() {
-		if p.pool = j.pools[base.value]; p.pool == nil {
+		p.pool = j.pools[base.value]
+		if p.pool == nil {
 			if p.pool, err = readAddressPool(rw.old, u.encoding, base.value, rw.addressBases, rw.mover); err != nil {
 				return err
 			}

@@ -39,7 +39,8 @@ func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scope
 			return nil
 		}
 		m.scopes.fill(scopes[starts[i]])
-		if tables[i] = m.rewrite(); !m.is64 && len(tables[i]) > math.MaxInt32 {
+		tables[i] = m.rewrite()
+		if !m.is64 && len(tables[i]) > math.MaxInt32 {
 			return fmt.Errorf(".debug_line: the table at %#x outgrows 32-bit DWARF; use --strip-debug", starts[i])
 		}
 		return nil
@@ -148,12 +149,14 @@ func (m *lineMover) placeOld(s lineSequence) {
 			m.place(s, slices.Values([]addrmap.Span{{In: at, Out: at.Unmoved(), InSize: size, OutSize: size}}))
 			for i := first; i < len(m.placed); i++ {
 				p := &m.placed[i]
-				if p.moved = false; m.out.Map.Moved(addr.In(p.at)) {
+				p.moved = false
+				if m.out.Map.Moved(addr.In(p.at)) {
 					p.flags &= rowEndsSequence
 				}
 			}
 		}
-		if at = gone.End; len(vacated) == 0 {
+		at = gone.End
+		if len(vacated) == 0 {
 			break
 		}
 	}
@@ -178,7 +181,8 @@ func (m *lineMover) place(s lineSequence, spans func(func(addrmap.Span) bool)) {
 	last, end := none, addr.Out(0)
 	finish := func() {
 		if last != none {
-			m.placed, last = append(m.placed, placedRow{at: end, flags: rowEndsSequence}), none
+			m.placed = append(m.placed, placedRow{at: end, flags: rowEndsSequence})
+			last = none
 		}
 	}
 	rows := m.rows[s.first:s.end]

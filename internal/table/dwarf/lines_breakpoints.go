@@ -65,7 +65,8 @@ func (k *breakpointKeeper) choose(m *lineMover) {
 			k.seen[i] = filter.sees(&m.rows[i])
 		}
 	}
-	k.chosen, k.lines = map[lineInScope]int{}, append(k.lines[:0], make([]lineInScope, len(m.placed))...)
+	k.chosen = map[lineInScope]int{}
+	k.lines = append(k.lines[:0], make([]lineInScope, len(m.placed))...)
 	for i, p := range m.placed {
 		if !p.moved || p.flags&rowIsStmt == 0 {
 			continue

@@ -108,7 +108,8 @@ func (m *scopeMap) fill(ranges []scopeRange) {
 	for _, r := range ranges {
 		if r.Start != 0 && r.Start < r.End {
 			closeUntil(r.Start)
-			*m, around = append(*m, scopeChange{r.Start, r.id}), append(around, r)
+			*m = append(*m, scopeChange{r.Start, r.id})
+			around = append(around, r)
 		}
 	}
 	closeUntil(math.MaxUint64)

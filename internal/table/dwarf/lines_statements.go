@@ -63,7 +63,8 @@ func (t *lineTable) bareStatements(p *program.Program) (places []addr.In) {
 				continue
 			}
 			if frag := p.FragmentAt(row.at); frag != nil && row.at < frag.End {
-				if p.Arch.Decode(frag.Bytes(row.at), row.at, &inst); inst.Flow == isa.Jump || inst.Flow == isa.Nop {
+				p.Arch.Decode(frag.Bytes(row.at), row.at, &inst)
+				if inst.Flow == isa.Jump || inst.Flow == isa.Nop {
 					places = append(places, row.at)
 				}
 			}

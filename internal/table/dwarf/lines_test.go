@@ -61,7 +61,8 @@ func FuzzCompressedSection(f *testing.F) {
 	f.Fuzz(func(t *testing.T, packed []byte, gnu bool) {
 		s := &input.Section{Name: ".debug_line", Flags: elf.SHF_COMPRESSED, Data: packed}
 		if gnu {
-			s.Name, s.Flags = gnuName(s.Name), 0
+			s.Name = gnuName(s.Name)
+			s.Flags = 0
 		}
 		data, err := readSection(file, s)
 		p, _ := packingOf(file, s)

@@ -33,7 +33,8 @@ func (w *lineWriter) extended(op byte, operand []byte) {
 // an address. It sets one that cannot be reached so.
 func (w *lineWriter) steps(to addr.Out) uint64 {
 	from := w.at
-	if w.at = to; w.open && to >= from && uint64(to-from)%w.instructionLength == 0 {
+	w.at = to
+	if w.open && to >= from && uint64(to-from)%w.instructionLength == 0 {
 		return uint64(to-from) / w.instructionLength
 	}
 	w.open = true
@@ -89,7 +90,8 @@ func (w *lineWriter) advance(steps uint64, lines int64) {
 		return slot < w.lineRange && steps < 256 && w.opcodeBase+slot+steps*w.lineRange < 256
 	}
 	if !fits(0) && lines != 0 {
-		w.program, lines = cursor.AppendSLEB(append(w.program, lineAdvanceLine), lines), 0
+		w.program = cursor.AppendSLEB(append(w.program, lineAdvanceLine), lines)
+		lines = 0
 	}
 	switch constant := w.constantAdvance(); {
 	case steps == 0 || fits(steps):

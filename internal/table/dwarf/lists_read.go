@@ -107,13 +107,15 @@ func (p *patcher) readTaggedList(c *cursor.Cursor, locations bool) {
 		case listIndexIndex:
 			e.Start, e.End = p.indexed(c, c.ULEB()), p.indexed(c, c.ULEB())
 		case listIndexLength:
-			if e.Start = p.indexed(c, c.ULEB()); p.version >= 5 {
+			e.Start = p.indexed(c, c.ULEB())
+			if p.version >= 5 {
 				e.End = e.Start + addr.In(c.ULEB())
 			} else {
 				e.End = e.Start + addr.In(c.U32())
 			}
 		case listOffsetPair:
-			if e.Start, e.End = base+addr.In(c.ULEB()), base+addr.In(c.ULEB()); !baseIsLive {
+			e.Start, e.End = base+addr.In(c.ULEB()), base+addr.In(c.ULEB())
+			if !baseIsLive {
 				e.Range = addr.Range{}
 			}
 		case listDefault:

@@ -51,7 +51,8 @@ func (w *listWriter) finish(c *chunk, e encoding, base field) error {
 		for _, use := range w.indexes {
 			number, has := numbers[use.list]
 			if !has {
-				number, lists = uint64(len(lists)), append(lists, use.list)
+				number = uint64(len(lists))
+				lists = append(lists, use.list)
 				numbers[use.list] = number
 			}
 			if err := use.index.set(number); err != nil {
@@ -60,7 +61,8 @@ func (w *listWriter) finish(c *chunk, e encoding, base field) error {
 		}
 		tableSize := len(lists) * e.offsetSize
 		c.data = append(e.appendLength(c.data, 8+tableSize+len(w.data)), 5, 0, addressSize, 0)
-		if c.data = le.AppendUint32(c.data, uint32(len(lists))); base.present() {
+		c.data = le.AppendUint32(c.data, uint32(len(lists)))
+		if base.present() {
 			c.linkHere(base)
 		}
 		for _, list := range lists {
@@ -136,7 +138,8 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 			data = append(cursor.AppendULEB(append(data, listDefault), uint64(len(p.expression))), p.expression...)
 			continue
 		}
-		if p.pieces = joined(p.mover.appendPieces(p.pieces[:0], e.Range)); e.Start == e.End {
+		p.pieces = joined(p.mover.appendPieces(p.pieces[:0], e.Range))
+		if e.Start == e.End {
 			// At a function's entry, gdb reads an empty range as the value on entry.
 			at := p.mover.Entry(e.Start)
 			p.pieces = append(p.pieces, addr.OutRange{Start: at, End: at})

@@ -30,7 +30,8 @@ func newMover(m *addrmap.Map, code []addr.Range, isOneInstruction func(addr.Rang
 		var j uint32
 		for s := range m.Fragments[i].Spans {
 			if !m.Fragments[i].EntryThunk && s.OutSize > 0 {
-				starts, places = append(starts, s.In), append(places, [2]uint32{uint32(i), j})
+				starts = append(starts, s.In)
+				places = append(places, [2]uint32{uint32(i), j})
 			}
 			j++
 		}
@@ -172,7 +173,8 @@ func (m *mover) scope(pieces []addr.OutRange, ranges []addr.Range) []addr.OutRan
 		return pieces
 	}
 	first := addr.OutRange{Start: entry, End: pieces[i].End}
-	if pieces[i].End = entry; pieces[i].Size() == 0 {
+	pieces[i].End = entry
+	if pieces[i].Size() == 0 {
 		pieces = slices.Delete(pieces, i, i+1)
 	}
 	return slices.Insert(pieces, 0, first)

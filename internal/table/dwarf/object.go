@@ -57,7 +57,8 @@ func objectOf(f *input.File) (*object, error) {
 		}
 		// GCC gives each type unit a section. Units say their own lengths, so one section does for all.
 		merged := o.section(name)
-		merged.data, merged.Entsize = append(merged.data, data...), s.EntrySize
+		merged.data = append(merged.data, data...)
+		merged.Entsize = s.EntrySize
 		merged.Flags = uint64(s.Flags &^ (elf.SHF_COMPRESSED | elf.SHF_GROUP))
 	}
 	return o, nil
@@ -67,7 +68,8 @@ func objectOf(f *input.File) (*object, error) {
 func (o *object) section(name string) *objectSection {
 	i := slices.IndexFunc(o.sections, func(s objectSection) bool { return s.name == name })
 	if i < 0 {
-		i, o.sections = len(o.sections), append(o.sections, objectSection{Section64: elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}, name: name})
+		i = len(o.sections)
+		o.sections = append(o.sections, objectSection{Section64: elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}, name: name})
 	}
 	return &o.sections[i]
 }
@@ -97,13 +99,16 @@ func (o *object) encode() []byte {
 	size := headerSize + 8
 	for i := range o.sections {
 		s := &o.sections[i]
-		s.Name, names.data = uint32(len(names.data)), append(append(names.data, s.name...), 0)
+		s.Name = uint32(len(names.data))
+		names.data = append(append(names.data, s.name...), 0)
 		size += len(s.data) + entrySize
 	}
 	file := make([]byte, headerSize, size)
 	for i := 1; i < len(o.sections); i++ {
 		s := &o.sections[i]
-		s.Off, s.Size, file = uint64(len(file)), uint64(len(s.data)), append(file, s.data...)
+		s.Off = uint64(len(file))
+		s.Size = uint64(len(s.data))
+		file = append(file, s.data...)
 	}
 	h := o.header
 	h.Phoff, h.Phnum, h.Shoff = 0, 0, addr.AlignUp(uint64(len(file)), 8)

@@ -52,7 +52,8 @@ func (p *patcher) patchEntries(u *unit, t *abbreviations) (*plan, error) {
 func (p *patcher) patchEntry(c *cursor.Cursor, r *recipe) {
 	var low, high field
 	for _, s := range r.steps {
-		if c.Skip(uint64(s.skip)); s.form == 0 {
+		c.Skip(uint64(s.skip))
+		if s.form == 0 {
 			continue
 		}
 		f := p.readField(c, s.form)
@@ -129,7 +130,8 @@ func (p *patcher) pairRange(c *cursor.Cursor, low, high field) addr.Range {
 func (p *patcher) patchPair(c *cursor.Cursor, r *recipe, low, high field) {
 	old := p.pairRange(c, low, high)
 	p.scope = append(p.scope[:0], old)
-	if p.pieces = p.mover.scope(p.pieces, p.scope); c.Err() != nil {
+	p.pieces = p.mover.scope(p.pieces, p.scope)
+	if c.Err() != nil {
 		return
 	}
 	if r.slot == slotNone {
@@ -169,7 +171,8 @@ func (p *patcher) keepPair(c *cursor.Cursor, old addr.Range, low, high field) {
 		now.Start = p.mover.Entry(old.Start)
 		now.End = now.Start
 	}
-	if p.setAddress(c, low, now.Start); high.form.isAddress() {
+	p.setAddress(c, low, now.Start)
+	if high.form.isAddress() {
 		p.setAddress(c, high, now.End)
 	} else {
 		check(c, high.set(now.Size()))

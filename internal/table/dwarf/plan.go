@@ -86,13 +86,15 @@ func (t *abbreviations) planFor(s style) *plan {
 			if role, size := s.roleOf(a, r, at), s.sizeOf(at.form); role == roleNone && size != variableSize {
 				skip += uint32(size)
 			} else {
-				steps, skip = append(steps, step{skip, at.form, role}), 0
+				steps = append(steps, step{skip, at.form, role})
+				skip = 0
 			}
 		}
 		if skip > 0 {
 			steps = append(steps, step{skip: skip})
 		}
-		r.steps, p.table = steps[first:], append(p.table, 0, 0)
+		r.steps = steps[first:]
+		p.table = append(p.table, 0, 0)
 	}
 	p.table = append(p.table, 0)
 	t.plans[s] = p
@@ -150,7 +152,8 @@ func (s style) appendChanged(table []byte, a *abbreviation, r *recipe, at attrib
 			at.name = dwarf.AttrEntrypc
 		}
 	case (isLow || isHigh) && r.slot != slotNone:
-		switch at.name = attrFiller + 2; at.form {
+		at.name = attrFiller + 2
+		switch at.form {
 		case formAddr:
 			at.form = formData8
 		case formAddrx, formGNUAddrIndex:

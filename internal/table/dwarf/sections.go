@@ -161,6 +161,8 @@ func writeSection(out *table.Output, name string, data []byte) {
 	case p.gnu:
 		s.Data, s.Name = p.pack(data), gnuName(name)
 	default:
-		s.Data, s.Flags, s.Align = p.pack(data), s.Flags|elf.SHF_COMPRESSED, model.Align
+		s.Data = p.pack(data)
+		s.Flags = s.Flags | elf.SHF_COMPRESSED
+		s.Align = model.Align
 	}
 }

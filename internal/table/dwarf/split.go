@@ -93,7 +93,8 @@ func (sp *splitFiles) text(u *unit, r *root, f field) (string, error) {
 		section = ".debug_line_str"
 	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
 		c := sp.strings.at(".debug_str_offsets", r.stringsBase.value+f.value*uint64(u.offsetSize))
-		if offset = c.Uint(u.offsetSize); c.Err() != nil {
+		offset = c.Uint(u.offsetSize)
+		if c.Err() != nil {
 			return "", c.Err()
 		}
 	case formStrp:
@@ -174,7 +175,8 @@ func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, frags con
 	p.encoding, p.isSplit, p.indexesRanges = u.encoding, true, u.version >= 5
 	p.oldLocations = listSource{sections: frags, name: chunkNames[locations] + ".dwo", indexBase: headerSize}
 	forRanges := &j.chunks
-	if p.oldRanges.offsetBase = s.skeleton.splitRangesBase.value; u.version >= 5 {
+	p.oldRanges.offsetBase = s.skeleton.splitRangesBase.value
+	if u.version >= 5 {
 		p.oldRanges, forRanges = listSource{sections: frags, name: chunkNames[ranges] + ".dwo", indexBase: headerSize}, &s.changed
 	}
 	plan, err := p.patchEntries(u, t)

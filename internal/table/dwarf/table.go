@@ -42,7 +42,8 @@ func plainName(s *input.Section) string { return strings.Replace(s.Name, gnuPref
 // Write implements table.Table.
 func (t *Table) Write(out *table.Output) error {
 	for _, s := range t.links {
-		if out.Drop(s); !out.StripDebug {
+		out.Drop(s)
+		if !out.StripDebug {
 			out.Warn("dropped " + s.Name + ", as the debug information that it leads to describes the old layout")
 		}
 	}
@@ -102,7 +103,9 @@ func (t *Table) rewrite(out *table.Output) (_ *rewriter, err error) {
 	for _, s := range t.dwarf {
 		f.Release(s.Offset, s.Size())
 	}
-	rw.mover, rw.split.input, rw.split.output = moverFor(out), out.InputPath, out.Path
+	rw.mover = moverFor(out)
+	rw.split.input = out.InputPath
+	rw.split.output = out.Path
 	return rw, rw.run()
 }
 
@@ -122,7 +125,8 @@ func moverFor(out *table.Output) *mover {
 
 func (t *Table) store(out *table.Output, rw *rewriter) error {
 	for _, s := range t.dwarf {
-		if out.File.Release(s.Offset, s.Size()); s.Relocs != nil {
+		out.File.Release(s.Offset, s.Size())
+		if s.Relocs != nil {
 			out.Of(s.Relocs).Dropped = true
 		}
 	}
@@ -131,7 +135,8 @@ func (t *Table) store(out *table.Output, rw *rewriter) error {
 		switch old, data := inputSection(out.File, name), rw.changed[name]; {
 		case old != nil && old.Loaded():
 		case old != nil && len(data) == 0:
-			if out.Drop(old); slices.Contains(staleIndexes[:], name) {
+			out.Drop(old)
+			if slices.Contains(staleIndexes[:], name) {
 				out.Warn("dropped the index " + name + ", as the entries that it names had to move; debuggers work without it")
 			}
 		case old != nil:
@@ -140,7 +145,8 @@ func (t *Table) store(out *table.Output, rw *rewriter) error {
 			writeSection(out, name, data)
 		}
 	}
-	out.Companions, out.Warnings = append(out.Companions, rw.split.made...), append(out.Warnings, rw.split.warnings...)
+	out.Companions = append(out.Companions, rw.split.made...)
+	out.Warnings = append(out.Warnings, rw.split.warnings...)
 	return parallel.Each(out.Pool, replaced, func(name string) error {
 		writeSection(out, name, rw.changed[name])
 		return nil

@@ -29,7 +29,8 @@ func readUnits(name string, data []byte) ([]*unit, error) {
 		case u.version == 5:
 			u.kind, size, u.abbrevs = h.U8(), h.U8(), u.readField(h, formSecOffset)
 		default:
-			if u.abbrevs, size = u.readField(h, formSecOffset), h.U8(); name == ".debug_types" {
+			u.abbrevs, size = u.readField(h, formSecOffset), h.U8()
+			if name == ".debug_types" {
 				u.kind = unitType
 			}
 		}

@@ -125,7 +125,8 @@ func (a array) readPacked() error {
 		for _, at := range places {
 			if slot := a.slotAt(at); slot != nil {
 				word, _ := a.file.WordAt(at)
-				slot.Source, slot.Target = Packed, addr.In(word)
+				slot.Source = Packed
+				slot.Target = addr.In(word)
 			}
 		}
 	}
@@ -145,7 +146,9 @@ func (a array) readDynamic() error {
 			}
 			slot.relocs, slot.relocIndex = s, i
 			if a.arch.Reloc(r.Type()).Class == isa.LoadBase {
-				slot.Source, slot.Target, slot.Err = Relative, addr.In(r.Addend), nil
+				slot.Source = Relative
+				slot.Target = addr.In(r.Addend)
+				slot.Err = nil
 			} else {
 				slot.Source = Symbolic
 				slot.Target, slot.Err = symbolicTarget(a.file.SymbolsOf(s), r)

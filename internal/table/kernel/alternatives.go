@@ -71,7 +71,8 @@ func needAlternative(in *table.Input, e entry) error {
 	case !liesInCode(in.File, r.Start, r.Size()):
 		return errors.New("its replacement is not in a section of code")
 	default:
-		if in.PinRange(r, reasonSpecial); hasJump(in.Program, r) {
+		in.PinRange(r, reasonSpecial)
+		if hasJump(in.Program, r) {
 			traits = program.BundleLeaves
 		}
 	}

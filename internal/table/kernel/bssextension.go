@@ -62,7 +62,8 @@ func openBSSExtension(f *input.File) *bssExtension {
 			}
 		}
 	}
-	if a.brk, a.end = brk, brk.Start.Unmoved(); !a.relocated {
+	a.brk, a.end = brk, brk.Start.Unmoved()
+	if !a.relocated {
 		a.findLimitFields()
 	}
 	return a
@@ -137,7 +138,8 @@ func (a *bssExtension) Write(out *table.Output) error {
 		return a.err
 	}
 	size, brk := addr.Out(a.size()), out.Of(a.brk)
-	if brk.Addr += size; brk.Range().End > (kernelMap + maxImageSize).Unmoved() {
+	brk.Addr += size
+	if brk.Range().End > (kernelMap + maxImageSize).Unmoved() {
 		return fmt.Errorf("the kernel would take more than %d MiB; build a smaller one", maxImageSize>>20)
 	}
 	brk.Type, brk.Data = elf.SHT_NOBITS, nil

@@ -30,7 +30,8 @@ func sampleFile(t testing.TB, text addr.In, section string, content []byte) *inp
 	}
 	data := make([]byte, 64)
 	for i, body := range [][]byte{bytes.Repeat([]byte{0x90}, sampleSize), symbols, []byte(names), content} {
-		headers[i+1].Off, headers[i+1].Size = uint64(len(data)), uint64(len(body))
+		headers[i+1].Off = uint64(len(data))
+		headers[i+1].Size = uint64(len(body))
 		data = append(data, body...)
 	}
 	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Shoff: uint64(len(data)), Shentsize: 64, Shnum: uint16(len(headers)), Shstrndx: 3}

@@ -163,7 +163,8 @@ func (t *kallsyms) Write(out *table.Output) (err error) {
 			continue
 		}
 		*array.room = out.Old(r.Start)[:r.Size()]
-		if clear(*array.room); array.size <= len(*array.room) {
+		clear(*array.room)
+		if array.size <= len(*array.room) {
 			continue
 		}
 		name := "kallsyms_" + array.name

@@ -72,7 +72,8 @@ func (f *kallsymsFormat) readTokens(text, index []byte) (size uint64, err error)
 		if uint64(starts.U16()) != c.Offset() {
 			starts.Failf("token %d is not where its index says", i)
 		}
-		if f.tokens[i] = c.CString(); len(f.tokens[i]) > maxToken {
+		f.tokens[i] = c.CString()
+		if len(f.tokens[i]) > maxToken {
 			c.Failf("token %d is longer than any name", i)
 		}
 	}
@@ -99,13 +100,15 @@ func (f *kallsymsFormat) decode(a *kallsymsArrays, count uint32) ([]ksym, error)
 		case int32(offset) < 0:
 			s.at = f.base + addr.In(^offset)
 		default:
-			s.at, s.absolute = addr.In(offset), true
+			s.at = addr.In(offset)
+			s.absolute = true
 		}
 		if i > 0 && symbols[i].at < symbols[i-1].at {
 			return nil, fmt.Errorf("kallsyms_offsets is not sorted at %q", symbols[i].name)
 		}
 	}
-	if f.indexed = a.byName != nil; f.indexed {
+	f.indexed = a.byName != nil
+	if f.indexed {
 		return symbols, f.decodeIndex(a, symbols)
 	}
 	return symbols, nil
@@ -238,7 +241,8 @@ func (p *namePacker) symbol(stem, suffix string) ksym {
 		cost[i], first[i] = cost[i+1]+leftOut, -1
 		for _, t := range p.starting[text[i]] {
 			if token := p.tokens[t]; strings.HasPrefix(text[i:], token) && cost[i+len(token)]+1 < cost[i] {
-				cost[i], first[i] = cost[i+len(token)]+1, int(t)
+				cost[i] = cost[i+len(token)] + 1
+				first[i] = int(t)
 			}
 		}
 	}
@@ -249,7 +253,8 @@ func (p *namePacker) symbol(stem, suffix string) ksym {
 			i++
 			continue
 		}
-		s.packed, spelled = append(s.packed, byte(first[i])), append(spelled, p.tokens[first[i]]...)
+		s.packed = append(s.packed, byte(first[i]))
+		spelled = append(spelled, p.tokens[first[i]]...)
 		i += len(p.tokens[first[i]])
 	}
 	s.name = string(bytes.TrimPrefix(spelled, []byte("t")))

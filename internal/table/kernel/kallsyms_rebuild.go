@@ -124,12 +124,15 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 		}
 		owner := out.Program.FragmentAt(fragment.Owner)
 		if n := t.inherited(owner.Func, fragment); fixed && n >= 0 {
-			symbols[n].at, gone[n] = addr.In(fragment.Start), false
+			symbols[n].at = addr.In(fragment.Start)
+			gone[n] = false
 			continue
 		}
 		s := t.packer.symbol(owner.Name, suffix)
-		s.at, split[owner.Name] = addr.In(fragment.Start), true
-		symbols, gone = append(symbols, s), append(gone, false)
+		s.at = addr.In(fragment.Start)
+		split[owner.Name] = true
+		symbols = append(symbols, s)
+		gone = append(gone, false)
 	}
 	spares := 0
 	if fixed {

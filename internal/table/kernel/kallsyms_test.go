@@ -130,7 +130,8 @@ func FuzzKallsyms(f *testing.F) {
 	a, format := twoKallsyms(), kallsymsTestFormat()
 	var text, index []byte
 	for _, token := range format.tokens {
-		index, text = binary.LittleEndian.AppendUint16(index, uint16(len(text))), append(append(text, token...), 0)
+		index = binary.LittleEndian.AppendUint16(index, uint16(len(text)))
+		text = append(append(text, token...), 0)
 	}
 	f.Add(a.offsets, a.names, a.markers, a.byName, text, index, uint32(2))
 	f.Fuzz(func(t *testing.T, offsets, names, markers, byName, text, index []byte, count uint32) {

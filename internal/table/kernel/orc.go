@@ -104,7 +104,8 @@ func (f *orcFinder) rowAt(a addr.In) (row orcRow[addr.In], until addr.In) {
 	if f.next > 0 && f.rows[f.next-1].at > a || f.next < len(f.rows) && f.rows[f.next].at <= a {
 		f.next = sort.Search(len(f.rows), func(i int) bool { return f.rows[i].at > a })
 	}
-	if until = math.MaxUint64; f.next < len(f.rows) {
+	until = math.MaxUint64
+	if f.next < len(f.rows) {
 		until = f.rows[f.next].at
 	}
 	if f.next > 0 {
@@ -193,7 +194,8 @@ func (t *orcTable) Write(out *table.Output) error {
 		t.move(out, t.rules, rules)
 		return encodeORC(all, base, places, rules)
 	}
-	if rows = rows.squeezed(t.capacity(), math.MaxUint64); len(rows) > t.capacity() {
+	rows = rows.squeezed(t.capacity(), math.MaxUint64)
+	if len(rows) > t.capacity() {
 		return fmt.Errorf("the code needs %d ORC rows, and there is room for %d; %s", len(rows), t.capacity(), orcCure)
 	}
 	return encodeORC(rows, t.places.Start.Unmoved(), out.Of(t.places).Data, out.Of(t.rules).Data)

@@ -57,7 +57,8 @@ func (s orcShape) costToReplace(old orcShape) int {
 func (f *orcFinder) shapeOf(r addr.Range) (shape orcShape) {
 	for at := r.Start; at < r.End; {
 		row, until := f.rowAt(at)
-		if at = until; !row.gap {
+		at = until
+		if !row.gap {
 			shape.add(row.rule)
 		}
 	}

@@ -51,7 +51,8 @@ func needTypeCheck(in *table.Input, e entry) error {
 		r.End = call.End
 	}
 	for n := 0; n < beforeTrap && r.Start > frag.Start; {
-		if r.Start--; in.Lifter.IsInstruction(r.Start) {
+		r.Start--
+		if in.Lifter.IsInstruction(r.Start) {
 			n++
 		}
 	}

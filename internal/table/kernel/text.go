@@ -99,7 +99,8 @@ func markRegions(p *program.Draft, ranges []textRange) {
 			if frag.End <= r.Start {
 				continue
 			}
-			frag.TextRegion, frag.Unsplit = program.TextRegion(min(i+1, 255)), true
+			frag.TextRegion = program.TextRegion(min(i+1, 255))
+			frag.Unsplit = true
 			switch r.name {
 			case "sched", "lock", "softirqentry":
 			case "noinstr", "cpuidle", "kprobes":
@@ -141,7 +142,8 @@ func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 	var borders []addr.In
 	var visible addr.Range
 	for _, r := range ranges {
-		if borders = append(borders, r.Start, r.End); r.name == "entry" {
+		borders = append(borders, r.Start, r.End)
+		if r.name == "entry" {
 			visible = addr.Range{Start: r.Start &^ (hugePage - 1), End: addr.AlignUp(r.End, hugePage)}
 		}
 	}
@@ -165,7 +167,8 @@ func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 				r.End = max(from, min(limit, borders[first]))
 			}
 			inRange := slices.ContainsFunc(ranges, func(t textRange) bool { return t.Overlaps(r) })
-			if from = r.End; r.Size() >= minSpace && !inRange && !r.Overlaps(visible) && !r.Overlaps(reserved) {
+			from = r.End
+			if r.Size() >= minSpace && !inRange && !r.Overlaps(visible) && !r.Overlaps(reserved) {
 				p.Space = append(p.Space, r)
 			}
 		}

@@ -86,7 +86,8 @@ func findBlocks(f *addrmap.Fragment, blocks []movedBlock) {
 		switch b, span := stretch.Value, stretch.Span; {
 		case span.InSize == 0:
 		case b != nil && b.in.Start == span.In+addr.In(stretch.Start-span.Out):
-			if b.fragment, b.out.Start = f, stretch.Start; stretch.Start == span.Out {
+			b.fragment, b.out.Start = f, stretch.Start
+			if stretch.Start == span.Out {
 				b.out.Start -= addr.Out(span.Lead)
 			}
 			if open != nil {
@@ -108,7 +109,8 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmma
 		if b := &blocks[i]; b.fragment != nil {
 			b.Flags = m.flags(b)
 		} else if at := m.Map.Entry(b.in.Start); b.in.Size() > 0 && m.Map.FragmentAt(at) != nil && m.sameOwner(m.Map.FragmentAt(at), b) {
-			b.fragment, b.out = m.Map.FragmentAt(at), addr.OutRange{Start: at, End: at}
+			b.fragment = m.Map.FragmentAt(at)
+			b.out = addr.OutRange{Start: at, End: at}
 		} else if b.fragment = m.Map.FragmentAt(entry); b.fragment != nil {
 			b.out = addr.OutRange{Start: b.fragment.End, End: b.fragment.End}
 		}
@@ -120,11 +122,13 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmma
 	var end addr.Out
 	for i, b := range blocks {
 		if i == 0 || b.fragment != blocks[i-1].fragment {
-			ranges, end = append(ranges, llvmmap.Range{Base: llvmmap.Address{Value: addr.In(b.fragment.Start)}}), b.fragment.Start
+			ranges = append(ranges, llvmmap.Range{Base: llvmmap.Address{Value: addr.In(b.fragment.Start)}})
+			end = b.fragment.Start
 		}
 		start := max(b.out.Start, end)
 		end = max(b.out.End, start)
-		b.Offset, b.Size = uint32(start-b.fragment.Start), uint32(end-start)
+		b.Offset = uint32(start - b.fragment.Start)
+		b.Size = uint32(end - start)
 		b.CallEnds = m.callEnds(&b, start, b.Size)
 		r := &ranges[len(ranges)-1]
 		r.Blocks = append(r.Blocks, b.Block)

@@ -43,7 +43,8 @@ func ReadFrames(f *input.File) (*Frames, error) {
 		return nil, fmt.Errorf("has its unwind tables at %s, which is not in a section .eh_frame; use the file as the linker wrote it", at)
 	}
 	if t.section == nil || !t.section.Loaded() || t.section.Data == nil {
-		if t.section = nil; f.Segment(elf.PT_GNU_EH_FRAME) != nil && f.Section(".eh_frame_hdr") == nil {
+		t.section = nil
+		if f.Segment(elf.PT_GNU_EH_FRAME) != nil && f.Section(".eh_frame_hdr") == nil {
 			return nil, errors.New("has unwind tables but no section .eh_frame; the file is damaged")
 		}
 		return t, nil
@@ -56,7 +57,8 @@ func ReadFrames(f *input.File) (*Frames, error) {
 	starts := make([]addr.In, 0, len(frames.FDEs))
 	for _, fde := range unwind.InEffect(frames.FDEs, t.section.Start, header) {
 		if s := f.SectionAt(fde.Start); s != nil && s.IsCode() {
-			t.fdes, starts = append(t.fdes, fde), append(starts, fde.Start)
+			t.fdes = append(t.fdes, fde)
+			starts = append(starts, fde.Start)
 		}
 	}
 	t.index = addr.NewIndex(starts)

@@ -103,7 +103,9 @@ func retireSection(out *table.Output, s *input.Section) {
 	clear(old.Data)
 	// The input's code cannot know the address of what an earlier rewrite added.
 	if out.Program.IsNamed(s) && !slices.Contains(out.File.AddedSections(), s) {
-		old.Name, old.Type, old.Dropped = out.FreshName(".gobolt.org"+s.Name), elf.SHT_PROGBITS, false
+		old.Name = out.FreshName(".gobolt.org" + s.Name)
+		old.Type = elf.SHT_PROGBITS
+		old.Dropped = false
 	}
 }
 

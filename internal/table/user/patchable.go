@@ -73,7 +73,8 @@ func nopsIn(arch isa.Arch, s *input.Section, r addr.Range) addr.Range {
 	var inst isa.Inst
 	at := r.Start
 	for ; at < r.End && at-r.Start < maxBytes; at += addr.In(inst.Len) {
-		if arch.Decode(s.From(at)[:r.End-at], at, &inst); inst.Flow != isa.Nop {
+		arch.Decode(s.From(at)[:r.End-at], at, &inst)
+		if inst.Flow != isa.Nop {
 			break
 		}
 	}
@@ -112,7 +113,8 @@ func keepNops(in *table.Input, frag *program.InputFragment, at addr.In) {
 		at = frag.Start
 	}
 	var first isa.Inst
-	if in.Arch.Decode(frag.Bytes(at), at, &first); first.Flow == isa.LandingMark {
+	in.Arch.Decode(frag.Bytes(at), at, &first)
+	if first.Flow == isa.LandingMark {
 		at += addr.In(first.Len)
 	}
 	// Nops that a jump leads to are not among them.

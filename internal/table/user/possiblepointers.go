@@ -43,7 +43,8 @@ func pinTable(in *table.Input, s *input.Section) bool {
 		}
 	}
 	for at := s.Start; at+4 <= s.End; at += 4 {
-		if try(at + addr.In(isa.Rel32.Get(s.From(at)))); !in.PositionIndependent() {
+		try(at + addr.In(isa.Rel32.Get(s.From(at))))
+		if !in.PositionIndependent() {
 			try(addr.In(isa.Abs32.Get(s.From(at))))
 		}
 	}

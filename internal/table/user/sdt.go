@@ -18,7 +18,8 @@ type probeNotes struct {
 
 func (t *probeNotes) Read(in *table.Input) error {
 	const typeProbe = 3
-	if t.section = in.File.Section(".note.stapsdt"); t.section == nil {
+	t.section = in.File.Section(".note.stapsdt")
+	if t.section == nil {
 		return nil
 	}
 	in.Claim(t.section)

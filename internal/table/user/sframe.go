@@ -12,7 +12,8 @@ import (
 type simpleFrames struct{ section *input.Section }
 
 func (t *simpleFrames) Read(in *table.Input) error {
-	if t.section = in.File.Section(".sframe"); t.section != nil {
+	t.section = in.File.Section(".sframe")
+	if t.section != nil {
 		in.Claim(t.section)
 	}
 	return nil

@@ -59,7 +59,8 @@ func (t staticRelocs) describe(out *table.Output, relocs, target *output.Section
 		relocs.Name = ".rela" + target.Name
 	}
 	relocs.Type, relocs.EntrySize, relocs.Align = elf.SHT_RELA, input.RelocSize, 8
-	relocs.Link, relocs.Target = out.Of(out.File.Symbols.Section), target
+	relocs.Link = out.Of(out.File.Symbols.Section)
+	relocs.Target = target
 	relocs.Stream = func(w io.Writer) error {
 		windows := windowsOf(out, target)
 		defer out.File.ReleaseAll()

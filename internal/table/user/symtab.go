@@ -116,7 +116,8 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 			continue
 		}
 		t.newIndex[i] = input.SymbolIndex(len(t.symbols))
-		if t.symbols = append(t.symbols, s); old.IsSection() && s.home != nil {
+		t.symbols = append(t.symbols, s)
+		if old.IsSection() && s.home != nil {
 			t.ofSection[s.home] = t.newIndex[i]
 		}
 	}
@@ -184,7 +185,8 @@ func moveSymbol(out *table.Output, in *input.SymbolTable, i input.SymbolIndex, w
 	home := in.Home(i)
 	s := outSymbol{in.All[i], out.Of(home)}
 	if section, to, moved := out.MovedSymbol(&in.All[i]); moved {
-		s.Value, s.home = addr.In(to), section
+		s.Value = addr.In(to)
+		s.home = section
 		return s
 	}
 	if home == nil {

@@ -34,7 +34,9 @@ type textEndSearch struct {
 }
 
 func (s *textEndSearch) run() error {
-	s.symbols, s.words, s.users = s.File.Symbols.TextEndSymbols(), map[addr.In]addr.In{}, map[*program.InputFragment]bool{}
+	s.symbols = s.File.Symbols.TextEndSymbols()
+	s.words = map[addr.In]addr.In{}
+	s.users = map[*program.InputFragment]bool{}
 	if err := s.searchData(); err != nil {
 		return err
 	}
@@ -260,7 +262,8 @@ func (s *textEndSearch) searchCode(frag *program.InputFragment) {
 		if !s.means(addr.Range{Start: use.at, End: use.at + addr.In(use.field.Size())}, peers) {
 			continue
 		}
-		s.uses, s.users[frag] = append(s.uses, use), true
+		s.uses = append(s.uses, use)
+		s.users[frag] = true
 		if use.field.Short() && !s.isSmall() {
 			s.obstacle = reasonMaybeTextEnd
 		}

@@ -53,7 +53,8 @@ func suspectsIn(ctx context.Context, in *load.Input, opts rewrite.Options) (susp
 		}
 		s := suspect{byAddress: attach.AddressName(f.Entry())}
 		names := slices.DeleteFunc(aliases[f.Fragments[0]], func(name string) bool { return bearers[name] > 1 || !plain.MatchString(name) })
-		if s.name = s.byAddress; len(names) > 0 {
+		s.name = s.byAddress
+		if len(names) > 0 {
 			// The name lies in the input's mapping, which is about to go.
 			s.name = strings.Clone(slices.MinFunc(names, shorterFirst))
 		}

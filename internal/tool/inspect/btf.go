@@ -78,7 +78,8 @@ func (r btfReport) memberFacts(t *btf.Type, m btf.Member) (name string, facts []
 	case btf.DataSec:
 		return r.Types[m.Type].Name, append(facts, btfNumber("offset", m.Offset), btfNumber("size", m.Size))
 	case btf.Struct, btf.Union:
-		if facts = append(facts, btfNumber("bits_offset", m.Offset)); m.Size != 0 {
+		facts = append(facts, btfNumber("bits_offset", m.Offset))
+		if m.Size != 0 {
 			facts = append(facts, btfNumber("bitfield_size", m.Size))
 		}
 	}

@@ -62,7 +62,8 @@ func (d decoder) decode(s *input.Section, r addr.Range) []instruction {
 			shown.target = d.target(s, inst.Target)
 		}
 		shown.Refers = shown.target.Name
-		all, at = append(all, shown), end
+		all = append(all, shown)
+		at = end
 	}
 	return all
 }

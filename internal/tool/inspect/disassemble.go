@@ -88,7 +88,8 @@ func (d decoder) fromSymbol(name, refusal string) (Report, error) {
 	}
 	code := addr.Range{Start: s.at, End: s.at + addr.In(min(s.size, uint64(s.home.End-s.at)))}
 	if s.size == 0 {
-		if code.End = s.home.End; i+1 < len(functions) && functions[i+1].home == s.home {
+		code.End = s.home.End
+		if i+1 < len(functions) && functions[i+1].home == s.home {
 			code.End = min(code.End, functions[i+1].at)
 		}
 	}
@@ -125,7 +126,8 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 		if err != nil {
 			return nil, err
 		}
-		heat, v.Notes = attached.Of(fn), attached.Warnings
+		heat = attached.Of(fn)
+		v.Notes = attached.Warnings
 		switch {
 		case attached.Matched == 0:
 			return nil, errors.New("the profile matches nothing in it; collect one from this very file")

@@ -80,7 +80,8 @@ func (v *frameList) add(space *addressSpace, frames *unwind.Frames) {
 	}
 	for _, fde := range frames.FDEs {
 		shown := shownFDE{location: space.name(fde.Start), Offset: uint64(fde.Offset), CIE: numbers[fde.CIE]}
-		if shown.End = shown.Address + address(fde.Size()); fde.LSDA != 0 {
+		shown.End = shown.Address + address(fde.Size())
+		if fde.LSDA != 0 {
 			shown.LSDA = readLSDA(space, &fde, addr.In(shown.Address)-fde.Start)
 		}
 		v.FDEs = append(v.FDEs, shown)
@@ -124,10 +125,12 @@ func (v frameList) text(say say) {
 		}
 	}
 	for _, fde := range v.FDEs {
-		if say("FDE at offset %#x: CIE %d, %s..%s %s", fde.Offset, fde.CIE, fde.Address, fde.End, fde.label()); fde.LSDA == nil {
+		say("FDE at offset %#x: CIE %d, %s..%s %s", fde.Offset, fde.CIE, fde.Address, fde.End, fde.label())
+		if fde.LSDA == nil {
 			continue
 		}
-		if say("  LSDA at %s", fde.LSDA.location); fde.LSDA.Problem != "" {
+		say("  LSDA at %s", fde.LSDA.location)
+		if fde.LSDA.Problem != "" {
 			say("    unreadable: %s", fde.LSDA.Problem)
 		}
 		for _, site := range fde.LSDA.Sites {

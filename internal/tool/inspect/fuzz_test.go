@@ -40,7 +40,8 @@ func FuzzViews(f *testing.F) {
 			}
 			var text bytes.Buffer
 			w := bufio.NewWriter(&text)
-			if report.WriteJSON(w); w.Flush() != nil || !json.Valid(text.Bytes()) {
+			report.WriteJSON(w)
+			if w.Flush() != nil || !json.Valid(text.Bytes()) {
 				t.Errorf("not JSON: %s", &text)
 			}
 		}

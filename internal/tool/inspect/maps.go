@@ -148,7 +148,8 @@ func (v blockMap) text(say say) {
 		say("no block map: clang writes one with -fbasic-block-address-map")
 	}
 	for _, fn := range v.Functions {
-		if say("%s %s", fn.label(), fn.Address); fn.EntryCount != nil {
+		say("%s %s", fn.label(), fn.Address)
+		if fn.EntryCount != nil {
 			say("  entry count %d", *fn.EntryCount)
 		}
 		for _, r := range fn.Ranges {

@@ -28,7 +28,8 @@ func newAddressSpace(f *input.File) *addressSpace {
 		const gap = 16 // keeps a section's end apart from the next, and all from null
 		for _, s := range f.Sections {
 			start := addr.AlignUp(space.externals, gap) + gap
-			space.starts, space.externals = append(space.starts, start), start+addr.In(len(s.Data))+1
+			space.starts = append(space.starts, start)
+			space.externals = start + addr.In(len(s.Data)) + 1
 		}
 	}
 	return space
@@ -96,7 +97,8 @@ func (space *addressSpace) relocate(s *input.Section) ([]byte, error) {
 		if size == 8 {
 			stored = addr.In(f.Order.Uint64(field))
 		}
-		if value += addr.In(r.Addend); s.Relocs.AddendsInPlace() {
+		value += addr.In(r.Addend)
+		if s.Relocs.AddendsInPlace() {
 			value += stored
 		}
 		switch formula {

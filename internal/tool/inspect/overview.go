@@ -127,7 +127,8 @@ func (v *overview) tally(p *program.Program) {
 	}
 	position := map[program.Verdict]int{}
 	for _, f := range p.Functions {
-		if v.Treatments[f.Treatment].add(f); f.Treatment == program.Free {
+		v.Treatments[f.Treatment].add(f)
+		if f.Treatment == program.Free {
 			continue
 		}
 		if _, seen := position[f.Verdict]; !seen {

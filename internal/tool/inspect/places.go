@@ -38,7 +38,8 @@ func newNamer(p *program.Program) *namer {
 	var starts []addr.In
 	for i := range symbols.All {
 		if s, home := &symbols.All[i], symbols.Home(input.SymbolIndex(i)); s.Size > 0 && home != nil && home.Loaded() && !home.IsCode() {
-			n.objects, starts = append(n.objects, s), append(starts, s.Value)
+			n.objects = append(n.objects, s)
+			starts = append(starts, s.Value)
 		}
 	}
 	n.index = addr.NewIndex(starts)

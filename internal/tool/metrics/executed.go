@@ -103,7 +103,8 @@ func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Bloc
 		return
 	}
 	for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-		if p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, inst); inst.Flow == isa.Invalid {
+		p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, inst)
+		if inst.Flow == isa.Invalid {
 			return
 		}
 		e.Instructions += b.Count

@@ -87,7 +87,8 @@ func appendMatches(files []file, folder, dir string, patterns ...string) ([]file
 // runGo returns what the go command prints. Without cgo, what it builds is static.
 func runGo(env []string, args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), env, []string{"CGO_ENABLED=0"}), os.Stderr
+	cmd.Env = slices.Concat(os.Environ(), env, []string{"CGO_ENABLED=0"})
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s: %w", args[0], err)

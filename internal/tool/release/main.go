@@ -21,7 +21,8 @@ var architectures = []string{"amd64", "arm64"}
 func main() {
 	version := flag.String("version", "devel", "the version, for the archives' names and gobolt --version")
 	dir := flag.String("o", "dist", "the folder to write to")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "release: unexpected argument %q; use -version VERSION and -o FOLDER\n", flag.Arg(0))
 		os.Exit(2)
 	}

@@ -37,7 +37,8 @@ func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 					out = addr.OutRange{Start: m.Exact(at), End: m.Exact(end-1) + 1}
 				}
 			}
-			if at = end; out.End > out.Start {
+			at = end
+			if out.End > out.Start {
 				spots = append(spots, spot{out, function, runs})
 			}
 		}
@@ -77,8 +78,10 @@ func linesByFunction(spots []spot, functions int) []uint64 {
 	counts := make([]uint64, functions)
 	var lines units
 	for i, s := range spots {
-		if lines.add(s.OutRange, lineSize); i+1 == len(spots) || spots[i+1].function != s.function {
-			counts[s.function], lines = uint64(len(lines.sorted())), lines[:0]
+		lines.add(s.OutRange, lineSize)
+		if i+1 == len(spots) || spots[i+1].function != s.function {
+			counts[s.function] = uint64(len(lines.sorted()))
+			lines = lines[:0]
 		}
 	}
 	return counts
@@ -142,7 +145,8 @@ func paint(numbers units, size uint64, code []addr.OutRange, spots []spot) []Cel
 			if h.function != s.function {
 				h.function, h.current = s.function, 0
 			}
-			if h.all, h.current = h.all+more, h.current+more; h.current > h.best {
+			h.all, h.current = h.all+more, h.current+more
+			if h.current > h.best {
 				h.best, cells[cell].Hottest = h.current, s.function
 			}
 			cells[cell].Heat = float32(h.all / total)

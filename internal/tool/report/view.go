@@ -109,9 +109,11 @@ func (p *Page) HeldBack() (groups []*group) {
 		g := byVerdict[verdict]
 		if g == nil {
 			g = &group{Verdict: verdict}
-			byVerdict[verdict], groups = g, append(groups, g)
+			byVerdict[verdict] = g
+			groups = append(groups, g)
 		}
-		if g.add(f); len(g.Examples) < examplesShown {
+		g.add(f)
+		if len(g.Examples) < examplesShown {
 			g.Examples = append(g.Examples, f)
 		}
 	}

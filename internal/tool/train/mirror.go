@@ -42,7 +42,8 @@ func (m *mirror) build(file, alias, source string) error {
 			return err
 		}
 	}
-	m.copy, m.source = m.of(file), source
+	m.copy = m.of(file)
+	m.source = source
 	if err := os.Link(source, m.copy); err != nil {
 		return err
 	}

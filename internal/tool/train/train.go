@@ -146,7 +146,8 @@ func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error
 		if err := m.build(s.file, s.given, s.Copy); err != nil {
 			return fmt.Errorf("making a place for the copy: %w", err)
 		}
-		named, start = m.of(s.given), (*exec.Cmd).Start
+		named = m.of(s.given)
+		start = (*exec.Cmd).Start
 		if s.isProgram && !strings.Contains(command, placeholder) {
 			command = redirectPaths(command, s.file, m)
 		}

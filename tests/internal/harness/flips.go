@@ -78,7 +78,8 @@ func (f *Flipper) ExpectRejected(t testing.TB, kind string, bits []Bit, count in
 	chosen := rand.New(rand.NewPCG(1, 2)).Perm(len(bits))[:min(count, len(bits))]
 	for _, i := range chosen {
 		b := f.New.BytesAt(bits[i].At, 1)
-		if b[0] ^= bits[i].Mask; f.verify(t) == nil {
+		b[0] ^= bits[i].Mask
+		if f.verify(t) == nil {
 			missed = append(missed, fmt.Sprintf("%s^%#x, giving % x [% x]", bits[i].At, bits[i].Mask, f.New.BytesAt(bits[i].At-4, 4), f.New.BytesAt(bits[i].At, 5)))
 		}
 		b[0] ^= bits[i].Mask
@@ -99,7 +100,8 @@ func (f *Flipper) InstructionBits(t testing.TB) (copied, remade []Bit) {
 		for s := range f.Map.Fragments[i].Spans {
 			var inst isa.Inst
 			for at, end := addr.In(s.Out), addr.In(s.OutRange().End); at < end && s.Kind != addrmap.Padding; at += addr.In(inst.Len) {
-				if arch.Decode(f.New.SectionAt(at).From(at), at, &inst); inst.Flow == isa.Invalid {
+				arch.Decode(f.New.SectionAt(at).From(at), at, &inst)
+				if inst.Flow == isa.Invalid {
 					break
 				}
 				switch bits := BitsIn(at, uint64(inst.Len)); {
@@ -143,7 +145,8 @@ func (f *Flipper) mayBeDetour(arch isa.Arch, at addr.In, jump isa.Inst, b Bit) b
 func (f *Flipper) runsIntoOldCopy(arch isa.Arch, at addr.In, moved addr.Out) bool {
 	var inst isa.Inst
 	for section := f.New.SectionAt(at); section != nil && at < section.End && !f.Map.IsVacated(at); at += addr.In(inst.Len) {
-		if arch.Decode(section.From(at), at, &inst); inst.Flow != isa.Nop {
+		arch.Decode(section.From(at), at, &inst)
+		if inst.Flow != isa.Nop {
 			return f.Map.Entry(at) == moved
 		}
 	}

@@ -91,7 +91,8 @@ func (s Stepped) write(t testing.TB, branches bool, addSamples func(*perftest.Re
 	r := perftest.New(branches)
 	r.Exec(steppedPID, programFile)
 	for _, m := range s.Mappings {
-		if r.Map(steppedPID, m); filepath.IsAbs(m.Path) {
+		r.Map(steppedPID, m)
+		if filepath.IsAbs(m.Path) {
 			r.Identify(perftest.User, m.Path, BuildID(t, m.Path))
 		}
 	}

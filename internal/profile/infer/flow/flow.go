@@ -103,7 +103,8 @@ func (n *Network) Solve() bool {
 func (n *Network) nearestShortage(from Node) Node {
 	n.search++
 	n.nodes[from].search, n.nodes[from].distance = n.search, 0
-	n.queue, n.settled = append(n.queue[:0], entry{0, from}), n.settled[:0]
+	n.queue = append(n.queue[:0], entry{0, from})
+	n.settled = n.settled[:0]
 	for {
 		nearest := n.queue.pop()
 		v := &n.nodes[nearest.node]
@@ -119,7 +120,8 @@ func (n *Network) nearestShortage(from Node) Node {
 		n.settled = append(n.settled, nearest.node)
 		for at := v.first; at >= 0; at = n.halves[at].next {
 			h := &n.halves[at]
-			if n.steps++; h.room == 0 {
+			n.steps++
+			if h.room == 0 {
 				continue
 			}
 			w := &n.nodes[h.to]

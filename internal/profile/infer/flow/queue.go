@@ -21,7 +21,8 @@ func (q *queue) pop() entry {
 	h := *q
 	top, last := h[0], h[len(h)-1]
 	h = h[:len(h)-1]
-	if *q = h; len(h) == 0 {
+	*q = h
+	if len(h) == 0 {
 		return top
 	}
 	i := 0

@@ -212,14 +212,16 @@ func (r *Recording) file(eventsLast bool) []byte {
 	start, records := size(file), slices.Concat(r.Records...)
 	features, sections := uint64(hasBuildIDs|hasNames), [][]byte{slices.Concat(r.buildIDs...), r.eventNames()}
 	if r.Events[0].Fields&Branches != 0 {
-		features, sections = features|hasBranches, append(sections, nil)
+		features = features | hasBranches
+		sections = append(sections, nil)
 	}
 	file = append(file, records...)
 	at := size(file) + 16*uint64(len(sections))
 	for _, s := range sections {
 		file, at = append(file, Words(at, size(s))...), at+size(s)
 	}
-	if file = append(file, slices.Concat(sections...)...); eventsLast {
+	file = append(file, slices.Concat(sections...)...)
+	if eventsLast {
 		addEvents()
 	}
 	copy(file, slices.Concat([]byte("PERFILE2"), Words(headerSize, entrySize, table, entrySize*uint64(len(r.Events)), start, size(records), 0, 0, features)))
