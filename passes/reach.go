@@ -7,9 +7,8 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
-
-const reasonFar program.Reason = "the file is too large for its jumps to reach from a new place"
 
 // WithinReach returns the program itself, unless calls between old code and new code of that size may be out of
 // reach. It then returns a copy in which every old function is kept for the old code, and only what can be given long calls moves.
@@ -39,8 +38,8 @@ func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program 
 		for _, frag := range f.Fragments {
 			frag.KeepsBody = true
 			if stays {
-				frag.Restrict(program.Pinned, reasonFar)
-				f.Restrict(program.Pinned, reasonFar)
+				frag.Restrict(program.Pinned, reason.OutOfReach)
+				f.Restrict(program.Pinned, reason.OutOfReach)
 			}
 		}
 	}

@@ -42,6 +42,8 @@ type Tally struct {
 // Reason is one cause for functions being rigid or pinned.
 type Reason struct {
 	Treatment string `json:"treatment"`
+	// Code is stable, while the wording of Reason may change.
+	Code      string `json:"code"`
 	Reason    string `json:"reason"`
 	Functions uint64 `json:"functions"`
 	Bytes     uint64 `json:"bytes"`

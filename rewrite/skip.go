@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/format/lines"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // skipList says which functions are left alone. Plain names stay out of the expression, so there may be very many.
@@ -52,7 +53,7 @@ func (list skipList) pin(p *program.Draft) {
 		return
 	}
 	skip := func(frag *program.InputFragment, name string) {
-		frag.Restrict(program.Pinned, "it was asked to be skipped")
+		frag.Restrict(program.Pinned, reason.Skipped)
 		frag.NoProbes = true
 		list.skipped[name] = true
 	}

@@ -31,15 +31,15 @@ func newResult(done layout, warnings []string) *Result {
 		i, seen := position[f.Verdict]
 		if !seen {
 			i, position[f.Verdict] = len(largest), len(largest)
-			result.Reasons = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Reason: string(f.Reason)})
+			result.Reasons = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Code: f.Reason.Code(), Reason: f.Reason.String()})
 			largest = append(largest, 0)
 		}
-		reason := &result.Reasons[i]
-		reason.Functions++
-		reason.Bytes += f.Size()
+		entry := &result.Reasons[i]
+		entry.Functions++
+		entry.Bytes += f.Size()
 		if f.Size() > largest[i] {
 			// The name lies in the input's mapping, which is about to go.
-			reason.Example, largest[i] = strings.Clone(f.Name()), f.Size()
+			entry.Example, largest[i] = strings.Clone(f.Name()), f.Size()
 		}
 	}
 	slices.SortStableFunc(result.Reasons, func(a, b Reason) int { return cmp.Compare(b.Bytes, a.Bytes) })

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/tool/report"
 	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/browser"
@@ -168,7 +169,7 @@ func TestReportInBrowser(t *testing.T) {
 		all := strings.Join(names, "")
 		page := &report.Page{Input: all, Output: all, Warnings: names, Profile: &report.Profile{Matched: 1}}
 		for _, name := range names {
-			page.Functions = append(page.Functions, report.Function{Symbol: name, Treatment: program.Pinned, Reason: program.Reason("section " + name + " names it"), Heat: 0.01, TakenBefore: 1})
+			page.Functions = append(page.Functions, report.Function{Symbol: name, Treatment: program.Pinned, Reason: reason.NamedBySection(name), Heat: 0.01, TakenBefore: 1})
 		}
 		r := openPage(t, b, page)
 		for _, selector := range []string{nameCells, ".held .name", "body > .warning"} {

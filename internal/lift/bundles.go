@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // settleBundles merges a fragment's bundles, and sees to the jumps that cross their edges.
@@ -25,13 +26,13 @@ func (l *Lifter) settleBundles(frag *program.InputFragment) {
 		last.End = max(last.End, a.End)
 		last.Traits = last.Traits | a.Traits
 		if last.Wider != nil || a.Wider != nil {
-			frag.Restrict(program.Pinned, reasonBundle)
+			frag.Restrict(program.Pinned, reason.BundleCrossed)
 		}
 	}
 	frag.Bundles = merged
 	for _, a := range merged {
 		if !l.isInstruction(frag, a.Start) || a.End < frag.End && !l.isInstruction(frag, a.End) {
-			frag.Restrict(program.Pinned, reasonOverlap)
+			frag.Restrict(program.Pinned, reason.OverlappingInstructions)
 		}
 	}
 	if frag.Treatment == program.Free && slices.ContainsFunc(merged, func(a program.Bundle) bool { return a.Traits&^program.BundleFirst != 0 }) {
@@ -52,7 +53,7 @@ func (l *Lifter) followBundleJumps(frag *program.InputFragment) {
 		case from == to, from != nil && from.Wider != nil:
 		case from == nil && to.Start == inst.Target:
 		case from == nil || inst.Field.Short():
-			frag.Restrict(program.Rigid, reasonBundle)
+			frag.Restrict(program.Rigid, reason.BundleCrossed)
 		default:
 			ref := program.Ref{Target: inst.Target, Offset: uint32(at-frag.Start) + uint32(inst.FieldOffset), Field: inst.Field, Use: program.Jumps}
 			frag.Refs = append(frag.Refs, ref)

@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // link is a transfer of control, other than a call, that may leave its fragment.
@@ -126,7 +127,7 @@ func (l *Lifter) claimPadding() {
 			if label.At >= frag.End && (label.RefKinds&program.ByControl != 0 || isCase) {
 				claimed = true
 			} else if label.At >= frag.End {
-				l.p.Pin(label.At, program.NamedPadding)
+				l.p.Pin(label.At, reason.NamedPadding)
 			}
 		}
 		if claimed {
@@ -143,15 +144,15 @@ func (l *Lifter) applyNotes(frag *program.InputFragment) {
 		switch n.why {
 		case "":
 			l.applyUse(frag, n)
-		case reasonRelocation:
+		case reason.UnknownRelocation:
 			l.pinAround(n.reloc, n.target)
-		case reasonPossiblePointer:
+		case reason.PossiblePointer:
 			l.AddPossiblePointer(n.target)
-		case reasonPossible:
+		case reason.BuiltAddress:
 			l.keepPossible(n.target)
-		case reasonVeneer, reasonSigns:
+		case reason.Veneer, reason.SignsWithAddress:
 			l.p.Pin(n.target, n.why)
-		case reasonBehindVeneer:
+		case reason.BehindVeneer:
 			l.p.Enter(n.target, program.ByCall)
 			l.keepPossible(n.target)
 		default:
@@ -165,13 +166,13 @@ func (l *Lifter) applyUse(frag *program.InputFragment, n note) {
 	switch to := l.p.FragmentAt(n.target); {
 	case to == frag && l.facts[frag.Index].namesGOT:
 	case n.use == isa.Read && l.isCode(to, n.target):
-		l.p.Freeze(to.Range, reasonRead)
+		l.p.Freeze(to.Range, reason.ReadAsData)
 	case !l.isCode(to, n.target):
 		l.pinOffsetTargets(to, n.target)
 	case n.target == to.Start:
 		l.keepBase(to)
 	default:
-		to.Restrict(program.Rigid, reasonLabelAddress)
+		to.Restrict(program.Rigid, reason.LabelArithmetic)
 	}
 }
 
@@ -179,7 +180,7 @@ func (l *Lifter) applyUse(frag *program.InputFragment, n note) {
 func (l *Lifter) keepFixedRefsValid(frag *program.InputFragment) {
 	for _, ref := range frag.Refs {
 		if ref.MaybeData && !ref.Field.Short() {
-			frag.Restrict(program.Pinned, reasonMaybeData)
+			frag.Restrict(program.Pinned, reason.DataOrReference)
 		}
 		if ref.MaybeData || frag.Frozen || ref.Field == isa.NoField {
 			l.keepValid(ref)
@@ -196,8 +197,8 @@ func (l *Lifter) isCode(frag *program.InputFragment, a addr.In) bool {
 func (l *Lifter) pinAround(r *input.Reloc, target addr.In) {
 	const slack = 8 // an instruction's relative field is measured from its end
 	holder := l.p.FragmentAt(r.At)
-	l.p.PinRange(addr.Range{Start: target - min(target, r.At-holder.Start), End: target + slack + 1}, reasonRelocation)
-	l.p.PinSuspect(r, target, reasonRelocation)
+	l.p.PinRange(addr.Range{Start: target - min(target, r.At-holder.Start), End: target + slack + 1}, reason.UnknownRelocation)
+	l.p.PinSuspect(r, target, reason.UnknownRelocation)
 }
 
 // pinOffsetTargets looks at data in code that is read from table on. If it
@@ -213,8 +214,8 @@ func (l *Lifter) pinOffsetTargets(holder *program.InputFragment, table addr.In) 
 			}
 			hit = true
 			if to != holder {
-				to.Restrict(program.Pinned, reasonOffsets)
-				holder.Restrict(program.Pinned, reasonOffsets)
+				to.Restrict(program.Pinned, reason.UnknownOffsetTable)
+				holder.Restrict(program.Pinned, reason.UnknownOffsetTable)
 			}
 		}
 		if !hit {
@@ -232,7 +233,7 @@ func (l *Lifter) keepValid(ref program.Ref) {
 		// Here one word of data in ten reads as a reference, and the old copy is there anyway.
 		l.keepPossible(ref.Target)
 	case ref.Target != to.Start || ref.Use == program.Accesses:
-		l.p.Pin(ref.Target, reasonUnknownNames)
+		l.p.Pin(ref.Target, reason.UnknownReferences)
 	default:
 		to.KeepsBody = true
 		to.KeepsAddress = to.KeepsAddress || ref.Use == program.TakesAddress

@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Static relocations in code are checked against the decoded instructions,
@@ -65,7 +66,7 @@ func (s *scanner) operandReloc(r *input.Reloc, kind isa.RelocKind, use program.U
 		s.addRef(r.At, s.got+value, kind.Field, program.TakesAddress, r)
 	case kind.Class == isa.ToGOT:
 		s.found.namesGOT = true
-		s.frag.Restrict(program.Rigid, reasonGOTDistance)
+		s.frag.Restrict(program.Rigid, reason.GOTDistance)
 		s.addRef(r.At, s.got, kind.Field, program.Accesses, r)
 	default:
 		s.strayReloc(r)
@@ -106,10 +107,10 @@ func (s *scanner) strayReloc(r *input.Reloc) {
 	case kind.Class == isa.Direct && !kind.Field.Relative() && int(s.frag.End-r.At) >= kind.Field.Size():
 		s.absoluteRef(r, kind.Field, program.TakesAddress)
 	default:
-		s.frag.Restrict(program.Pinned, reasonRelocation)
+		s.frag.Restrict(program.Pinned, reason.UnknownRelocation)
 		if s.p.File.Symbols.InCode(r.Symbol()) {
 			target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend)
-			s.found.notes = append(s.found.notes, note{target: target, why: reasonRelocation, reloc: r})
+			s.found.notes = append(s.found.notes, note{target: target, why: reason.UnknownRelocation, reloc: r})
 		}
 	}
 }

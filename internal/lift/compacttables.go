@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // The small entries of a dispatch have no relocations, and no room for a new layout. So the
@@ -90,7 +91,7 @@ func (l *Lifter) traceCompactTables(f *program.Function) (all []traced) {
 		}
 	}
 	if len(all) > 0 {
-		f.Fragments[0].Restrict(program.Rigid, reasonTable)
+		f.Fragments[0].Restrict(program.Rigid, reason.UnknownJumpTable)
 	}
 	return nil
 }

@@ -1,12 +1,15 @@
 package lift
 
-import "github.com/gobolt/gobolt/internal/program"
+import (
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
+)
 
 // confine pins what could only move if its old copy were kept, or together
 // with a neighbour. Each of the other functions can then move or stay alone.
 func (l *Lifter) confine() {
 	p := l.p
-	tie := func(a, b *program.InputFragment, why program.Reason) {
+	tie := func(a, b *program.InputFragment, why reason.Reason) {
 		a.Restrict(program.Pinned, why)
 		if b != nil {
 			b.Restrict(program.Pinned, why)
@@ -17,17 +20,17 @@ func (l *Lifter) confine() {
 		case frag.IsPrefix:
 			frag.Falls = false
 		case frag.Falls || frag.Glued:
-			tie(frag, p.After(frag), reasonFalls)
+			tie(frag, p.After(frag), reason.FallsThrough)
 		}
 		if frag.KeepsBody || frag.KeepsAddress {
-			frag.Restrict(program.Pinned, reasonUnknownNames)
+			frag.Restrict(program.Pinned, reason.UnknownReferences)
 		}
 		if frag.TextRegion != frag.Func.Fragments[0].TextRegion || p.FixedEntries && frag.Treatment == program.Rigid {
-			frag.Restrict(program.Pinned, reasonInPlace)
+			frag.Restrict(program.Pinned, reason.CannotMove)
 		}
 		for _, ref := range frag.Refs {
 			if ref.Field.Short() {
-				tie(frag, p.FragmentAt(ref.Target), reasonShortJump)
+				tie(frag, p.FragmentAt(ref.Target), reason.ShortJump)
 			}
 		}
 	}

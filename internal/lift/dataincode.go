@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // A straight line through a fragment that holds data finds references that are
@@ -32,7 +33,7 @@ func (l *Lifter) readFragmentsWithData() {
 		for _, frag := range l.p.Fragments {
 			if l.isIdleVeneer(frag) {
 				frag.Refs, frag.Falls = nil, false
-				frag.Restrict(program.Pinned, reasonVeneer)
+				frag.Restrict(program.Pinned, reason.Veneer)
 				continue
 			}
 			why, mayHoldData := l.dataInCode(frag, read)
@@ -47,34 +48,34 @@ func (l *Lifter) readFragmentsWithData() {
 			sure, broken := l.descend(frag, roots)
 			s.scan(l, frag, sure)
 			if broken {
-				frag.Restrict(program.Pinned, reasonUndecodable)
+				frag.Restrict(program.Pinned, reason.Undecodable)
 			}
 			frag.Restrict(program.Rigid, why)
-			frag.HasData = why == reasonData
+			frag.HasData = why == reason.DataInCode
 			l.enterRefs(frag)
 		}
 	}
 	for _, frag := range l.p.Fragments {
 		if frag.Unexplained && !l.p.KeepsAllOldCopies() && !l.isIdleVeneer(frag) {
 			// It may be data that either neighbour finds by its distance.
-			l.p.KeepTogether(addr.Range{Start: max(frag.Start-1, frag.Section.Start), End: min(frag.End+1, frag.Section.End)}, reasonData)
+			l.p.KeepTogether(addr.Range{Start: max(frag.Start-1, frag.Section.Start), End: min(frag.End+1, frag.Section.End)}, reason.DataInCode)
 		}
 	}
 }
 
 // dataInCode tells the fragments that may hold data.
-func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) (program.Reason, bool) {
+func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) (reason.Reason, bool) {
 	f := &l.facts[frag.Index]
 	switch {
 	case f.callsItself:
-		return reasonInnerCall, true
+		return reason.InnerCall, true
 	case f.overlapping && !f.undecodable:
-		return reasonOverlap, true
+		return reason.OverlappingInstructions, true
 	case frag.Unexplained || f.undecodable || f.descended || frag.RefKinds&program.AsData != 0:
-		return reasonData, true
+		return reason.DataInCode, true
 	}
 	if l.p.Validated {
-		return reasonOverlap, slices.ContainsFunc(frag.Labels, func(label program.Label) bool {
+		return reason.OverlappingInstructions, slices.ContainsFunc(frag.Labels, func(label program.Label) bool {
 			return label.At < frag.End && !l.isInstruction(frag, label.At)
 		})
 	}
@@ -84,18 +85,18 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 		switch {
 		case label.At >= frag.End:
 		case label.RefKinds&program.AsData != 0 || read[label.At]:
-			return reasonData, true
+			return reason.DataInCode, true
 		case !l.isInstruction(frag, label.At):
-			return reasonOverlap, true
+			return reason.OverlappingInstructions, true
 		case label.RefKinds&program.ByAddress != 0 && (!frag.Framed || l.p.KeepsAllOldCopies()) && l.hasUnreachedCode(frag):
-			return reasonData, true
+			return reason.DataInCode, true
 		case label.RefKinds&byNumber != 0 && label.RefKinds&program.ByControl == 0 && !f.jumpsIndirect && !l.mayBeColdFragment(frag) && isOrphan(f.orphans, label.At):
-			return reasonData, true
+			return reason.DataInCode, true
 		}
 	}
 	// Not every use of a page is seen, so there any code that nothing reaches may be read.
 	taken := frag.RefKinds&(program.ByAddress|program.ByPointer) != 0 || l.narrow != nil && l.p.NoRelocs
-	return reasonData, taken && (read[frag.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(frag)
+	return reason.DataInCode, taken && (read[frag.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(frag)
 }
 
 // mayBeColdFragment tells what a compiler may have split from a function.
@@ -202,8 +203,8 @@ func (s *scanner) noteHiddenRefs(r addr.Range) {
 		case to == nil || to.Start == target:
 			s.addRef(place, target, isa.Rel32, program.TakesAddress, nil)
 		case transfers && s.frag.Framed && target < to.End: // as into the cold part of its function
-			s.found.notes = append(s.found.notes, note{target: target, why: reasonPossible})
-			s.frag.Restrict(program.Pinned, reasonMaybeData)
+			s.found.notes = append(s.found.notes, note{target: target, why: reason.BuiltAddress})
+			s.frag.Restrict(program.Pinned, reason.DataOrReference)
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // MaxCodeSize is the largest section of code that is taken. No relative call reaches further.
@@ -218,10 +219,10 @@ func isPadding(arch isa.Arch, code []byte) bool {
 }
 
 // sectionKeepsCode tells the sections whose code must stay in them.
-func sectionKeepsCode(s *input.Section) (program.Reason, bool) {
+func sectionKeepsCode(s *input.Section) (reason.Reason, bool) {
 	if s.Flags&elf.SHF_WRITE != 0 {
-		return reasonWritable, true
+		return reason.WritableSection, true
 	}
 	name := s.LinkedName()
-	return reasonSection, name != ".text" && name != ".ltext" && name != ".bolt.text" && !strings.HasPrefix(name, ".text.")
+	return reason.OwnSection, name != ".text" && name != ".ltext" && name != ".bolt.text" && !strings.HasPrefix(name, ".text.")
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Whoever holds a function's address may read what lies before it, or write a jump over its entry.
@@ -22,7 +23,7 @@ func (l *Lifter) keepPrefixData() {
 		if l.p.KeepsAllOldCopies() {
 			frag.KeepsAddress = true
 		} else {
-			l.p.KeepTogether(addr.Range{Start: before.End - 1, End: frag.Start + 1}, reasonData)
+			l.p.KeepTogether(addr.Range{Start: before.End - 1, End: frag.Start + 1}, reason.DataInCode)
 		}
 	}
 }
@@ -42,11 +43,11 @@ func (l *Lifter) pinPatchedEntries() {
 		}
 		jump := l.p.EntryJump(entry, l.p.Arch.JumpSize(isa.Always, isa.Far))
 		if jump.End > entry.FirstTarget {
-			entry.Restrict(program.Pinned, reasonShortEntry)
+			entry.Restrict(program.Pinned, reason.ShortEntry)
 		}
 		// A patcher that prepared the entry may check what it finds there.
 		if jump.End <= entry.End && isPadding(l.p.Arch, entry.Bytes(jump.Start)[:jump.Size()]) {
-			entry.Restrict(program.Pinned, reasonPatchSite)
+			entry.Restrict(program.Pinned, reason.PatchSite)
 		}
 	}
 }

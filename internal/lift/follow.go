@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa/escape"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // addressUse is an instruction that comes by the address of a function or of its end, and what becomes of that.
@@ -96,7 +97,7 @@ func (l *Lifter) takenAddresses() []addressUse {
 	})
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
-			if n.why != reasonPossiblePointer || l.p.PositionIndependent() {
+			if n.why != reason.PossiblePointer || l.p.PositionIndependent() {
 				continue
 			}
 			if frag := l.p.FragmentAt(n.target); frag != nil && !frag.Framed || l.isBoundary(n.target) {
@@ -162,10 +163,10 @@ func (l *Lifter) restrictByUse(uses []addressUse) {
 			continue
 		}
 		if use.Touched {
-			l.p.Freeze(frag.Range, reasonRead)
+			l.p.Freeze(frag.Range, reason.ReadAsData)
 		}
 		if use.Scanned && !use.hasEnd {
-			l.p.Freeze(addr.Range{Start: frag.Start, End: max(l.selfContainedEnd(frag), l.statedEnd(use))}, reasonRead)
+			l.p.Freeze(addr.Range{Start: frag.Start, End: max(l.selfContainedEnd(frag), l.statedEnd(use))}, reason.ReadAsData)
 		}
 		for _, at := range use.Computed {
 			for _, user := range []*program.InputFragment{l.p.FragmentAt(at), l.p.FragmentAt(use.at)} {
@@ -186,7 +187,7 @@ func (l *Lifter) isPatchable(frag *program.InputFragment) bool {
 
 // keepBase sees to a function from whose address others may be computed.
 func (l *Lifter) keepBase(base *program.InputFragment) {
-	base.Restrict(program.Pinned, reasonArithmetic)
+	base.Restrict(program.Pinned, reason.AddressArithmetic)
 	if l.p.Validated {
 		return
 	}

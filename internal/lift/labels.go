@@ -6,6 +6,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Data may name instructions inside a function that has no indirect jump. They are then no targets of jumps: a
@@ -36,7 +37,7 @@ func (l *Lifter) pinLabelPairs(words iter.Seq[word], relative bool) {
 			continue
 		}
 		if w.place-last.place <= together && frag.Contains(last.target) && w.target != last.target && w.target != frag.Start && !l.mayBeCase(frag, w) {
-			frag.Restrict(program.Pinned, reasonPossiblePointer)
+			frag.Restrict(program.Pinned, reason.PossiblePointer)
 		}
 		last = w
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Offsets in data: jump tables, relative vtables and self-relative pointers.
@@ -202,7 +203,7 @@ func jumpsInto(from, to *program.InputFragment) bool {
 func (l *Lifter) pinIfInstructions(entries []offsetEntry, base addr.In) {
 	for _, e := range entries {
 		if frag := l.p.FragmentAt(base + e.value); frag != nil && l.isInstruction(frag, base+e.value) {
-			frag.Restrict(program.Pinned, reasonOffsets)
+			frag.Restrict(program.Pinned, reason.UnknownOffsetTable)
 		}
 	}
 }
@@ -225,7 +226,7 @@ func (l *Lifter) resolveFunctionOffsets(run []offsetEntry) {
 		// An addend is the distance from the base, or else an offset into the function.
 		base := symbol.Value - e.value
 		if distance := e.reloc.At - base; distance%addr.In(e.field.Size()) != 0 || uint64(distance) > uint64(int(e.before)*e.field.Size()) {
-			l.p.KeepTogether(addr.Range{Start: symbol.Value, End: symbol.Value + 1}, reasonInnerPointer)
+			l.p.KeepTogether(addr.Range{Start: symbol.Value, End: symbol.Value + 1}, reason.InnerPointer)
 			if why, suspect := l.p.Suspect(e.reloc, symbol.Value+distance); suspect {
 				l.p.PinSuspect(e.reloc, symbol.Value+distance, why)
 			}
@@ -242,8 +243,8 @@ func (l *Lifter) resolveFunctionOffsets(run []offsetEntry) {
 	}
 	for _, e := range unnamed {
 		self := e.reloc.At + e.value
-		l.p.PinRange(addr.Range{Start: self - min(self, addr.In(int(e.before)*e.field.Size())), End: self + 1}, reasonOffsets)
-		l.p.Pin(self, reasonOffsets)
+		l.p.PinRange(addr.Range{Start: self - min(self, addr.In(int(e.before)*e.field.Size())), End: self + 1}, reason.UnknownOffsetTable)
+		l.p.Pin(self, reason.UnknownOffsetTable)
 	}
 }
 

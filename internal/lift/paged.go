@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // A narrow instruction set builds an address from a page and an offset, in instructions that
@@ -38,7 +39,7 @@ func (s *scanner) visitNarrow(use program.Use) {
 		s.addRef(s.at, inst.Target, inst.Field, use, r)
 		s.found.hasPages = s.found.hasPages || r == nil && s.narrow.IsPage(inst.Target)
 		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil && !s.narrow.NamesSigner(code) {
-			s.frag.Restrict(program.Rigid, reasonShortOperand)
+			s.frag.Restrict(program.Rigid, reason.NearLiteral)
 		}
 	}
 }
@@ -89,7 +90,7 @@ func (s *scanner) addHalf(r *input.Reloc, kind isa.RelocKind) bool {
 	case holds:
 		s.addRef(s.at, target, kind.Field, program.TakesAddress, r)
 	case kind.Class == isa.Direct && symbols.InCode(r.Symbol()) && s.inst.Flow != isa.Nop:
-		s.found.notes = append(s.found.notes, note{target: target, why: reasonHalf, reloc: r})
+		s.found.notes = append(s.found.notes, note{target: target, why: reason.MismatchedRelocation, reloc: r})
 	}
 	return holds
 }
@@ -101,7 +102,7 @@ func (s *scanner) noteVeneer(r *input.Reloc, kind isa.RelocKind) {
 		return
 	}
 	if target := s.p.File.Symbols.All[r.Symbol()].Value + addr.In(r.Addend); target != s.inst.Target {
-		s.found.notes = append(s.found.notes, note{target: s.inst.Target, why: reasonVeneer}, note{target: target, why: reasonBehindVeneer})
+		s.found.notes = append(s.found.notes, note{target: s.inst.Target, why: reason.Veneer}, note{target: target, why: reason.BehindVeneer})
 	}
 }
 
@@ -138,11 +139,11 @@ func (s *scanner) finishNarrow() {
 	s.keepSigners()
 	slices.Sort(s.targets)
 	if len(s.found.compactTables) > 0 && slices.ContainsFunc(s.targets, s.found.isInsideCompactJump) {
-		frag.Restrict(program.Rigid, reasonTable)
+		frag.Restrict(program.Rigid, reason.UnknownJumpTable)
 	}
 	for _, pair := range s.found.relaxed {
 		if _, entered := slices.BinarySearch(s.targets, pair.End-addr.In(pair.Size()/2)); entered {
-			frag.Restrict(program.Pinned, reasonBundle)
+			frag.Restrict(program.Pinned, reason.BundleCrossed)
 			frag.Frozen = true
 		}
 	}
@@ -155,7 +156,7 @@ func (s *scanner) finishNarrow() {
 		case len(input.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
 		case c.Possible || !s.isInstruction(frag, c.Place):
 			if s.p.FragmentAt(c.Target) != nil || s.isFixedData(c.Target) {
-				s.found.notes = append(s.found.notes, note{target: c.Target, why: reasonPossible})
+				s.found.notes = append(s.found.notes, note{target: c.Target, why: reason.BuiltAddress})
 			}
 		case c.Reads:
 			s.at, s.sure = c.Place, true

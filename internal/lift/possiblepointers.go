@@ -6,6 +6,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Without relocations, any number may be an address. It is never changed, so
@@ -38,10 +39,10 @@ func (s *scanner) noteNumbers() {
 		case s.p.PositionIndependent():
 			// The large code model measures from the GOT.
 			if field == isa.Abs64 && s.p.FragmentAt(s.got+number) != nil {
-				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reasonPossiblePointer, place: s.at})
+				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reason.PossiblePointer, place: s.at})
 			}
 		case s.p.FragmentAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) || isImmediate && s.p.KeepsAllOldCopies() && s.p.FragmentAt(number-1) != nil || s.p.KeepsAllOldCopies() && s.isFixedData(number):
-			s.found.notes = append(s.found.notes, note{target: number, why: reasonPossiblePointer, place: s.at})
+			s.found.notes = append(s.found.notes, note{target: number, why: reason.PossiblePointer, place: s.at})
 		}
 	}
 }
@@ -68,7 +69,7 @@ func (l *Lifter) AddPossiblePointer(target addr.In) {
 		frag.KeepsAddress = true
 	case !l.isInstruction(frag, target):
 	case !l.p.MayKeepOldCopies || !l.facts[frag.Index].jumpsIndirect:
-		frag.Restrict(program.Pinned, reasonPossiblePointer)
+		frag.Restrict(program.Pinned, reason.PossiblePointer)
 	default:
 		l.facts[frag.Index].labelMayBeNamed = true
 		l.addPossibleEntry(target)

@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/isa/escape"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // A range of code that is hashed or copied must keep every byte. It is known by its start and its end,
@@ -33,7 +34,7 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 		r := addr.Range{Start: first.target, End: last.target}
 		if r.Size() > 0 && r.Size() <= maxRange && l.marksRange(first, last) {
 			first.hasEnd = true
-			l.p.Freeze(r, reasonRange)
+			l.p.Freeze(r, reason.CodeRange)
 		}
 	}
 	textEnds := l.p.File.TextEnds()
@@ -49,7 +50,7 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 		}
 		// A case of a switch that cannot happen goes to the end of its function.
 		if !l.facts[l.p.FragmentAt(r.End-1).Index].jumpsIndirect && l.p.FragmentAt(r.Start).RefKinds&program.ByOwnJump == 0 {
-			l.p.Freeze(r, reasonRange)
+			l.p.Freeze(r, reason.CodeRange)
 		}
 	}
 }
@@ -172,7 +173,7 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 				end = max(end, b.last.Limit)
 			}
 		}
-		l.p.Freeze(addr.Range{Start: first.Start, End: end}, reasonCopyable)
+		l.p.Freeze(addr.Range{Start: first.Start, End: end}, reason.CopyableRange)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // A garbage collector or an unwinder may look a return address up in a table, as OCaml's does. The function must
@@ -114,7 +115,7 @@ func (l *Lifter) pinReturnsByOffset(stored []word) {
 				continue
 			}
 			if last != 0 { // one alone is too often a count or some flags
-				l.p.Pin(w.target, reasonReturnAddress)
+				l.p.Pin(w.target, reason.ReturnAddressTable)
 			}
 			last = offset
 		}
@@ -122,8 +123,8 @@ func (l *Lifter) pinReturnsByOffset(stored []word) {
 }
 
 func (l *Lifter) pinReturn(a addr.In) {
-	l.p.Pin(a-1, reasonReturnAddress)
-	l.p.Pin(a, reasonReturnAddress)
+	l.p.Pin(a-1, reason.ReturnAddressTable)
+	l.p.Pin(a, reason.ReturnAddressTable)
 }
 
 func (l *Lifter) isStart(a addr.In) bool {

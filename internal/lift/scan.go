@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Lifter holds what decoding found out about a program until it is classified.
@@ -58,7 +59,7 @@ type facts struct {
 type note struct {
 	target addr.In
 	use    isa.AddressUse // what is done with the address, if why is empty
-	why    program.Reason // why to pin it
+	why    reason.Reason  // why to pin it
 	reloc  *input.Reloc
 	place  addr.In // of the instruction, for a guess
 }
@@ -292,7 +293,7 @@ func (s *scanner) visit() {
 		use, s.found.lastCall, s.found.behindCall = program.Calls, inst.Target, s.at+addr.In(inst.Len)
 		s.found.callsItself = s.found.callsItself || inst.Target != frag.Start && frag.Contains(inst.Target)
 	case isa.FixedBranch:
-		frag.Restrict(program.Rigid, reasonFixedBranch)
+		frag.Restrict(program.Rigid, reason.ShortOnlyBranch)
 		fallthrough
 	case isa.Branch, isa.Jump:
 		use = program.Jumps

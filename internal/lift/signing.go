@@ -3,9 +3,8 @@ package lift
 import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
-
-const reasonSigns program.Reason = "it signs its return address with the address of an instruction in it"
 
 // keepSigners acts on code whose signatures depend on where it runs. It moves whole: an instruction
 // that authenticates reaches its signer only backwards, and so do the unwind rules, and nothing may
@@ -15,7 +14,7 @@ func (s *scanner) keepSigners() {
 	if !s.narrow.SignsWithAddress(frag.Bytes(frag.Start)) {
 		return
 	}
-	frag.Restrict(program.Rigid, reasonSigns)
+	frag.Restrict(program.Rigid, reason.SignsWithAddress)
 	for i := range s.refs {
 		ref := &s.refs[i]
 		switch {
@@ -24,8 +23,8 @@ func (s *scanner) keepSigners() {
 			ref.Use = program.NamesSigner
 		default:
 			// An old copy of the one might then run with the new copy of the other.
-			frag.Restrict(program.Pinned, reasonSigns)
-			s.found.notes = append(s.found.notes, note{target: ref.Target, why: reasonSigns})
+			frag.Restrict(program.Pinned, reason.SignsWithAddress)
+			s.found.notes = append(s.found.notes, note{target: ref.Target, why: reason.SignsWithAddress})
 		}
 	}
 }

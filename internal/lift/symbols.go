@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // noteSymbols acts on the symbols in code that are not functions: data, and
@@ -47,8 +48,8 @@ func noteSymbols(p *program.Draft) {
 	for stem, start := range starts {
 		r := addr.Range{Start: start, End: ends[stem]}
 		if frags := p.FragmentsIn(r); len(frags) > 0 && frags[0].Start >= r.Start && !isWholeSection(frags[0].Section, r) {
-			p.Freeze(r, reasonMarked)
-			p.Pin(r.End, reasonMarked)
+			p.Freeze(r, reason.BetweenSymbols)
+			p.Pin(r.End, reason.BetweenSymbols)
 		}
 	}
 }
@@ -98,7 +99,7 @@ func (l *Lifter) isMarkedData(a addr.In) bool {
 func trustFragments(p *program.Draft) {
 	for _, frag := range p.Fragments {
 		if frag.Unexplained {
-			frag.Restrict(program.Pinned, reasonNoFunction)
+			frag.Restrict(program.Pinned, reason.NoSymbol)
 		}
 		frag.Unexplained, frag.Framed = false, true
 	}
@@ -106,7 +107,7 @@ func trustFragments(p *program.Draft) {
 	for i := range symbols.All {
 		if s := &symbols.All[i]; !s.IsSection() && !s.IsFunc() && symbols.InCode(input.SymbolIndex(i)) {
 			if frag := p.FragmentAt(s.Value); frag != nil && s.Value < frag.End && !strings.HasPrefix(symbols.Name(s), ".L") {
-				frag.Restrict(program.Pinned, reasonMarker)
+				frag.Restrict(program.Pinned, reason.MarkedPlace)
 			}
 		}
 	}

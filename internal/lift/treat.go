@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // judgeLabels restricts each function by how the places in it are named.
@@ -22,7 +23,7 @@ func (l *Lifter) judgeLabels() error {
 		for _, frag := range f.Fragments {
 			// __morestack calls the code one byte behind its return address.
 			if moreStack != nil && slices.ContainsFunc(frag.Refs, func(r program.Ref) bool { return slices.Contains(moreStack, r.Target) }) {
-				frag.Restrict(program.Rigid, reasonSplitStack)
+				frag.Restrict(program.Rigid, reason.SplitStack)
 			}
 		}
 		return nil
@@ -38,18 +39,18 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 	}
 	for _, frag := range f.Fragments {
 		if frag.RefKinds&program.AsData != 0 && l.isCode(frag, frag.Start) {
-			frag.Restrict(program.Pinned, reasonRead)
+			frag.Restrict(program.Pinned, reason.ReadAsData)
 		}
 		for _, label := range frag.Labels {
 			switch bundle := frag.BundleAt(label.At); {
 			case bundle != nil && bundle.Start < label.At && label.RefKinds != program.AsSite && !l.p.Validated:
-				frag.Restrict(program.Pinned, reasonBundle)
+				frag.Restrict(program.Pinned, reason.BundleCrossed)
 			case label.RefKinds&program.AsData != 0 && l.isCode(frag, label.At):
-				frag.Restrict(program.Pinned, reasonRead)
+				frag.Restrict(program.Pinned, reason.ReadAsData)
 			case label.RefKinds&(program.ByAddress|program.ByPointer) == program.ByAddress:
-				frag.Restrict(program.Rigid, reasonLabelAddress)
+				frag.Restrict(program.Rigid, reason.LabelArithmetic)
 			case label.RefKinds&program.ByPointer != 0 && !jumpsIndirect:
-				frag.Restrict(program.Rigid, reasonInnerPointer)
+				frag.Restrict(program.Rigid, reason.InnerPointer)
 			case label.RefKinds&program.ByPointer != 0:
 				hasPointers = true
 			}
@@ -66,7 +67,7 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 		return s.Kind == isa.Computed || s.Kind == isa.RelativeTable && l.p.FragmentAt(s.Base) != nil
 	}
 	if _, sources := TraceJumps(l.p.Program, f); hasUnreached || slices.ContainsFunc(sources, computed) {
-		f.Fragments[0].Restrict(program.Rigid, reasonLabelAddress)
+		f.Fragments[0].Restrict(program.Rigid, reason.LabelArithmetic)
 	}
 }
 
@@ -78,12 +79,12 @@ func (l *Lifter) spreadTreatments() {
 	p := l.p
 	for _, frag := range p.Fragments {
 		if frag.Falls && !frag.Framed {
-			p.KeepTogether(addr.Range{Start: frag.Start, End: frag.FallsTo + 1}, reasonFalls)
+			p.KeepTogether(addr.Range{Start: frag.Start, End: frag.FallsTo + 1}, reason.FallsThrough)
 		}
 	}
 	var work []*program.InputFragment
 	done := make([]program.Treatment, len(p.Fragments))
-	restrict := func(frag *program.InputFragment, t program.Treatment, why program.Reason) {
+	restrict := func(frag *program.InputFragment, t program.Treatment, why reason.Reason) {
 		frag.Restrict(t, why)
 		if frag.Treatment > done[frag.Index] {
 			work = append(work, frag)
@@ -94,7 +95,7 @@ func (l *Lifter) spreadTreatments() {
 		if to := p.FragmentAt(k.target); k.refKind == program.ByUnwinder && to != nil {
 			padLinks[to], padLinks[k.from] = append(padLinks[to], k.from), append(padLinks[k.from], to)
 			if to.Func != k.from.Func {
-				to.Restrict(program.Pinned, reasonSharedPads)
+				to.Restrict(program.Pinned, reason.SharedLandingPads)
 			}
 		}
 	}
@@ -108,7 +109,7 @@ func (l *Lifter) spreadTreatments() {
 			continue
 		}
 		if frag.KeepsAddress {
-			frag.Restrict(program.Pinned, reasonUnknownNames)
+			frag.Restrict(program.Pinned, reason.UnknownReferences)
 		}
 		done[frag.Index] = frag.Treatment
 		for _, sibling := range frag.Func.Fragments {
@@ -118,7 +119,7 @@ func (l *Lifter) spreadTreatments() {
 			restrict(prefix, frag.Treatment, frag.Reason)
 		}
 		for _, other := range padLinks[frag] {
-			restrict(other, program.Pinned, reasonSharedPads)
+			restrict(other, program.Pinned, reason.SharedLandingPads)
 		}
 		if frag.Treatment == program.Rigid {
 			l.glueShortReaches(frag, func(other *program.InputFragment) {
@@ -130,10 +131,10 @@ func (l *Lifter) spreadTreatments() {
 			continue
 		}
 		if frag.Glued {
-			restrict(p.Fragments[frag.Index+1], program.Pinned, reasonNeighbour)
+			restrict(p.Fragments[frag.Index+1], program.Pinned, reason.PinnedNeighbour)
 		}
 		if frag.Index > 0 && p.Fragments[frag.Index-1].Glued {
-			restrict(p.Fragments[frag.Index-1], program.Pinned, reasonNeighbour)
+			restrict(p.Fragments[frag.Index-1], program.Pinned, reason.PinnedNeighbour)
 		}
 	}
 	for _, f := range p.Functions {
@@ -146,10 +147,10 @@ func (l *Lifter) spreadTreatments() {
 // glueShortReaches ties a rigid fragment to all that it reaches by a short jump or
 // by falling, since it cannot grow, and calls tied for each fragment on the way.
 func (l *Lifter) glueShortReaches(frag *program.InputFragment, tied func(*program.InputFragment)) {
-	glue := func(target addr.In, why program.Reason) {
+	glue := func(target addr.In, why reason.Reason) {
 		r := addr.Range{Start: min(frag.Start, target), End: max(frag.End, target+1)}
 		if to := l.p.FragmentAt(target); to == nil || to.Section != frag.Section || r.Size()-frag.Size() > neighbourhood && l.narrow != nil {
-			frag.Restrict(program.Pinned, reasonNeighbour)
+			frag.Restrict(program.Pinned, reason.PinnedNeighbour)
 			tied(frag)
 			return
 		}
@@ -160,10 +161,10 @@ func (l *Lifter) glueShortReaches(frag *program.InputFragment, tied func(*progra
 	}
 	for _, ref := range frag.Refs {
 		if ref.Field.Short() && !frag.Contains(ref.Target) {
-			glue(ref.Target, reasonShortJump)
+			glue(ref.Target, reason.ShortJump)
 		}
 	}
 	if frag.Falls {
-		glue(frag.FallsTo, reasonFalls)
+		glue(frag.FallsTo, reason.FallsThrough)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Bundle is whole instructions that a table knows by their bytes or their length.
@@ -38,7 +39,7 @@ func (p *Draft) AddBundle(a Bundle) {
 	if frag := p.FragmentAt(a.Start); frag != nil && a.End <= frag.End {
 		frag.Bundles = append(frag.Bundles, a)
 	} else {
-		p.PinRange(a.Range, "a table names bytes that reach past its end")
+		p.PinRange(a.Range, reason.TableOverrun)
 	}
 }
 

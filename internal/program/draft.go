@@ -6,6 +6,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // Draft is a program while it is lifted. Only it has the methods by which lifting and the tables
@@ -44,7 +45,7 @@ func (p *Draft) NameData(a addr.In) {
 	if s := p.File.SectionAt(a); s != nil {
 		p.named[s.Index] = true
 		if s.IsCode() {
-			p.Pin(a, NamedPadding)
+			p.Pin(a, reason.NamedPadding)
 		} else if p.KeepsAllOldCopies() {
 			p.DataNames = append(p.DataNames, a)
 		}
@@ -79,7 +80,7 @@ func (p *Draft) AddPointer(at, target addr.In, field isa.Field, refKind RefKind)
 }
 
 // Pin keeps the code at a in place. Padding belongs to both of its neighbours.
-func (p *Draft) Pin(a addr.In, why Reason) {
+func (p *Draft) Pin(a addr.In, why reason.Reason) {
 	frag := p.FragmentAt(a)
 	if frag != nil {
 		frag.Restrict(Pinned, why)
@@ -90,14 +91,14 @@ func (p *Draft) Pin(a addr.In, why Reason) {
 }
 
 // PinRange keeps all code in r in place.
-func (p *Draft) PinRange(r addr.Range, why Reason) {
+func (p *Draft) PinRange(r addr.Range, why reason.Reason) {
 	for _, frag := range p.FragmentsIn(r) {
 		frag.Restrict(Pinned, why)
 	}
 }
 
 // Freeze keeps every byte in r as it is.
-func (p *Draft) Freeze(r addr.Range, why Reason) {
+func (p *Draft) Freeze(r addr.Range, why reason.Reason) {
 	for _, frag := range p.FragmentsIn(r) {
 		frag.Restrict(Pinned, why)
 		frag.Frozen = true
@@ -105,7 +106,7 @@ func (p *Draft) Freeze(r addr.Range, why Reason) {
 }
 
 // KeepTogether keeps all distances within r.
-func (p *Draft) KeepTogether(r addr.Range, why Reason) {
+func (p *Draft) KeepTogether(r addr.Range, why reason.Reason) {
 	frags := p.FragmentsIn(r)
 	for i, frag := range frags {
 		frag.Restrict(Rigid, why)
@@ -113,35 +114,28 @@ func (p *Draft) KeepTogether(r addr.Range, why Reason) {
 	}
 }
 
-// Reasons that both lifting and the tables give.
-const (
-	NamedAsData   Reason = "its address is also that of data, or of a boundary"
-	NamedPadding  Reason = "something names the padding beside it"
-	NamedByOffset Reason = "it is named by its distance from another function"
-)
-
 // Suspect returns a reason to leave target where it is, if the relocation's
 // symbol shows that the address is not meant as that of the code there: the
 // end of an array, a marker between functions, or an offset from another symbol.
 // It is safe for concurrent use.
-func (p *Program) Suspect(r *input.Reloc, target addr.In) (Reason, bool) {
+func (p *Program) Suspect(r *input.Reloc, target addr.In) (reason.Reason, bool) {
 	symbols := &p.File.Symbols
 	symbol := &symbols.All[r.Symbol()]
 	frag := p.FragmentAt(target)
 	switch {
 	case r.Symbol() == 0 || !symbol.IsDefined() || symbol.IsSection():
 		home := symbols.Home(r.Symbol())
-		return NamedAsData, frag != nil && home != nil && !home.IsCode()
+		return reason.NamedAsData, frag != nil && home != nil && !home.IsCode()
 	case !symbols.InCode(r.Symbol()):
-		return NamedAsData, frag != nil
+		return reason.NamedAsData, frag != nil
 	case p.FragmentAt(symbol.Value) != frag:
-		return NamedByOffset, !symbol.IsIndirect() || frag != nil
+		return reason.NamedByOffset, !symbol.IsIndirect() || frag != nil
 	}
-	return NamedAsData, frag != nil && !symbol.IsFunc() && target == frag.Start && !frag.Unexplained
+	return reason.NamedAsData, frag != nil && !symbol.IsFunc() && target == frag.Start && !frag.Unexplained
 }
 
 // PinSuspect pins both the code at target and that which the relocation's symbol may mean.
-func (p *Draft) PinSuspect(r *input.Reloc, target addr.In, why Reason) {
+func (p *Draft) PinSuspect(r *input.Reloc, target addr.In, why reason.Reason) {
 	p.Pin(target, why)
 	if symbol := &p.File.Symbols.All[r.Symbol()]; p.File.Symbols.InCode(r.Symbol()) && !symbol.IsSection() {
 		p.Pin(symbol.Value, why)

@@ -1,5 +1,7 @@
 package program
 
+import "github.com/gobolt/gobolt/internal/reason"
+
 // Treatment is how much may be done to a function.
 type Treatment uint8
 
@@ -12,17 +14,14 @@ const (
 
 func (t Treatment) String() string { return [...]string{"free", "rigid", "pinned"}[t] }
 
-// Reason is why a function is not free, as users read it.
-type Reason string
-
 // Verdict is a treatment with its reason.
 type Verdict struct {
 	Treatment Treatment
-	Reason    Reason
+	Reason    reason.Reason
 }
 
 // Restrict tightens the treatment. Among equal ones, the first reason stands.
-func (v *Verdict) Restrict(t Treatment, why Reason) {
+func (v *Verdict) Restrict(t Treatment, why reason.Reason) {
 	if t > v.Treatment {
 		*v = Verdict{t, why}
 	}

@@ -6,13 +6,12 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 // A probe between an exclusive load and its store would make the store fail every time. The edges
 // there get the greatest weight, so that they join the spanning tree and need no probe. That
 // works unless they form a cycle, so a function in which the ways fragment and meet again is left alone.
-
-const reasonExclusive program.Reason = "it branches in a way that no probe may count, between an exclusive load and its store"
 
 // exclusiveSpan is the instructions from behind an exclusive load up to its store, on all ways between.
 type exclusiveSpan struct {
@@ -62,8 +61,8 @@ func (s *survey) noteExclusive(found []findings) {
 		for _, at := range span.inside {
 			frag := s.p.FragmentAt(at)
 			if span.tangled || s.exclusive[at] || frag.Func != s.p.Fragments[i].Func || s.p.RefKindsAt(at) != 0 {
-				frag.Func.Restrict(program.Pinned, reasonExclusive)
-				s.p.Fragments[i].Func.Restrict(program.Pinned, reasonExclusive)
+				frag.Func.Restrict(program.Pinned, reason.ExclusiveAccess)
+				s.p.Fragments[i].Func.Restrict(program.Pinned, reason.ExclusiveAccess)
 			}
 			s.exclusive[at] = true
 		}

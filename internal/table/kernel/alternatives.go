@@ -8,6 +8,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -71,7 +72,7 @@ func needAlternative(in *table.Input, e entry) error {
 	case !liesInCode(in.File, r.Start, r.Size()):
 		return errors.New("its replacement is not in a section of code")
 	default:
-		in.PinRange(r, reasonSpecial)
+		in.PinRange(r, reason.KernelPatched)
 		if hasJump(in.Program, r) {
 			traits = program.BundleLeaves
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -218,13 +219,13 @@ func (t *entryTable) readEntry(in *table.Input, e entry) error {
 		switch frag := in.FragmentAt(a); {
 		case frag == nil || a >= frag.End:
 			if field.role != namesTarget || frag == nil {
-				in.Pin(a, program.NamedPadding)
+				in.Pin(a, reason.NamedPadding)
 				decoded = false
 			}
 		case field.role == namesByte || in.Lifter.IsInstruction(a):
 		case frag.Unexplained || frag.HasData || field.role == namesSymbol:
 			// No symbol says where its instructions start.
-			in.Pin(a, program.NamedAsData)
+			in.Pin(a, reason.NamedAsData)
 			decoded = false
 		default:
 			return fmt.Errorf("its %s, %s, lies inside an instruction", field.name, in.Describe(a))
@@ -238,7 +239,7 @@ func (t *entryTable) readEntry(in *table.Input, e entry) error {
 	}
 	if !decoded {
 		for j := range t.layout.fields {
-			in.Pin(e.address(j), reasonUndecoded)
+			in.Pin(e.address(j), reason.TableNamesData)
 		}
 		return nil
 	}
@@ -247,8 +248,6 @@ func (t *entryTable) readEntry(in *table.Input, e entry) error {
 	}
 	return t.need(in, e)
 }
-
-const reasonUndecoded program.Reason = "a table ties it to bytes that are not known to be instructions"
 
 // instructionAt decodes the instruction at a, which lies in code, and returns its bytes' range.
 func instructionAt(p *program.Program, a addr.In) (isa.Inst, addr.Range) {

@@ -6,10 +6,9 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
-
-const reasonShortLabel program.Reason = "a short jump label leads from one function into another"
 
 // jumpLabels lists the nops that the kernel turns into jumps, and the jumps that it turns into nops.
 func jumpLabels() *tableKind {
@@ -28,8 +27,8 @@ func needJumpLabel(in *table.Input, e entry) error {
 	if int(inst.Len) < in.Arch.JumpSize(isa.Always, isa.Far) {
 		bundle.Wider = in.Arch.WidePatchSite(inst.Flow, target)
 		if in.FragmentAt(target) != in.FragmentAt(r.Start) {
-			in.Pin(r.Start, reasonShortLabel)
-			in.Pin(target, reasonShortLabel)
+			in.Pin(r.Start, reason.ShortJumpLabel)
+			in.Pin(target, reason.ShortJumpLabel)
 		}
 	}
 	in.AddBundle(bundle)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -133,7 +133,7 @@ func (t *kallsyms) Read(in *table.Input) error {
 		}
 	}
 	if len(t.symbols) > 0 && !in.FixedEntries && in.FragmentAt(t.base) != nil {
-		in.Pin(t.base, program.NamedAsData)
+		in.Pin(t.base, reason.NamedAsData)
 	}
 	return nil
 }

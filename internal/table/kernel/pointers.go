@@ -8,6 +8,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -45,8 +46,8 @@ func unclaimed(in *table.Input, s *input.Section) []addr.Range {
 	return rest
 }
 
-func unknownTable(s *input.Section) program.Reason {
-	return program.Reason("a table in " + s.Name + " that is not known names it")
+func unknownTable(s *input.Section) reason.Reason {
+	return reason.UnknownKernelTable(s.Name)
 }
 
 func readPointers(in *table.Input, s *input.Section, within addr.Range) {

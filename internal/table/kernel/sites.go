@@ -4,6 +4,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -17,7 +18,7 @@ func needBranch(in *table.Input, e entry) error {
 }
 
 func needTrampoline(in *table.Input, e entry) error {
-	in.Pin(e.site(), reasonSpecial)
+	in.Pin(e.site(), reason.KernelPatched)
 	return nil
 }
 

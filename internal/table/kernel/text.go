@@ -9,17 +9,12 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/user"
 )
 
-const (
-	reasonEntry   program.Reason = "it is entry code or a thunk, whose very address matters"
-	reasonSpecial program.Reason = "the kernel copies or patches it, or counts on its alignment"
-	reasonEarly   program.Reason = "it runs before the kernel is at its address"
-)
-
-// specialNames are the functions of reasonSpecial.
+// specialNames are the functions of reason.KernelPatched.
 const specialNames = `^(__SCT__|__x86_(indirect|return|retpoline)|__fentry__$|__static_call_return$|srso_|retbleed_|zen_untrain|its_.*thunk|call_depth_|entry_|write_ibpb$|clear_bhb_loop$|` +
 	`ftrace_(regs_)?caller|ftrace_stub|ftrace_epilogue|ftrace_graph_caller$|return_to_handler$|(arch_rethook|_*kretprobe)_trampoline$|` +
 	`relocate_kernel$|identity_mapped$|virtual_mapped$|swap_pages$|core_restore_code$|restore_image$|restore_registers$|` +
@@ -41,7 +36,7 @@ func readText(in *table.Input) error {
 	special := regexp.MustCompile(specialNames)
 	for _, frag := range in.Fragments {
 		if special.MatchString(frag.Name) {
-			frag.Restrict(program.Pinned, reasonSpecial)
+			frag.Restrict(program.Pinned, reason.KernelPatched)
 		}
 	}
 	markRegions(in.Draft, ranges)
@@ -106,7 +101,7 @@ func markRegions(p *program.Draft, ranges []textRange) {
 			case "noinstr", "cpuidle", "kprobes":
 				frag.NoProbes = true
 			default:
-				frag.Restrict(program.Pinned, reasonEntry)
+				frag.Restrict(program.Pinned, reason.KernelEntry)
 			}
 		}
 	}
@@ -121,7 +116,7 @@ func pinEarlyCode(p *program.Draft) {
 		if frag == nil || frag.NoProbes || depth > maxDepth || frag.Section.Name != ".text" && frag.Section.Name != ".head.text" {
 			return
 		}
-		frag.Restrict(program.Pinned, reasonEarly)
+		frag.Restrict(program.Pinned, reason.KernelEarly)
 		frag.NoProbes = true
 		for _, ref := range frag.Refs {
 			if ref.Use.Transfers() {

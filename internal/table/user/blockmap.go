@@ -9,13 +9,8 @@ import (
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
-)
-
-const (
-	reasonBlockMapVersion program.Reason = "its block map is too old to describe another order"
-	reasonBlockMapInner   program.Reason = "a block of its block map has control flow inside"
-	reasonBlockMapShared  program.Reason = "its block map reaches into a neighbour"
 )
 
 // blockMaps is .llvm_bb_addr_map. From version 2 on, blocks have IDs and an
@@ -51,14 +46,14 @@ func constrainBlocks(p *program.Draft, version uint8, r llvmmap.Range) {
 		return
 	}
 	if version < 2 {
-		frag.Restrict(program.Rigid, reasonBlockMapVersion)
+		frag.Restrict(program.Rigid, reason.OldBlockMap)
 	}
 	for _, b := range r.Blocks {
 		if code := blockRange(r, b); code.End > frag.End {
-			p.KeepTogether(addr.Range{Start: frag.Start, End: code.End}, reasonBlockMapShared)
+			p.KeepTogether(addr.Range{Start: frag.Start, End: code.End}, reason.SharedBlockMap)
 			return
 		} else if _, inner := blockFlow(p.Arch, frag.Bytes(code.Start)[:code.Size()]); inner {
-			frag.Restrict(program.Rigid, reasonBlockMapInner)
+			frag.Restrict(program.Rigid, reason.BlockMapFlow)
 		}
 	}
 }

@@ -8,10 +8,9 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
-
-const reasonUnknownReloc program.Reason = "a relocation of an unknown type names it"
 
 // readDataRelocs finds what the static relocations of data say about code.
 // Ordinary data holds pointers, which are rewritten. What any other section
@@ -47,7 +46,7 @@ func readDataReloc(in *table.Input, s *input.Section, r *input.Reloc, ordinary b
 		pinNamed(in, target, unknownSection(s))
 		in.PinSuspect(r, target, unknownSection(s))
 	case inCode && kind.Class != isa.Direct:
-		in.PinSuspect(r, target, reasonUnknownReloc)
+		in.PinSuspect(r, target, reason.UnknownRelocationType)
 	case kind.Class == isa.Direct && !kind.Field.Relative() && symbol.IsDefined():
 		if why, suspect := in.Suspect(r, target); suspect {
 			in.PinSuspect(r, target, why)
@@ -75,15 +74,15 @@ func pinIfUnknownHolder(in *table.Input, at, target addr.In) {
 }
 
 // pinNamed pins the code that starts at a, and that which ends there.
-func pinNamed(in *table.Input, a addr.In, why program.Reason) {
+func pinNamed(in *table.Input, a addr.In, why reason.Reason) {
 	in.Pin(a, why)
 	if before := in.FragmentAt(a - 1); before != nil && before.End == a {
 		before.Restrict(program.Pinned, why)
 	}
 }
 
-func unknownSection(s *input.Section) program.Reason {
-	return program.Reason("section " + s.Name + " names it")
+func unknownSection(s *input.Section) reason.Reason {
+	return reason.NamedBySection(s.Name)
 }
 
 // isOrdinaryData tells the sections in which compilers, linkers and the C library put plain variables.

@@ -7,10 +7,9 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
-
-const reasonTextReloc program.Reason = "the loader relocates its bytes"
 
 // readDynamicRelocs finds the pointers that the loader sets. Only addends
 // change: no relocation moves, since lazy PLT entries find theirs by index.
@@ -41,7 +40,7 @@ func readDynamicRelocs(in *table.Input) error {
 			return err
 		}
 		for _, at := range places {
-			in.Pin(at, reasonTextReloc)
+			in.Pin(at, reason.TextRelocation)
 			word, ok := in.File.WordAt(at)
 			if !ok {
 				return undescribedWord(s, at)
@@ -69,7 +68,7 @@ func readDynamicReloc(in *table.Input, symbols *input.SymbolTable, r *input.Relo
 	if r.Type() == 0 {
 		return
 	}
-	in.Pin(r.At, reasonTextReloc)
+	in.Pin(r.At, reason.TextRelocation)
 	switch class := in.Arch.Reloc(r.Type()).Class; {
 	case class == isa.LoadBase || class == isa.Resolver:
 		target := addr.In(r.Addend)
@@ -83,14 +82,14 @@ func readDynamicReloc(in *table.Input, symbols *input.SymbolTable, r *input.Relo
 		}
 	case r.Symbol() == 0 && class != isa.NoAddress:
 		// Such as a signed pointer. Its addend may be an address.
-		in.Pin(addr.In(r.Addend), reasonUnknownReloc)
+		in.Pin(addr.In(r.Addend), reason.UnknownRelocationType)
 	case r.Symbol() != 0 && symbols.InCode(r.Symbol()):
 		value := symbols.All[r.Symbol()].Value
 		in.Enter(value, program.ByPointer)
 		pinIfUnknownHolder(in, r.At, value)
 		if r.Addend != 0 || class == isa.UnknownReloc {
-			in.Pin(value, program.NamedByOffset)
-			in.Pin(value+addr.In(r.Addend), program.NamedByOffset)
+			in.Pin(value, reason.NamedByOffset)
+			in.Pin(value+addr.In(r.Addend), reason.NamedByOffset)
 		}
 	}
 }

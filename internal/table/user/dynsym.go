@@ -6,6 +6,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -21,7 +22,7 @@ func (dynamicSymbols) Read(in *table.Input) error {
 			in.Enter(s.Value, program.ByExport)
 		default:
 			in.Enter(s.Value, program.ByExport)
-			in.Pin(s.Value, program.NamedAsData)
+			in.Pin(s.Value, reason.NamedAsData)
 		}
 	}
 	return nil

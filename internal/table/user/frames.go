@@ -10,17 +10,8 @@ import (
 	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
-)
-
-const (
-	reasonBadRules    program.Reason = "its unwind rules cannot be carried to another address"
-	reasonBadLSDA     program.Reason = "its exception table cannot be read"
-	reasonOverlapping program.Reason = "its unwind entries overlap"
-	reasonSharedFrame program.Reason = "it shares an unwind entry with a neighbour"
-	reasonSignalFrame program.Reason = "it returns from signal handlers"
-	reasonSignerRule  program.Reason = "its unwind rules name the instruction that signs its return address"
-	reasonAbsoluteEH  program.Reason = "the loader relocates its exception table"
 )
 
 // Frames is .eh_frame, its search table and the exception tables that it names.
@@ -110,12 +101,12 @@ func (t *Frames) Read(in *table.Input) error {
 			in.Claim(s)
 		}
 	}
-	problems, lsdas := make([]program.Reason, len(t.fdes)), make([]*unwind.LSDA, len(t.fdes))
+	problems, lsdas := make([]reason.Reason, len(t.fdes)), make([]*unwind.LSDA, len(t.fdes))
 	err := parallel.EachWith(in.Pool, len(t.fdes), func(_ *struct{}, i int) (err error) {
 		if lsdas[i], err = t.lsda(&t.fdes[i]); err != nil {
-			problems[i] = reasonBadLSDA
+			problems[i] = reason.BadExceptionTable
 		} else if t.fdes[i].Check() != nil {
-			problems[i] = reasonBadRules
+			problems[i] = reason.UnmovableUnwindRules
 		}
 		return nil
 	})
@@ -130,7 +121,7 @@ func (t *Frames) Read(in *table.Input) error {
 			in.Enter(fde.CIE.Personality, program.ByExport|program.ByCall)
 		}
 		if fde.Overlaps(covered) {
-			in.PinRange(addr.Range{Start: covered.Start, End: max(covered.End, fde.End)}, reasonOverlapping)
+			in.PinRange(addr.Range{Start: covered.Start, End: max(covered.End, fde.End)}, reason.OverlappingUnwindEntries)
 		}
 		if fde.End > covered.End {
 			covered = fde.Range
@@ -149,17 +140,17 @@ func (t *Frames) Read(in *table.Input) error {
 
 func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
 	if frag := in.FragmentAt(fde.Start); frag != nil && fde.End > frag.Limit {
-		in.KeepTogether(fde.Range, reasonSharedFrame)
+		in.KeepTogether(fde.Range, reason.SharedUnwindEntry)
 	}
 	// Unwinders and debuggers know a signal frame by its very bytes.
 	if fde.CIE.Signal {
-		in.KeepTogether(fde.Range, reasonSignalFrame)
+		in.KeepTogether(fde.Range, reason.SignalReturn)
 	}
 	if in.Arch.Traits().Narrow != nil && fde.NamesSigner() {
-		in.KeepTogether(fde.Range, reasonSignerRule)
+		in.KeepTogether(fde.Range, reason.SignerInUnwindRules)
 		// Landing pads with a base of their own would need the rules encoded anew.
 		if lsda != nil && lsda.ExplicitBase {
-			in.PinRange(fde.Range, reasonSignerRule)
+			in.PinRange(fde.Range, reason.SignerInUnwindRules)
 		}
 	}
 	if lsda == nil {
@@ -167,7 +158,7 @@ func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
 	}
 	relocatable := in.File.SectionAt(fde.LSDA).Flags&elf.SHF_WRITE != 0 || in.File.DynamicEntry(elf.DT_TEXTREL) != nil
 	if lsda.Actions.Absolute() && in.PositionIndependent() || lsda.Actions != nil && relocatable {
-		in.PinRange(fde.Range, reasonAbsoluteEH)
+		in.PinRange(fde.Range, reason.RelocatedExceptionTable)
 	}
 	for _, site := range lsda.Sites {
 		if site.Pad != 0 {

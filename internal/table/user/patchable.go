@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -121,7 +122,7 @@ func keepNops(in *table.Input, frag *program.InputFragment, at addr.In) {
 	if nops := nopsIn(in.Arch, frag.Section, addr.Range{Start: at, End: min(frag.End, frag.FirstTarget)}); nops.Size() > 0 {
 		in.AddBundle(program.Bundle{Range: nops, Traits: program.BundleFirst})
 	} else if at != frag.Start && at >= frag.FirstTarget {
-		in.Pin(frag.Start, "section "+patchableSection+" names a place inside it")
+		in.Pin(frag.Start, reason.PatchableInner)
 	}
 }
 

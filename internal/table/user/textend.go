@@ -7,14 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
-)
-
-const (
-	reasonMaybeTextEnd program.Reason = "it must stay below what may be etext, which cannot be rewritten"
-	reasonTextRange    program.Reason = "it must stay below etext, up to which the program may read or remap its code"
-	reasonDataBound    program.Reason = "it must stay below etext, which the program also takes for the start of its data"
 )
 
 // textEnd is etext, by which gprof and others tell whether an address is in the program's code.

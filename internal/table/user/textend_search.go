@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -30,7 +31,7 @@ type textEndSearch struct {
 
 	uses []textEndUse
 	// obstacle says why etext cannot be raised, if so.
-	obstacle program.Reason
+	obstacle reason.Reason
 }
 
 func (s *textEndSearch) run() error {
@@ -48,9 +49,9 @@ func (s *textEndSearch) run() error {
 	}
 	for frag := range s.users {
 		if s.boundsData(s.peersIn(frag)) {
-			s.obstacle = reasonDataBound
+			s.obstacle = reason.EtextStartsData
 		} else if frag.Frozen || s.touchesText(frag) {
-			s.obstacle = reasonTextRange
+			s.obstacle = reason.ReadToEtext
 		}
 	}
 	return nil
@@ -73,7 +74,7 @@ func (s *textEndSearch) means(place addr.Range, peers func() []addr.In) bool {
 		return true
 	case next != nil && !startsUnnamed(next) && !isGOT(f.SectionAt(place.Start)), !last.IsCode() && !f.EndsToolSection(s.end):
 		if len(s.symbols) > 0 {
-			s.obstacle = reasonMaybeTextEnd
+			s.obstacle = reason.MaybeEtext
 		}
 		return false
 	case f.EndsToolSection(s.end):
@@ -81,7 +82,7 @@ func (s *textEndSearch) means(place addr.Range, peers func() []addr.In) bool {
 	case isStartSymbol:
 		return false
 	case slices.ContainsFunc(others, s.mayStartRange):
-		s.obstacle = reasonMaybeTextEnd
+		s.obstacle = reason.MaybeEtext
 	}
 	return true
 }
@@ -195,7 +196,7 @@ func (s *textEndSearch) addPointer(at, addendAt addr.In) {
 	// With fixed addresses and no relocations, it may be a number in a table.
 	isNumber := s.NoRelocs && !s.PositionIndependent() && !isGOT(home)
 	if isNumber && !slices.Contains(s.peersOfWord(at), s.imageStart()) && !s.isVariable(at) {
-		s.obstacle = reasonMaybeTextEnd
+		s.obstacle = reason.MaybeEtext
 	}
 	if word, _ := s.File.WordAt(at); addr.In(word) == s.end && addendAt != at {
 		s.uses = append(s.uses, textEndUse{at, s.end, isa.Abs64})
@@ -256,7 +257,7 @@ func (s *textEndSearch) searchCode(frag *program.InputFragment) {
 	}
 	peers := func() []addr.In { return s.peersIn(frag) }
 	if isUnsure && s.means(frag.Range, peers) {
-		s.obstacle = reasonMaybeTextEnd
+		s.obstacle = reason.MaybeEtext
 	}
 	for _, use := range found {
 		if !s.means(addr.Range{Start: use.at, End: use.at + addr.In(use.field.Size())}, peers) {
@@ -265,7 +266,7 @@ func (s *textEndSearch) searchCode(frag *program.InputFragment) {
 		s.uses = append(s.uses, use)
 		s.users[frag] = true
 		if use.field.Short() && !s.isSmall() {
-			s.obstacle = reasonMaybeTextEnd
+			s.obstacle = reason.MaybeEtext
 		}
 	}
 }
@@ -378,7 +379,7 @@ func (s *textEndSearch) checkRelocs() {
 				s.users[frag] = true
 			}
 			if s.Arch.Reloc(r.Type()).Class == isa.Direct && !found[r.At] && s.words[r.At] != s.end {
-				s.obstacle = reasonMaybeTextEnd
+				s.obstacle = reason.MaybeEtext
 			}
 		}
 	}

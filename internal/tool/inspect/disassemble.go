@@ -115,7 +115,7 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	}
 	fn := p.Functions[i]
 	d.pltEntries = p.PLT
-	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}}
+	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), fn.Reason.String(), fn.Reason.Code(), nil}}
 	var heat program.Heat
 	if read != nil {
 		prof, err := read(p)

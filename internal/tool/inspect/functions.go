@@ -21,6 +21,7 @@ type functionEntry struct {
 	Size      uint64 `json:"size"`
 	Treatment string `json:"treatment"`
 	Reason    string `json:"reason,omitempty"`
+	Code      string `json:"code,omitempty"`
 	// Parts are the pieces that the compiler split off. Size includes them.
 	Parts []location `json:"parts,omitempty"`
 }
@@ -53,7 +54,7 @@ func Functions(pool parallel.Pool, f *input.File) (Report, error) {
 		return document{view}, nil
 	}
 	for _, fn := range loaded.Program.Functions {
-		e := functionEntry{location{Name: fn.Name(), Address: address(fn.Entry())}, fn.Size(), fn.Treatment.String(), string(fn.Reason), nil}
+		e := functionEntry{location{Name: fn.Name(), Address: address(fn.Entry())}, fn.Size(), fn.Treatment.String(), fn.Reason.String(), fn.Reason.Code(), nil}
 		for _, frag := range fn.Fragments[1:] {
 			e.Parts = append(e.Parts, location{Name: frag.Name, Address: address(frag.Start)})
 		}

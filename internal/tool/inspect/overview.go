@@ -36,6 +36,7 @@ type overview struct {
 type share struct {
 	Treatment string `json:"treatment"`
 	Reason    string `json:"reason,omitempty"`
+	Code      string `json:"code,omitempty"`
 	Functions uint64 `json:"functions"`
 	Bytes     uint64 `json:"bytes"`
 }
@@ -133,7 +134,7 @@ func (v *overview) tally(p *program.Program) {
 		}
 		if _, seen := position[f.Verdict]; !seen {
 			position[f.Verdict] = len(v.Reasons)
-			v.Reasons = append(v.Reasons, share{Treatment: f.Treatment.String(), Reason: string(f.Reason)})
+			v.Reasons = append(v.Reasons, share{Treatment: f.Treatment.String(), Reason: f.Reason.String(), Code: f.Reason.Code()})
 		}
 		v.Reasons[position[f.Verdict]].add(f)
 	}

@@ -4,7 +4,10 @@
 // functions are compressed JSON, of which a script shows a screenful at a time.
 package report
 
-import "github.com/gobolt/gobolt/internal/program"
+import (
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
+)
 
 // Page is all that a report shows.
 type Page struct {
@@ -41,7 +44,7 @@ type Function struct {
 	// Name is the demangled symbol, if that differs.
 	Name      string            `json:"name,omitempty"`
 	Treatment program.Treatment `json:"treatment"`
-	Reason    program.Reason    `json:"reason,omitempty"`
+	Reason    reason.Reason     `json:"reason,omitempty"`
 	Action    Action            `json:"action"`
 	Size      uint64            `json:"size"`
 	From      Address           `json:"from"`

@@ -77,7 +77,7 @@ func (g *group) add(f *Function) {
 }
 
 // Cure alternates between prose and code.
-func (g *group) Cure() []string { return strings.Split(cureFor(g.Reason), "`") }
+func (g *group) Cure() []string { return strings.Split(g.Reason.Cure(), "`") }
 
 // Others is the number of functions that are not among the examples.
 func (g *group) Others() uint64 { return g.Count - uint64(len(g.Examples)) }

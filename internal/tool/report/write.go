@@ -12,6 +12,7 @@ import (
 	"io"
 
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
 )
 
 var (
@@ -61,7 +62,7 @@ func (p *Page) pack() ([]byte, error) {
 	}{p.Map, map[string]string{}}
 	for i := range p.Functions {
 		if f := &p.Functions[i]; f.Treatment != program.Free {
-			header.Cures[visible(string(f.Reason))] = cureFor(f.Reason)
+			header.Cures[visible(f.Reason.String())] = f.Reason.Cure()
 		}
 	}
 	var packed bytes.Buffer
@@ -75,7 +76,7 @@ func (p *Page) pack() ([]byte, error) {
 		return nil, err
 	}
 	for _, f := range p.Functions {
-		f.Symbol, f.Name, f.Reason = visible(f.Symbol), visible(f.Name), program.Reason(visible(string(f.Reason)))
+		f.Symbol, f.Name, f.Reason = visible(f.Symbol), visible(f.Name), reason.Reason(visible(string(f.Reason)))
 		if err := encoder.Encode(&f); err != nil {
 			return nil, err
 		}
