@@ -3,8 +3,8 @@ package rewrite
 import (
 	"cmp"
 	"debug/elf"
+	"iter"
 	"math/bits"
-	"slices"
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
@@ -135,22 +135,22 @@ func describe(p *program.Program, placed probes.Description) *counters.Descripti
 func (c *counting) describeWithTargets(out *table.Output) *counters.Description {
 	d := describe(out.Program, c.placed)
 	d.Slots = 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)
-	move := func(a addr.In) {
-		if now := out.Map.Entry(a); now != a.Unmoved() {
-			d.Moves = append(d.Moves, counters.Move{Out: now, In: a})
-		} else if thunk, has := out.Map.PublicThunks[a]; has {
-			d.Moves = append(d.Moves, counters.Move{Out: thunk, In: a})
-		}
-	}
-	for _, frag := range out.Program.Fragments {
-		move(frag.Start)
-		for _, label := range frag.Labels {
-			if label.RefKinds&^(program.ByOwnJump|program.AsSite) != 0 {
-				move(label.At)
+	d.Moves = out.Map.Redirects(indirectTargets(out.Program))
+	return d
+}
+
+// indirectTargets yields the places of the input that an indirect call or jump may go to.
+func indirectTargets(p *program.Program) iter.Seq[addr.In] {
+	return func(yield func(addr.In) bool) {
+		for _, frag := range p.Fragments {
+			if !yield(frag.Start) {
+				return
+			}
+			for _, label := range frag.Labels {
+				if label.RefKinds&^(program.ByOwnJump|program.AsSite) != 0 && !yield(label.At) {
+					return
+				}
 			}
 		}
 	}
-	slices.SortStableFunc(d.Moves, func(a, b counters.Move) int { return cmp.Compare(a.Out, b.Out) })
-	d.Moves = slices.CompactFunc(d.Moves, func(a, b counters.Move) bool { return a.Out == b.Out })
-	return d
 }

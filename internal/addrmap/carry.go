@@ -30,7 +30,8 @@ func Carry[Value any](spans iter.Seq[Span], valueAt func(addr.In) (Value, addr.I
 				if !yield(Stretch[Value]{out, value, s}) {
 					return
 				}
-				rest.Start, at = out.End, until
+				rest.Start = out.End
+				at = until
 			}
 		}
 	}

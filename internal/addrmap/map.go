@@ -1,5 +1,10 @@
 // Package addrmap is the finished map from input addresses to output
-// addresses. It is all that the tables know about the new layout.
+// addresses. It is all that the tables and the profile readers know about the new layout.
+//
+// The output's moved code is a list of fragments, and each is a list of spans.
+// Map answers for one input address (Exact, Entry, End, Pointer, Transfer) and for
+// one output address (Locate, EntryOrigin). RangeIndex answers for a range of
+// the input, and Carry moves a whole table of ranges.
 package addrmap
 
 import (
@@ -36,7 +41,7 @@ type TableCopy struct {
 	addr.Range
 	// Base is what its entries are added to, or 0 if they are addresses.
 	Base addr.In
-	// Entry is set for the table of a dispatch, whose copy has wide entries. Other distances have 32 bits.
+	// Entry is set for a compact jump table, whose copy has wide entries. Other distances have 32 bits.
 	Entry isa.Entry
 	Out   addr.Out
 }
@@ -79,6 +84,7 @@ func (m *Map) SpanAt(a addr.In) (Span, bool) {
 	r := m.runs[m.index.Item(rank)]
 	f := &m.Fragments[r.fragment]
 	offset := int64(a - f.Owner)
+	// A span without input is searched as if it were the last one before it that has some.
 	covering := func(i uint32) uint32 {
 		for f.spans[i].inSize == 0 {
 			i--
@@ -123,7 +129,8 @@ func (s *Span) exact(a addr.In) addr.Out {
 
 // Entry returns where control that went to a must go now.
 func (m *Map) Entry(a addr.In) addr.Out {
-	switch s, moved := m.SpanAt(a); {
+	s, moved := m.SpanAt(a)
+	switch {
 	case !moved:
 		return a.Unmoved()
 	case a == s.In:
@@ -153,25 +160,25 @@ func (m *Map) Transfer(a addr.In) addr.Out {
 	return m.Entry(a)
 }
 
+// End returns where the code that ended at a ends now. For a call, that is its return address.
+func (m *Map) End(a addr.In) addr.Out {
+	s, moved := m.SpanAt(a - 1)
+	switch {
+	case !moved:
+		return a.Unmoved()
+	case s.Kind == Copied:
+		return s.exact(a)
+	}
+	return s.OutRange().End
+}
+
 // IsVacated reports whether the old code at a is gone.
 func (m *Map) IsVacated(a addr.In) bool {
-	i := sort.Search(len(m.Vacated), func(i int) bool { return m.Vacated[i].End > a })
-	return i < len(m.Vacated) && m.Vacated[i].Start <= a
+	gone := m.vacatedFrom(a)
+	return len(gone) > 0 && gone[0].Start <= a
 }
 
-// FragmentsIn returns the fragments that start in r.
-func (m *Map) FragmentsIn(r addr.OutRange) []Fragment {
-	from := func(a addr.Out) int {
-		return sort.Search(len(m.Fragments), func(i int) bool { return m.Fragments[i].Start >= a })
-	}
-	return m.Fragments[from(r.Start):from(r.End)]
-}
-
-// FragmentAt returns the fragment that holds an output address, or nil.
-func (m *Map) FragmentAt(a addr.Out) *Fragment {
-	i := sort.Search(len(m.Fragments), func(i int) bool { return m.Fragments[i].End > a })
-	if i < len(m.Fragments) && m.Fragments[i].Start <= a {
-		return &m.Fragments[i]
-	}
-	return nil
+// vacatedFrom returns the vacated ranges that end after a.
+func (m *Map) vacatedFrom(a addr.In) []addr.Range {
+	return m.Vacated[sort.Search(len(m.Vacated), func(i int) bool { return m.Vacated[i].End > a }):]
 }

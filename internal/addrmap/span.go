@@ -19,13 +19,19 @@ type Span struct {
 // Kind is how a span's output relates to its input.
 type Kind uint8
 
-// The kinds.
+// The kinds. The stored map holds their numbers, in two bits.
 const (
 	Copied  Kind = iota // byte for byte, but for fields that hold addresses
 	Remade              // a jump, a call or padding, now in another form or gone
-	Added               // has no input; In is the address whose machine state holds in it
+	Added               // a probe, or a jump that the new order needs; In is the address whose machine state holds in it
 	Padding             // added for alignment
 )
+
+// HasInput reports whether spans of this kind replace code of the input.
+func (k Kind) HasInput() bool { return k == Copied || k == Remade }
+
+// IsDeleted reports whether the span is a jump or padding of the input that the output does without.
+func (s *Span) IsDeleted() bool { return s.Kind == Remade && s.OutSize == 0 }
 
 // InRange is the input that the span covers.
 func (s *Span) InRange() addr.Range { return addr.Range{Start: s.In, End: s.In + addr.In(s.InSize)} }

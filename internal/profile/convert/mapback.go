@@ -2,8 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"slices"
-	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -17,14 +15,15 @@ import (
 // branch for each step from span to span, and the input's code is never needed.
 // A span of copied code may hold many blocks, so the run also stays a run in each.
 
-// backMapper leads from a rewritten file to its input.
+// backMapper leads from a rewritten file to its input. The map translates the
+// addresses; this adds what only the instructions tell.
 type backMapper struct {
 	arch isa.Arch
 	file *input.File
 	m    *addrmap.Map
 }
 
-// trace returns a trace of the rewritten file as one of its input. The fragments of its
+// trace returns a trace of the rewritten file as one of its input. The parts of its
 // runs that lie in copied spans are returned apart, still at their new addresses.
 func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
 	back = trace.New()
@@ -34,10 +33,10 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 		back.Samples[b.instruction(at)] += count
 	}
 	for branch, taken := range t.Branches {
-		if b.isForwarder(branch.From) || b.relayed(branch.From) != 0 {
+		if b.m.IsForwarder(branch.From) || b.islandTarget(branch.From) != 0 {
 			continue
 		}
-		branch.To = cmp.Or(b.relayed(branch.To), branch.To)
+		branch.To = cmp.Or(b.islandTarget(branch.To), branch.To)
 		from, to := b.instruction(branch.From), b.target(branch.To)
 		if entry := b.entry(branch); entry != 0 && entry != to { // the first block only jumped, and is gone
 			addBranch(back, from, entry, taken)
@@ -56,7 +55,7 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 	for f, runs := range byFragment {
 		stops, leaving := b.stops(f), make([]uint64, f.SpanCount())
 		for _, run := range runs {
-			first, last := spanAt(f, run.Start), spanAt(f, run.Last)
+			first, last := f.SpanIndex(run.Start.Unmoved()), f.SpanIndex(run.Last.Unmoved())
 			if stops[first] != stops[last] {
 				continue
 			}
@@ -97,22 +96,12 @@ func (b backMapper) lastFlow(s addrmap.Span) isa.Flow {
 	return inst.Flow
 }
 
-func spanAt(f *addrmap.Fragment, a addr.In) int {
-	return sort.Search(f.SpanCount(), func(i int) bool { return f.Span(i).Out > a.Unmoved() }) - 1
-}
-
-func (b backMapper) isForwarder(a addr.In) bool {
-	_, found := slices.BinarySearchFunc(b.m.Forwarders, a, func(r addr.Range, a addr.In) int { return int(int64(r.Start - a)) })
-	return found
-}
-
-// relayed returns where the jump at a goes, if it only carries on a branch that lies elsewhere, and else 0.
-func (b backMapper) relayed(a addr.In) addr.In {
-	f := b.m.FragmentAt(a.Unmoved())
+// islandTarget returns where the jump at a goes, if it is a branch island, and else 0.
+func (b backMapper) islandTarget(a addr.In) addr.In {
+	f, i := b.m.Locate(a.Unmoved())
 	if f == nil {
 		return 0
 	}
-	i := spanAt(f, a)
 	s, before := f.Span(i), f.Span(max(i-1, 0))
 	// A block's own jump stands for the end of its body, or for its last byte.
 	bodyEnd := before.InRange().End
@@ -136,19 +125,12 @@ func (b backMapper) code(s addrmap.Span) []byte {
 
 // instruction returns the input's instruction that the one at a does the work of.
 func (b backMapper) instruction(a addr.In) addr.In {
-	f := b.m.FragmentAt(a.Unmoved())
+	f, i := b.m.Locate(a.Unmoved())
 	if f == nil {
 		return a
 	}
-	i := spanAt(f, a)
-	switch s := f.Span(i); s.Kind {
-	case addrmap.Copied:
-		return s.In + addr.In(a.Unmoved()-s.Out)
-	case addrmap.Remade:
-		return s.In
-	}
-	if b.relayed(a) != 0 {
-		return f.Span(i).In
+	if s := f.Span(i); s.Kind.HasInput() || b.islandTarget(a) != 0 {
+		return s.Origin(a.Unmoved())
 	}
 	return b.exit(f, i)
 }
@@ -177,11 +159,11 @@ func (b backMapper) isRemadeCall(s addrmap.Span) bool {
 // exit returns the last instruction of the input that has run when control leaves a span.
 func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 	if i > 0 && f.Span(i).Kind == addrmap.Added {
-		if before := f.Span(i - 1); before.Kind == addrmap.Remade && before.OutSize == 0 {
+		if before := f.Span(i - 1); before.IsDeleted() {
 			return before.In // the block's padding, which may be all of it
 		}
 	}
-	for i > 0 && (f.Span(i).Kind >= addrmap.Added || f.Span(i).OutSize == 0) {
+	for i > 0 && (!f.Span(i).Kind.HasInput() || f.Span(i).OutSize == 0) {
 		i--
 	}
 	s := f.Span(i)
@@ -189,7 +171,7 @@ func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 		return s.In
 	}
 	if i+1 < f.SpanCount() {
-		if next := f.Span(i + 1); next.Kind == addrmap.Remade && next.OutSize == 0 && next.In == s.InRange().End {
+		if next := f.Span(i + 1); next.IsDeleted() && next.In == s.InRange().End {
 			return next.In // a jump that is gone
 		}
 	}
@@ -197,31 +179,16 @@ func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 }
 
 // target returns the place in the input that control goes to when it goes to a.
-func (b backMapper) target(a addr.In) addr.In {
-	f := b.m.FragmentAt(a.Unmoved())
-	if f == nil {
-		return a
-	}
-	i := spanAt(f, a)
-	for i+1 < f.SpanCount() && (f.Span(i).Kind == addrmap.Padding || f.Span(i).OutSize == 0) {
-		i++
-		a = addr.In(f.Span(i).Out)
-	}
-	s := f.Span(i)
-	if s.Kind == addrmap.Copied {
-		return s.In + addr.In(a.Unmoved()-s.Out)
-	}
-	return s.In
-}
+func (b backMapper) target(a addr.In) addr.In { return b.m.EntryOrigin(a.Unmoved()) }
 
 // addSteps adds the steps that runs take from one span of a fragment to the next.
 func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *addrmap.Fragment, leaving []uint64) {
 	for i, count := range leaving {
 		s := f.Span(i)
-		if count == 0 || s.OutSize == 0 || s.Kind >= addrmap.Added {
+		if count == 0 || s.OutSize == 0 || !s.Kind.HasInput() {
 			continue
 		}
-		next := f.Span(spanAt(f, addr.In(s.OutRange().End)))
+		next := f.Span(f.SpanIndex(s.OutRange().End))
 		switch {
 		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
 		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || b.isRemadeCall(s)):

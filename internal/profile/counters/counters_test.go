@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 )
 
 // counting is a file that a test counts into as the runtime would.
@@ -66,7 +67,7 @@ func example() (counting, transfers) {
 	c := newCounting(&Description{
 		Symbols: []Symbol{{addr.Range{Start: 0x10, End: 0x1a}, "f"}, {addr.Range{Start: 0x20, End: 0x21}, "g/1"}},
 		Graphs:  [][]byte{caller.Append(nil), callee.Append(nil)}, Counters: 2,
-		Slots: 2, Base: 8, Moves: []Move{{0x100, 0x20}}, Code: [32]byte{0xc0, 0xde}, PageSize: 256,
+		Slots: 2, Base: 8, Moves: addrmap.Redirects{{Out: 0x100, In: 0x20}}, Code: [32]byte{0xc0, 0xde}, PageSize: 256,
 	})
 	c.add(0, 1)
 	c.addTarget(0, 0x100-8, 2)

@@ -2,7 +2,10 @@
 // into. The file describes its own counters, so reading it needs no binary.
 package counters
 
-import "github.com/gobolt/gobolt/internal/addr"
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+)
 
 // Description says what the counters of an instrumented file mean. All addresses are as in the files, before any load bias.
 type Description struct {
@@ -16,8 +19,8 @@ type Description struct {
 	Slots uint32
 	// Base is what the targets in that table are measured from.
 	Base addr.Out
-	// Moves lead from those targets back to the input, by ascending Out. Any other target did not move.
-	Moves []Move
+	// Moves lead from those targets back to the input.
+	Moves addrmap.Redirects
 	// Code is a hash of the input's code, so that another build gets another id.
 	Code [32]byte
 	// Outlines are those of the functions, one after the other, as outline.Function.Append writes them.
@@ -32,12 +35,6 @@ type Description struct {
 type Symbol struct {
 	addr.Range
 	Name string
-}
-
-// Move is a place in the output that stands for one in the input.
-type Move struct {
-	Out addr.Out
-	In  addr.In
 }
 
 // Graph is the flow of control in one function. What flows into a node flows

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/format/cursor"
 )
 
@@ -24,7 +25,7 @@ type File struct {
 
 	shape  Shape
 	base   addr.Out
-	moves  []Move
+	moves  addrmap.Redirects
 	graphs cursor.Cursor
 	counts []byte
 }
@@ -142,11 +143,11 @@ func (f *File) readSymbols(c *cursor.Cursor) {
 
 func (f *File) readMoves(c *cursor.Cursor) {
 	f.base = addr.Out(c.ULEB())
-	f.moves = make([]Move, readLength(c, 2))
+	f.moves = make(addrmap.Redirects, readLength(c, 2))
 	var outs deltas[addr.Out]
 	var ins deltas[addr.In]
 	for i := range f.moves {
-		f.moves[i] = Move{outs.read(c), ins.read(c)}
+		f.moves[i] = addrmap.Redirect{Out: outs.read(c), In: ins.read(c)}
 	}
 }
 

@@ -63,22 +63,13 @@ func (f *File) usedSlots() []slot {
 	var used []slot
 	for at := f.shape.TableOffset(); at < f.shape.usedSize(); at += slotSize {
 		if key, count := f.word(at), f.word(at+8); key != 0 && count != 0 {
-			used = append(used, slot{key>>32 - 1, f.origin(f.base + addr.Out(uint32(key))), count})
+			used = append(used, slot{key>>32 - 1, f.moves.Origin(f.base + addr.Out(uint32(key))), count})
 		}
 	}
 	slices.SortFunc(used, func(a, b slot) int {
 		return cmp.Or(cmp.Compare(a.counter, b.counter), cmp.Compare(a.target, b.target))
 	})
 	return used
-}
-
-// origin returns the place in the input that a target stands for.
-func (f *File) origin(target addr.Out) addr.In {
-	i, moved := slices.BinarySearchFunc(f.moves, target, func(m Move, a addr.Out) int { return cmp.Compare(m.Out, a) })
-	if moved {
-		return f.moves[i].In
-	}
-	return addr.In(target)
 }
 
 func (r *recorder) recordGraphs() error {

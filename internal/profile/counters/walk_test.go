@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 )
 
 // walker runs a random program, counting both as probes would and in full.
@@ -39,7 +40,7 @@ func newWalker(seed uint64) *walker {
 		}
 		w.counters, d.Graphs = append(w.counters, counters), append(d.Graphs, g.Append(nil))
 		if entry := startOf(i, 1); i%2 == 0 {
-			d.Moves = append(d.Moves, Move{entry.Unmoved() + movedBy, entry})
+			d.Moves = append(d.Moves, addrmap.Redirect{Out: entry.Unmoved() + movedBy, In: entry})
 		}
 	}
 	w.file = newCounting(&d)

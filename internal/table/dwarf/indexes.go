@@ -4,14 +4,15 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 )
 
-// appendCovered is appendPieces for the indexes, which may list data too.
+// appendCovered is appendLive for the indexes, which may list data too.
 func (m *mover) appendCovered(pieces []addr.OutRange, r addr.Range) []addr.OutRange {
 	if !m.isCode(r.Start) && r.Start != 0 && r.Start < r.End {
 		return append(pieces, r.Unmoved())
 	}
-	return m.appendPieces(pieces, r)
+	return m.appendLive(pieces, r)
 }
 
 func (rw *rewriter) rewriteAranges() error {
@@ -34,7 +35,7 @@ func (rw *rewriter) rewriteAranges() error {
 		if set.Err() != nil {
 			return set.Err()
 		}
-		pieces = append(joined(pieces), addr.OutRange{})
+		pieces = append(addrmap.Coalesce(pieces), addr.OutRange{})
 		data = le.AppendUint16(e.appendLength(data, 4+e.offsetSize+int(padding)+tupleSize*len(pieces)), e.version)
 		data = append(append(e.appendOffset(data, unit), addressSize, 0), make([]byte, padding)...)
 		for _, r := range pieces {
@@ -69,7 +70,7 @@ func (rw *rewriter) rewriteGDBIndex() error {
 	var pieces []addr.OutRange
 	for table.More() {
 		r, unit := addr.Range{Start: addr.In(table.U64()), End: addr.In(table.U64())}, table.U32()
-		pieces = joined(rw.mover.appendCovered(pieces[:0], r))
+		pieces = addrmap.Coalesce(rw.mover.appendCovered(pieces[:0], r))
 		for _, piece := range pieces {
 			data = le.AppendUint32(appendPair(data, piece.Start, piece.End), unit)
 		}

@@ -105,10 +105,10 @@ func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
 	p.base = p.address(&c, r.low)
 	if r.ranges.present() {
 		list := p.oldRanges.open(u.encoding, r.ranges)
-		p.moves = slices.ContainsFunc(p.readScope(&list), p.mover.touches)
+		p.moves = slices.ContainsFunc(p.readScope(&list), p.mover.Touches)
 		check(&c, list.Err())
 	} else if r.low.present() && r.high.present() {
-		p.moves = p.mover.touches(p.pairRange(&c, r.low, r.high))
+		p.moves = p.mover.Touches(p.pairRange(&c, r.low, r.high))
 	}
 	becomesZero := p.moves && r.high.present() && len(r.high.bytes) >= u.offsetSize
 	p.baseIsZero = r.low.form == formAddr && (p.base == addr.In(0) || becomesZero)

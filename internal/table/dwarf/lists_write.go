@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/format/cursor"
 )
 
@@ -138,7 +139,7 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 			data = append(cursor.AppendULEB(append(data, listDefault), uint64(len(p.expression))), p.expression...)
 			continue
 		}
-		p.pieces = joined(p.mover.appendPieces(p.pieces[:0], e.Range))
+		p.pieces = addrmap.Coalesce(p.mover.appendLive(p.pieces[:0], e.Range))
 		if e.Start == e.End {
 			// At a function's entry, gdb reads an empty range as the value on entry.
 			at := p.mover.Entry(e.Start)

@@ -72,7 +72,7 @@ func (p *patcher) patchEntry(c *cursor.Cursor, r *recipe) {
 		case roleEntryOffset:
 			check(c, f.set(0))
 		case roleReturn:
-			p.setAddress(c, f, p.mover.returnAddress(p.address(c, f)))
+			p.setAddress(c, f, p.mover.End(p.address(c, f)))
 		case roleInstruction:
 			p.setAddress(c, f, p.mover.Exact(p.address(c, f)))
 		case rolePointer:
