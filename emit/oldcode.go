@@ -58,7 +58,7 @@ func longForwarder(p *program.Plan) *isa.Snippet {
 	if p.Far == program.Near {
 		return nil
 	}
-	return p.Arch.Traits().Narrow.LongTransfer(isa.Jump, 0, p.DemandsMarks)
+	return p.Arch.Traits().BranchRange.LongTransfer(isa.Jump, 0, p.DemandsMarks)
 }
 
 // forwarder returns the bytes of a kept entry that may become a jump: behind

@@ -7,13 +7,13 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// Where instructions are narrow, a branch that may be out of reach goes to a veneer at the end
+// Where branches have a short range, one that may be out of reach goes to a veneer at the end
 // of its fragment, so that the way which falls through stays short. A call that may be out of reach
 // is made long where it stands. Both are decided by bounds, before anything has an address.
 
 // spreadOf is the most room that the fragments can take.
 func spreadOf(p *program.Plan) int64 {
-	if p.Arch.Traits().Narrow == nil || p.Far != program.Near || len(p.Space) > 0 {
+	if p.Arch.Traits().BranchRange == nil || p.Far != program.Near || len(p.Space) > 0 {
 		return isa.Far
 	}
 	var size uint64
@@ -63,7 +63,7 @@ func successor(order []program.BlockID, i int) program.BlockID {
 
 // extendReach returns a graph with the veneers and long calls that it needs.
 func (a *Assembler) extendReach(p *program.Plan, f *program.Graph) *program.Graph {
-	if p.Arch.Traits().Narrow == nil {
+	if p.Arch.Traits().BranchRange == nil {
 		return f
 	}
 	f = f.Clone()
@@ -135,13 +135,13 @@ func isFar(p *program.Plan, target addr.In) bool {
 func longTransfer(p *program.Plan, flow isa.Flow, target addr.In) *isa.Snippet {
 	var first isa.Inst
 	p.Arch.Decode(p.File.BytesAt(target, p.Arch.TrapSize()), target, &first)
-	return p.Arch.Traits().Narrow.LongTransfer(flow, target, p.DemandsMarks && first.Flow != isa.LandingMark)
+	return p.Arch.Traits().BranchRange.LongTransfer(flow, target, p.DemandsMarks && first.Flow != isa.LandingMark)
 }
 
 // meetsErratum reports whether a fragment must not start at an address.
 func (u *codeFragment) meetsErratum(p *program.Plan, start addr.Out) bool {
-	narrow := p.Arch.Traits().Narrow
-	if narrow == nil {
+	errata := p.Arch.Traits().Errata
+	if errata == nil {
 		return false
 	}
 	// Its fields do not matter, so they are left as they are.
@@ -154,5 +154,5 @@ func (u *codeFragment) meetsErratum(p *program.Plan, start addr.Out) bool {
 			made = made[s.OutSize:]
 		}
 	}
-	return narrow.MeetsErratum(code, start)
+	return errata.MeetsErratum(code, start)
 }

@@ -14,7 +14,7 @@ import (
 // reach. It then returns a copy in which every old function is kept for the old code, and only what can be given long calls moves.
 func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program {
 	traits := p.Arch.Traits()
-	if traits.Narrow == nil {
+	if traits.BranchRange == nil {
 		return p
 	}
 	first := slices.IndexFunc(p.File.LoadedSections(), (*input.Section).IsCode)

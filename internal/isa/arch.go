@@ -22,8 +22,14 @@ type Arch interface {
 
 // Traits are the facts in which instruction sets differ.
 type Traits struct {
-	// Narrow is nil if any instruction can name any place.
-	Narrow Narrow
+	// Each of these is nil if the instruction set has no such limit or feature.
+	PagedAddressing PagedAddressing
+	BranchRange     BranchRange
+	ReturnSigning   ReturnSigning
+	Errata          Errata
+
+	// Exclusives says that there are load-exclusive and store-exclusive pairs, which a probe must not come between.
+	Exclusives bool
 	// Align is what the address of every instruction is a multiple of.
 	Align uint64
 	// Reach is how far the longest direct call or jump goes.

@@ -73,7 +73,7 @@ func (b *Builder) Sketch(p *program.Program, function *program.Function) *progra
 		}
 		for _, ref := range frag.Refs {
 			if at, size := frag.PlaceOf(ref), ref.Field.Size(); ref.Field.Short() && !ref.Use.Transfers() {
-				f.AddEdit(f.BlockAt(at), program.Edit{At: at, Code: p.Arch.Traits().Narrow.Widen(frag.Bytes(at)[:size], at), Replaces: uint8(size)})
+				f.AddEdit(f.BlockAt(at), program.Edit{At: at, Code: p.Arch.Traits().PagedAddressing.Widen(frag.Bytes(at)[:size], at), Replaces: uint8(size)})
 			}
 		}
 	}

@@ -57,7 +57,7 @@ func (l *Lifter) Classify() error {
 		settleLabels(frag)
 	}
 	l.p.TableAt = map[addr.In]int{}
-	if l.narrow != nil {
+	if l.paging != nil {
 		if err := l.resolveCompactTables(); err != nil {
 			return err
 		}
@@ -229,7 +229,7 @@ func (l *Lifter) keepValid(ref program.Ref) {
 	to := l.p.FragmentAt(ref.Target)
 	switch {
 	case to == nil || ref.Use == program.Locates:
-	case ref.MaybeData && l.narrow != nil && l.p.KeepsAllOldCopies():
+	case ref.MaybeData && l.paging != nil && l.p.KeepsAllOldCopies():
 		// Here one word of data in ten reads as a reference, and the old copy is there anyway.
 		l.keepPossible(ref.Target)
 	case ref.Target != to.Start || ref.Use == program.Accesses:

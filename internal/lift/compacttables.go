@@ -50,7 +50,7 @@ func (l *Lifter) resolveCompactTables() error {
 	for _, t := range slices.Concat(found...) {
 		p.TableAt[t.Start] = len(p.JumpTables)
 		p.JumpTables = append(p.JumpTables, program.JumpTable{Range: t.table, Base: t.Base, Entry: t.Entry})
-		t.frag.Bundles = append(t.frag.Bundles, program.Bundle{Range: t.Range, Wider: l.narrow.Widen(t.frag.Bytes(t.Start), t.Start)})
+		t.frag.Bundles = append(t.frag.Bundles, program.Bundle{Range: t.Range, Wider: l.paging.Widen(t.frag.Bytes(t.Start), t.Start)})
 	}
 	for _, frag := range p.Fragments {
 		for _, pair := range l.facts[frag.Index].relaxed {
@@ -72,7 +72,7 @@ func (l *Lifter) traceCompactTables(f *program.Function) (all []traced) {
 	for round := 0; len(all) > 0 && round < maxCompactTableRounds; round++ {
 		b, before := newBody(l.p.Program, f, cases), slices.Clone(all)
 		for i := range all {
-			table, entries := l.narrow.TraceTable(b, all[i].CompactJumpTable)
+			table, entries := l.paging.TraceTable(b, all[i].CompactJumpTable)
 			all[i].table, all[i].checked = addr.Range{Start: table, End: table + addr.In(entries*int(all[i].Entry.Size))}, entries > 0
 		}
 		understood := true

@@ -95,7 +95,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 		}
 	}
 	// Not every use of a page is seen, so there any code that nothing reaches may be read.
-	taken := frag.RefKinds&(program.ByAddress|program.ByPointer) != 0 || l.narrow != nil && l.p.NoRelocs
+	taken := frag.RefKinds&(program.ByAddress|program.ByPointer) != 0 || l.paging != nil && l.p.NoRelocs
 	return reason.DataInCode, taken && (read[frag.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(frag)
 }
 

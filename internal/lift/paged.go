@@ -10,20 +10,20 @@ import (
 	"github.com/gobolt/gobolt/internal/reason"
 )
 
-// A narrow instruction set builds an address from a page and an offset, in instructions that
+// With paged addressing, code builds an address from a page and an offset, in instructions that
 // may lie far apart and be shared. Each is re-aimed on its own if its relocation fits its bytes.
 // If one does not fit, the code that it names stays, so that the others do not change either.
 // A page without a relocation is never re-aimed, and what it may lead to is kept valid.
 
-// visitNarrow takes note of the fields of the instruction at hand.
-func (s *scanner) visitNarrow(use program.Use) {
+// visitPaged takes note of the fields of the instruction at hand.
+func (s *scanner) visitPaged(use program.Use) {
 	inst, code := &s.inst, s.frag.Bytes(s.at)
 	r, kind := s.takeOwnReloc()
 	if r != nil && kind.Field >= isa.Page && (s.addRelaxed(r, kind) || s.addHalf(r, kind)) {
 		return
 	}
 	isPage := inst.Field == isa.Page || inst.TakesAddress && r != nil && kind.Field != isa.PackedShort && kind.Field != isa.LowBits &&
-		s.narrow.IsPage(inst.Target)
+		s.paging.IsPage(inst.Target)
 	switch {
 	case isPage:
 		s.addRef(s.at, inst.Target, isa.Page, program.Locates, r)
@@ -37,8 +37,8 @@ func (s *scanner) visitNarrow(use program.Use) {
 	case use == program.TakesAddress && r == nil && s.addCompactTable():
 	default:
 		s.addRef(s.at, inst.Target, inst.Field, use, r)
-		s.found.hasPages = s.found.hasPages || r == nil && s.narrow.IsPage(inst.Target)
-		if s.sure && s.narrow.Widen(code[:inst.Len], s.at) == nil && !s.narrow.NamesSigner(code) {
+		s.found.hasPages = s.found.hasPages || r == nil && s.paging.IsPage(inst.Target)
+		if s.sure && s.paging.Widen(code[:inst.Len], s.at) == nil && !s.namesSigner(code) {
 			s.frag.Restrict(program.Rigid, reason.NearLiteral)
 		}
 	}
@@ -108,7 +108,7 @@ func (s *scanner) noteVeneer(r *input.Reloc, kind isa.RelocKind) {
 
 // isIdleVeneer tells what GNU ld leaves among its veneers: padding, and jumps with at most one instruction before, that nothing leads to.
 func (l *Lifter) isIdleVeneer(frag *program.InputFragment) bool {
-	if l.narrow == nil || !frag.Unexplained || frag.RefKinds != 0 || len(frag.Labels) > 0 || frag.Index > 0 && l.p.Fragments[frag.Index-1].Falls {
+	if l.paging == nil || !frag.Unexplained || frag.RefKinds != 0 || len(frag.Labels) > 0 || frag.Index > 0 && l.p.Fragments[frag.Index-1].Falls {
 		return false
 	}
 	var inst isa.Inst
@@ -125,7 +125,7 @@ func (l *Lifter) isIdleVeneer(frag *program.InputFragment) bool {
 // addCompactTable records the dispatch that the instruction at hand takes the label of, if there is one.
 func (s *scanner) addCompactTable() bool {
 	for _, start := range [...]addr.In{s.at, max(s.frag.Start, s.at-addr.In(s.inst.Len))} {
-		if d, is := s.narrow.ReadCompactJumpTable(s.frag.Bytes(start), start); is && d.Base == s.inst.Target && s.frag.Start <= d.Base && d.Base <= s.frag.Limit {
+		if d, is := s.paging.ReadCompactJumpTable(s.frag.Bytes(start), start); is && d.Base == s.inst.Target && s.frag.Start <= d.Base && d.Base <= s.frag.Limit {
 			s.found.compactTables = append(s.found.compactTables, d)
 			return true
 		}
@@ -133,8 +133,8 @@ func (s *scanner) addCompactTable() bool {
 	return false
 }
 
-// finishNarrow acts on what can only be seen in the whole fragment.
-func (s *scanner) finishNarrow() {
+// finishPaged acts on what can only be seen in the whole fragment.
+func (s *scanner) finishPaged() {
 	frag := s.frag
 	s.keepSigners()
 	slices.Sort(s.targets)
@@ -151,7 +151,7 @@ func (s *scanner) finishNarrow() {
 		return
 	}
 	relocs := s.p.Relocs(frag.Section)
-	s.narrow.Completions(frag.Bytes(frag.Start), frag.Start, s.mayChange, func(c isa.Completion) {
+	s.paging.Completions(frag.Bytes(frag.Start), frag.Start, s.mayChange, func(c isa.Completion) {
 		switch {
 		case len(input.RelocsIn(relocs, addr.Range{Start: c.Page, End: c.Page + 1})) > 0:
 		case c.Possible || !s.isInstruction(frag, c.Place):

@@ -87,7 +87,7 @@ func (l *Lifter) addPossibleEntry(target addr.In) {
 // and the old address of each to which not all pointers are surely known.
 func (l *Lifter) ship() {
 	// Such a fixed address shows in no one operand.
-	builtInPieces := l.narrow != nil && !l.p.PositionIndependent()
+	builtInPieces := l.paging != nil && !l.p.PositionIndependent()
 	for _, frag := range l.p.Fragments {
 		frag.KeepsAddress = frag.KeepsAddress || builtInPieces && frag.IsHeld() && !l.isDisposable(frag)
 		frag.KeepsBody = frag.KeepsBody || !l.isDisposable(frag)

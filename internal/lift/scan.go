@@ -16,12 +16,13 @@ import (
 type Lifter struct {
 	p    *program.Draft
 	pool parallel.Pool
-	// narrow is nil for an instruction set that is not.
-	narrow isa.Narrow
-	got    addr.In
-	facts  []facts // by fragment
-	links  []link
-	data   []addr.Range // marked as such
+	// paging and signing are nil if the instruction set has none.
+	paging  isa.PagedAddressing
+	signing isa.ReturnSigning
+	got     addr.In
+	facts   []facts // by fragment
+	links   []link
+	data    []addr.Range // marked as such
 	// copies has the position in the program's JumpTables for each table that is copied.
 	copies map[addr.In]int
 	// searched are the sections in which any word may name code.
@@ -71,7 +72,7 @@ func (b bitmap) has(i addr.In) bool { return int(i/64) < len(b) && b[i/64]>>(i%6
 
 // Scan decodes every fragment once, in a straight line, and collects its references.
 func Scan(pool parallel.Pool, p *program.Draft) (*Lifter, error) {
-	l := &Lifter{p: p, pool: pool, narrow: p.Arch.Traits().Narrow, got: gotAddress(p.File), facts: make([]facts, len(p.Fragments))}
+	l := &Lifter{p: p, pool: pool, paging: p.Arch.Traits().PagedAddressing, signing: p.Arch.Traits().ReturnSigning, got: gotAddress(p.File), facts: make([]facts, len(p.Fragments))}
 	l.data = markedData(p.Program)
 	for _, r := range l.data {
 		if frag := p.FragmentAt(r.Start); !isPadding(p.Arch, frag.Bytes(r.Start)[:r.Size()]) {
@@ -173,8 +174,8 @@ func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
 		s.sweepAround(sure)
 	}
 	s.checkTargets()
-	if s.narrow != nil {
-		s.finishNarrow()
+	if s.paging != nil {
+		s.finishPaged()
 	}
 	if len(s.arena) < len(s.refs) {
 		s.arena = make([]program.Ref, max(len(s.refs), 4096))
@@ -195,7 +196,7 @@ func (s *scanner) sweep() {
 		arch.Decode(code[offset:], s.at, inst)
 		starts.set(offset)
 		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && deadSince != 0 {
-			if s.narrow != nil {
+			if s.paging != nil {
 				s.takeOwnReloc() // of an instruction that the linker removed
 			}
 			continue
@@ -301,8 +302,8 @@ func (s *scanner) visit() {
 	if inst.TakesAddress {
 		use = program.TakesAddress
 	}
-	if s.narrow != nil {
-		s.visitNarrow(use)
+	if s.paging != nil {
+		s.visitPaged(use)
 		return
 	}
 	if s.hasNumber() {
@@ -357,7 +358,7 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 		s.checkSymbol(reloc, target)
 	}
 	isOffsetFromGOT := reloc != nil && s.p.Arch.Reloc(reloc.Type()).Class == isa.FromGOT
-	isPointer := s.narrow != nil && field != isa.NoField && field.IsInteger() // among the code, so no instruction
+	isPointer := s.paging != nil && field != isa.NoField && field.IsInteger() // among the code, so no instruction
 	if use == program.TakesAddress && !isOffsetFromGOT && field != isa.Page && !isPointer && s.p.FragmentAt(target) != nil {
 		if how := isa.FollowAddress(s.p.Arch, s.frag.Bytes(s.at)); how != isa.Passed {
 			s.found.notes = append(s.found.notes, note{target: target, use: how})

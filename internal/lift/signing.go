@@ -11,14 +11,14 @@ import (
 // come between a hint and the instruction that it modifies.
 func (s *scanner) keepSigners() {
 	frag := s.frag
-	if !s.narrow.SignsWithAddress(frag.Bytes(frag.Start)) {
+	if s.signing == nil || !s.signing.SignsWithAddress(frag.Bytes(frag.Start)) {
 		return
 	}
 	frag.Restrict(program.Rigid, reason.SignsWithAddress)
 	for i := range s.refs {
 		ref := &s.refs[i]
 		switch {
-		case ref.Use != program.TakesAddress || ref.MaybeData || ref.Field == isa.NoField || !s.narrow.NamesSigner(frag.Bytes(frag.PlaceOf(*ref))):
+		case ref.Use != program.TakesAddress || ref.MaybeData || ref.Field == isa.NoField || !s.signing.NamesSigner(frag.Bytes(frag.PlaceOf(*ref))):
 		case frag.Contains(ref.Target):
 			ref.Use = program.NamesSigner
 		default:
@@ -27,4 +27,8 @@ func (s *scanner) keepSigners() {
 			s.found.notes = append(s.found.notes, note{target: ref.Target, why: reason.SignsWithAddress})
 		}
 	}
+}
+
+func (l *Lifter) namesSigner(code []byte) bool {
+	return l.signing != nil && l.signing.NamesSigner(code)
 }

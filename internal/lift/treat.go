@@ -149,7 +149,7 @@ func (l *Lifter) spreadTreatments() {
 func (l *Lifter) glueShortReaches(frag *program.InputFragment, tied func(*program.InputFragment)) {
 	glue := func(target addr.In, why reason.Reason) {
 		r := addr.Range{Start: min(frag.Start, target), End: max(frag.End, target+1)}
-		if to := l.p.FragmentAt(target); to == nil || to.Section != frag.Section || r.Size()-frag.Size() > neighbourhood && l.narrow != nil {
+		if to := l.p.FragmentAt(target); to == nil || to.Section != frag.Section || r.Size()-frag.Size() > neighbourhood && l.paging != nil {
 			frag.Restrict(program.Pinned, reason.PinnedNeighbour)
 			tied(frag)
 			return

@@ -19,7 +19,7 @@ func userTarget(f *input.File, arch isa.Arch) (*target, error) {
 		return nil, err
 	}
 	// Where branches have a short range, padding and distant cold code would put them out of reach.
-	unlimitedRange := arch.Traits().Narrow == nil
+	unlimitedRange := arch.Traits().BranchRange == nil
 	return &target{
 		constraints: program.Constraints{
 			NoRelocs:         !HasCodeRelocs(f),

@@ -12,7 +12,7 @@ import (
 
 // checkBlobs wants each blob to stay that starts at a held address, and either has its size in a variable or lacks unwind rules.
 func (p *pair) checkBlobs(held []addr.In, sizes map[addr.In]bool) {
-	if p.narrow != nil {
+	if p.paging != nil {
 		return // there an address of data shows in no one instruction
 	}
 	var end addr.In

@@ -157,7 +157,7 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	w.arch.Decode(was, s.In, &old)
 	w.arch.DecodeMade(now, addr.In(s.Out), &first)
 	w.instructions++
-	if first.TakesAddress && w.narrow != nil {
+	if first.TakesAddress && w.paging != nil {
 		w.widened(s, was, now, first.Target.Unmoved())
 		w.fallThrough(f, i, isa.Plain)
 		return

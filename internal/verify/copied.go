@@ -40,7 +40,7 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 			}
 		}
 		// Some linkers pad with zeros, and decoding an odd number of those would run into what follows.
-		if mayHoldData && w.narrow == nil && at > r.Start && last.Ends() && s.was[at-r.Start] == 0 && s.now[at-r.Start] == 0 {
+		if mayHoldData && w.anyAlignment && at > r.Start && last.Ends() && s.was[at-r.Start] == 0 && s.now[at-r.Start] == 0 {
 			inst.Len = 1
 			continue
 		}
@@ -68,7 +68,7 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 			last = inst.Flow
 		}
 	}
-	if w.narrow != nil {
+	if w.paging != nil {
 		w.fixedAddresses(&s)
 	}
 	if mayHoldData && last == isa.Plain && !w.isSure(&s, r.End) {
@@ -81,8 +81,8 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 func (w *walker) instruction(s *stretch, at addr.In, inst *isa.Inst) bool {
 	w.instructions++
 	was, now := s.was[at-s.Start:][:inst.Len], s.now[at-s.Start:][:inst.Len]
-	if w.narrow != nil {
-		return w.narrowInstruction(s, at, inst, was, now)
+	if w.paging != nil {
+		return w.pagedInstruction(s, at, inst, was, now)
 	}
 	if inst.Field == isa.NoField && inst.DispSize < 4 && inst.ImmSize < 4 {
 		return bytes.Equal(was, now)

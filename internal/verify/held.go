@@ -224,7 +224,7 @@ func (p *pair) readsAsCode(r addr.Range) bool {
 	for code := p.oldBytes(r.Start)[:r.Size()]; len(code) > 0; code = code[inst.Len:] {
 		p.arch.Decode(code, 0, &inst)
 		switch {
-		case ended && code[0] == 0 && p.narrow == nil:
+		case ended && code[0] == 0 && p.anyAlignment:
 			inst.Len = 1
 		case inst.Flow == isa.Invalid:
 			return false

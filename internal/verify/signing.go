@@ -9,20 +9,20 @@ import (
 // checkSigners makes sure that code which signs a return address with the address of one of
 // its instructions moved whole, and that no old copy of it jumps into the new one on the way.
 func checkSigners(p *pair) error {
-	if p.narrow == nil {
+	if p.signing == nil {
 		return nil
 	}
 	for i := range p.m.Fragments {
 		f := &p.m.Fragments[i]
 		for s := range f.Spans {
-			if !f.Whole && p.narrow.SignsWithAddress(p.old.BytesAt(s.In, int(s.InSize))) {
+			if !f.Whole && p.signing.SignsWithAddress(p.old.BytesAt(s.In, int(s.InSize))) {
 				p.differ(s.In, "signs or authenticates with the address of an instruction, but its blocks were laid out anew")
 			}
 		}
 	}
 	for _, r := range p.m.Forwarders {
 		mark := addr.In(p.arch.Traits().Align)
-		if !p.isFunction(r.Start) && p.narrow.SignsWithAddress(p.old.BytesAt(r.Start-mark, int(mark))) {
+		if !p.isFunction(r.Start) && p.signing.SignsWithAddress(p.old.BytesAt(r.Start-mark, int(mark))) {
 			p.differ(r.Start, "signs with its old address, and goes on in the new copy")
 		}
 	}
@@ -47,4 +47,9 @@ func (p *pair) withMovedSigner(state *unwind.State, s addrmap.Span, at addr.In) 
 		return state
 	}
 	return state.SignedAt(addr.In(p.m.Exact(state.Signer())))
+}
+
+// namesSigner reports whether the input's instruction at that address names a signer.
+func (p *pair) namesSigner(at addr.In) bool {
+	return p.signing != nil && p.signing.NamesSigner(p.oldBytes(at))
 }

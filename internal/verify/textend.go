@@ -105,7 +105,7 @@ func (p *pair) checkTextEndWords(end addr.In) {
 }
 
 func (p *pair) findTextEndHalves(end addr.In) {
-	if p.narrow == nil {
+	if p.paging == nil {
 		return
 	}
 	if p.textEndHalves == nil {
@@ -115,7 +115,7 @@ func (p *pair) findTextEndHalves(end addr.In) {
 		if !s.IsCode() {
 			continue
 		}
-		p.narrow.Completions(s.Data, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
+		p.paging.Completions(s.Data, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
 			if c.Target == end && !c.Reads {
 				p.textEndHalves[c.Page], p.textEndHalves[c.Place] = textEndHalf{isa.Page, end}, textEndHalf{isa.LowBits, end}
 			}

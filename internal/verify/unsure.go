@@ -14,7 +14,7 @@ func (w *walker) realign(s *stretch, at addr.In, inst *isa.Inst) (addr.In, bool)
 	for changed < end && s.was[changed-s.Start] == s.now[changed-s.Start] {
 		changed++
 	}
-	if !s.mayHoldData || w.narrow != nil || changed == end || w.isSure(s, at) {
+	if !s.mayHoldData || !w.anyAlignment || changed == end || w.isSure(s, at) {
 		return 0, false
 	}
 	var other isa.Inst

@@ -43,9 +43,12 @@ func checks() []func(*pair) error {
 type pair struct {
 	old, new *input.File
 	arch     isa.Arch
-	narrow   isa.Narrow // or nil
-	m        *addrmap.Map
-	pool     parallel.Pool
+	paging   isa.PagedAddressing // or nil
+	signing  isa.ReturnSigning   // or nil
+	// anyAlignment says that an instruction may start at any byte.
+	anyAlignment bool
+	m            *addrmap.Map
+	pool         parallel.Pool
 	// kernel says that the files are a Linux kernel.
 	kernel bool
 
@@ -115,7 +118,9 @@ func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Repor
 	if p.arch, err = machines.For(rewritten); err != nil {
 		return nil, err
 	}
-	p.narrow = p.arch.Traits().Narrow
+	p.paging = p.arch.Traits().PagedAddressing
+	p.anyAlignment = p.arch.Traits().Align == 1
+	p.signing = p.arch.Traits().ReturnSigning
 	var input note.ID
 	if p.m, input, err = note.Read(rewritten); err != nil {
 		return nil, err

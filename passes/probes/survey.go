@@ -45,7 +45,7 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 	found.stops = frag.Falls
 	switches := slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.RefKinds&program.ByTable != 0 })
-	isNarrow := s.p.Arch.Traits().Narrow != nil
+	hasExclusives := s.p.Arch.Traits().Exclusives
 	var inst isa.Inst
 	for at, code := frag.Start, frag.Bytes(frag.Start); at < frag.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
 		s.p.Arch.Decode(code, at, &inst)
@@ -62,7 +62,7 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 			found.stops = found.stops || !switches || !s.onlySwitches(frag.Func)
 		default:
 			found.stops = found.stops || s.stopsAt(code, &inst)
-			if isNarrow && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
+			if hasExclusives && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}
 		}

@@ -3,7 +3,7 @@ package arm64
 
 import "github.com/gobolt/gobolt/internal/isa"
 
-// Arch implements isa.Arch and isa.Narrow.
+// Arch implements isa.Arch, and the capabilities that its Traits name.
 type Arch struct{}
 
 // PageSize implements isa.Arch.
@@ -18,5 +18,17 @@ func (Arch) StackPointer() uint64 { return 31 }
 // Traits implements isa.Arch.
 func (a Arch) Traits() isa.Traits {
 	const featureProperty = 0xc0000000
-	return isa.Traits{Convention: convention, Narrow: a, Align: instSize, Reach: 128 << 20, CodeSymbol: "$x", DataSymbol: "$d", MarksProperty: featureProperty}
+	return isa.Traits{
+		PagedAddressing: a,
+		BranchRange:     a,
+		ReturnSigning:   a,
+		Errata:          a,
+		Exclusives:      true,
+		Align:           instSize,
+		Reach:           128 << 20,
+		CodeSymbol:      "$x",
+		DataSymbol:      "$d",
+		MarksProperty:   featureProperty,
+		Convention:      convention,
+	}
 }

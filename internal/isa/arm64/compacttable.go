@@ -21,7 +21,7 @@ type dispatch struct {
 	load, label, add word
 }
 
-// ReadCompactJumpTable implements isa.Narrow.
+// ReadCompactJumpTable implements isa.PagedAddressing.
 func (Arch) ReadCompactJumpTable(code []byte, at addr.In) (isa.CompactJumpTable, bool) {
 	d, is := readCompactJumpTable(code, at)
 	return d.CompactJumpTable, is
@@ -71,7 +71,7 @@ func (d *dispatch) widened() *isa.Snippet {
 		ldrswScaled.with(entry, table)|word(index)<<16|d.load&(7<<13), opAddX.with(d.add.rd(), table)|word(entry)<<16)
 }
 
-// TraceTable implements isa.Narrow. A dispatch has one table, so every path that can be taken has the same
+// TraceTable implements isa.PagedAddressing. A dispatch has one table, so every path that can be taken has the same
 // address. If the paths disagree, those are left out that come from a call which may never return.
 func (Arch) TraceTable(body isa.Body, found isa.CompactJumpTable) (table addr.In, entries int) {
 	d, _ := readCompactJumpTable(body.Bytes(found.Start), found.Start)

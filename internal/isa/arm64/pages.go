@@ -19,7 +19,7 @@ type pageUse struct {
 	holders  registers
 }
 
-// IsPage implements isa.Narrow.
+// IsPage implements isa.PagedAddressing.
 func (Arch) IsPage(a addr.In) bool { return a%pageSize == 0 }
 
 // namesPage tells an adrp, and the adr that a linker makes of one to avoid an erratum.
@@ -27,7 +27,7 @@ func (w word) namesPage(at addr.In) bool {
 	return w.isADRP() || w.isADR() && w.target(at)%pageSize == 0
 }
 
-// Completions implements isa.Narrow.
+// Completions implements isa.PagedAddressing.
 func (Arch) Completions(code []byte, at addr.In, wanted func(page addr.Range) bool, yield func(isa.Completion)) {
 	var held [spOrZero]pageUse
 	var live, fresh registers // fresh are those with no branch since their page
@@ -97,7 +97,7 @@ func (w word) completion(use pageUse, place addr.In, possible bool) isa.Completi
 	return isa.Completion{Page: use.at, Place: place, Target: use.page + w.low(), Reads: w.isOffsetAccess(), Possible: possible}
 }
 
-// MeetsErratum implements isa.Narrow. Cortex-A53 erratum 843419 needs an adrp in one of the last two places of a page, a load
+// MeetsErratum implements isa.Errata. Cortex-A53 erratum 843419 needs an adrp in one of the last two places of a page, a load
 // or store behind it, and then, with at most one instruction between, an access with an unsigned offset from that page.
 func (Arch) MeetsErratum(code []byte, at addr.Out) bool {
 	for end := int(pageSize - at%pageSize); end-2*instSize < len(code); end += pageSize {

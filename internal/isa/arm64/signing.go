@@ -44,7 +44,7 @@ func (w word) signerRegister() (register, bool) {
 	return 0, false
 }
 
-// SignsWithAddress implements isa.Narrow.
+// SignsWithAddress implements isa.ReturnSigning.
 func (Arch) SignsWithAddress(code []byte) bool {
 	for offset := 0; offset+instSize <= len(code); offset += instSize {
 		w := wordAt(code, offset)
@@ -56,7 +56,7 @@ func (Arch) SignsWithAddress(code []byte) bool {
 	return false
 }
 
-// NamesSigner implements isa.Narrow.
+// NamesSigner implements isa.ReturnSigning.
 func (Arch) NamesSigner(code []byte) bool {
 	if wordAt(code, 0) == nop { // of a pair that the linker relaxed
 		code = code[instSize:]

@@ -13,7 +13,7 @@ func withAddress(r register, to isa.Anchor, input addr.In, rest ...word) *isa.Sn
 	}
 }
 
-// Widen implements isa.Narrow. A load of a vector register has no general one to spare for the address.
+// Widen implements isa.PagedAddressing. A load of a vector register has no general one to spare for the address.
 func (a Arch) Widen(code []byte, at addr.In) *isa.Snippet {
 	if d, is := readCompactJumpTable(code, at); is {
 		return d.widened()
@@ -32,7 +32,7 @@ func (a Arch) Widen(code []byte, at addr.In) *isa.Snippet {
 // returnBehindNext makes the instruction after the next the return address.
 const returnBehindNext = opADR | 2<<5 | word(linkRegister)
 
-// LongTransfer implements isa.Narrow. A return needs no landing mark, so it reaches code that has no room for one.
+// LongTransfer implements isa.BranchRange. A return needs no landing mark, so it reaches code that has no room for one.
 func (Arch) LongTransfer(flow isa.Flow, target addr.In, unmarked bool) *isa.Snippet {
 	switch {
 	case flow == isa.Call && unmarked:

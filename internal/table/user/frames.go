@@ -146,7 +146,7 @@ func constrain(in *table.Input, fde *unwind.FDE, lsda *unwind.LSDA) {
 	if fde.CIE.Signal {
 		in.KeepTogether(fde.Range, reason.SignalReturn)
 	}
-	if in.Arch.Traits().Narrow != nil && fde.NamesSigner() {
+	if in.Arch.Traits().ReturnSigning != nil && fde.NamesSigner() {
 		in.KeepTogether(fde.Range, reason.SignerInUnwindRules)
 		// Landing pads with a base of their own would need the rules encoded anew.
 		if lsda != nil && lsda.ExplicitBase {

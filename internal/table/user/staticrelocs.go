@@ -180,7 +180,7 @@ func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 	var relocs []input.Reloc
 	for span := range f.Spans {
 		if span.Kind != addrmap.Copied {
-			if span.Depth == 0 && span.OutSize > 0 && rw.Program.Arch.Traits().Narrow != nil {
+			if span.Depth == 0 && span.OutSize > 0 && rw.Program.Arch.Traits().PagedAddressing != nil {
 				rw.writeMadeAddress(span)
 			}
 			continue

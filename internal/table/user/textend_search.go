@@ -290,7 +290,7 @@ func (s *textEndSearch) isSmall() bool {
 func (s *textEndSearch) halvesIn(frag *program.InputFragment) (halves []textEndUse, isUnsure bool) {
 	var possible []addr.In
 	wanted := func(page addr.Range) bool { return page.Contains(s.end) }
-	s.Arch.Traits().Narrow.Completions(frag.Bytes(frag.Start), frag.Start, wanted, func(c isa.Completion) {
+	s.Arch.Traits().PagedAddressing.Completions(frag.Bytes(frag.Start), frag.Start, wanted, func(c isa.Completion) {
 		switch {
 		case c.Target != s.end || c.Reads || c.Place == c.Page:
 		case c.Possible:

@@ -9,8 +9,8 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
-// narrowInstruction is instruction where fields are bits of an instruction, and an address takes several.
-func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, now []byte) bool {
+// pagedInstruction is instruction where fields are bits of an instruction, and an address takes several.
+func (w *walker) pagedInstruction(s *stretch, at addr.In, inst *isa.Inst, was, now []byte) bool {
 	place := isa.Move{From: at, To: at.Unmoved() + s.shift}
 	aimedAt := func(field isa.Field, target addr.Out) bool {
 		want := slices.Clone(was)
@@ -28,7 +28,7 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 		w.names = append(w.names, target)
 		var made isa.Inst
 		w.arch.DecodeMade(now, addr.In(place.To), &made)
-		if w.narrow.NamesSigner(w.oldBytes(at)) {
+		if w.namesSigner(at) {
 			signer := w.signerFor(s, target)
 			return aimedAt(isa.Relaxed, signer) || bytes.Equal(was, now) && signer == target.Unmoved()+s.shift
 		}
@@ -44,7 +44,7 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 		if home := w.old.SectionAt(target); home == nil || !home.IsCode() {
 			return aimedAt(field, w.dataAddress(target))
 		}
-		if w.narrow.NamesSigner(w.oldBytes(at)) {
+		if w.namesSigner(at) {
 			return aimedAt(field, w.signerFor(s, target))
 		}
 		// All halves must agree, so only one value will do.
@@ -60,7 +60,7 @@ func (w *walker) narrowInstruction(s *stretch, at addr.In, inst *isa.Inst, was, 
 	if made.Field == isa.Page {
 		w.operands++
 		right = made.Target == inst.Target && aimedAt(isa.Page, inst.Target.Unmoved())
-	} else if w.narrow.NamesSigner(w.oldBytes(at)) {
+	} else if w.namesSigner(at) {
 		w.operands++
 		right = aimedAt(inst.Field, w.signerFor(s, inst.Target))
 	} else {
@@ -115,7 +115,7 @@ func (w *walker) isWordOfPointer(s *stretch, at addr.In) bool {
 
 // fixedAddresses checks that what two adjacent instructions name without a relocation is still there.
 func (w *walker) fixedAddresses(s *stretch) {
-	w.narrow.Completions(s.was, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
+	w.paging.Completions(s.was, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
 		if w.textEndValues(c.Target) == nil && uint64(c.Place-c.Page) == w.arch.Traits().Align && s.relocAt(c.Page) == nil && !w.points(c.Target.Unmoved(), c.Target) &&
 			(!s.mayHoldData || w.isSure(s, c.Page)) {
 			w.differ(c.Page, "builds the address %s, which is no longer that of what it named", c.Target)
@@ -128,14 +128,14 @@ func (w *walker) widened(s addrmap.Span, was, now []byte, named addr.Out) {
 	var old isa.Inst
 	w.arch.Decode(was, s.In, &old)
 	right, size := false, uint64(old.Len)
-	if d, is := w.narrow.ReadCompactJumpTable(was, s.In); is {
+	if d, is := w.paging.ReadCompactJumpTable(was, s.In); is {
 		t := w.copyAt[named]
 		right, size = t.Base == d.Base && t.Entry == d.Entry, d.Size()
 	} else {
 		right = w.points(named, old.Target)
 		w.names = append(w.names, old.Target)
 	}
-	want := w.narrow.Widen(was, s.In)
+	want := w.paging.Widen(was, s.In)
 	w.operands++
 	if right && want != nil && size == uint64(len(was)) {
 		for _, l := range want.Links {

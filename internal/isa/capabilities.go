@@ -6,29 +6,41 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 )
 
-// Narrow is what an instruction set needs whose instructions are too narrow to hold an address.
-// Code then names a place in steps, and a jump, a call or a table's entry reaches only so far.
-type Narrow interface {
+// PagedAddressing is what an instruction set needs whose instructions are too short to hold an address.
+// Its code builds an address from a page and an offset, and an operand or a jump table's entry reaches only so far.
+type PagedAddressing interface {
 	// IsPage reports whether an address is the start of what a Page field names.
 	IsPage(a addr.In) bool
 	// Completions yields the addresses that code builds from pages, and for the wanted pages those that it may build.
 	Completions(code []byte, at addr.In, wanted func(page addr.Range) bool, yield func(Completion))
-	// ReadCompactJumpTable recognizes a Dispatch at the start of code.
+	// ReadCompactJumpTable recognizes the instructions of a CompactJumpTable at the start of code.
 	ReadCompactJumpTable(code []byte, at addr.In) (CompactJumpTable, bool)
-	// TraceTable finds a dispatch's table, or 0, and its number of entries, or 0 if the code does not check that.
-	TraceTable(body Body, d CompactJumpTable) (table addr.In, entries int)
-	// SignsWithAddress reports whether code signs or authenticates a return address with the address of the signing instruction.
-	SignsWithAddress(code []byte) bool
-	// NamesSigner reports whether the address that the instruction at the start of code names, or helps to build, is that of such a signer.
-	NamesSigner(code []byte) bool
-
-	// Widen returns what may replace the instruction or the dispatch at the start of code, and has no limit of
-	// reach; or nil. Its links name the instruction's target, or the copy of the dispatch's table.
+	// TraceTable finds the table that they read, or 0, and its number of entries, or 0 if the code does not check that.
+	TraceTable(body Body, t CompactJumpTable) (table addr.In, entries int)
+	// Widen returns what may replace the instruction or the CompactJumpTable at the start of code, and has no
+	// limit of reach; or nil. Its links name the instruction's target, or the copy of the table.
 	Widen(code []byte, at addr.In) *Snippet
+}
+
+// BranchRange is what an instruction set needs whose direct branches may not reach across a program.
+type BranchRange interface {
 	// LongTransfer returns a Call or Jump to a function that has no limit of reach. unmarked
 	// says that the file demands landing marks, and that the function has none.
 	LongTransfer(flow Flow, target addr.In, unmarked bool) *Snippet
-	// MeetsErratum reports whether code at that address has a sequence that some processors get wrong.
+}
+
+// ReturnSigning finds code that signs a return address together with the address of the signing
+// instruction, the signer. Such code must stay at the distance from its signer that it was built with.
+type ReturnSigning interface {
+	// SignsWithAddress reports whether code signs or authenticates in that way.
+	SignsWithAddress(code []byte) bool
+	// NamesSigner reports whether the instruction at the start of code names a signer, or helps to build its address.
+	NamesSigner(code []byte) bool
+}
+
+// Errata finds the sequences that some processors get wrong at certain addresses.
+type Errata interface {
+	// MeetsErratum reports whether code at that address has one.
 	MeetsErratum(code []byte, at addr.Out) bool
 }
 
@@ -49,14 +61,14 @@ type CompactJumpTable struct {
 	Entry Entry
 }
 
-// Entry is the form of a Dispatch's entries. The zero value stands for a table that is of another kind.
+// Entry is the form of a CompactJumpTable's entries. The zero value stands for a table that is of another kind.
 type Entry struct {
 	Size   uint8
 	Shift  uint8 // left, before it is added
 	Signed bool
 }
 
-// WideEntrySize is the size of the entries in the copy of a Dispatch's table, which are signed distances from the copy's start.
+// WideEntrySize is the size of the entries in the copy of a CompactJumpTable, which are signed distances from the copy's start.
 const WideEntrySize = 4
 
 // Distance returns how far from the base the entry at the start of b leads.
