@@ -24,7 +24,7 @@ type Assembler struct {
 	outFrags map[*program.Function][]code
 }
 
-// code is one piece of a function, at the address 0 until it is placed.
+// code is one output fragment of a function, at the address 0 until it is placed.
 type code struct {
 	addrmap.Fragment
 	// made are the bytes of the spans that are not copied, in order.

@@ -143,7 +143,8 @@ func addedHoles(p *program.Plan) (holes []addr.Range) {
 // paddingStart returns where the padding of a fragment may be used for other code. One trap stays behind it,
 // and room for the jump that a short function gets at its old entry.
 func paddingStart(p *program.Plan, frag *program.InputFragment) addr.In {
-	if frag.Falls || frag.Glued || frag.IsPrefix || frag.Frozen || slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.At >= frag.End }) {
+	isNamed := slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.At >= frag.End })
+	if frag.Falls || frag.Glued || frag.IsPrefix || frag.Frozen || isNamed {
 		return frag.Limit
 	}
 	forwarder := p.EntryJump(frag, p.Arch.JumpSize(isa.Always, isa.Far))

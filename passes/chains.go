@@ -23,7 +23,7 @@ func chainsOf(f *program.Graph) []chain {
 	return chains
 }
 
-// join makes one piece of a layout from chains.
+// join makes one fragment of a layout from chains.
 func join(chains []chain) []program.BlockID { return slices.Concat(chains...) }
 
 // size estimates a chain's bytes in the output.

@@ -76,7 +76,7 @@ func (c *planner) tier(outFrag *program.OutputFragment) int {
 }
 
 // entryFragments returns the first fragment of each free function that moves and each
-// run of other fragments that does, and for each fragment the position of its fragment, or -1.
+// run of other input fragments that does, and for each input fragment the position of its output fragment, or -1.
 func (c *planner) entryFragments() (outFrags []program.OutputFragment, outFragOf []int) {
 	p := c.plan
 	outFragOf = slices.Repeat([]int{-1}, len(p.Fragments))

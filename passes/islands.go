@@ -13,9 +13,9 @@ import (
 const (
 	// islandReach is how far a short branch surely gets.
 	islandReach = 120
-	// A branch gets a branch island if it runs in at least one of relayShare calls.
+	// Only a branch that runs often saves enough to pay for an island: in one of islandShare calls, or more.
 	islandShare = 5
-	// Branch islands go before a block that is at least gapDrop times rarer than the one before it.
+	// An island must not split a hot cache line, so it goes where the counts drop by at least gapDrop.
 	gapDrop = 4
 )
 

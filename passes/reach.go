@@ -34,7 +34,8 @@ func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program 
 		p.Far = program.AllFar
 	}
 	for _, f := range p.Functions {
-		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool { return leavesUncalled(p, frag) })
+		leaves := func(frag *program.InputFragment) bool { return leavesUncalled(p, frag) }
+		stays := f.Treatment != program.Free || f.Size() > traits.Reach/16 || slices.ContainsFunc(f.Fragments, leaves)
 		for _, frag := range f.Fragments {
 			frag.KeepsBody = true
 			if stays {
@@ -54,7 +55,7 @@ func leavesUncalled(p *program.Program, frag *program.InputFragment) bool {
 	})
 }
 
-// joinFragments keeps a function in one piece, where two might lie too far apart.
+// joinFragments leaves a function unsplit, where two fragments might lie too far apart.
 func joinFragments(_ *planner, f *program.Graph) {
 	f.Layout = [][]program.BlockID{slices.Concat(f.Layout...)}
 }

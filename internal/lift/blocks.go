@@ -132,7 +132,9 @@ func (b *Builder) cut(frag *program.InputFragment, index uint32) {
 		for n < len(insts) && (n == 0 || !b.leader.has(insts[n].at-frag.Start)) {
 			inst := &insts[n]
 			// Nops at an entry may be there to be patched.
-			atEntry := n == kept && (block.Start == frag.Start || block.RefKinds&program.FromOutside != 0) && block.Last <= isa.LandingMark && block.Last != isa.Plain
+			isEntry := block.Start == frag.Start || block.RefKinds&program.FromOutside != 0
+			onlyMarksSoFar := n == kept && block.Last <= isa.LandingMark && block.Last != isa.Plain
+			atEntry := isEntry && onlyMarksSoFar
 			n++
 			if inst.flow != isa.Nop || atEntry || labels.refKindsAt(inst.at)&program.AsSite != 0 || frag.IsStatement(inst.at) {
 				kept, block.Last = n, inst.flow

@@ -3,7 +3,6 @@ package lift
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -71,9 +70,9 @@ func (l *Lifter) Classify() error {
 		return err
 	}
 	if !l.p.MayKeepOldCopies {
-		l.confine()
+		l.pinWhatNeedsOldCopies()
 	} else if l.p.NoRelocs {
-		l.ship()
+		l.keepOldCopies()
 	}
 	if l.p.MayKeepOldCopies {
 		l.pinPatchedEntries()
@@ -256,42 +255,4 @@ func settleLabels(frag *program.InputFragment) {
 	}
 	frag.Labels = merged
 	frag.FirstTarget = min(frag.FirstTarget, merged[0].At)
-}
-
-// isSplitName reports whether a compiler gives such a name to a fragment split from a function.
-func isSplitName(name string) bool {
-	if i := strings.IndexByte(name, '.'); i >= 0 {
-		name = strings.TrimRight(name[i:], ".0123456789")
-		return strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".warm") || strings.HasSuffix(name, ".__part") || name == ".eh"
-	}
-	return false
-}
-
-// findNoReturns marks the fragments that cannot return, and so do not make their
-// callers fall off their ends.
-func (l *Lifter) findNoReturns() {
-	const maxDepth = 64
-	visited := make([]bool, len(l.p.Fragments))
-	var neverReturns func(target addr.In, depth int) bool
-	neverReturns = func(target addr.In, depth int) bool {
-		frag := l.p.FragmentAt(target)
-		if frag == nil || visited[frag.Index] || depth > maxDepth {
-			return l.p.NeverReturns(target)
-		}
-		visited[frag.Index] = true
-		f := &l.facts[frag.Index]
-		passesCall := func(label program.Label) bool {
-			return label.At >= f.behindCall && label.At < frag.End && label.RefKinds&^program.BySymbol != 0
-		}
-		if frag.Falls && f.lastCall != 0 && (l.p.Validated || neverReturns(f.lastCall, depth+1) && !slices.ContainsFunc(frag.Labels, passesCall)) {
-			frag.Falls = false
-		}
-		leaves := func(ref program.Ref) bool { return ref.Use == program.Jumps && !neverReturns(ref.Target, depth+1) }
-		frag.NeverReturns = frag.HasNoReturnName() && frag.Framed ||
-			!f.returns && !f.jumpsIndirect && !frag.Falls && !l.isUnreadable(frag) && !slices.ContainsFunc(frag.Refs, leaves)
-		return l.p.NeverReturns(target)
-	}
-	for _, frag := range l.p.Fragments {
-		neverReturns(frag.Start, 0)
-	}
 }

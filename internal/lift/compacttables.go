@@ -12,8 +12,8 @@ import (
 	"github.com/gobolt/gobolt/internal/reason"
 )
 
-// The small entries of a dispatch have no relocations, and no room for a new layout. So the
-// table is found by tracing, and moved code gets another dispatch with a table of wide entries.
+// The entries of AArch64's compact jump tables are a byte or two. They have no relocations, and no room for a new layout. So the
+// table is found by tracing, and moved code gets a jump through a table of wide entries.
 // Where the code does not check its index, the table is taken to go on for as long as
 // its entries lead into the function: a case too many costs little, and one too few a crash.
 
@@ -24,7 +24,7 @@ const (
 	maxUncheckedEntries = 1 << 13
 )
 
-// traced is a dispatch with its table.
+// traced is the code of a compact switch, with its table.
 type traced struct {
 	isa.CompactJumpTable
 	frag  *program.InputFragment
@@ -61,7 +61,7 @@ func (l *Lifter) resolveCompactTables() error {
 	return err
 }
 
-// traceCompactTables gives a function the labels of its cases. Each round may show new ways to a dispatch.
+// traceCompactTables gives a function the labels of its cases. Each round may show new paths to a switch.
 func (l *Lifter) traceCompactTables(f *program.Function) (all []traced) {
 	for _, frag := range f.Fragments {
 		for _, d := range l.facts[frag.Index].compactTables {
@@ -79,7 +79,9 @@ func (l *Lifter) traceCompactTables(f *program.Function) (all []traced) {
 		cases = nil
 		for i := range all {
 			jump := l.jumpOf(&all[i])
-			understood = l.enterEntries(&all[i], all, func(to addr.In) { cases = append(cases, flowEdge{cmp.Or(jump, all[i].Start), to}) }) && jump != 0 && understood
+			addCase := func(to addr.In) { cases = append(cases, flowEdge{cmp.Or(jump, all[i].Start), to}) }
+			entered := l.enterEntries(&all[i], all, addCase)
+			understood = understood && entered && jump != 0
 		}
 		for _, frag := range f.Fragments {
 			settleLabels(frag)
@@ -131,7 +133,7 @@ func (l *Lifter) enterEntries(t *traced, all []traced, found func(addr.In)) bool
 	return t.table.Start < at && at < tooLong
 }
 
-// jumpOf returns the indirect jump that a dispatch leads to without a branch, or 0.
+// jumpOf returns the indirect jump that a table look-up leads to without a branch, or 0.
 func (l *Lifter) jumpOf(t *traced) addr.In {
 	const maxSteps = 64
 	var inst isa.Inst

@@ -13,7 +13,7 @@ import (
 // A straight line through a fragment that holds data finds references that are
 // none, and may miss real ones. Such a fragment is decoded again from its known
 // entries along its control flow. What that reaches is sure, and is patched as
-// usual. References in the other bytes are doubtful unless a relocation vouches
+// usual. References in the other bytes may be data unless a relocation vouches
 // for them: they are never changed, and their targets are kept valid.
 
 // readFragmentsWithData decodes those fragments again, until no new entry turns up.
@@ -82,6 +82,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	settleLabels(frag)
 	const byNumber = program.ByAddress | program.ByPointer | program.ByExport
 	for _, label := range frag.Labels {
+		onlyByNumber := label.RefKinds&byNumber != 0 && label.RefKinds&program.ByControl == 0
 		switch {
 		case label.At >= frag.End:
 		case label.RefKinds&program.AsData != 0 || read[label.At]:
@@ -90,7 +91,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 			return reason.OverlappingInstructions, true
 		case label.RefKinds&program.ByAddress != 0 && (!frag.Framed || l.p.KeepsAllOldCopies()) && l.hasUnreachedCode(frag):
 			return reason.DataInCode, true
-		case label.RefKinds&byNumber != 0 && label.RefKinds&program.ByControl == 0 && !f.jumpsIndirect && !l.mayBeColdFragment(frag) && isOrphan(f.orphans, label.At):
+		case onlyByNumber && !f.jumpsIndirect && !l.mayBeColdFragment(frag) && isOrphan(f.orphans, label.At):
 			return reason.DataInCode, true
 		}
 	}
@@ -202,7 +203,7 @@ func (s *scanner) noteHiddenRefs(r addr.Range) {
 			s.addRef(place, target, isa.Rel32, program.Calls, nil)
 		case to == nil || to.Start == target:
 			s.addRef(place, target, isa.Rel32, program.TakesAddress, nil)
-		case transfers && s.frag.Framed && target < to.End: // as into the cold part of its function
+		case transfers && s.frag.Framed && target < to.End: // as into the cold fragment of its function
 			s.found.notes = append(s.found.notes, note{target: target, why: reason.BuiltAddress})
 			s.frag.Restrict(program.Pinned, reason.DataOrReference)
 		}

@@ -109,7 +109,7 @@ func sortClaims(claims []claim) []claim {
 	return claims
 }
 
-// cutSection makes a part of each claim that does not start inside a sized
+// cutSection makes a fragment of each claim that does not start inside a sized
 // symbol, and of each gap between them that is more than padding.
 func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) []*program.InputFragment {
 	var frags []*program.InputFragment

@@ -1,14 +1,14 @@
 package lift
 
 import (
+	"strings"
+
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// join makes functions of the fragments. A fragment that the compiler split off is
-// one that nothing calls or points to, and that is entered in its middle, jumps
-// into another's, or has the name of such a fragment. It joins the fragments that it
-// shares jumps with, as long as no function gets two real entries that way.
-// In validated code every fragment has such a name, and all else is a function.
+// join makes functions of the fragments. A cold fragment, which the compiler split off, is one that
+// nothing calls or points to, and that is entered in its middle, jumps into another's, or has the
+// name of one. It joins those that it shares jumps with, unless a function would get two entries.
 func (l *Lifter) join() {
 	frags := l.p.Fragments
 	cold := make([]bool, len(frags))
@@ -36,8 +36,12 @@ func (l *Lifter) join() {
 	}
 	for _, k := range l.links {
 		to := l.p.FragmentAt(k.target)
-		// A fragment's jump to the start of a function is a tail call.
-		if to == nil || to.Unexplained || k.from.Unexplained || to.IsPrefix || l.p.Validated && !isSplitName(to.Name) && !isSplitName(k.from.Name) || k.target == to.Start && !cold[to.Index] {
+		if to == nil || to.Unexplained || k.from.Unexplained || to.IsPrefix {
+			continue
+		}
+		isTailCall := k.target == to.Start && !cold[to.Index]
+		// In checked code, every cold fragment has the name of one.
+		if isTailCall || l.p.Validated && !isSplitName(to.Name) && !isSplitName(k.from.Name) {
 			continue
 		}
 		switch a, b := find(k.from.Index), find(to.Index); {
@@ -72,12 +76,21 @@ func (l *Lifter) join() {
 }
 
 // jumpsToColdFragment tells the main part of a function that is only ever
-// tail-called, which looks like a fragment but for the names of its own fragments.
+// tail-called, which looks like a cold fragment but for the names of those that it jumps to.
 func (l *Lifter) jumpsToColdFragment(frag *program.InputFragment) bool {
 	for _, ref := range frag.Refs {
 		if to := l.p.FragmentAt(ref.Target); ref.Use == program.Jumps && to != nil && isSplitName(to.Name) {
 			return true
 		}
+	}
+	return false
+}
+
+// isSplitName reports whether a compiler gives such a name to a cold fragment of a function.
+func isSplitName(name string) bool {
+	if i := strings.IndexByte(name, '.'); i >= 0 {
+		name = strings.TrimRight(name[i:], ".0123456789")
+		return strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".warm") || strings.HasSuffix(name, ".__part") || name == ".eh"
 	}
 	return false
 }

@@ -115,14 +115,15 @@ func (l *Lifter) isIdleVeneer(frag *program.InputFragment) bool {
 	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
 		displaced := inst.Flow == isa.Plain
 		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
-		if inst.Flow != isa.Jump && (displaced || inst.Field != isa.NoField || inst.Flow != isa.Plain && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint) {
+		inert := inst.Field == isa.NoField && (inst.Flow == isa.Plain || inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint)
+		if inst.Flow != isa.Jump && (displaced || !inert) {
 			return false
 		}
 	}
 	return inst.Flow != isa.Plain
 }
 
-// addCompactTable records the dispatch that the instruction at hand takes the label of, if there is one.
+// addCompactTable records the compact switch that the instruction at hand takes the label of, if there is one.
 func (s *scanner) addCompactTable() bool {
 	for _, start := range [...]addr.In{s.at, max(s.frag.Start, s.at-addr.In(s.inst.Len))} {
 		if d, is := s.paging.ReadCompactJumpTable(s.frag.Bytes(start), start); is && d.Base == s.inst.Target && s.frag.Start <= d.Base && d.Base <= s.frag.Limit {

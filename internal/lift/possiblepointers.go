@@ -41,16 +41,29 @@ func (s *scanner) noteNumbers() {
 			if field == isa.Abs64 && s.p.FragmentAt(s.got+number) != nil {
 				s.found.notes = append(s.found.notes, note{target: s.got + number, why: reason.PossiblePointer, place: s.at})
 			}
-		case s.p.FragmentAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) || isImmediate && s.p.KeepsAllOldCopies() && s.p.FragmentAt(number-1) != nil || s.p.KeepsAllOldCopies() && s.isFixedData(number):
+		case s.mayBeAddress(number, isImmediate):
 			s.found.notes = append(s.found.notes, note{target: number, why: reason.PossiblePointer, place: s.at})
 		}
 	}
 }
 
+// mayBeAddress tells the numbers that matter in a file with fixed addresses. A displacement that leads into a
+// function is nearly always an offset in some record, so it counts only where no old copy would catch its use.
+func (s *scanner) mayBeAddress(number addr.In, isImmediate bool) bool {
+	if s.p.FragmentAt(number) != nil && (isImmediate || !s.p.MayKeepOldCopies || s.isStart(number)) {
+		return true
+	}
+	return s.p.KeepsAllOldCopies() && (isImmediate && s.p.FragmentAt(number-1) != nil || s.isFixedData(number))
+}
+
 // isFixedData tells an address in a section that a rewrite would move or drop if nothing named it.
 func (s *scanner) isFixedData(a addr.In) bool {
 	section := s.p.File.SectionAt(a)
-	return section != nil && (section.Type != elf.SHT_PROGBITS && section.Flags&elf.SHF_WRITE == 0 || section.Name == ".eh_frame" || section.Name == ".eh_frame_hdr" || section.Name == ".interp")
+	if section == nil {
+		return false
+	}
+	isLoaderTable := section.Type != elf.SHT_PROGBITS && section.Flags&elf.SHF_WRITE == 0
+	return isLoaderTable || section.Name == ".eh_frame" || section.Name == ".eh_frame_hdr" || section.Name == ".interp"
 }
 
 // AddPossiblePointer records a number that may be the address of code. Where the old copy
@@ -83,9 +96,9 @@ func (l *Lifter) addPossibleEntry(target addr.In) {
 	}
 }
 
-// ship keeps the old copy of every function, for whatever unknown may reach it,
+// keepOldCopies keeps the old copy of every function, for whatever unknown may reach it,
 // and the old address of each to which not all pointers are surely known.
-func (l *Lifter) ship() {
+func (l *Lifter) keepOldCopies() {
 	// Such a fixed address shows in no one operand.
 	builtInPieces := l.paging != nil && !l.p.PositionIndependent()
 	for _, frag := range l.p.Fragments {

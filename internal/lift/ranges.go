@@ -136,7 +136,7 @@ func (l *Lifter) mayBeData(frag *program.InputFragment, ref program.Ref) bool {
 		(ref.Use.Transfers() || l.p.File.SectionAt(ref.Target) == nil)
 }
 
-// selfContainedEnd returns the end of the longest blob that starts with a fragment, or else of the fragment.
+// selfContainedEnd returns the end of the longest blob that starts with first, or else the end of first.
 func (l *Lifter) selfContainedEnd(first *program.InputFragment) addr.In {
 	end := first.End
 	for b := range l.blobsFrom(first) {

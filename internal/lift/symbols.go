@@ -136,17 +136,13 @@ func withoutWord(name, word string) (string, bool) {
 func namePLTEntries(p *program.Draft) error {
 	f := p.File
 	imports := map[addr.In]string{}
-	for _, s := range f.DynamicRelocSections() {
-		relocs, err := f.DynamicRelocs(s)
-		if err != nil {
-			return err
+	err := f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
+		if r.Symbol() != 0 && p.Arch.Reloc(r.Type()).Class == isa.Import {
+			imports[r.At] = symbols.Name(&symbols.All[r.Symbol()])
 		}
-		symbols := f.SymbolsOf(s)
-		for i := range relocs {
-			if r := &relocs[i]; r.Symbol() != 0 && p.Arch.Reloc(r.Type()).Class == isa.Import {
-				imports[r.At] = symbols.Name(&symbols.All[r.Symbol()])
-			}
-		}
+	})
+	if err != nil {
+		return err
 	}
 	p.PLT = map[addr.In]string{}
 	for _, s := range f.LoadedSections() {

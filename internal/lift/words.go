@@ -31,18 +31,13 @@ func (l *Lifter) codeExtent() addr.Range {
 // storedAddresses returns the words that hold, or may hold, an address of code at run time, by place.
 func (l *Lifter) storedAddresses() (stored []word, err error) {
 	f, code := l.p.File, l.codeExtent()
-	for _, s := range f.DynamicRelocSections() {
-		relocs, err := f.ReadRelocs(s)
-		if err != nil {
-			return nil, err
+	err = f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
+		if target, known := symbols.CodeTarget(r); known && code.Contains(target) {
+			stored = append(stored, word{r.At, target})
 		}
-		symbols := f.SymbolsOf(s)
-		for i := range relocs {
-			r := &relocs[i]
-			if target, known := symbols.CodeTarget(r); known && code.Contains(target) {
-				stored = append(stored, word{r.At, target})
-			}
-		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, pointer := range l.p.Pointers {
 		if pointer.RefKind == program.ByPointer && f.SectionAt(pointer.At).Type != elf.SHT_RELA {

@@ -37,7 +37,7 @@ type InputFragment struct {
 
 	Verdict
 	IsPrefix     bool // it is padding that belongs before the next fragment, and moves with it
-	Unsplit      bool // its function must stay in one piece
+	Unsplit      bool // its function must not be split
 	Unexplained  bool // no symbol or unwind entry says that it is code
 	HasData      bool // not all of it is known to be instructions
 	NoProbes     bool // no probe may go into it or before it
@@ -119,14 +119,14 @@ type Label struct {
 	RefKinds RefKind
 }
 
-// RefKind is a set of ways in which a place in code is named.
+// RefKind is a set of the kinds of reference that name a place in code.
 type RefKind uint16
 
-// The ways.
+// The kinds of reference.
 const (
 	ByCall     RefKind = 1 << iota
 	ByJump             // from another function
-	ByOwnJump          // from another part of its function
+	ByOwnJump          // from another fragment of its function
 	ByTable            // an entry of a relative jump table
 	ByPointer          // an address in data
 	ByExport           // a symbol that other files can see, or the loader itself
@@ -136,9 +136,9 @@ const (
 	AsSite             // a table names the instruction, which must survive; control does not arrive by it
 	AsData             // it is read or written, or is a data symbol
 
-	// ByControl are the ways that surely lead to an instruction.
+	// ByControl are the kinds that surely lead to an instruction.
 	ByControl = ByCall | ByJump | ByOwnJump | ByTable | ByUnwinder | BySymbol
-	// FromOutside are the ways by which control may arrive from another function.
+	// FromOutside are those by which control may arrive from another function.
 	FromOutside = ByCall | ByJump | ByExport | ByUnwinder | BySymbol
 )
 

@@ -81,7 +81,7 @@ type OutputFragment struct {
 	Worth uint64
 }
 
-// Owner is the function that the fragment, or its last fragment, is of.
+// Owner is the function that it belongs to: for a run of input fragments, that of the last.
 func (outFrag *OutputFragment) Owner() *Function {
 	if outFrag.Func != nil {
 		return outFrag.Func

@@ -19,7 +19,7 @@ type Program struct {
 	File *input.File
 	Arch isa.Arch
 
-	// Fragments cover the sections of code, by address. Linker stubs have none.
+	// Fragments cover the sections of code, by address. PLT entries have none.
 	Fragments []*InputFragment
 	// Functions are in the order of their first fragments. Lifting makes them last.
 	Functions []*Function
@@ -44,7 +44,7 @@ type JumpTable struct {
 	addr.Range
 	// Base is what its entries are added to, or 0 if they are addresses.
 	Base addr.In
-	// Entry is set for the table of a dispatch. Other distances have 32 bits.
+	// Entry is set for a compact table. Other distances have 32 bits.
 	Entry isa.Entry
 }
 
@@ -131,7 +131,7 @@ func (p *Program) RefKindsAt(a addr.In) RefKind {
 	return 0
 }
 
-// After returns the fragment that directly follows fragment's padding, or nil.
+// After returns the fragment that directly follows frag's padding, or nil.
 func (p *Program) After(frag *InputFragment) *InputFragment {
 	if i := frag.Index + 1; i < len(p.Fragments) && p.Fragments[i].Start == frag.Limit {
 		return p.Fragments[i]

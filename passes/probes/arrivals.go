@@ -49,7 +49,7 @@ func callersFirst(p *program.Program) []*program.Function {
 	return order
 }
 
-// findArrivals tells, by the part of its entry, each function whose callers all count and come before it.
+// findArrivals tells, by the fragment with its entry, each function whose callers all count and come before it.
 func findArrivals(p *program.Program, order []*program.Function) []bool {
 	known := make([]bool, len(p.Fragments))
 	if !p.MayGrow {

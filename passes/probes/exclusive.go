@@ -11,9 +11,9 @@ import (
 
 // A probe between an exclusive load and its store would make the store fail every time. The edges
 // there get the greatest weight, so that they join the spanning tree and need no probe. That
-// works unless they form a cycle, so a function in which the ways fragment and meet again is left alone.
+// works unless they form a cycle, so a function in which the paths fork and meet again is left alone.
 
-// exclusiveSpan is the instructions from behind an exclusive load up to its store, on all ways between.
+// exclusiveSpan is the instructions from behind an exclusive load up to its store, on all paths between.
 type exclusiveSpan struct {
 	inside []addr.In
 	// tangled says that they do not form a tree.
@@ -23,7 +23,7 @@ type exclusiveSpan struct {
 // maxExclusiveSteps is how far a store is looked for. The architecture promises progress only within 32 instructions.
 const maxExclusiveSteps = 256
 
-// addExclusive follows all ways from the instruction behind an exclusive load.
+// addExclusive follows all paths from the instruction behind an exclusive load.
 func (span *exclusiveSpan) addExclusive(p *program.Program, start addr.In) {
 	leads := map[addr.In]bool{} // to a store
 	var visit func(at addr.In) bool

@@ -30,26 +30,21 @@ const (
 // ReadSlots finds a file's slots.
 func ReadSlots(f *input.File, arch isa.Arch) (Slots, error) {
 	slots := Slots{}
-	for _, s := range f.DynamicRelocSections() {
-		relocs, err := f.ReadRelocs(s)
-		if err != nil {
-			return nil, err
-		}
-		symbols := f.SymbolsOf(s)
-		for i := range relocs {
-			r := &relocs[i]
-			switch class := arch.Reloc(r.Type()).Class; {
-			case class == isa.Resolver: // nearly all that a static program chooses by processor are string functions
-				slots[r.At] = Slot{bytes: writesFirst}
-			case class == isa.Import && r.Symbol() != 0:
-				symbol := &symbols.All[r.Symbol()]
-				slot := Slot{bytes: byteUseOf(symbols.Name(symbol))}
-				if symbols.InCode(r.Symbol()) && !symbol.IsIndirect() {
-					slot.Definition = symbol.Value
-				}
-				slots[r.At] = slot
+	err := f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
+		switch class := arch.Reloc(r.Type()).Class; {
+		case class == isa.Resolver: // nearly all that a static program chooses by processor are string functions
+			slots[r.At] = Slot{bytes: writesFirst}
+		case class == isa.Import && r.Symbol() != 0:
+			symbol := &symbols.All[r.Symbol()]
+			slot := Slot{bytes: byteUseOf(symbols.Name(symbol))}
+			if symbols.InCode(r.Symbol()) && !symbol.IsIndirect() {
+				slot.Definition = symbol.Value
 			}
+			slots[r.At] = slot
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	return slots, nil
 }

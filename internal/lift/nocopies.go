@@ -5,9 +5,9 @@ import (
 	"github.com/gobolt/gobolt/internal/reason"
 )
 
-// confine pins what could only move if its old copy were kept, or together
+// pinWhatNeedsOldCopies pins what could only move if its old copy were kept, or together
 // with a neighbour. Each of the other functions can then move or stay alone.
-func (l *Lifter) confine() {
+func (l *Lifter) pinWhatNeedsOldCopies() {
 	p := l.p
 	tie := func(a, b *program.InputFragment, why reason.Reason) {
 		a.Restrict(program.Pinned, why)
