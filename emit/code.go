@@ -7,6 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -181,6 +182,6 @@ func (pl *Placement) patchPointers(pointers []program.Pointer, img *output.Image
 }
 
 func (pl *Placement) outOfReach(from, to addr.In) error {
-	return fmt.Errorf("the reference at %s cannot reach %s from the new layout; leave the function in place with --skip-funcs",
+	return fmt.Errorf("the reference at %s cannot reach %s from the new layout; leave the function in place with "+hint.SkipFuncs,
 		pl.p.Describe(from), pl.p.Describe(to))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -139,7 +140,7 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets *s
 		at := u.paddedStart(next, sets)
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
 			if uint64(at-next) > pl.p.Arch.PageSize() {
-				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with --skip-funcs", u.OutputFragment.Owner().Name())
+				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with "+hint.SkipFuncs, u.OutputFragment.Owner().Name())
 			}
 		}
 		u.moveTo(at)

@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/profile/memdump"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -34,7 +35,7 @@ type kernelCounting struct {
 // newKernelCounting refuses what only a program's runtime can do.
 func newKernelCounting(k *kernel.Kernel, opts *InstrumentOptions) (*kernelCounting, error) {
 	if opts.ProfileFile != "" || opts.AppendPID || opts.Hook != HookEntryPoint {
-		return nil, errors.New("is a kernel, which has no start-up hook and writes no file; leave those options out, and name the profile in 'gobolt profile collect'")
+		return nil, errors.New("is a kernel, which has no start-up hook and writes no file; leave those options out, and name the profile in " + hint.Collect)
 	}
 	if k.CounterRoom() == 0 {
 		return nil, errors.New("has no room for counters; build the kernel so that it keeps its relocations")

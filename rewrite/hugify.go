@@ -8,6 +8,7 @@ import (
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/inithook"
@@ -18,7 +19,7 @@ import (
 const checksumSection = ".gobolt.hugify"
 
 // errHugified is for a second rewrite, which would move the code from under the hook.
-var errHugified = errors.New("was optimized with --hugify, whose hook is tied to its layout; use the file that it was made from")
+var errHugified = errors.New("was optimized with " + hint.Hugify + ", whose hook is tied to its layout; use the file that it was made from")
 
 // hugifying is the addition of the start-up hook that puts the hot code on huge pages.
 type hugifying struct {
@@ -33,11 +34,11 @@ type hugifying struct {
 
 func newHugifying(p *program.Program) (_ *hugifying, err error) {
 	if !p.HasStartUp {
-		return nil, errors.New("is a kernel, which chooses the pages for its code itself; leave out --hugify")
+		return nil, errors.New("is a kernel, which chooses the pages for its code itself; leave out " + hint.Hugify)
 	}
 	var h hugifying
 	if h.hook, err = inithook.Find(p.File, p.Arch, inithook.EntryPoint); err != nil {
-		return nil, fmt.Errorf("--hugify needs a start-up hook: %w", err)
+		return nil, fmt.Errorf(hint.Hugify+" needs a start-up hook: %w", err)
 	}
 	h.machine, err = runtime.For(p.Arch)
 	return &h, err
@@ -46,7 +47,7 @@ func newHugifying(p *program.Program) (_ *hugifying, err error) {
 func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err error) {
 	pages := placement.HugePages
 	if pages.Size() == 0 {
-		out.Warn("no hot code moved, so --hugify has no effect")
+		out.Warn("no hot code moved, so " + hint.Hugify + " has no effect")
 		return nil
 	}
 	plan := &runtime.HugePlan{Resume: out.Map.Pointer(h.hook.Target), AtEntry: h.hook.Kind == inithook.EntryPoint, Pages: pages,

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -94,12 +95,18 @@ func (in *instrumenting) settle(plan *program.Plan) (*program.Plan, error) {
 	return numbered.Plan, nil
 }
 
+// profilePath returns the name that the output will count into, which must be none of the rewrite's own files.
 func (opts *InstrumentOptions) profilePath() (string, error) {
+	profile := cmp.Or(opts.ProfileFile, opts.Output+".profile")
+	switch {
+	case opts.AppendPID: // the name is only a prefix
+	case atomicfile.Overwrites(profile, opts.Input) || atomicfile.Overwrites(profile, opts.Output):
+		return "", fmt.Errorf("%s: is the input or the output; name another file for the counts", profile)
+	case atomicfile.Overwrites(profile, opts.DebugFile):
+		return "", fmt.Errorf("%s: is the debug file; name another file for the counts", profile)
+	}
 	if opts.ProfileFile == "" {
-		return filepath.Abs(opts.Output + ".profile")
+		return filepath.Abs(profile)
 	}
-	if !opts.AppendPID && (atomicfile.Overwrites(opts.ProfileFile, opts.Input) || atomicfile.Overwrites(opts.ProfileFile, opts.Output)) {
-		return "", fmt.Errorf("%s: is the input or the output; name another file for the counts", opts.ProfileFile)
-	}
-	return opts.ProfileFile, nil
+	return profile, nil
 }

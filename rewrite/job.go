@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -52,14 +53,8 @@ func (s *steps) next(step string) {
 func begin(ctx context.Context, input, debugFile, output string, threads int, steps steps, precious []string) (*job, error) {
 	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input,
 		precious: append(slices.Clip(precious), debugFile), privilege: atomicfile.Privileged}
-	if input == "" || output == "" {
-		return nil, fmt.Errorf("both an input and an output must be named")
-	}
-	if slices.ContainsFunc(precious, func(path string) bool { return atomicfile.Overwrites(output, path) }) {
-		return nil, fmt.Errorf("%s: is both a profile and the output; name another output", output)
-	}
-	if debugFile != "" && atomicfile.Overwrites(output, debugFile) {
-		return nil, fmt.Errorf("%s: is both the debug file and the output; name another output", output)
+	if err := checkPaths(input, debugFile, output, precious); err != nil {
+		return nil, err
 	}
 	var err error
 	if j.opened, err = load.Open(input, debugFile); err != nil {
@@ -72,6 +67,19 @@ func begin(ctx context.Context, input, debugFile, output string, threads int, st
 	}
 	j.staged.Add(j.output)
 	return j, nil
+}
+
+func checkPaths(input, debugFile, output string, profiles []string) error {
+	overwritten := func(path string) bool { return atomicfile.Overwrites(output, path) }
+	switch {
+	case input == "" || output == "":
+		return errors.New("both an input and an output must be named")
+	case slices.ContainsFunc(profiles, overwritten):
+		return fmt.Errorf("%s: is both a profile and the output; name another output", output)
+	case debugFile != "" && overwritten(debugFile):
+		return fmt.Errorf("%s: is both the debug file and the output; name another output", output)
+	}
+	return nil
 }
 
 func (j *job) close() {

@@ -1,5 +1,3 @@
-// Package rewrite optimizes linked ELF programs and shared libraries. It is the
-// Go API of the gobolt command.
 package rewrite
 
 import (

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/tool/report"
 )
 
@@ -13,12 +14,7 @@ func (j *job) beginReport(opts *Options) (*atomicfile.File, error) {
 	if opts.Report == "" {
 		return nil, nil
 	}
-	for _, path := range append([]string{opts.Input, opts.Output, opts.DebugFile, opts.SampledFile}, opts.Profiles...) {
-		if atomicfile.Overwrites(opts.Report, path) {
-			return nil, fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
-		}
-	}
-	if err := report.CheckReplaceable(opts.Report); err != nil {
+	if err := opts.checkReport(); err != nil {
 		return nil, err
 	}
 	file, err := atomicfile.Create(opts.Report, 0o666)
@@ -27,6 +23,16 @@ func (j *job) beginReport(opts *Options) (*atomicfile.File, error) {
 	}
 	j.staged.Add(file)
 	return file, nil
+}
+
+// checkReport keeps the report from replacing a file that is not one.
+func (opts *Options) checkReport() error {
+	for _, path := range append([]string{opts.Input, opts.Output, opts.DebugFile, opts.SampledFile}, opts.Profiles...) {
+		if atomicfile.Overwrites(opts.Report, path) {
+			return fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
+		}
+	}
+	return report.CheckReplaceable(opts.Report)
 }
 
 // writeReport writes the report, if one was asked for. It is put in place with the output.
@@ -39,6 +45,9 @@ func (o *optimizing) writeReport(done layout, warnings []string) error {
 		return err
 	}
 	page.Input, page.Output = filepath.Base(o.input), filepath.Base(o.output.Name())
-	page.Warnings = warnings
+	// The page's cures are worded for the command too.
+	for _, warning := range warnings {
+		page.Warnings = append(page.Warnings, hint.ForCommand(warning))
+	}
 	return page.Write(o.report)
 }

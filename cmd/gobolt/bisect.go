@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/tool/bisect"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 func bisectCommand() command {
@@ -33,14 +33,16 @@ func runBisect(ctx context.Context, out console, s settings) error {
 		return err
 	case s.test == "":
 		return usagef("bisect needs --test 'COMMAND', which exits with 0 if the file works")
-	case len(opts.Profiles) == 0 && !opts.Shuffle && !fileIs(opts.Input, hasFuncMap):
+	case lacksProfile(opts):
 		return usagef("bisect needs the --data PROFILE or --shuffle SEED of the rewrite that fails")
 	}
 	runs := 0
-	patterns, err := bisect.Run(ctx, bisect.Options{Rewrite: opts, Test: s.test, Output: out.stderr,
+	patterns, err := rewrite.Bisect(ctx, opts, rewrite.BisectOptions{
+		Test: s.test,
+		Log:  out.stderr,
 		Tried: func(rewritten int, failed bool) {
-			verdict := "passes"
 			runs++
+			verdict := "passes"
 			if failed {
 				verdict = "fails"
 			}

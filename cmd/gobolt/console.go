@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+
+	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/hint"
 )
 
 // console is where a command writes: results to stdout, all else to stderr.
@@ -20,21 +20,9 @@ func (c console) print(result string) error {
 
 func (c console) warn(messages ...string) {
 	for _, message := range messages {
-		fmt.Fprintf(c.stderr, "gobolt: warning: %s\n", printable(message))
+		fmt.Fprintf(c.stderr, "gobolt: warning: %s\n", printable(hint.ForCommand(message)))
 	}
 }
 
 // printable escapes whatever could break a line or steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		char := text[:size]
-		if r == utf8.RuneError || !strconv.IsPrint(r) {
-			char = strings.Trim(strconv.Quote(char), `"`)
-		}
-		out.WriteString(char)
-		text = text[size:]
-	}
-	return out.String()
-}
+func printable(text string) string { return lines.Printable(text) }

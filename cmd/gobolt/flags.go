@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -26,8 +25,8 @@ type settings struct {
 
 	splitFunctions, splitAllCold, splitEH, lite bool
 
-	// format is that of a profile to write; nil if no flag names one.
-	format *convert.Format
+	// format is that of a profile to write.
+	format rewrite.ProfileFormat
 
 	inspection inspection
 	llvmBolt   llvmBoltSettings
@@ -95,6 +94,11 @@ func flagTable(s *settings) []flag {
 		{"pettis-hansen", rewrite.FunctionsByCalls},
 		{"random", rewrite.FunctionsAtRandom},
 	}
+	profileFormats := []choice[rewrite.ProfileFormat]{
+		{"fdata", rewrite.FormatFdata},
+		{"yaml", rewrite.FormatYAML},
+		{"gobolt", rewrite.FormatGobolt},
+	}
 	hooks := []choice[rewrite.Hook]{
 		{"entry_point", rewrite.HookEntryPoint},
 		{"init", rewrite.HookInit},
@@ -132,7 +136,7 @@ func flagTable(s *settings) []flag {
 		{"hugify", "", "", tuningFlags, "put the hot code on huge pages at start-up", setBool(&o.Hugify)},
 
 		{"o", "output", "OUT", profileFlags, "the profile to write", setPath(&o.Output)},
-		{"format", "profile-format", "FORMAT", formatFlags, "of the profile to write: " + choiceNames(profileFormats), setFormat(&s.format)},
+		{"format", "profile-format", "FORMAT", formatFlags, "of the profile to write: " + choiceNames(profileFormats), setChoice(&s.format, profileFormats)},
 
 		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 

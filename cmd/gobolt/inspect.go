@@ -1,37 +1,30 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/load"
-	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/profile"
-	"github.com/gobolt/gobolt/internal/profile/convert"
-	"github.com/gobolt/gobolt/internal/program"
-	"github.com/gobolt/gobolt/internal/tool/inspect"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 // view is one thing that "gobolt inspect" shows. The flag of its name selects it.
 type view struct {
-	name, help string
-	report     func(parallel.Pool, *input.File) (inspect.Report, error)
+	name rewrite.View
+	help string
 }
 
 func views() []view {
 	return []view{
-		{"functions", "each function's address, size, treatment and reason", inspect.Functions},
-		{"hooks", "the start-up hook, and how each .init_array slot resolves", inspect.Hooks},
-		{"eh-frame", "CIEs, FDEs and LSDAs", inspect.Frames},
-		{"func-map", "each function's name, address and count in .llvm_func_map", inspect.FuncMap},
-		{"bb-addr-map", "the blocks in SHT_LLVM_BB_ADDR_MAP sections", inspect.BlockMap},
-		{"btf", "BPF types, function and line records, and CO-RE relocations", inspect.BTF},
-		{"kernel", "a Linux kernel's tables: layout, count and entries", inspect.Kernel},
+		{rewrite.ViewFunctions, "each function's address, size, treatment and reason"},
+		{rewrite.ViewHooks, "the start-up hook, and how each .init_array slot resolves"},
+		{rewrite.ViewFrames, "CIEs, FDEs and LSDAs"},
+		{rewrite.ViewFuncMap, "each function's name, address and count in .llvm_func_map"},
+		{rewrite.ViewBlockMap, "the blocks in SHT_LLVM_BB_ADDR_MAP sections"},
+		{rewrite.ViewBTF, "BPF types, function and line records, and CO-RE relocations"},
+		{rewrite.ViewKernel, "a Linux kernel's tables: layout, count and entries"},
 	}
 }
 
@@ -45,12 +38,13 @@ type inspection struct {
 func (in *inspection) flags() []flag {
 	var flags []flag
 	for _, v := range views() {
-		flags = append(flags, flag{v.name, "", "", inspectFlags, v.help, func(value string) error {
+		name := string(v.name)
+		flags = append(flags, flag{name, "", "", inspectFlags, v.help, func(value string) error {
 			var on bool
 			err := setBool(&on)(value)
-			in.views = slices.DeleteFunc(in.views, func(name string) bool { return name == v.name })
+			in.views = slices.DeleteFunc(in.views, func(asked string) bool { return asked == name })
 			if on {
-				in.views = append(in.views, v.name)
+				in.views = append(in.views, name)
 			}
 			return err
 		}})
@@ -72,43 +66,21 @@ func (in *inspection) setFunction(name string) error {
 }
 
 // askedView returns the one view that was asked for.
-func askedView(ctx context.Context, s settings) (view, error) {
+func askedView(s settings) (rewrite.View, error) {
 	in := s.inspection
 	asked := in.views
 	if in.function != "" {
-		asked = append(slices.Clip(asked), "disassemble")
+		asked = append(slices.Clip(asked), string(rewrite.ViewDisassembly))
 	}
 	switch {
 	case len(asked) > 1:
-		return view{}, usagef("inspect shows one view at a time, but got --%s", strings.Join(asked, " and --"))
-	case in.function != "":
-		return disassemblyView(ctx, s), nil
-	case len(s.options.Profiles) > 0:
-		return view{}, usagef("inspect takes --data only with --disassemble NAME")
+		return "", usagef("inspect shows one view at a time, but got --%s", strings.Join(asked, " and --"))
+	case len(s.options.Profiles) > 0 && in.function == "":
+		return "", usagef("inspect takes --data only with --disassemble NAME")
 	case len(asked) == 0:
-		return view{report: inspect.Overview}, nil
+		return rewrite.ViewOverview, nil
 	}
-	return views()[slices.IndexFunc(views(), func(v view) bool { return v.name == asked[0] })], nil
-}
-
-// profileError already names the file at fault.
-type profileError struct{ error }
-
-func disassemblyView(ctx context.Context, s settings) view {
-	return view{report: func(pool parallel.Pool, f *input.File) (inspect.Report, error) {
-		var read inspect.ProfileReader
-		if len(s.options.Profiles) > 0 {
-			read = func(p *program.Program) (*profile.Profile, error) {
-				reader := convert.Reader{Pool: pool, Program: p, Path: s.operands[0], Sampling: sampling(s.options)}
-				prof, err := reader.Read(ctx, s.options.Profiles)
-				if err != nil {
-					return nil, profileError{err}
-				}
-				return prof, nil
-			}
-		}
-		return inspect.Disassemble(pool, f, s.inspection.function, read)
-	}}
+	return rewrite.View(asked[0]), nil
 }
 
 func inspectCommand() command {
@@ -133,33 +105,13 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	case len(s.operands) > 1:
 		return usagef("inspect takes one file, but got %q and %q", s.operands[0], s.operands[1])
 	}
-	v, err := askedView(ctx, s)
+	v, err := askedView(s)
 	if err != nil {
 		return err
 	}
-	f, err := load.Open(s.operands[0], s.options.DebugFile)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Guard(func() error { return printView(ctx, out, s, v, f) })
-}
-
-func printView(ctx context.Context, out console, s settings, v view, f *load.Input) error {
-	report, err := v.report(parallel.NewPool(ctx, 0), f.File)
-	if bad, ok := errors.AsType[profileError](err); ok {
-		return bad.error
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.operands[0], err)
-	}
-	w := bufio.NewWriter(out.stdout)
-	if s.inspection.json {
-		report.WriteJSON(w)
-	} else {
-		for line := range report.Lines {
-			fmt.Fprintln(w, printable(line))
-		}
-	}
-	return w.Flush()
+	o := s.options
+	return rewrite.Inspect(ctx, out.stdout, rewrite.InspectOptions{
+		Input: s.operands[0], DebugFile: o.DebugFile, View: v, JSON: s.inspection.json, Function: s.inspection.function,
+		Profiles: o.Profiles, IgnoreBuildID: o.IgnoreBuildID, IgnoreBranchStacks: o.IgnoreBranchStacks, SampledFile: o.SampledFile,
+	})
 }

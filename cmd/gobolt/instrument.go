@@ -67,7 +67,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 }
 
 func instrument(ctx context.Context, out console, opts rewrite.InstrumentOptions) (*rewrite.Result, error) {
-	bar := startProgress(out.stderr)
+	bar := progressBar{screen: out.stderr}
 	defer bar.stop()
 	opts.Progress = bar.update
 	return rewrite.Instrument(ctx, opts)

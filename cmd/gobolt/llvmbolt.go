@@ -2,14 +2,12 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/profile/convert"
-	"github.com/gobolt/gobolt/internal/table/kernel"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -82,7 +80,7 @@ func instrumentAsLLVMBolt(ctx context.Context, out console, s settings) error {
 		out.warn("-data, -p and -w have no effect with -instrument")
 	}
 	// A kernel writes no file.
-	if s.instrumentation.ProfileFile == "" && len(s.operands) == 1 && !fileIs(s.operands[0], kernel.Is) {
+	if s.instrumentation.ProfileFile == "" && len(s.operands) == 1 && !identify(s.operands[0]).Kernel {
 		s.instrumentation.ProfileFile = s.llvmBolt.defaultProfile
 	}
 	return runInstrument(ctx, out, s)
@@ -138,12 +136,17 @@ func yamlCopy(ctx context.Context, out console, opts rewrite.Options, s settings
 	case path == s.stats || atomicfile.Overwrites(path, opts.Output) || atomicfile.Overwrites(path, s.stats):
 		return nil, usagef("two outputs name %s", path)
 	case path == standardOutput:
-		return nil, convertProfiles(ctx, out, opts, destination{path, convert.YAML})
+		return nil, convertProfiles(ctx, out, opts, out.profileOutput(path, rewrite.FormatYAML))
 	}
-	if err := cmp.Or(checkProfileDestinations([]destination{{path, convert.YAML}}, opts), convert.CheckReplaceable(path), checkWritable(path)); err != nil {
+	for _, input := range slices.Concat(opts.Profiles, []string{opts.Input, opts.DebugFile, opts.SampledFile}) {
+		if atomicfile.Overwrites(path, input) {
+			return nil, usagef("writing %s would overwrite the input %s", path, input)
+		}
+	}
+	if err := out.profileOutput(path, rewrite.FormatYAML).Check(); err != nil {
 		return nil, err
 	}
 	var text bytes.Buffer
-	err := convertProfiles(ctx, console{&text, out.stderr}, opts, destination{standardOutput, convert.YAML})
+	err := convertProfiles(ctx, out, opts, rewrite.ProfileOutput{Writer: &text, Format: rewrite.FormatYAML})
 	return []rewrite.File{{Path: path, Data: text.Bytes()}}, err
 }

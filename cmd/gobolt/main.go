@@ -11,7 +11,9 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 const (
@@ -46,8 +48,8 @@ func run(ctx context.Context, program string, args []string, stdout, stderr io.W
 	if errors.Is(err, context.Canceled) || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(stderr, "gobolt: %s\n", printable(err.Error()))
-	if errors.As(err, new(usageError)) {
+	fmt.Fprintf(stderr, "gobolt: %s\n", printable(hint.ForCommand(err.Error())))
+	if errors.As(err, new(usageError)) || errors.Is(err, rewrite.ErrOverwrite) {
 		return exitUsage
 	}
 	return exitFailure

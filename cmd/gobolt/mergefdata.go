@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 func mergeFdataTool() command {
@@ -46,10 +46,10 @@ func runMergeFdata(ctx context.Context, out console, s settings) error {
 		return err
 	}
 	// merge-fdata pays no heed to the output's name.
-	format := *cmp.Or(s.format, new(convert.MergesAs(paths)))
-	to := destination{cmp.Or(s.options.Output, standardOutput), format}
-	if s.quiet && format == convert.YAML {
-		to.path, out.stdout = standardOutput, io.Discard
+	format := cmp.Or(s.format, rewrite.MergedFormat(paths))
+	to := out.profileOutput(cmp.Or(s.options.Output, standardOutput), format)
+	if s.quiet && format == rewrite.FormatYAML {
+		to.Writer = io.Discard
 	}
 	return mergeProfiles(ctx, out, paths, to)
 }

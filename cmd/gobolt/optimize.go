@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -46,34 +45,44 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 	if err != nil {
 		return err
 	}
-	if len(opts.Profiles) == 0 && s.train == "" && !opts.Shuffle && !fileIs(opts.Input, hasFuncMap) {
+	if s.train == "" && lacksProfile(opts) {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
 			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
 	return report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
 		opts.Finish = finish
 		if s.train != "" {
-			return trainAndOptimize(ctx, out, opts, s)
+			return train(ctx, out, opts, s)
 		}
 		return optimize(ctx, out, opts)
 	})
 }
 
-// hasFuncMap reports whether a file may hold counts of its own.
-func hasFuncMap(f *input.File) bool { return len(llvmmap.FuncMaps(f)) > 0 }
+// lacksProfile reports whether nothing says how to lay out the code.
+func lacksProfile(opts rewrite.Options) bool {
+	return len(opts.Profiles) == 0 && !opts.Shuffle && !identify(opts.Input).HasFuncMap
+}
 
-// fileIs reports whether path is an ELF file of some kind. The rewrite says what is wrong with any other.
-func fileIs(path string, kind func(*input.File) bool) bool {
-	f, err := input.Open(path)
-	if err != nil {
-		return false
+// identify says nothing of a file that cannot be read. The rewrite will say what is wrong with it.
+func identify(path string) rewrite.Identity {
+	id, _ := rewrite.Identify(path)
+	return id
+}
+
+func train(ctx context.Context, out console, opts rewrite.Options, s settings) (*rewrite.Result, error) {
+	workload := rewrite.Workload{Command: s.train, Stdin: os.Stdin, Stdout: out.stdout, Stderr: out.stderr}
+	resultIsPrinted := s.stats == standardOutput || opts.Output == "/dev/stdout" || opts.Report == "/dev/stdout"
+	if resultIsPrinted {
+		workload.Stdout = out.stderr
 	}
-	defer f.Close()
-	return kind(f)
+	bar := progressBar{screen: out.stderr}
+	defer bar.stop()
+	opts.Progress = bar.update
+	return rewrite.Train(ctx, opts, workload)
 }
 
 func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.Result, error) {
-	bar := startProgress(out.stderr)
+	bar := progressBar{screen: out.stderr}
 	defer bar.stop()
 	opts.Progress = bar.update
 	return rewrite.Optimize(ctx, opts)

@@ -1,9 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
-	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 // perf2boltTool is llvm-bolt with -aggregate-only, so it takes all the same flags.
@@ -33,12 +34,9 @@ func aggregate(ctx context.Context, out console, s settings) error {
 		return usagef("--stats describes a rewrite, and -aggregate-only makes none")
 	}
 	// perf2bolt pays no heed to the output's name.
-	destinations := []destination{{opts.Output, convert.Fdata}}
-	if s.format != nil {
-		destinations[0].format = *s.format
-	}
+	outputs := []rewrite.ProfileOutput{out.profileOutput(opts.Output, cmp.Or(s.format, rewrite.FormatFdata))}
 	if path := s.llvmBolt.yamlCopy; path != "" {
-		destinations = append(destinations, destination{path, convert.YAML})
+		outputs = append(outputs, out.profileOutput(path, rewrite.FormatYAML))
 	}
-	return convertProfiles(ctx, out, opts, destinations...)
+	return convertProfiles(ctx, out, opts, outputs...)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
 // profileAction is a subcommand of "gobolt profile". Its operands are the files.
@@ -85,5 +83,3 @@ func runProfile(ctx context.Context, out console, s settings) error {
 	}
 	return a.run(ctx, out, s)
 }
-
-func runReset(_ context.Context, _ console, s settings) error { return counters.Reset(s.operands[0]) }

@@ -7,35 +7,39 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/gobolt/gobolt/internal/profile/convert"
-	"github.com/gobolt/gobolt/internal/profile/perf"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 // shownRows is how many functions or files "profile show" lists.
 const shownRows = 30
 
 func runShow(ctx context.Context, out console, s settings) error {
-	p, spread, err := convert.ReadAlone(ctx, s.operands[0])
+	summary, err := rewrite.SummarizeProfile(ctx, s.operands[0])
 	if err != nil {
 		return err
 	}
-	if spread != nil {
-		return out.print(samplesByFile(spread))
+	out.warn(summary.Warnings...)
+	if summary.Recording {
+		return out.print(fileTable(summary.Files))
 	}
-	out.warn(p.Warnings...)
-	functions := p.Hottest()
+	return out.print(functionTable(summary.Functions, summary.Sampled))
+}
+
+func countedThings(sampled bool) string {
+	if sampled {
+		return "samples"
+	}
+	return "branches"
+}
+
+func functionTable(functions []rewrite.FunctionCount, sampled bool) string {
 	total := 0.0
 	for _, f := range functions {
 		total += float64(f.Count)
 	}
 	const row = "%6s %15s %15s  %s\n"
-	sampled := len(p.Samples) > 0
-	unit := "branches"
-	if sampled {
-		unit = "samples"
-	}
 	var text strings.Builder
-	fmt.Fprintf(&text, row, "share", unit, "entries", "function")
+	fmt.Fprintf(&text, row, "share", countedThings(sampled), "entries", "function")
 	for _, f := range functions[:min(len(functions), shownRows)] {
 		entries := grouped(f.Entries)
 		if sampled {
@@ -43,25 +47,28 @@ func runShow(ctx context.Context, out console, s settings) error {
 		}
 		fmt.Fprintf(&text, row, percent(float64(f.Count)/total), grouped(f.Count), entries, printable(demangled(f.Name)))
 	}
-	if more := len(functions) - shownRows; more > 0 {
-		fmt.Fprintf(&text, "and %s more\n", grouped(uint64(more)))
-	}
-	return out.print(text.String())
+	return text.String() + rowsLeftOut(len(functions))
 }
 
-// samplesByFile lists the busiest files of a recording. Its functions have no names without those files.
-func samplesByFile(spread *perf.Spread) string {
+func fileTable(files []rewrite.FileCount) string {
+	total := 0.0
+	for _, f := range files {
+		total += float64(f.Count)
+	}
 	const row = "%6s %15s  %s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "share", "samples", "file")
-	files := spread.Rest()
 	for _, f := range files[:min(len(files), shownRows)] {
-		fmt.Fprintf(&text, row, percent(float64(f.Samples)/float64(spread.Total)), grouped(f.Samples), printable(f.Path))
+		fmt.Fprintf(&text, row, percent(float64(f.Count)/total), grouped(f.Count), printable(f.File))
 	}
-	if more := len(files) - shownRows; more > 0 {
-		fmt.Fprintf(&text, "and %s more\n", grouped(uint64(more)))
+	return text.String() + rowsLeftOut(len(files))
+}
+
+func rowsLeftOut(rows int) string {
+	if rows <= shownRows {
+		return ""
 	}
-	return text.String()
+	return "and " + grouped(uint64(rows-shownRows)) + " more\n"
 }
 
 // demangled makes a profile's name readable, and keeps its "/1" or "@PLT".

@@ -17,34 +17,48 @@ const progressDelay = time.Second
 // progressBar shows the step that a rewrite has reached. mpb draws it only on a
 // terminal.
 type progressBar struct {
-	latest         atomic.Pointer[rewrite.Progress]
+	screen io.Writer
+	latest atomic.Pointer[rewrite.Progress]
+	// quit is nil unless a goroutine is drawing, or waiting to.
 	quit, finished chan struct{}
 }
 
-func startProgress(w io.Writer) *progressBar {
-	b := &progressBar{quit: make(chan struct{}), finished: make(chan struct{})}
-	b.update(rewrite.Progress{Step: "starting", Total: 1})
+func (b *progressBar) update(p rewrite.Progress) {
+	if p.Step == rewrite.StepTraining {
+		b.stop() // the workload needs the terminal
+		return
+	}
+	b.latest.Store(&p)
+	if b.quit == nil {
+		b.start()
+	}
+}
+
+func (b *progressBar) start() {
+	b.quit = make(chan struct{})
+	b.finished = make(chan struct{})
 	go func() {
 		defer close(b.finished)
 		select {
 		case <-time.After(progressDelay):
-			b.draw(w)
+			b.draw()
 		case <-b.quit:
 		}
 	}()
-	return b
 }
-
-func (b *progressBar) update(p rewrite.Progress) { b.latest.Store(&p) }
 
 // stop returns once the bar is off the screen.
 func (b *progressBar) stop() {
+	if b.quit == nil {
+		return
+	}
 	close(b.quit)
 	<-b.finished
+	b.quit = nil
 }
 
-func (b *progressBar) draw(w io.Writer) {
-	screen := mpb.New(mpb.WithOutput(w), mpb.WithWidth(30))
+func (b *progressBar) draw() {
+	screen := mpb.New(mpb.WithOutput(b.screen), mpb.WithWidth(30))
 	defer screen.Wait()
 	step := decor.Any(func(decor.Statistics) string { return " " + printable(b.latest.Load().Step) })
 	bar := screen.AddBar(0, mpb.PrependDecorators(decor.Name("gobolt:")), mpb.AppendDecorators(step))

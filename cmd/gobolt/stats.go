@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -20,7 +21,7 @@ func checkStats(path string) error {
 	if err := atomicfile.CheckKind(path, ".json", "{\n  \"functions\""); err != nil {
 		return err
 	}
-	return checkWritable(path)
+	return atomicfile.CheckWritable(path)
 }
 
 // statsFiles carries out --stats: it prints the figures, or returns them as a file.
@@ -40,6 +41,9 @@ func writeStats(w io.Writer, result rewrite.Result) error {
 	// An empty list is [], not null, so that scripts can always loop over it.
 	result.Reasons = append([]rewrite.Reason{}, result.Reasons...)
 	result.Warnings = append([]string{}, result.Warnings...)
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = hint.ForCommand(warning)
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/verify"
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 func verifyCommand() command {
@@ -27,27 +27,21 @@ func runVerify(ctx context.Context, out console, s settings) error {
 		return usagef("verify takes two files: gobolt verify ORIGINAL REWRITTEN")
 	}
 	original, rewritten := s.operands[0], s.operands[1]
-	report, err := verify.Files(parallel.NewPool(ctx, s.options.Threads), original, rewritten)
-	if err != nil {
+	report, err := rewrite.Verify(ctx, rewrite.VerifyOptions{Original: original, Rewritten: rewritten, Threads: s.options.Threads})
+	if report == nil {
 		return err
 	}
-	var text strings.Builder
-	if report.DifferenceCount > 0 {
-		for _, d := range report.Differences {
-			fmt.Fprintln(&text, d)
-		}
-		if err := out.print(text.String()); err != nil {
-			return err
-		}
-		return fmt.Errorf("%s: does not match %s (differences in all: %d)", rewritten, original, report.DifferenceCount)
+	if err != nil {
+		return cmp.Or(out.print(strings.Join(report.Differences, "\n")+"\n"), err)
 	}
+	var text strings.Builder
 	fmt.Fprintf(&text, "%s matches %s\n", printable(rewritten), printable(original))
 	writeCounts(&text, "checked", report.Checked)
 	writeCounts(&text, "not checked", report.Unchecked)
 	return out.print(text.String())
 }
 
-func writeCounts(text *strings.Builder, heading string, counts []verify.Count) {
+func writeCounts(text *strings.Builder, heading string, counts []rewrite.Count) {
 	if len(counts) > 0 {
 		fmt.Fprintf(text, "%s:\n", heading)
 	}

@@ -160,3 +160,29 @@ func writeError(path string, err error) error {
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
+
+// WriteFile is os.WriteFile, by way of Create and Commit.
+func WriteFile(path string, data []byte, perm fs.FileMode) error {
+	f, err := Create(path, perm)
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.Commit()
+}
+
+// CheckWritable returns the error that Create would, so that a bad path is found before long work.
+func CheckWritable(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil // a pipe can be opened only once
+	}
+	f, err := CreatePrivate(path)
+	if err == nil {
+		f.Discard()
+	}
+	return err
+}

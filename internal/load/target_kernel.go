@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table/kernel"
@@ -17,7 +18,7 @@ func kernelTarget(f *input.File, arch isa.Arch) (*target, error) {
 		return nil, fmt.Errorf("is a kernel for %s; only those for x86-64 can be rewritten", arch.Name())
 	}
 	if len(f.Symbols.All) == 0 {
-		return nil, errors.New("is a kernel without symbols, which --debug-file cannot make up for; " +
+		return nil, errors.New("is a kernel without symbols, which " + hint.DebugFile + " cannot make up for; " +
 			"give the unstripped vmlinux as the input, from the top of the build tree or from the kernel's debug package")
 	}
 	k, err := kernel.Open(f, arch)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 )
@@ -24,7 +25,7 @@ type Build struct {
 }
 
 // ErrMixedBuilds is the error for storing the sum of profiles that describe different code.
-var ErrMixedBuilds = errors.New("the profiles are of different builds; sum them for one of those with 'gobolt profile convert BINARY FILE...'")
+var ErrMixedBuilds = errors.New("the profiles are of different builds; sum them for one of those with " + hint.ConvertAll)
 
 func (p *Profile) noteBuild(b *Build) {
 	if p.Build == nil {

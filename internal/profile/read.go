@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
@@ -105,7 +106,7 @@ func (p *Profile) read(r io.Reader, name string, size int64) error {
 var ErrEmpty = errors.New("the profile is empty: it has no branch or sample records")
 
 // ConvertFirst is the cure for a format that cannot be read without the program.
-const ConvertFirst = "first use 'gobolt profile convert BINARY FILE -o OUT'"
+const ConvertFirst = "first use " + hint.ConvertOne
 
 // checkFormat explains what a file is if its first bytes rule out fdata.
 func checkFormat(head []byte) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
@@ -100,7 +101,7 @@ func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
 		return prof.WriteFdata(out)
 	}
 	if r.readOriginal {
-		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with --sampled-file", r.Path)
+		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with "+hint.SampledFile, r.Path)
 	}
 	if out.Format == YAML {
 		document, err := boltyaml.FromRecords(r.Pool, r.Program, prof, filepath.Base(r.Path))

@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/addrmap/note"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
@@ -35,7 +36,7 @@ func (r *Reader) openRewritten(path string) (*rewritten, error) {
 	switch {
 	case err != nil:
 	case input != note.Identify(r.Program.File):
-		err = fmt.Errorf("was not made from %s; convert the samples for the file that it was made from, with --format gobolt", r.Path)
+		err = fmt.Errorf("was not made from %s; convert the samples for the file that it was made from, with "+hint.FormatGobolt, r.Path)
 	case f.Section(load.CountersSection) != nil:
 		err = errors.New("is instrumented; use its own counts")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
@@ -41,7 +42,7 @@ func readKernel(path string) (*Locator, []byte, error) {
 	defer f.Close()
 	locator, description := f.Section(LocatorSection), f.Section(DescriptionSection)
 	if locator == nil || description == nil {
-		return nil, nil, errors.New("is no instrumented kernel; name the output of 'gobolt instrument vmlinux' first, and the dump second")
+		return nil, nil, errors.New("is no instrumented kernel; name the output of " + hint.InstrumentKernel + " first, and the dump second")
 	}
 	l, err := ReadLocator(slices.Clone(locator.Data), description.Data)
 	return l, slices.Clone(description.Data), err

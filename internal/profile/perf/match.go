@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 )
 
 var (
@@ -30,7 +31,7 @@ func (r *Recording) match(f *input.File, path string, ignoreBuildID bool) ([]*Fi
 	}
 	for _, other := range named {
 		if id != nil && other.BuildID != nil && !ignoreBuildID {
-			return nil, fmt.Errorf("%w: %s has %x, but the recorded %s had %x; record this build, name its rewrite with --sampled-file, or pass --ignore-build-id if the code is the same",
+			return nil, fmt.Errorf("%w: %s has %x, but the recorded %s had %x; record this build, name its rewrite with "+hint.SampledFile+", or pass "+hint.IgnoreBuildID+" if the code is the same",
 				ErrBuildID, path, id, other.Path, other.BuildID)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -41,7 +42,7 @@ func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scope
 		m.scopes.fill(scopes[starts[i]])
 		tables[i] = m.rewrite()
 		if !m.is64 && len(tables[i]) > math.MaxInt32 {
-			return fmt.Errorf(".debug_line: the table at %#x outgrows 32-bit DWARF; use --strip-debug", starts[i])
+			return fmt.Errorf(".debug_line: the table at %#x outgrows 32-bit DWARF; use "+hint.StripDebug, starts[i])
 		}
 		return nil
 	})

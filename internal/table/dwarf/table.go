@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
@@ -55,7 +56,7 @@ func (t *Table) Write(out *table.Output) error {
 		case errors.Is(err, input.ErrChanged), errors.Is(err, errSharedPackage):
 			return err
 		case atomicfile.Replaces(out.Path, out.InputPath):
-			return fmt.Errorf("its DWARF would be lost, as it cannot be updated: %w; name another output, or drop it with --strip-debug", err)
+			return fmt.Errorf("its DWARF would be lost, as it cannot be updated: %w; name another output, or drop it with "+hint.StripDebug, err)
 		}
 		out.Warn("dropped the DWARF debug information, which cannot be updated: " + err.Error())
 	}

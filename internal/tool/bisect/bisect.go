@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/tool/train"
-	"github.com/gobolt/gobolt/rewrite"
 )
 
 // maxFaults ends a search in which the test objects to nearly any change.
@@ -19,13 +19,15 @@ const maxFaults = 64
 
 // Options says what Run does.
 type Options struct {
-	// Rewrite is the rewrite that breaks the test. Its Output is not used.
-	Rewrite rewrite.Options
+	Input, DebugFile string
+	Threads          int
+	// Rewrite makes the rewrite that breaks the test, but leaves out the functions that the patterns match.
+	Rewrite func(output string, skip []string) error
 	// Test is a shell command, which finds the file to try in the input's place, or as {}.
 	Test string
-	// Output takes what the test prints when it runs on the input.
-	Output io.Writer
-	// Tried is called after each run on a rewrite, and Found with the names of each smallest failing set.
+	// Log takes what the test prints when it runs on the input.
+	Log io.Writer
+	// Tried is called after each run on a rewrite, and Found with the names of each smallest failing set. Either may be nil.
 	Tried func(rewritten int, failed bool)
 	Found func(names []string)
 }
@@ -41,10 +43,10 @@ type search struct {
 func Run(ctx context.Context, opts Options) ([]string, error) {
 	s := &search{Options: opts, ctx: ctx}
 	var err error
-	if s.suspects, err = listSuspects(ctx, opts.Rewrite); err != nil {
+	if s.suspects, err = listSuspects(ctx, &opts); err != nil {
 		return nil, err
 	}
-	if s.session, err = train.PrepareTest(opts.Rewrite.Input, opts.Test); err != nil {
+	if s.session, err = train.PrepareTest(opts.Input, opts.Test); err != nil {
 		return nil, err
 	}
 	defer s.session.Close()
@@ -55,25 +57,25 @@ func Run(ctx context.Context, opts Options) ([]string, error) {
 }
 
 func (s *search) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", s.Rewrite.Input, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: %w", s.Input, fmt.Errorf(format, args...))
 }
 
 func (s *search) checkPremises() error {
 	if err := s.session.CopyInput(); err != nil {
 		return err
 	}
-	if err := s.session.Try(s.ctx, train.Streams{Out: s.Output, Err: s.Output}); err != nil {
+	if err := s.session.Try(s.ctx, train.Streams{Out: s.Log, Err: s.Log}); err != nil {
 		return s.errorf("the test fails on a copy of the input itself (%w); it must exit with 0 there", err)
 	}
 	if failed, err := s.failsSkipping(nil, len(s.suspects)); err != nil {
 		return err
 	} else if !failed {
-		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the flags of the rewrite that fails, and check the test: %s", s.session.Advice())
+		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the %s of the rewrite that fails, and check the test: %s", hint.Options, s.session.Advice())
 	}
 	if failed, err := s.failsRewriting(nil); err != nil || !failed {
 		return err
 	}
-	return s.errorf("the test fails even if every function is skipped, so no --skip-funcs can help; it may depend on the file's bytes or headers, or fail by chance")
+	return s.errorf("the test fails even if every function is skipped, so no %s can help; it may depend on the file's bytes or headers, or fail by chance", hint.SkipFuncs)
 }
 
 // findFaults takes out one smallest failing set after another, until the rest passes.
@@ -97,7 +99,9 @@ func (s *search) findFaults() (patterns []string, err error) {
 		for _, i := range fault {
 			names, patterns = append(names, s.suspects[i].name), append(patterns, regexp.QuoteMeta(s.suspects[i].name))
 		}
-		s.Found(names)
+		if s.Found != nil {
+			s.Found(names)
+		}
 		left = slices.DeleteFunc(slices.Clone(left), func(i int) bool { return slices.Contains(fault, i) })
 		if failed, err := s.failsSkipping(patterns, len(left)); err != nil || !failed {
 			return patterns, err
@@ -121,9 +125,7 @@ func (s *search) failsRewriting(chosen []int) (bool, error) {
 }
 
 func (s *search) failsSkipping(patterns []string, rewritten int) (bool, error) {
-	opts := s.Rewrite
-	opts.Output, opts.SkipFuncs = s.session.Copy, slices.Concat(opts.SkipFuncs, patterns)
-	if _, err := rewrite.Optimize(s.ctx, opts); err != nil {
+	if err := s.Rewrite(s.session.Copy, patterns); err != nil {
 		return false, err
 	}
 	err := s.session.Try(s.ctx, train.Streams{})
@@ -131,6 +133,8 @@ func (s *search) failsSkipping(patterns []string, rewritten int) (bool, error) {
 	if err != nil && !failed {
 		return false, s.errorf("running the test: %w", err)
 	}
-	s.Tried(rewritten, failed)
+	if s.Tried != nil {
+		s.Tried(rewritten, failed)
+	}
 	return failed, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
-	"github.com/gobolt/gobolt/rewrite"
 )
 
 // suspect is a function that a rewrite may move.
@@ -21,7 +20,7 @@ type suspect struct {
 	byAddress, name string
 }
 
-func listSuspects(ctx context.Context, opts rewrite.Options) (suspects []suspect, err error) {
+func listSuspects(ctx context.Context, opts *Options) (suspects []suspect, err error) {
 	in, err := load.Open(opts.Input, opts.DebugFile)
 	if err != nil {
 		return nil, err
@@ -34,7 +33,7 @@ func listSuspects(ctx context.Context, opts rewrite.Options) (suspects []suspect
 	return suspects, err
 }
 
-func suspectsIn(ctx context.Context, in *load.Input, opts rewrite.Options) (suspects []suspect, err error) {
+func suspectsIn(ctx context.Context, in *load.Input, opts *Options) (suspects []suspect, err error) {
 	loaded, err := load.Program(parallel.NewPool(ctx, opts.Threads), in.File, load.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", opts.Input, err)

@@ -9,14 +9,13 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/btf"
-	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // btfReport is streamed, since a kernel has over a hundred thousand types.
 type btfReport struct{ *btf.Info }
 
 // BTF lists the types of .BTF and the records of .BTF.ext.
-func BTF(_ parallel.Pool, f *input.File) (Report, error) {
+func BTF(f *input.File) (Report, error) {
 	info, err := btf.Read(f)
 	if err != nil {
 		return nil, err

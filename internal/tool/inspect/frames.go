@@ -8,7 +8,6 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/format/unwind"
-	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 type frameList struct {
@@ -49,7 +48,7 @@ type shownSite struct {
 }
 
 // Frames lists the records of .eh_frame, and the exception tables that they name.
-func Frames(_ parallel.Pool, f *input.File) (Report, error) {
+func Frames(f *input.File) (Report, error) {
 	v, space := frameList{[]shownCIE{}, []shownFDE{}}, newAddressSpace(f)
 	for _, s := range f.Sections {
 		if s.Name != ".eh_frame" {

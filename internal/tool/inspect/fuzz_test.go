@@ -25,14 +25,17 @@ func FuzzViews(f *testing.F) {
 		}
 		f.Add(object)
 	}
-	disassemble := func(pool parallel.Pool, file *input.File) (Report, error) { return Disassemble(pool, file, "f", nil) }
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := input.Parse(data)
 		if err != nil {
 			return
 		}
-		for _, view := range []func(parallel.Pool, *input.File) (Report, error){Overview, Functions, Hooks, Frames, FuncMap, BlockMap, disassemble} {
-			report, err := view(parallel.NewPool(t.Context(), 1), file)
+		pool := parallel.NewPool(t.Context(), 1)
+		overview := func(f *input.File) (Report, error) { return Overview(pool, f) }
+		functions := func(f *input.File) (Report, error) { return Functions(pool, f) }
+		disassemble := func(f *input.File) (Report, error) { return Disassemble(pool, f, "f", nil) }
+		for _, view := range []func(*input.File) (Report, error){overview, functions, Hooks, Frames, FuncMap, BlockMap, disassemble} {
+			report, err := view(file)
 			if err != nil {
 				continue
 			}

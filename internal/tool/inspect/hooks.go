@@ -8,7 +8,6 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/isa/machines"
-	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table/inithook"
 	"github.com/gobolt/gobolt/internal/table/kernel"
 )
@@ -36,7 +35,7 @@ type initSlot struct {
 }
 
 // Hooks says which start-up hook instrumenting would take, and what is in .init_array.
-func Hooks(_ parallel.Pool, f *input.File) (Report, error) {
+func Hooks(f *input.File) (Report, error) {
 	v, names := hookList{Slots: []initSlot{}}, newSymbols(f)
 	for first := inithook.EntryPoint; first <= inithook.InitArray; first++ {
 		choice := hookChoice{Asked: first.String()}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/hint"
+
 	"github.com/ianlancetaylor/demangle"
 )
 
@@ -47,9 +49,9 @@ func lookUp(candidates []candidate, name string) (int, error) {
 	lower := strings.ToLower(name)
 	similar := matching(candidates, named(func(n string) bool { return strings.Contains(strings.ToLower(demangle.Filter(n, limit)), lower) }))
 	if len(similar) > 0 {
-		return 0, fmt.Errorf("has no function %q; similar are %s; --functions lists all", name, listed(candidates, similar))
+		return 0, fmt.Errorf("has no function %q; similar are %s; "+hint.ViewFunctions+" lists all", name, listed(candidates, similar))
 	}
-	return 0, fmt.Errorf("has no function %q; --functions lists those that it has", name)
+	return 0, fmt.Errorf("has no function %q; "+hint.ViewFunctions+" lists those that it has", name)
 }
 
 func matching(candidates []candidate, match func(candidate) bool) (found []int) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
-	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 type funcMap struct {
@@ -19,7 +18,7 @@ type funcMapEntry struct {
 }
 
 // FuncMap lists the entries of .llvm_func_map.
-func FuncMap(_ parallel.Pool, f *input.File) (Report, error) {
+func FuncMap(f *input.File) (Report, error) {
 	view, names := funcMap{[]funcMapEntry{}}, newSymbols(f)
 	for _, s := range llvmmap.FuncMaps(f) {
 		resolver, err := llvmmap.NewResolver(f, s)
@@ -95,7 +94,7 @@ type mappedSuccessor struct {
 }
 
 // BlockMap lists the entries of the sections of type SHT_LLVM_BB_ADDR_MAP.
-func BlockMap(_ parallel.Pool, f *input.File) (Report, error) {
+func BlockMap(f *input.File) (Report, error) {
 	view, names := blockMap{[]mappedFunction{}}, newSymbols(f)
 	for _, s := range llvmmap.BlockMaps(f) {
 		resolver, err := llvmmap.NewResolver(f, s)

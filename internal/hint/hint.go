@@ -1,0 +1,44 @@
+// Package hint has the names by which a message points to an option or a function.
+//
+// A message is worded for callers of the Go API, and so names no flag. The command
+// passes it through ForCommand, which puts its own flags and subcommands in their place.
+package hint
+
+import "strings"
+
+// The names are written as Go's doc links are. The brackets set them apart from a file's or a symbol's name.
+const (
+	DebugFile     = "[Options.DebugFile]"
+	Hugify        = "[Options.Hugify]"
+	IgnoreBuildID = "[Options.IgnoreBuildID]"
+	SampledFile   = "[Options.SampledFile]"
+	SkipFuncs     = "[Options.SkipFuncs]"
+	StripDebug    = "[Options.StripDebug]"
+	Options       = "[Options]"
+	FormatGobolt  = "[FormatGobolt]"
+	ViewFunctions = "[ViewFunctions]"
+
+	Collect          = "[CollectProfile]"
+	ConvertOne       = "[ConvertProfiles] on it"
+	ConvertAll       = "[ConvertProfiles] on them all"
+	InstrumentKernel = "[Instrument]"
+)
+
+// ForCommand rewords a message for users of the command.
+func ForCommand(message string) string {
+	return strings.NewReplacer(
+		DebugFile, "--debug-file",
+		Hugify, "--hugify",
+		IgnoreBuildID, "--ignore-build-id",
+		SampledFile, "--sampled-file",
+		SkipFuncs, "--skip-funcs",
+		StripDebug, "--strip-debug",
+		Options, "flags",
+		FormatGobolt, "--format gobolt",
+		ViewFunctions, "--functions",
+		Collect, "'gobolt profile collect'",
+		ConvertOne, "'gobolt profile convert BINARY FILE -o OUT'",
+		ConvertAll, "'gobolt profile convert BINARY FILE...'",
+		InstrumentKernel, "'gobolt instrument vmlinux'",
+	).Replace(message)
+}

@@ -1,0 +1,14 @@
+// Package rewrite optimizes linked ELF programs, shared libraries and Linux kernels.
+// It does all that the gobolt command does.
+//
+// [Train] is the shortest way to a faster file: it records a profile by running a command,
+// and optimizes by it. [Instrument] and [Optimize] are its two halves.
+//
+// [Verify] checks a rewritten file, [Bisect] finds the functions whose rewriting breaks
+// a test, and [Inspect] shows what a rewrite would know about a file.
+//
+// [ConvertProfiles], [MergeProfiles], [SummarizeProfile], [ResetProfile] and [CollectProfile]
+// work on profiles.
+//
+// No function prints. One that fails, or whose context is cancelled, leaves its output files as they were.
+package rewrite
