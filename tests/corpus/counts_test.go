@@ -24,7 +24,7 @@ func TestCountsAgreeWithLLVMBolt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			train := Workload{Input: "train", Scale: 0.02}
 			if name == "lua" {
-				t.Setenv("LDEXTRA", filepath.Join(scripts, "../testdata/fixed_lua_seed.c")+" -Wl,--wrap=luaS_hash")
+				t.Setenv("LDEXTRA", filepath.Join(scripts, "testdata/fixed_lua_seed.c")+" -Wl,--wrap=luaS_hash")
 			}
 			check(t, c.Link(name))
 			theirs, ours := c.Path(name)+".theirs", c.Path(name)+".ours"

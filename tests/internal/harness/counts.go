@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -100,4 +101,34 @@ func (c Counts) Within(function string) map[[2]uint64]int64 {
 		}
 	}
 	return within
+}
+
+// MainCounts returns what an instrumented program has counted in the file that holds main.
+func (g Gobolt) MainCounts(t *testing.T, counting Program) Counts {
+	t.Helper()
+	return g.Counts(t, ProfileOf(counting.Main()))
+}
+
+// SamplesOfEach sums samples by function. It drops the suffix of a local symbol, as mold makes all of a program's local.
+func SamplesOfEach(fdata string) map[string]int64 {
+	counts := map[string]int64{}
+	for line := range strings.Lines(fdata) {
+		var function string
+		var offset, count int64
+		if _, err := fmt.Sscanf(line, "1 %s %x %d", &function, &offset, &count); err == nil {
+			counts[strings.TrimSuffix(function, "/1")] += count
+		}
+	}
+	return counts
+}
+
+// BoltProfile runs the program under llvm-bolt's instrumentation, and returns
+// the path of the profile.
+func BoltProfile(t *testing.T, program Program) string {
+	t.Helper()
+	profile := filepath.Join(t.TempDir(), "profile.fdata")
+	program.Derive(t, func(in, out string) {
+		Must(t, "/usr/lib/llvm-22/bin/llvm-bolt", in, "-o", out, "-instrument", "-instrumentation-file="+profile)
+	}).Output(t)
+	return profile
 }

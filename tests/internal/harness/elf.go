@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"testing"
 )
 
@@ -75,4 +76,40 @@ func (f ELF) At(t testing.TB, address, size uint64) []byte {
 	}
 	t.Fatalf("no segment holds %d bytes at %#x", size, address)
 	return nil
+}
+
+// Addresses finds the named symbols in whichever of the program's files has them.
+func Addresses(t *testing.T, program Program, names []string) map[string]uint64 {
+	t.Helper()
+	found := map[string]uint64{}
+	for _, file := range program.Files {
+		parsed := ReadELF(t, program.Path(file))
+		for _, name := range names {
+			if symbol, defined := parsed.Lookup(name); defined {
+				found[name] = symbol.Value
+			}
+		}
+	}
+	for _, name := range names {
+		if _, defined := found[name]; !defined {
+			t.Fatalf("no symbol %s", name)
+		}
+	}
+	return found
+}
+
+// Moved reports whether a function has another address in after than in before.
+func Moved(t *testing.T, before, after Program, name string) bool {
+	t.Helper()
+	return Addresses(t, before, []string{name})[name] != Addresses(t, after, []string{name})[name]
+}
+
+// ReadRelocations parses a section of relocations with addends.
+func ReadRelocations(t *testing.T, section *elf.Section) []elf.Rela64 {
+	t.Helper()
+	relocations := make([]elf.Rela64, section.Size/uint64(binary.Size(elf.Rela64{})))
+	if err := binary.Read(section.Open(), binary.LittleEndian, relocations); err != nil {
+		t.Fatalf("%s: %v", section.Name, err)
+	}
+	return relocations
 }

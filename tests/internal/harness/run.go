@@ -108,3 +108,21 @@ func WriteFile(t testing.TB, path string, data []byte) {
 		t.Fatal(err)
 	}
 }
+
+// BuildLimit leaves time to compile Go's library for two machines, beside other tests.
+const BuildLimit = 15 * time.Minute
+
+// NoDebugServers keeps the readers of DWARF off the network.
+const NoDebugServers = "DEBUGINFOD_URLS="
+
+// FirstDifference shows where two texts part, or returns "".
+func FirstDifference(got, want string) string {
+	a, b := strings.Split(got+"\n(end)", "\n"), strings.Split(want+"\n(end)", "\n")
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			return fmt.Sprintf("after\n%s\n--- comes\n%s\n--- but the original has\n%s", strings.Join(a[max(0, i-5):i], "\n"),
+				strings.Join(a[i:min(len(a), i+3)], "\n"), strings.Join(b[i:min(len(b), i+3)], "\n"))
+		}
+	}
+	return ""
+}

@@ -86,12 +86,15 @@ func ReadSample(t testing.TB, path string) Sample {
 	return sample
 }
 
-// ReadSamples reads all samples in dir.
-func ReadSamples(t testing.TB, dir string) []Sample {
+// SamplePath returns the path of a file of tests/samples, for a test in a folder beside it.
+func SamplePath(name string) string { return filepath.Join("..", "samples", name) }
+
+// ReadSamples reads all of tests/samples.
+func ReadSamples(t testing.TB) []Sample {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(dir, "*.*[^h]"))
+	paths, err := filepath.Glob(SamplePath("*.*[^h]"))
 	if err != nil || len(paths) == 0 {
-		t.Fatalf("no samples in %s: %v", dir, err)
+		t.Fatalf("no samples found: %v", err)
 	}
 	var samples []Sample
 	for _, path := range paths {
