@@ -13,7 +13,7 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 )
 
-// version1 is sample as docs/verify.md has it, written out by hand.
+// version1 is sample as docs/formats.md has it, written out by hand.
 const version1 = "01 05 07" + // version and ID
 	"01 8012 8002 05 03" + // one fragment of three spans
 	"4e 08 00 8001" + "8801 04 00" + "25 05 70" +

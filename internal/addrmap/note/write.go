@@ -1,5 +1,5 @@
 // Package note stores a rewrite's address map in a note of its output, and
-// reads it back. docs/verify.md has the format.
+// reads it back. docs/formats.md has the format.
 package note
 
 import (

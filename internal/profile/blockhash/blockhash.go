@@ -50,7 +50,7 @@ const (
 	sizeShift = iota
 )
 
-// Append appends the form that docs/profile-format.md describes.
+// Append appends the form that docs/formats.md describes.
 func (f Function) Append(buf []byte) []byte {
 	buf = cursor.AppendULEB(buf, uint64(len(f)))
 	var end addr.In

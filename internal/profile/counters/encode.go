@@ -9,7 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/format/cursor"
 )
 
-// docs/profile-format.md describes every byte that this file writes.
+// docs/formats.md describes every byte that this file writes.
 
 // Magic is what a file starts with.
 const Magic = "\x7fgobolt\x00"

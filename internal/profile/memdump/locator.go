@@ -12,7 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/format/cursor"
 )
 
-// docs/profile-format.md describes the locator and the id.
+// docs/formats.md describes the locator and the id.
 
 const (
 	// IDSize is the size of the id in a kernel's image.
