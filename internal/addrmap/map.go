@@ -174,11 +174,17 @@ func (m *Map) End(a addr.In) addr.Out {
 
 // IsVacated reports whether the old code at a is gone.
 func (m *Map) IsVacated(a addr.In) bool {
-	gone := m.vacatedFrom(a)
+	gone := m.VacatedFrom(a)
 	return len(gone) > 0 && gone[0].Start <= a
 }
 
-// vacatedFrom returns the vacated ranges that end after a.
-func (m *Map) vacatedFrom(a addr.In) []addr.Range {
+// VacatedFrom returns the vacated ranges that end after a.
+func (m *Map) VacatedFrom(a addr.In) []addr.Range {
 	return m.Vacated[sort.Search(len(m.Vacated), func(i int) bool { return m.Vacated[i].End > a }):]
+}
+
+// IsOldCodeGone reports whether a field of the input's code has been vacated, or written over by a forwarder.
+func (m *Map) IsOldCodeGone(field addr.Range) bool {
+	i := sort.Search(len(m.Forwarders), func(i int) bool { return m.Forwarders[i].End > field.Start })
+	return m.IsVacated(field.Start) || i < len(m.Forwarders) && m.Forwarders[i].Overlaps(field)
 }

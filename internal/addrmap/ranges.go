@@ -69,7 +69,7 @@ func (x *RangeIndex) Touches(r addr.Range) bool {
 	if spans := x.spansFrom(r.Start); len(spans) > 0 && spans[0].In < r.End {
 		return true
 	}
-	gone := x.m.vacatedFrom(r.Start)
+	gone := x.m.VacatedFrom(r.Start)
 	return len(gone) > 0 && gone[0].Start < r.End
 }
 
@@ -92,7 +92,7 @@ func (x *RangeIndex) AppendOutput(ranges []addr.OutRange, r addr.Range) []addr.O
 			add(addr.OutRange{Start: x.boundary(s, r.Start), End: x.boundary(s, r.End)})
 		}
 	}
-	for _, gone := range x.m.vacatedFrom(r.Start) {
+	for _, gone := range x.m.VacatedFrom(r.Start) {
 		if gone.Start >= r.End {
 			break
 		}

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"fmt"
+
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -22,4 +24,18 @@ func (out *Output) FragmentsByFunction() map[*program.Function][]*addrmap.Fragme
 		}
 	}
 	return all
+}
+
+// FragmentSuffix is what a fragment's symbol adds to its function's name. It is
+// empty for the fragment with the entry, which keeps the function's own symbol.
+func FragmentSuffix(f *addrmap.Fragment) string {
+	switch {
+	case f.EntryThunk:
+		return ".gate"
+	case f.Index == 1:
+		return ".cold"
+	case f.Index > 1:
+		return fmt.Sprintf(".cold.%d", f.Index)
+	}
+	return ""
 }

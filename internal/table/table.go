@@ -1,5 +1,7 @@
-// Package table is the one interface behind which stands everything, other
-// than code, that mentions code.
+// Package table is the interface to everything but code that mentions code:
+// symbols, relocations, unwind rules, debug information and a kernel's lists.
+// A table states its needs before the passes run, and rewrites itself through
+// the address map once all code has its place.
 package table
 
 import (

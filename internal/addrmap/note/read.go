@@ -90,15 +90,19 @@ func (d *decoder) fragments() []addrmap.Fragment {
 		owner += addr.In(d.SLEB())
 		flags := d.upTo(math.MaxInt32)
 		f.Owner = owner
-		f.Index = int(flags >> pieceShift)
+		f.Index = int(flags >> indexShift)
 		f.Whole = flags&isWhole != 0
 		f.EntryThunk = flags&isThunk != 0
-		spans, end = spans[:0], f.Start
+		spans = spans[:0]
+		end = f.Start
 		next := owner
 		for n := d.count(1); n > 0 && d.Err() == nil; n-- {
 			s := d.span(next, end)
-			spans, next, end = append(spans, s), s.InRange().End, s.OutRange().End
-			if from := int64(s.In - owner); from != int64(int32(from)) || next < s.In || end < s.Out || end-f.Start > math.MaxUint32 {
+			spans = append(spans, s)
+			next, end = s.InRange().End, s.OutRange().End
+			from := int64(s.In - owner)
+			wraps := next < s.In || end < s.Out
+			if wraps || from != int64(int32(from)) || end-f.Start > math.MaxUint32 {
 				d.Failf("a span lies too far from its function")
 			}
 		}

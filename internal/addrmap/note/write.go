@@ -28,11 +28,11 @@ const (
 	version  uint64          = 1
 )
 
-// The bits of a fragment's flags, below its fragment.
+// The bits of a fragment's flags, below its index.
 const (
 	isWhole = 1 << iota
 	isThunk
-	pieceShift = iota
+	indexShift = iota
 )
 
 // The bits of a span's head, below its size.
@@ -56,9 +56,9 @@ func Identify(f *input.File) ID {
 	for _, s := range f.LoadedSections() {
 		id.Size += s.Size()
 		for at := 0; at < len(s.Data); at += releaseEvery {
-			frag := s.Data[at:min(at+releaseEvery, len(s.Data))]
-			id.Sum = crc32.Update(id.Sum, table, frag)
-			if len(frag) == releaseEvery {
+			chunk := s.Data[at:min(at+releaseEvery, len(s.Data))]
+			id.Sum = crc32.Update(id.Sum, table, chunk)
+			if len(chunk) == releaseEvery {
 				f.Release(s.Offset+addr.Offset(at), releaseEvery)
 			}
 		}
@@ -66,13 +66,14 @@ func Identify(f *input.File) ID {
 	return id
 }
 
+// releaseEvery is how much of the input Identify keeps in memory at a time.
 const releaseEvery = 4 << 20
 
-// Write writes the whole note.
-func Write(pool parallel.Pool, w io.Writer, input ID, m *addrmap.Map) error {
+// Write writes the whole note. id is that of the input.
+func Write(pool parallel.Pool, w io.Writer, id ID, m *addrmap.Map) error {
 	const fragmentsPerChunk = 128
 	var first, last encoder
-	first.start(input, m)
+	first.start(id, m)
 	last.finish(m)
 	middle := make([][]byte, (len(m.Fragments)+fragmentsPerChunk-1)/fragmentsPerChunk)
 	err := parallel.EachWith(pool, len(middle), func(e *encoder, i int) error {
@@ -108,10 +109,10 @@ func (e *encoder) number(v uint64) { e.buf = binary.AppendUvarint(e.buf, v) }
 func (e *encoder) distance(v uint64) { e.buf = cursor.AppendSLEB(e.buf, int64(v)) }
 
 // start encodes what precedes the fragments.
-func (e *encoder) start(input ID, m *addrmap.Map) {
+func (e *encoder) start(id ID, m *addrmap.Map) {
 	e.number(version)
-	e.number(input.Size)
-	e.number(uint64(input.Sum))
+	e.number(id.Size)
+	e.number(uint64(id.Sum))
 	e.number(uint64(len(m.Fragments)))
 }
 
@@ -151,7 +152,7 @@ func (e *encoder) fragments(fragments []addrmap.Fragment, from, to int) {
 		e.number(uint64(f.Start - end))
 		e.distance(uint64(f.Owner - owner))
 		end, owner = f.End, f.Owner
-		flags := uint64(f.Index) << pieceShift
+		flags := uint64(f.Index) << indexShift
 		if f.Whole {
 			flags |= isWhole
 		}

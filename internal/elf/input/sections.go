@@ -216,7 +216,7 @@ func (f *File) WordAt(a addr.In) (word uint64, ok bool) {
 	return 0, false
 }
 
-// IsPLT reports whether the section holds the linker's stubs for calls through the GOT.
+// IsPLT reports whether the section holds the PLT entries for calls through the GOT.
 func (s *Section) IsPLT() bool {
 	return s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
 }

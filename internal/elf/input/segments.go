@@ -2,6 +2,7 @@ package input
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -75,7 +76,7 @@ func (f *File) Segment(t elf.ProgType) *Segment {
 // sections tell the truth about them, as a rewrite works from the sections.
 func (f *File) CheckLoadable() error {
 	if f.Segment(elf.PT_LOAD) == nil {
-		return fmt.Errorf("has no loadable segment")
+		return errors.New("has no loadable segment")
 	}
 	for i, s := range f.Segments {
 		powerOfTwo := s.Align&(s.Align-1) == 0 && s.Align <= 1<<30

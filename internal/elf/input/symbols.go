@@ -132,7 +132,9 @@ func (f *File) TakeNames(debug *File) error {
 		return errors.New("has no symbol table")
 	}
 	names := debug.Symbols
-	names.file, names.extended, names.All = f, nil, slices.Clone(names.All)
+	names.file = f
+	names.extended = nil
+	names.All = slices.Clone(names.All)
 	for i := range names.All {
 		theirs := debug.Symbols.Home(SymbolIndex(i))
 		if theirs == nil {

@@ -21,7 +21,7 @@ func CanGrowAt(f *input.File, a addr.In) bool {
 // Grow adds a section to the last segment, at the address that it has, which is
 // above all earlier ones. The caller moves any empty sections out of its way.
 func (img *Image) Grow(s *Section) {
-	s.Flags = s.Flags | elf.SHF_ALLOC
+	s.Flags |= elf.SHF_ALLOC
 	s.Size = uint64(len(s.Data))
 	img.Grown = append(img.Grown, s)
 	img.Add(s)

@@ -12,7 +12,7 @@ type NoteType uint32
 // Tools take the low numbers for GNU's, whoever the owner is.
 const NoteOldHeader NoteType = 0x474f0001
 
-// NoteCopies holds program.Terms.CopiesFrom. It follows the address map.
+// NoteCopies holds the address above which all code was added by rewrites without relocations. It follows the address map.
 const NoteCopies NoteType = 0x474f0003
 
 // AppendNote appends one of our notes to buf.

@@ -142,7 +142,8 @@ func (info *Info) findUnderlying(c *cursor.Cursor) {
 	var chain []TypeID
 	for first := range info.Types {
 		id := TypeID(first)
-		for chain = chain[:0]; state[id] == unseen; {
+		chain = chain[:0]
+		for state[id] == unseen {
 			if t := &info.Types[id]; t.Kind.isModifier() || t.Kind == Typedef {
 				state[id] = inChain
 				chain = append(chain, id)

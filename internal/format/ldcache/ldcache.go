@@ -21,8 +21,16 @@ const (
 	tagHardware    = 1 // an extension section that lists the offsets of names
 )
 
-// machineFlags marks the entries for each machine.
-var machineFlags = map[elf.Machine]uint32{elf.EM_X86_64: 0x303, elf.EM_AARCH64: 0xa03}
+// machineFlags returns the flags that mark the entries for a machine.
+func machineFlags(machine elf.Machine) uint32 {
+	switch machine {
+	case elf.EM_X86_64:
+		return 0x303
+	case elf.EM_AARCH64:
+		return 0xa03
+	}
+	return 0
+}
 
 var (
 	order      = binary.LittleEndian
@@ -70,7 +78,7 @@ func (c *Cache) text(at uint32) string {
 // Lookup returns the path that is listed first for a soname, or "".
 func (c *Cache) Lookup(machine elf.Machine, soname string) string {
 	for _, e := range c.entries {
-		if e.Flags == machineFlags[machine] && c.text(e.NameAt) == soname {
+		if e.Flags == machineFlags(machine) && c.text(e.NameAt) == soname {
 			return c.text(e.PathAt)
 		}
 	}
@@ -81,7 +89,7 @@ func (c *Cache) Lookup(machine elf.Machine, soname string) string {
 func (c *Cache) With(machine elf.Machine, soname, path string) ([]byte, error) {
 	h, shift := c.header, uint32(binary.Size(entry{}))
 	end := uint32(len(c.data)) + shift
-	added := entry{Flags: machineFlags[machine], NameAt: end, PathAt: end + uint32(len(soname)) + 1}
+	added := entry{Flags: machineFlags(machine), NameAt: end, PathAt: end + uint32(len(soname)) + 1}
 	entries, place := slices.Clone(c.entries), 0
 	for i := range entries {
 		if compareNames(c.text(entries[i].NameAt), soname) > 0 {

@@ -24,7 +24,8 @@ func ParseDebug(s Section) (*Frames, error) {
 			if is64 {
 				size, cieID = 8, math.MaxUint64
 			}
-			if id := record.Uint(size); id == cieID && wantCIEs {
+			id := record.Uint(size)
+			if id == cieID && wantCIEs {
 				p.readCIE(&record, offset)
 			} else if id != cieID && !wantCIEs {
 				p.readDebugFDE(&record, offset, id)

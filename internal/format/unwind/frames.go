@@ -151,7 +151,9 @@ func (p *frameParser) readCIE(c *cursor.Cursor, offset uint64) {
 	}
 	if p.debug && strings.Trim(augmentation, "SBG") == "" {
 		// Here assemblers write the letters that have no data without a z.
-		cie.Signal, cie.BKey, cie.Tagged = strings.Contains(augmentation, "S"), strings.Contains(augmentation, "B"), strings.Contains(augmentation, "G")
+		cie.Signal = strings.Contains(augmentation, "S")
+		cie.BKey = strings.Contains(augmentation, "B")
+		cie.Tagged = strings.Contains(augmentation, "G")
 	} else if augmentation != "" {
 		p.readAugmentation(c, &cie, augmentation)
 	}
@@ -279,7 +281,8 @@ func (p *frameParser) replaceSetLoc(record *cursor.Cursor, f *FDE, programAddr a
 			rewritten = append(rewritten, f.Program[copied:start]...)
 			rewritten = append(rewritten, byte(opAdvance4), 0, 0, 0, 0)
 			p.Order.PutUint32(rewritten[len(rewritten)-4:], uint32(delta/f.CIE.CodeAlign))
-			loc, copied = to, d.Offset()
+			loc = to
+			copied = d.Offset()
 		}
 	}
 	if rewritten != nil {

@@ -46,9 +46,12 @@ func AppendLSDA(buf []byte, bufAddr addr.Out, fn addr.OutRange, sites []OutCallS
 		for _, field := range fields[:3] {
 			if siteEncoding == cursor.ULEB128 {
 				siteTable = cursor.AppendULEB(siteTable, field)
-			} else if siteTable = binary.LittleEndian.AppendUint32(siteTable, uint32(field)); uint64(int32(field)) != field {
+				continue
+			}
+			if uint64(int32(field)) != field {
 				return nil, fmt.Errorf("LSDA for %v: a landing pad is out of reach", fn.Start)
 			}
+			siteTable = binary.LittleEndian.AppendUint32(siteTable, uint32(field))
 		}
 		siteTable = cursor.AppendULEB(siteTable, fields[3])
 	}

@@ -28,7 +28,8 @@ type Store struct {
 
 // Reset ends the life of all that the store has returned.
 func (s *Store) Reset() {
-	s.rows, s.states, s.machine.spare = s.rows[:0], s.states[:0], s.machine.block
+	s.rows, s.states = s.rows[:0], s.states[:0]
+	s.machine.spare = s.machine.block
 }
 
 func (s *Store) keep(state State) *State {
@@ -42,7 +43,10 @@ func (s *Store) Rows(f *FDE) ([]Row, error) {
 		return nil, f.wrap(f.CIE.unreadable)
 	}
 	first, m := len(s.rows), &s.machine
-	m.State, m.initial, m.remembered, m.private = *f.CIE.initial, f.CIE.initial.rules, m.remembered[:0], false
+	m.State = *f.CIE.initial
+	m.initial = f.CIE.initial.rules
+	m.remembered = m.remembered[:0]
+	m.private = false
 	d := f.CIE.decoder(f.Program)
 	for loc := f.Start; ; {
 		m.loc = loc
@@ -144,7 +148,9 @@ func (m *machine) runToAdvance(d *decoder) uint64 {
 			}
 			// libgcc keeps the argument size outside the remembered state.
 			m.remembered[last].argsSize = m.argsSize
-			m.State, m.remembered, m.private = m.remembered[last], m.remembered[:last], false
+			m.State = m.remembered[last]
+			m.remembered = m.remembered[:last]
+			m.private = false
 		}
 	}
 	return 0
@@ -175,7 +181,8 @@ func (m *machine) makePrivate() {
 	const blockSize = 32
 	if cap(m.spare) <= len(m.rules) {
 		m.block = make([]rule, 0, max(blockSize, 4*len(m.rules), 2*cap(m.block)))
-		m.spare, m.private = m.block, false
+		m.spare = m.block
+		m.private = false
 	}
 	if !m.private {
 		m.rules = append(m.spare, m.rules...)
@@ -186,7 +193,8 @@ func (m *machine) makePrivate() {
 // snapshot returns the current state, which later instructions will not change.
 func (m *machine) snapshot() State {
 	if m.private {
-		m.spare, m.private = m.rules[len(m.rules):], false
+		m.spare = m.rules[len(m.rules):]
+		m.private = false
 	}
 	return m.State
 }

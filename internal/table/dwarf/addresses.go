@@ -60,17 +60,17 @@ func (p *addressPool) add(value addr.Out) uint64 {
 
 // finish gives each use an entry, and appends the table to c.
 func (p *addressPool) finish(c *chunk) error {
-	var homeless []addressUse
+	var displaced []addressUse
 	for _, use := range p.uses {
 		if i := use.index.value; !p.taken[i] || p.entries[i] == use.value {
 			p.entries[i], p.taken[i] = use.value, true
 		} else {
-			homeless = append(homeless, use)
+			displaced = append(displaced, use)
 		}
 	}
-	slices.SortStableFunc(homeless, func(a, b addressUse) int { return cmp.Compare(a.index.bits(), b.index.bits()) })
+	slices.SortStableFunc(displaced, func(a, b addressUse) int { return cmp.Compare(a.index.bits(), b.index.bits()) })
 	free := 0
-	for _, use := range homeless {
+	for _, use := range displaced {
 		for free < len(p.taken) && p.taken[free] {
 			free++
 		}

@@ -43,15 +43,16 @@ var chunkNames = [...]string{".debug_abbrev", ".debug_addr", ".debug_ranges", ".
 
 // concatenate makes one of the sections from all jobs' chunks, which it empties.
 func concatenate(jobs []*job, which int) ([]byte, error) {
-	frags := make([][]byte, len(jobs))
+	parts := make([][]byte, len(jobs))
 	var size uint64
 	for i, j := range jobs {
 		c := &j.chunks[which]
 		if err := c.place(size); err != nil {
 			return nil, err
 		}
-		frags[i], size = c.data, size+uint64(len(c.data))
+		parts[i] = c.data
+		size += uint64(len(c.data))
 		*c = chunk{}
 	}
-	return bytes.Join(frags, nil), nil
+	return bytes.Join(parts, nil), nil
 }

@@ -45,7 +45,7 @@ func readPackage(path string) (*dwarfPackage, error) {
 
 func packageOf(o *object) (*dwarfPackage, error) {
 	const mostColumns = 8
-	p := &dwarfPackage{object: o, old: o.frags(), rowOf: map[uint64]int{}}
+	p := &dwarfPackage{object: o, old: o.contents(), rowOf: map[uint64]int{}}
 	c := p.old.at(packageIndex, 0)
 	p.version = uint16(c.U32())
 	columns, rows, slots := uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
@@ -84,17 +84,17 @@ func (p *dwarfPackage) take(id uint64) (int, contents, error) {
 	if !found || p.taken[row].Swap(true) {
 		return 0, nil, errors.New("it is not in the .dwp file")
 	}
-	frags := contents{}
+	sections := contents{}
 	for name, section := range p.sectionNumbers() {
 		if i := p.column(section); i >= 0 {
 			c := p.old.at(name, uint64(p.columns[i].offsets[row]))
-			frags[name] = c.Bytes(uint64(p.columns[i].sizes[row]))
+			sections[name] = c.Bytes(uint64(p.columns[i].sizes[row]))
 			if c.Err() != nil {
 				return 0, nil, errors.New("the index of the .dwp file leads outside a section")
 			}
 		}
 	}
-	return row, frags, nil
+	return row, sections, nil
 }
 
 // withChanges returns the package with the units' new abbreviations and lists.
@@ -127,12 +127,14 @@ func (p *dwarfPackage) withChanges(units []*splitUnit) ([]byte, error) {
 			clear(column.sizes)
 		}
 		for _, u := range units {
-			frag := u.changed[which].data
-			column.offsets[u.row], column.sizes[u.row], data = uint32(len(data)), uint32(len(frag)), append(data, frag...)
+			own := u.changed[which].data
+			column.offsets[u.row], column.sizes[u.row] = uint32(len(data)), uint32(len(own))
+			data = append(data, own...)
 		}
 		if len(data) > math.MaxUint32 {
 			return nil, errors.New(name + " would pass the 4 GiB that a .dwp file can index")
-		} else if len(data) > 0 {
+		}
+		if len(data) > 0 {
 			p.section(name).data = data
 		} else {
 			p.columns = slices.DeleteFunc(p.columns, func(c packageColumn) bool { return c.section == section })

@@ -51,7 +51,8 @@ func (rw *rewriter) growRoots() error {
 		if at, grows := insertAt[u]; grows {
 			length := old[u.offset+4:]
 			le.PutUint64(length, le.Uint64(length)+growthSize)
-			rw.grown[rw.growth.shift(u.offset)], rw.growth = true, append(rw.growth, u.offset)
+			rw.grown[rw.growth.shift(u.offset)] = true
+			rw.growth = append(rw.growth, u.offset)
 			data = append(append(data, old[copied:at]...), make([]byte, growthSize)...)
 			copied = at
 		}

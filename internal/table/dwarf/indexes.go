@@ -8,16 +8,16 @@ import (
 )
 
 // appendCovered is appendLive for the indexes, which may list data too.
-func (m *mover) appendCovered(pieces []addr.OutRange, r addr.Range) []addr.OutRange {
+func (m *mover) appendCovered(outRanges []addr.OutRange, r addr.Range) []addr.OutRange {
 	if !m.isCode(r.Start) && r.Start != 0 && r.Start < r.End {
-		return append(pieces, r.Unmoved())
+		return append(outRanges, r.Unmoved())
 	}
-	return m.appendLive(pieces, r)
+	return m.appendLive(outRanges, r)
 }
 
 func (rw *rewriter) rewriteAranges() error {
 	var data []byte
-	var pieces []addr.OutRange
+	var outRanges []addr.OutRange
 	const tupleSize = 2 * addressSize
 	for c := rw.old.at(".debug_aranges", 0); c.More(); {
 		start := c.Offset()
@@ -28,17 +28,18 @@ func (rw *rewriter) rewriteAranges() error {
 		}
 		padding := -(set.Offset() - start) % tupleSize
 		set.Skip(padding)
-		for pieces = pieces[:0]; set.Remaining() >= tupleSize; {
+		outRanges = outRanges[:0]
+		for set.Remaining() >= tupleSize {
 			first := addr.In(set.U64())
-			pieces = rw.mover.appendCovered(pieces, addr.Range{Start: first, End: first + addr.In(set.U64())})
+			outRanges = rw.mover.appendCovered(outRanges, addr.Range{Start: first, End: first + addr.In(set.U64())})
 		}
 		if set.Err() != nil {
 			return set.Err()
 		}
-		pieces = append(addrmap.Coalesce(pieces), addr.OutRange{})
-		data = le.AppendUint16(e.appendLength(data, 4+e.offsetSize+int(padding)+tupleSize*len(pieces)), e.version)
+		outRanges = append(addrmap.Coalesce(outRanges), addr.OutRange{})
+		data = le.AppendUint16(e.appendLength(data, 4+e.offsetSize+int(padding)+tupleSize*len(outRanges)), e.version)
 		data = append(append(e.appendOffset(data, unit), addressSize, 0), make([]byte, padding)...)
-		for _, r := range pieces {
+		for _, r := range outRanges {
 			data = le.AppendUint64(le.AppendUint64(data, uint64(r.Start)), r.Size())
 		}
 	}
@@ -67,12 +68,12 @@ func (rw *rewriter) rewriteGDBIndex() error {
 		return table.Err()
 	}
 	data := slices.Clone(old[:start])
-	var pieces []addr.OutRange
+	var outRanges []addr.OutRange
 	for table.More() {
 		r, unit := addr.Range{Start: addr.In(table.U64()), End: addr.In(table.U64())}, table.U32()
-		pieces = addrmap.Coalesce(rw.mover.appendCovered(pieces[:0], r))
-		for _, piece := range pieces {
-			data = le.AppendUint32(appendPair(data, piece.Start, piece.End), unit)
+		outRanges = addrmap.Coalesce(rw.mover.appendCovered(outRanges[:0], r))
+		for _, now := range outRanges {
+			data = le.AppendUint32(appendPair(data, now.Start, now.End), unit)
 		}
 	}
 	for word := addressesWord + 1; word < words; word++ {

@@ -7,7 +7,8 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 )
 
-// job is the units that share a table of abbreviations, and so perhaps one of addresses.
+// job is the units that share a table of abbreviations, and so perhaps one of
+// addresses. Jobs share nothing that they write, so they run in parallel.
 type job struct {
 	units  []*unit
 	roots  []root

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -52,7 +53,8 @@ func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scope
 	offsets = make(map[uint64]uint64, len(tables))
 	var size uint64
 	for i, t := range tables {
-		offsets[starts[i]], size = size, size+uint64(len(t))
+		offsets[starts[i]] = size
+		size += uint64(len(t))
 	}
 	return slices.Concat(tables...), offsets, nil
 }
@@ -138,8 +140,7 @@ func byRowAddress(a, b lineRow) int { return cmp.Compare(a.at, b.at) }
 // placeOld places the rows of the code that is still where it was. In the old
 // copy of a function that moved, they must not draw breakpoints from the new one.
 func (m *lineMover) placeOld(s lineSequence) {
-	vacated := m.out.Map.Vacated
-	vacated = vacated[sort.Search(len(vacated), func(i int) bool { return vacated[i].End > s.Start }):]
+	vacated := m.out.Map.VacatedFrom(s.Start)
 	for at := s.Start; at < s.End; vacated = vacated[1:] {
 		gone := addr.Range{Start: s.End, End: s.End}
 		if len(vacated) > 0 && vacated[0].Start < s.End {
@@ -177,7 +178,7 @@ func (m *lineMover) placeMoved(s lineSequence) {
 }
 
 // place adds the rows that a sequence has for some adjacent spans.
-func (m *lineMover) place(s lineSequence, spans func(func(addrmap.Span) bool)) {
+func (m *lineMover) place(s lineSequence, spans iter.Seq[addrmap.Span]) {
 	const none = -1
 	last, end := none, addr.Out(0)
 	finish := func() {
@@ -190,7 +191,8 @@ func (m *lineMover) place(s lineSequence, spans func(func(addrmap.Span) bool)) {
 	rowAt := func(a addr.In) (int, addr.In) {
 		if a < s.Start {
 			return none, s.Start
-		} else if a >= s.End {
+		}
+		if a >= s.End {
 			return none, math.MaxUint64
 		}
 		next := sort.Search(len(rows), func(i int) bool { return rows[i].at > a })
@@ -205,7 +207,7 @@ func (m *lineMover) place(s lineSequence, spans func(func(addrmap.Span) bool)) {
 			finish()
 			continue
 		}
-		starts := span.InSize > 0 && rows[i].at == span.In+addr.In(stretch.Start-span.Out)
+		starts := span.InSize > 0 && rows[i].at == span.Origin(stretch.Start)
 		first := i
 		for starts && first > 0 && rows[first-1].at == rows[i].at {
 			first--

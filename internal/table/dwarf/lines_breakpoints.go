@@ -49,14 +49,19 @@ func (k *breakpointKeeper) keep(m *lineMover) {
 		if p.flags == rowEndsSequence {
 			continue
 		}
-		if seen := filter.sees(&m.rows[p.row]); k.lines[i].line != 0 {
-			if first, has := k.chosen[k.lines[i]]; has && p.at < m.placed[first].at || !has && seen {
-				p.flags &^= rowIsStmt
-			}
+		seen := filter.sees(&m.rows[p.row])
+		if k.lines[i].line == 0 {
+			continue
+		}
+		first, has := k.chosen[k.lines[i]]
+		overtakes := has && p.at < m.placed[first].at
+		if overtakes || !has && seen {
+			p.flags &^= rowIsStmt
 		}
 	}
 }
 
+// choose finds, for each line in each scope, the row that gdb took in the input.
 func (k *breakpointKeeper) choose(m *lineMover) {
 	k.seen = slices.Grow(k.seen[:0], len(m.rows))[:len(m.rows)]
 	for _, s := range m.sequences {
@@ -89,7 +94,8 @@ func (k *breakpointKeeper) reveal(m *lineMover) {
 	sequence, address := 0, 0 // the first rows of the sequence and of the address at hand
 	for i, p := range m.placed {
 		if p.flags == rowEndsSequence {
-			filter, sequence, address = rowFilter{}, i+1, i+1
+			filter = rowFilter{}
+			sequence, address = i+1, i+1
 			continue
 		}
 		if p.at != m.placed[address].at {
@@ -99,7 +105,9 @@ func (k *breakpointKeeper) reveal(m *lineMover) {
 			continue
 		}
 		if first, has := k.chosen[k.lines[i]]; has && first == i {
-			m.placed[address].restarts, filter, sequence = true, rowFilter{}, address
+			m.placed[address].restarts = true
+			filter = rowFilter{}
+			sequence = address
 			for _, again := range m.placed[address : i+1] {
 				filter.sees(&m.rows[again.row])
 			}

@@ -150,7 +150,8 @@ func (t *lineTable) run(c *cursor.Cursor, section []byte) {
 	row, first, programStart := t.initialRow(), 0, c.Offset()
 	emit := func() {
 		t.rows = append(t.rows, row)
-		row.discriminator, row.flags = 0, row.flags&rowIsStmt
+		row.discriminator = 0
+		row.flags &= rowIsStmt
 	}
 	for c.More() {
 		switch op := uint64(c.U8()); {
@@ -168,7 +169,9 @@ func (t *lineTable) run(c *cursor.Cursor, section []byte) {
 				r := addr.Range{Start: t.rows[first].at, End: row.at}
 				t.sequences = append(t.sequences, lineSequence{r, first, len(t.rows), section[programStart:c.Offset()]})
 			}
-			row, first, programStart = t.initialRow(), len(t.rows), c.Offset()
+			row = t.initialRow()
+			first = len(t.rows)
+			programStart = c.Offset()
 		}
 	}
 }

@@ -101,8 +101,11 @@ func (m *scopeMap) fill(ranges []scopeRange) {
 	*m = (*m)[:0]
 	around := []scopeRange{{Range: addr.Range{End: math.MaxUint64}}}
 	closeUntil := func(a addr.In) {
-		for ; len(around) > 1 && around[len(around)-1].End <= a; around = around[:len(around)-1] {
-			*m = append(*m, scopeChange{max(around[len(around)-1].End, (*m)[len(*m)-1].at), around[len(around)-2].id})
+		for len(around) > 1 && around[len(around)-1].End <= a {
+			inner, outer := around[len(around)-1], around[len(around)-2]
+			lastChange := (*m)[len(*m)-1].at
+			*m = append(*m, scopeChange{max(inner.End, lastChange), outer.id})
+			around = around[:len(around)-1]
 		}
 	}
 	for _, r := range ranges {

@@ -23,7 +23,8 @@ func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error
 	var tables []uint64
 	var err error
 	if !everywhere {
-		if tables, err = unoptimizedTables(s, load); err != nil || len(tables) == 0 {
+		tables, err = unoptimizedTables(s, load)
+		if err != nil || len(tables) == 0 {
 			return err
 		}
 	}

@@ -67,7 +67,8 @@ func (p *patcher) readPairList(c *cursor.Cursor, locations bool) {
 		start, end := addr.In(c.U64()), addr.In(c.U64())
 		if start == 0 && end == 0 {
 			return
-		} else if start == math.MaxUint64 {
+		}
+		if start == math.MaxUint64 {
 			base = end
 			continue
 		}

@@ -96,23 +96,23 @@ func appendOffsetPair(data []byte, r addr.OutRange, base addr.Out) []byte {
 }
 
 // writeRanges adds a range list, and returns its offset among the unit's.
-func (p *patcher) writeRanges(pieces []addr.OutRange) uint64 {
+func (p *patcher) writeRanges(outRanges []addr.OutRange) uint64 {
 	data := p.newRanges.data
 	offset := uint64(len(data))
 	if p.version < 5 {
 		data = p.startPairList(data)
-		for _, r := range pieces {
+		for _, r := range outRanges {
 			data = appendPair(data, r.Start, r.End)
 		}
 		p.newRanges.data = appendPair(data, 0, 0)
 		return offset
 	}
-	if len(pieces) == 1 {
-		data = cursor.AppendULEB(le.AppendUint64(append(data, listStartLength-1), uint64(pieces[0].Start)), pieces[0].Size())
-	} else if len(pieces) > 1 {
-		base := min(pieces[0].Start, pieces[1].Start) // all but the first are in order
+	if len(outRanges) == 1 {
+		data = cursor.AppendULEB(le.AppendUint64(append(data, listStartLength-1), uint64(outRanges[0].Start)), outRanges[0].Size())
+	} else if len(outRanges) > 1 {
+		base := min(outRanges[0].Start, outRanges[1].Start) // all but the first are in order
 		data = le.AppendUint64(append(data, listBase-1), uint64(base))
-		for _, r := range pieces {
+		for _, r := range outRanges {
 			data = appendOffsetPair(data, r, base)
 		}
 	}
@@ -139,13 +139,13 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 			data = append(cursor.AppendULEB(append(data, listDefault), uint64(len(p.expression))), p.expression...)
 			continue
 		}
-		p.pieces = addrmap.Coalesce(p.mover.appendLive(p.pieces[:0], e.Range))
+		p.outRanges = addrmap.Coalesce(p.mover.appendLive(p.outRanges[:0], e.Range))
 		if e.Start == e.End {
 			// At a function's entry, gdb reads an empty range as the value on entry.
 			at := p.mover.Entry(e.Start)
-			p.pieces = append(p.pieces, addr.OutRange{Start: at, End: at})
+			p.outRanges = append(p.outRanges, addr.OutRange{Start: at, End: at})
 		}
-		for _, r := range p.pieces {
+		for _, r := range p.outRanges {
 			switch {
 			case inPairs:
 				data = le.AppendUint16(appendPair(data, r.Start, r.End), uint16(len(p.expression)))

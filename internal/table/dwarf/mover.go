@@ -27,33 +27,33 @@ func (m *mover) isCode(a addr.In) bool {
 }
 
 // appendLive appends the output that stands for r, unless r is discarded code.
-func (m *mover) appendLive(pieces []addr.OutRange, r addr.Range) []addr.OutRange {
+func (m *mover) appendLive(outRanges []addr.OutRange, r addr.Range) []addr.OutRange {
 	if !m.isCode(r.Start) {
-		return pieces
+		return outRanges
 	}
-	return m.AppendOutput(pieces, r)
+	return m.AppendOutput(outRanges, r)
 }
 
-// scope returns the output of a scope's ranges, reusing pieces. The first
+// scope returns the output of a scope's ranges, reusing outRanges. The first
 // starts where the first range is entered, which gdb takes for the entry.
-func (m *mover) scope(pieces []addr.OutRange, ranges []addr.Range) []addr.OutRange {
-	pieces = pieces[:0]
+func (m *mover) scope(outRanges []addr.OutRange, ranges []addr.Range) []addr.OutRange {
+	outRanges = outRanges[:0]
 	var entry addr.Out
 	for _, r := range ranges {
-		if len(pieces) == 0 {
+		if len(outRanges) == 0 {
 			entry = m.Entry(r.Start)
 		}
-		pieces = m.appendLive(pieces, r)
+		outRanges = m.appendLive(outRanges, r)
 	}
-	pieces = addrmap.Coalesce(pieces)
-	i := slices.IndexFunc(pieces, func(p addr.OutRange) bool { return p.Contains(entry) })
+	outRanges = addrmap.Coalesce(outRanges)
+	i := slices.IndexFunc(outRanges, func(p addr.OutRange) bool { return p.Contains(entry) })
 	if i < 0 {
-		return pieces
+		return outRanges
 	}
-	first := addr.OutRange{Start: entry, End: pieces[i].End}
-	pieces[i].End = entry
-	if pieces[i].Size() == 0 {
-		pieces = slices.Delete(pieces, i, i+1)
+	first := addr.OutRange{Start: entry, End: outRanges[i].End}
+	outRanges[i].End = entry
+	if outRanges[i].Size() == 0 {
+		outRanges = slices.Delete(outRanges, i, i+1)
 	}
-	return slices.Insert(pieces, 0, first)
+	return slices.Insert(outRanges, 0, first)
 }

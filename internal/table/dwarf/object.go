@@ -74,12 +74,12 @@ func (o *object) section(name string) *objectSection {
 	return &o.sections[i]
 }
 
-func (o *object) frags() contents {
-	frags := contents{}
+func (o *object) contents() contents {
+	sections := contents{}
 	for _, s := range o.sections {
-		frags[s.name] = s.data
+		sections[s.name] = s.data
 	}
-	return frags
+	return sections
 }
 
 // withChanges returns the file of one split unit.

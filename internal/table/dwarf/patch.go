@@ -13,7 +13,7 @@ type patcher struct {
 
 	entries    []listEntry
 	scope      []addr.Range
-	pieces     []addr.OutRange
+	outRanges  []addr.OutRange
 	expression []byte
 }
 
@@ -59,7 +59,8 @@ func (p *patcher) patchEntry(c *cursor.Cursor, r *recipe) {
 		f := p.readField(c, s.form)
 		if s.role == roleNone {
 			continue
-		} else if c.Err() != nil {
+		}
+		if c.Err() != nil {
 			return
 		}
 		switch s.role {
@@ -130,7 +131,7 @@ func (p *patcher) pairRange(c *cursor.Cursor, low, high field) addr.Range {
 func (p *patcher) patchPair(c *cursor.Cursor, r *recipe, low, high field) {
 	old := p.pairRange(c, low, high)
 	p.scope = append(p.scope[:0], old)
-	p.pieces = p.mover.scope(p.pieces, p.scope)
+	p.outRanges = p.mover.scope(p.outRanges, p.scope)
 	if c.Err() != nil {
 		return
 	}
@@ -151,7 +152,7 @@ func (p *patcher) patchPair(c *cursor.Cursor, r *recipe, low, high field) {
 		clear(low.bytes)
 	}
 	clear(slot)
-	p.newRanges.refer(field{bytes: slot[:size], form: f, isLEB: p.indexesRanges}, p.writeRanges(p.pieces))
+	p.newRanges.refer(field{bytes: slot[:size], form: f, isLEB: p.indexesRanges}, p.writeRanges(p.outRanges))
 	if r.keepsLow && r.isRoot && low.form == formAddr {
 		clear(low.bytes)
 	} else if r.keepsLow {
@@ -162,11 +163,12 @@ func (p *patcher) patchPair(c *cursor.Cursor, r *recipe, low, high field) {
 // keepPair updates a pair that has no need, or no room, for a range list.
 func (p *patcher) keepPair(c *cursor.Cursor, old addr.Range, low, high field) {
 	now := old.Unmoved()
-	if len(p.pieces) > 1 {
+	if len(p.outRanges) > 1 {
 		c.Failf("the entry has no room for a range list")
 		return
-	} else if len(p.pieces) == 1 {
-		now = p.pieces[0]
+	}
+	if len(p.outRanges) == 1 {
+		now = p.outRanges[0]
 	} else if p.mover.isCode(old.Start) {
 		now.Start = p.mover.Entry(old.Start)
 		now.End = now.Start
@@ -191,8 +193,8 @@ func (p *patcher) patchList(c *cursor.Cursor, f field, from *listSource, to *lis
 		if to == &p.newLocations {
 			offset = p.writeLocations(p.readList(&list, true))
 		} else {
-			p.pieces = p.mover.scope(p.pieces, p.readScope(&list))
-			offset = p.writeRanges(p.pieces)
+			p.outRanges = p.mover.scope(p.outRanges, p.readScope(&list))
+			offset = p.writeRanges(p.outRanges)
 		}
 		to.done[old] = offset
 	} else if to == &p.newRanges {

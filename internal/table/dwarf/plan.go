@@ -7,7 +7,7 @@ import (
 )
 
 // Entries keep their sizes, so that no reference to one changes. Code that
-// moves may end up in pieces, so DW_AT_low_pc and DW_AT_high_pc give way to
+// moves may end up scattered, so DW_AT_low_pc and DW_AT_high_pc give way to
 // DW_AT_ranges: the abbreviation is changed to read the same bytes as a
 // reference to a range list, and the rest of them as filler.
 

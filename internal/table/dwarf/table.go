@@ -1,4 +1,9 @@
 // Package dwarf keeps DWARF true to the new layout, or drops it.
+//
+// Entries are patched in place, so that no reference to one changes (plan.go,
+// patch.go). Range lists, location lists and address tables are written anew in
+// chunks, one for each job, and joined at the end (job.go, chunk.go). Line tables
+// come last, as they need the scopes (lines.go).
 package dwarf
 
 import (
@@ -105,8 +110,8 @@ func (t *Table) rewrite(out *table.Output) (_ *rewriter, err error) {
 		f.Release(s.Offset, s.Size())
 	}
 	rw.mover = moverFor(out)
-	rw.split.input = out.InputPath
-	rw.split.output = out.Path
+	rw.split.inputPath = out.InputPath
+	rw.split.outputPath = out.Path
 	return rw, rw.run()
 }
 

@@ -79,12 +79,15 @@ func Find(f *input.File, arch isa.Arch, first Kind) (*Hook, error) {
 // A loader runs long before any constructor, and may have none.
 func OfLoader(f *input.File) *Hook {
 	// Debuggers know a loader by these names: glibc's and musl's.
-	tellsDebugger := func(name string) bool {
+	exports := func(name string) bool {
 		symbol := f.Dynsyms.Lookup(name)
 		return symbol != nil && symbol.IsDefined()
 	}
-	if IsProgram(f) || f.Entry == 0 || f.Segment(elf.PT_INTERP) != nil || f.DynamicEntry(elf.DT_NEEDED) != nil ||
-		!tellsDebugger("_r_debug") && !tellsDebugger("_dl_debug_addr") {
+	standsAlone := f.Entry != 0 && f.Segment(elf.PT_INTERP) == nil && f.DynamicEntry(elf.DT_NEEDED) == nil
+	if IsProgram(f) || !standsAlone {
+		return nil
+	}
+	if !exports("_r_debug") && !exports("_dl_debug_addr") {
 		return nil
 	}
 	return &Hook{Kind: EntryPoint, Target: f.Entry, InLoader: true}

@@ -40,8 +40,8 @@ func (s *Slot) makeRelative(out *table.Output, to addr.Out) {
 	if s.relocs.AddendsInPlace() {
 		first, count = out.File.DynamicEntry(elf.DT_REL), out.File.DynamicEntry(elf.DT_RELCOUNT)
 	}
-	if s.Source == Symbolic && first != nil && addr.In(first.Value) == s.relocs.Start &&
-		count != nil && count.Value <= index && out.File.BytesAt(count.At, wordSize) != nil {
+	isCounted := first != nil && addr.In(first.Value) == s.relocs.Start && count != nil && out.File.BytesAt(count.At, wordSize) != nil
+	if s.Source == Symbolic && isCounted && count.Value <= index {
 		passed := entries[count.Value*size : (index+1)*size]
 		copy(passed[size:], passed)
 		index = count.Value

@@ -12,7 +12,7 @@ import (
 
 const wordSize = 8
 
-// Source is what tells the function in a slot.
+// Source is where the address in a slot was read from.
 type Source string
 
 // The sources.
@@ -57,9 +57,9 @@ func InitArraySlots(f *input.File, arch isa.Arch) ([]Slot, error) {
 	}
 	a := array{f, arch, section, make([]Slot, size/wordSize)}
 	for i := range a.slots {
-		a.slots[i].At, a.slots[i].Source = at+addr.In(i*wordSize), Word
-		word, _ := f.WordAt(a.slots[i].At)
-		a.slots[i].Target = addr.In(word)
+		place := at + addr.In(i*wordSize)
+		word, _ := f.WordAt(place)
+		a.slots[i] = Slot{At: place, Source: Word, Target: addr.In(word)}
 	}
 	// Each source overrules those before it.
 	for _, read := range []func() error{a.readStatic, a.readPacked, a.readDynamic} {

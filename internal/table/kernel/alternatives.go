@@ -80,7 +80,7 @@ func needAlternative(in *table.Input, e entry) error {
 	return needRewritten(in, e, traits)
 }
 
-// needRewritten makes a site one unit, padding included.
+// needRewritten makes a site one bundle, padding included, as the kernel writes over all of it.
 func needRewritten(in *table.Input, e entry, traits program.BundleTraits) error {
 	r := siteRange(e)
 	if r.Size() == 0 {

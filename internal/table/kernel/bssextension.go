@@ -15,7 +15,7 @@ import (
 // kernel maps all below _end, reserves all below __end_of_kernel_reserve, and
 // clears only .bss and the brk, so the bss extension needs no code of its own. These
 // symbols share their addresses with others, and only relocations tell the
-// references apart; annex_brk.go has what can be done without them.
+// references apart; bssextension_brk.go has what can be done without them.
 //
 // As a table it comes after all that put something into it.
 type bssExtension struct {
@@ -42,34 +42,35 @@ const (
 
 // openBSSExtension finds out what room the kernel has behind its .bss.
 func openBSSExtension(f *input.File) *bssExtension {
-	a := &bssExtension{file: f, relocated: f.Section(".text").Relocs != nil}
+	x := &bssExtension{file: f, relocated: f.Section(".text").Relocs != nil}
 	brk := f.Section(".brk")
 	if brk == nil || !brk.Loaded() || brk.Start%extensionPage != 0 || brk.Start < kernelMap || brk.End > kernelMap+maxImageSize {
-		return a
+		return x
 	}
 	for name, want := range map[string]addr.In{"__end_of_kernel_reserve": brk.Start, "__brk_base": brk.Start, "__brk_limit": brk.End, "_end": brk.End} {
 		if s := f.Symbols.Lookup(name); s == nil || addr.AlignUp(s.Value, extensionPage) != addr.AlignUp(want, extensionPage) {
-			return a
+			return x
 		}
 	}
 	for _, s := range f.Sections {
 		if s.Loaded() && s.End > brk.Start {
 			if s.Relocs != nil || slices.ContainsFunc(s.Data, func(b byte) bool { return b != 0 }) || !output.CanGrowAt(f, s.Start) {
-				return a
+				return x
 			}
 			if s != brk {
-				a.above = append(a.above, s)
+				x.above = append(x.above, s)
 			}
 		}
 	}
-	a.brk, a.end = brk, brk.Start.Unmoved()
-	if !a.relocated {
-		a.findLimitFields()
+	x.brk = brk
+	x.end = brk.Start.Unmoved()
+	if !x.relocated {
+		x.findLimitFields()
 	}
-	return a
+	return x
 }
 
-// hasBSSExtension reports whether moveToAnnex may be called.
+// hasBSSExtension reports whether moveToBSSExtension may be called.
 func (k *Kernel) hasBSSExtension() bool { return k.bssExtension.brk != nil && k.bssExtension.relocated }
 
 // moveToBSSExtension stores read-only data that outgrew its place, as a section of
@@ -95,35 +96,37 @@ func (k *Kernel) growBrk(out *table.Output, size uint64) addr.Out {
 
 // brkRoom is the most that growBrk can give.
 func (k *Kernel) brkRoom() uint64 {
-	a := k.bssExtension
-	if a.brk == nil || !a.relocated && len(a.limitFields) == 0 {
+	x := k.bssExtension
+	if x.brk == nil || !x.relocated && len(x.limitFields) == 0 {
 		return 0
 	}
 	// Without relocations, most uses of _end stay, and they map up to the end of its huge page.
-	top := addr.AlignUp(a.brk.End, hugePage)
-	if a.relocated {
+	top := addr.AlignUp(x.brk.End, hugePage)
+	if x.relocated {
 		top = kernelMap + maxImageSize
 	}
-	room := uint64(top - addr.AlignUp(a.brk.End, extensionPage))
-	return room - min(room, a.size())
+	room := uint64(top - addr.AlignUp(x.brk.End, extensionPage))
+	return room - min(room, x.size())
 }
 
 // size is how far the brk moves.
-func (a *bssExtension) size() uint64 {
-	return addr.AlignUp(uint64(a.end-a.brk.Start.Unmoved()), extensionPage)
+func (x *bssExtension) size() uint64 {
+	return addr.AlignUp(uint64(x.end-x.brk.Start.Unmoved()), extensionPage)
 }
 
-func (a *bssExtension) add(out *table.Output, s *output.Section) *output.Section {
-	s.Name, s.Type, s.Addr = out.FreshName(s.Name), elf.SHT_PROGBITS, addr.AlignUp(a.end, s.Align)
+func (x *bssExtension) add(out *table.Output, s *output.Section) *output.Section {
+	s.Name = out.FreshName(s.Name)
+	s.Type = elf.SHT_PROGBITS
+	s.Addr = addr.AlignUp(x.end, s.Align)
 	out.Grow(s)
-	a.end = s.Range().End
+	x.end = s.Range().End
 	return s
 }
 
-func (a *bssExtension) moveSymbol(out *table.Output, name string, home *output.Section, to addr.Out) {
-	s := a.file.Symbols.Lookup(name)
+func (x *bssExtension) moveSymbol(out *table.Output, name string, home *output.Section, to addr.Out) {
+	s := x.file.Symbols.Lookup(name)
 	if s == nil {
-		a.err = fmt.Errorf("has no symbol %s; use the file as the linker left it", name)
+		x.err = fmt.Errorf("has no symbol %s; use the file as the linker left it", name)
 		return
 	}
 	out.MoveSymbol(s, home, to)
@@ -133,32 +136,33 @@ func (a *bssExtension) moveSymbol(out *table.Output, name string, home *output.S
 func (*bssExtension) Read(*table.Input) error { return nil }
 
 // Write implements table.Table.
-func (a *bssExtension) Write(out *table.Output) error {
-	if a.err != nil || a.brk == nil || a.size() == 0 {
-		return a.err
+func (x *bssExtension) Write(out *table.Output) error {
+	if x.err != nil || x.brk == nil || x.size() == 0 {
+		return x.err
 	}
-	size, brk := addr.Out(a.size()), out.Of(a.brk)
+	size, brk := addr.Out(x.size()), out.Of(x.brk)
 	brk.Addr += size
 	if brk.Range().End > (kernelMap + maxImageSize).Unmoved() {
 		return fmt.Errorf("the kernel would take more than %d MiB; build a smaller one", maxImageSize>>20)
 	}
 	brk.Type, brk.Data = elf.SHT_NOBITS, nil
-	for _, in := range a.above {
-		if s := out.Of(in); a.relocated {
-			s.Addr, s.Type, s.Data = s.Addr+addr.AlignUp(size, hugePage), elf.SHT_NOBITS, nil
+	for _, in := range x.above {
+		if s := out.Of(in); x.relocated {
+			s.Addr += addr.AlignUp(size, hugePage)
+			s.Type, s.Data = elf.SHT_NOBITS, nil
 		}
 	}
 	raise := func(name string, by addr.Out) {
-		a.moveSymbol(out, name, brk, a.file.Symbols.Lookup(name).Value.Unmoved()+by)
+		x.moveSymbol(out, name, brk, x.file.Symbols.Lookup(name).Value.Unmoved()+by)
 	}
 	raise("__brk_limit", size)
 	raise("_end", size)
-	if !a.relocated {
+	if !x.relocated {
 		raise("__brk_base", 0)
 		raise("__end_of_kernel_reserve", 0)
-		return a.allocateFromBrk(out)
+		return x.allocateFromBrk(out)
 	}
 	raise("__brk_base", size)
 	raise("__end_of_kernel_reserve", size)
-	return a.patchReferences(out)
+	return x.patchReferences(out)
 }

@@ -16,42 +16,42 @@ import (
 // as much. clear_bss keeps the old limit, but the file holds the zeros.
 
 // findLimitFields sets limitFields, if the brk can safely grow.
-func (a *bssExtension) findLimitFields() {
-	symbols := &a.file.Symbols
+func (x *bssExtension) findLimitFields() {
+	symbols := &x.file.Symbols
 	end := symbols.Lookup("_brk_end")
 	// KASAN has no shadow for what lies behind the old _end.
 	if end == nil || symbols.Lookup("kasan_init") != nil {
 		return
 	}
-	if value := a.file.BytesAt(end.Value, 8); value == nil || addr.In(isa.Abs64.Get(value)) != a.brk.Start {
+	if value := x.file.BytesAt(end.Value, 8); value == nil || addr.In(isa.Abs64.Get(value)) != x.brk.Start {
 		return
 	}
-	if check := a.fieldHolding("extend_brk", symbols.Lookup("__brk_limit").Value); check != nil {
+	if check := x.fieldHolding("extend_brk", symbols.Lookup("__brk_limit").Value); check != nil {
 		// /proc/kcore shows the kernel up to _end.
-		a.limitFields = append(check, a.fieldHolding("proc_kcore_init", symbols.Lookup("_end").Value)...)
+		x.limitFields = append(check, x.fieldHolding("proc_kcore_init", symbols.Lookup("_end").Value)...)
 	}
 }
 
 // fieldHolding returns the place of an address in a function's code, if there is exactly one.
-func (a *bssExtension) fieldHolding(function string, value addr.In) []addr.In {
-	s := a.file.Symbols.Lookup(function)
+func (x *bssExtension) fieldHolding(function string, value addr.In) []addr.In {
+	s := x.file.Symbols.Lookup(function)
 	if s == nil || s.Size > extensionPage {
 		return nil
 	}
-	code, field := a.file.BytesAt(s.Value, int(s.Size)), binary.LittleEndian.AppendUint32(nil, uint32(value))
+	code, field := x.file.BytesAt(s.Value, int(s.Size)), binary.LittleEndian.AppendUint32(nil, uint32(value))
 	if bytes.Count(code, field) != 1 {
 		return nil
 	}
 	return []addr.In{s.Value + addr.In(bytes.Index(code, field))}
 }
 
-func (a *bssExtension) allocateFromBrk(out *table.Output) error {
-	fields := map[addr.In]isa.Field{a.file.Symbols.Lookup("_brk_end").Value: isa.Abs64}
-	for _, at := range a.limitFields {
+func (x *bssExtension) allocateFromBrk(out *table.Output) error {
+	fields := map[addr.In]isa.Field{x.file.Symbols.Lookup("_brk_end").Value: isa.Abs64}
+	for _, at := range x.limitFields {
 		fields[at] = isa.Abs32S
 	}
 	for at, field := range fields {
-		if !shiftField(out, a.file.SectionAt(at), at, field, int64(a.size())) {
+		if !shiftField(out, x.file.SectionAt(at), at, field, int64(x.size())) {
 			return fmt.Errorf("the limit of the brk at %s cannot be raised; keep the kernel's relocations", out.Program.Describe(at))
 		}
 	}

@@ -12,14 +12,14 @@ import (
 
 // patchReferences changes each field by as much as the symbol of its
 // relocation moved. The relocation itself stays right, as its addend does.
-func (a *bssExtension) patchReferences(out *table.Output) error {
-	symbols := &a.file.Symbols
+func (x *bssExtension) patchReferences(out *table.Output) error {
+	symbols := &x.file.Symbols
 	shifts := make([]int64, len(symbols.All))
 	for i := range symbols.All {
 		s := &symbols.All[i]
 		if _, to, moved := out.MovedSymbol(s); moved {
 			shifts[i] = int64(to - s.Value.Unmoved())
-		} else if home := symbols.Home(input.SymbolIndex(i)); home == a.brk || slices.Contains(a.above, home) {
+		} else if home := symbols.Home(input.SymbolIndex(i)); home == x.brk || slices.Contains(x.above, home) {
 			if s.Value < home.Start {
 				out.MoveSymbol(s, out.Of(home), s.Value.Unmoved())
 			} else {
@@ -27,7 +27,7 @@ func (a *bssExtension) patchReferences(out *table.Output) error {
 			}
 		}
 	}
-	for _, s := range a.file.Sections {
+	for _, s := range x.file.Sections {
 		if !s.Loaded() || s.Relocs == nil || out.Of(s.Relocs).Dropped {
 			continue
 		}
@@ -58,7 +58,7 @@ func shiftField(out *table.Output, s *input.Section, at addr.In, field isa.Field
 				return false
 			}
 		}
-		if out.Map.IsVacated(at) || slices.ContainsFunc(out.Map.Forwarders, whole.Overlaps) {
+		if out.Map.IsOldCodeGone(whole) {
 			return true
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // The function has two rules, of 16 blocks each, so any shuffle needs more rows than the table has.
-const annexSource = `
+const extensionSource = `
 	.text
 	.globl work
 	.type work, @function
@@ -58,7 +58,7 @@ in_brk:	.skip 4096
 scratch: .skip 4096
 `
 
-const annexScript = `
+const extensionScript = `
 PHDRS { text PT_LOAD; data PT_LOAD; }
 SECTIONS {
 	. = 0xffffffff81000000;
@@ -75,9 +75,9 @@ SECTIONS {
 	.init.scratch : { *(.init.scratch) }
 }`
 
-func shuffleAnnexKernel(t *testing.T, linkFlags ...string) (output string, result *rewrite.Result) {
+func shuffleSmallKernel(t *testing.T, linkFlags ...string) (output string, result *rewrite.Result) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"k.s": annexSource, "k.lds": annexScript} {
+	for name, text := range map[string]string{"k.s": extensionSource, "k.lds": extensionScript} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -97,14 +97,14 @@ func shuffleAnnexKernel(t *testing.T, linkFlags ...string) (output string, resul
 	return output, result
 }
 
-func TestORCWithoutAnnexLeavesFunctions(t *testing.T) {
-	if _, result := shuffleAnnexKernel(t); !strings.Contains(strings.Join(result.Warnings, "\n"), "for lack of ORC rows") {
+func TestORCWithoutBSSExtensionLeavesFunctions(t *testing.T) {
+	if _, result := shuffleSmallKernel(t); !strings.Contains(strings.Join(result.Warnings, "\n"), "for lack of ORC rows") {
 		t.Errorf("warnings: %q", result.Warnings)
 	}
 }
 
-func TestORCMovesToAnnex(t *testing.T) {
-	output, _ := shuffleAnnexKernel(t, "--emit-relocs")
+func TestORCMovesToBSSExtension(t *testing.T) {
+	output, _ := shuffleSmallKernel(t, "--emit-relocs")
 	f, err := elf.Open(output)
 	if err != nil {
 		t.Fatal(err)

@@ -84,7 +84,7 @@ func (t *kallsyms) parse() error {
 			t.places[name] = addr.Range{Start: r.Start, End: r.Start + addr.In(size)}
 		}
 	}
-	return t.findTwins()
+	return t.linkToSymtab()
 }
 
 // stored returns the input's bytes of an array, or nil if there is none.
@@ -96,9 +96,9 @@ func (t *kallsyms) stored(name string) []byte {
 	return t.kernel.file.BytesAt(r.Start, int(r.Size()))
 }
 
-// findTwins checks the entries against the symbol table. Only the spare entries
-// of an earlier rewrite may lack a twin in code, and those are aliases.
-func (t *kallsyms) findTwins() error {
+// linkToSymtab checks the entries against the symbol table. Only the spare entries
+// of an earlier rewrite may name code that it lacks, and those are aliases.
+func (t *kallsyms) linkToSymtab() error {
 	file := t.kernel.file
 	addresses := make([]addr.In, len(t.symbols))
 	for i := range t.symbols {
@@ -109,15 +109,15 @@ func (t *kallsyms) findTwins() error {
 	for n := range file.Symbols.All {
 		s := &file.Symbols.All[n]
 		for rank := index.Rank(s.Value); rank >= 0 && addresses[index.Item(rank)] == s.Value; rank-- {
-			if i := index.Item(rank); t.symbols[i].twin == 0 && t.symbols[i].name == file.Symbols.Name(s) {
-				t.symbols[i].twin = input.SymbolIndex(n)
+			if i := index.Item(rank); t.symbols[i].symtabIndex == 0 && t.symbols[i].name == file.Symbols.Name(s) {
+				t.symbols[i].symtabIndex = input.SymbolIndex(n)
 				found++
 				break
 			}
 		}
 	}
 	for i := range t.symbols {
-		if s := &t.symbols[i]; s.twin == 0 && (i == 0 || addresses[i-1] != s.at) {
+		if s := &t.symbols[i]; s.symtabIndex == 0 && (i == 0 || addresses[i-1] != s.at) {
 			if home := file.SectionAt(s.at); home != nil && home.IsCode() || found < len(t.symbols)/2 {
 				return fmt.Errorf("it has %q at %v, and the symbol table does not", s.name, s.at)
 			}
@@ -186,12 +186,12 @@ func (t kallsymsFill) Write(out *table.Output) error {
 	in := &out.File.Symbols
 	for i := range t.rebuilt {
 		s := &t.rebuilt[i]
-		if s.twin == 0 || s.absolute {
+		if s.symtabIndex == 0 || s.absolute {
 			continue
 		}
-		if _, to, moved := out.MovedSymbol(&in.All[s.twin]); moved {
+		if _, to, moved := out.MovedSymbol(&in.All[s.symtabIndex]); moved {
 			s.at = addr.In(to)
-		} else if home := in.Home(s.twin); home != nil && !home.IsCode() {
+		} else if home := in.Home(s.symtabIndex); home != nil && !home.IsCode() {
 			s.at += addr.In(out.Of(home).Addr) - home.Start
 		}
 	}

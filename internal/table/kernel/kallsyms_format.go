@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -31,9 +30,9 @@ type ksym struct {
 	// packed are the tokens of its type letter and its name.
 	packed []byte
 	name   string
-	// twin is its symbol in .symtab, or 0.
-	twin   input.SymbolIndex
-	letter byte
+	// symtabIndex is its symbol in .symtab, or 0.
+	symtabIndex input.SymbolIndex
+	letter      byte
 	// absolute marks a per-CPU symbol, whose value is stored as it is.
 	absolute bool
 }
@@ -153,10 +152,12 @@ func (f *kallsymsFormat) decodeIndex(a *kallsymsArrays, symbols []ksym) error {
 		if c.Err() != nil {
 			return c.Err()
 		}
-		names[i], seen[n] = symbols[n].name, true
+		names[i] = symbols[n].name
+		seen[n] = true
 	}
 	a.byName = a.byName[:c.Offset()]
-	for _, f.ignored = range []string{"", ".llvm.", "."} {
+	for _, suffix := range []string{"", ".llvm.", "."} {
+		f.ignored = suffix
 		if slices.IsSortedFunc(names, f.compareNames) {
 			return nil
 		}
@@ -211,52 +212,4 @@ func indexes(count int) []int32 {
 		all[i] = int32(i)
 	}
 	return all
-}
-
-// namePacker spells new names with the kernel's tokens.
-type namePacker struct {
-	tokens *[256]string
-	// starting has the tokens by their first letter.
-	starting [256][]byte
-}
-
-func newNamePacker(tokens *[256]string) *namePacker {
-	p := &namePacker{tokens: tokens}
-	for i, token := range tokens {
-		if token != "" {
-			p.starting[token[0]] = append(p.starting[token[0]], byte(i))
-		}
-	}
-	return p
-}
-
-// symbol returns a local text symbol in the fewest tokens. It leaves out letters that no token has.
-func (p *namePacker) symbol(stem, suffix string) ksym {
-	// The oldest kernels have buffers of 128 bytes for a name.
-	const maxName, leftOut = 126, 1000
-	text := "t" + stem[:min(len(stem), maxName-1-len(suffix))] + suffix
-	var cost [maxName + 1]int
-	var first [maxName]int
-	for i := len(text) - 1; i >= 0; i-- {
-		cost[i], first[i] = cost[i+1]+leftOut, -1
-		for _, t := range p.starting[text[i]] {
-			if token := p.tokens[t]; strings.HasPrefix(text[i:], token) && cost[i+len(token)]+1 < cost[i] {
-				cost[i] = cost[i+len(token)] + 1
-				first[i] = int(t)
-			}
-		}
-	}
-	s := ksym{letter: 't'}
-	var spelled []byte
-	for i := 0; i < len(text); {
-		if first[i] < 0 {
-			i++
-			continue
-		}
-		s.packed = append(s.packed, byte(first[i]))
-		spelled = append(spelled, p.tokens[first[i]]...)
-		i += len(p.tokens[first[i]])
-	}
-	s.name = string(bytes.TrimPrefix(spelled, []byte("t")))
-	return s
 }

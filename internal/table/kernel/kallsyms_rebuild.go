@@ -3,7 +3,6 @@ package kernel
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -15,13 +14,13 @@ import (
 )
 
 // Without the bss extension, the arrays keep their sizes. A fragment that is split off
-// takes over the entry of a fragment that its function dissolved, name and all.
+// takes over the entry of one of its function's old cold parts, name and all.
 // Failing that, it gets a new name, and the symbol of some padding goes.
 // Further padding symbols become spare entries, with a very short name, until
 // the names fit. Spare entries are the last aliases of the end of the text,
 // where no look-up by address finds them.
 
-// kallsymsSlots is what the limit is reckoned from.
+// kallsymsSlots says which entries can be reused, and at what cost.
 type kallsymsSlots struct {
 	// cold has the entries that go when a function is laid out anew.
 	cold map[*program.Function][]int32
@@ -37,7 +36,7 @@ func (t *kallsyms) isPadding(i int) bool {
 func (t *kallsyms) survey(p *program.Program) {
 	t.slots = kallsymsSlots{cold: map[*program.Function][]int32{}, spare: t.packer.symbol("_", "")}
 	for i := range t.symbols {
-		if s := &p.File.Symbols.All[t.symbols[i].twin]; s.IsFunc() && s.IsLocal() {
+		if s := &p.File.Symbols.All[t.symbols[i].symtabIndex]; s.IsFunc() && s.IsLocal() {
 			if frag := p.FragmentAt(s.Value); frag != nil && frag.Start == s.Value && !frag.IsPrefix && frag != frag.Func.Fragments[0] {
 				t.slots.cold[frag.Func] = append(t.slots.cold[frag.Func], int32(i))
 			}
@@ -70,25 +69,12 @@ func (t *kallsyms) Cost(p *program.Program, f *program.Function, fragments []*ad
 		return 0
 	}
 	for _, fragment := range fragments {
-		if suffix := fragmentSuffix(fragment); suffix != "" && t.inherited(f, fragment) < 0 {
+		if suffix := table.FragmentSuffix(fragment); suffix != "" && t.inherited(f, fragment) < 0 {
 			s := t.packer.symbol(f.Name(), suffix)
 			cost += max(s.storedSize()-t.slots.spare.storedSize(), t.slots.least)
 		}
 	}
 	return cost
-}
-
-// fragmentSuffix is what a fragment's name adds to its function's, if it needs a name.
-func fragmentSuffix(f *addrmap.Fragment) string {
-	switch {
-	case f.EntryThunk:
-		return ".gate"
-	case f.Index == 1:
-		return ".cold"
-	case f.Index > 1:
-		return fmt.Sprintf(".cold.%d", f.Index)
-	}
-	return ""
 }
 
 // inherited returns the entry that a fragment takes over, or -1.
@@ -105,7 +91,7 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	fixed := !t.kernel.hasBSSExtension()
 	symbols := append(make([]ksym, 0, len(t.symbols)+len(out.Map.Fragments)), t.symbols...)
 	for i := range symbols {
-		if s := &symbols[i]; s.twin != 0 && out.File.Symbols.InCode(s.twin) && s.at != out.File.Symbols.Home(s.twin).End {
+		if s := &symbols[i]; s.symtabIndex != 0 && out.File.Symbols.InCode(s.symtabIndex) && s.at != out.File.Symbols.Home(s.symtabIndex).End {
 			s.at = addr.In(out.Map.Entry(s.at))
 		}
 	}
@@ -118,7 +104,7 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	split := map[string]bool{}
 	for i := range out.Map.Fragments {
 		fragment := &out.Map.Fragments[i]
-		suffix := fragmentSuffix(fragment)
+		suffix := table.FragmentSuffix(fragment)
 		if suffix == "" {
 			continue
 		}
@@ -155,14 +141,17 @@ func (t *kallsyms) makeRoom(symbols []ksym, gone []bool, split map[string]bool) 
 	spares, free := len(t.symbols), int(t.places["names"].Size())
 	for i := range symbols {
 		if !gone[i] {
-			spares, free = spares-1, free-symbols[i].storedSize()
+			spares--
+			free -= symbols[i].storedSize()
 		}
 	}
 	fits := func() bool { return spares >= 0 && free >= spares*t.slots.spare.storedSize() }
 	for _, ofSplit := range []bool{true, false} {
 		for i := len(t.symbols) - 1; i >= 0 && !fits(); i-- {
 			if !gone[i] && t.isPadding(i) && split[strings.TrimPrefix(symbols[i].name, "__pfx_")] == ofSplit {
-				gone[i], spares, free = true, spares+1, free+symbols[i].storedSize()
+				gone[i] = true
+				spares++
+				free += symbols[i].storedSize()
 			}
 		}
 	}

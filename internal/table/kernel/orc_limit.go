@@ -86,7 +86,8 @@ func (t *orcTable) Cost(p *program.Program, f *program.Function, fragments []*ad
 		var shape orcShape
 		finder.carry(fragment, func(_ addr.Out, rule orcRule) { shape.add(rule) })
 		if p.FixedEntries && fragment.Index == 0 && !fragment.EntryThunk && len(gone) == len(f.Fragments) {
-			cost, gone = cost+shape.costToReplace(finder.shapeOf(gone[0].Room())), gone[1:]
+			cost += shape.costToReplace(finder.shapeOf(gone[0].Room()))
+			gone = gone[1:]
 		} else {
 			cost += shape.costToInsert()
 		}

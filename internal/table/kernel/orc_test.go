@@ -83,7 +83,7 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 		for _, i := range random.Perm(functions)[:functions/2] {
 			start := orcTestBase + addr.In(i*room)
 			frag := &program.InputFragment{Range: addr.Range{Start: start, End: start + 2*half}, Limit: start + room}
-			piece := func(index int, at addr.Out, halves ...addr.In) *addrmap.Fragment {
+			fragment := func(index int, at addr.Out, halves ...addr.In) *addrmap.Fragment {
 				f := addrmap.Fragment{OutRange: addr.OutRange{Start: at, End: at}, Owner: start, Index: index}
 				var spans []addrmap.Span
 				for _, in := range halves {
@@ -94,14 +94,14 @@ func TestORCRowsFollowCodeWithinTheirCost(t *testing.T) {
 				fragments = append(fragments, f)
 				return &f
 			}
-			var pieces []*addrmap.Fragment
+			var own []*addrmap.Fragment
 			if random.IntN(2) == 0 {
-				pieces = append(pieces, piece(0, start.Unmoved(), start+half, start))
+				own = append(own, fragment(0, start.Unmoved(), start+half, start))
 			} else {
-				pieces = append(pieces, piece(0, start.Unmoved(), start), piece(1, free, start+half))
+				own = append(own, fragment(0, start.Unmoved(), start), fragment(1, free, start+half))
 				free += half + addr.Out(random.IntN(2))
 			}
-			needed += orc.Cost(p, &program.Function{Fragments: []*program.InputFragment{frag}}, pieces)
+			needed += orc.Cost(p, &program.Function{Fragments: []*program.InputFragment{frag}}, own)
 			vacated = append(vacated, frag.Room())
 		}
 		m := addrmap.New(fragments)

@@ -33,7 +33,7 @@ func DataPointers() table.Table {
 	})
 }
 
-// unclaimed returns the fragments of a section that no table has claimed.
+// unclaimed returns the parts of a section that no table has claimed.
 func unclaimed(in *table.Input, s *input.Section) []addr.Range {
 	rest := []addr.Range{s.Range}
 	for _, claimed := range in.ClaimedRanges() {

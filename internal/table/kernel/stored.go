@@ -99,7 +99,7 @@ func StoredKallsyms(f *input.File) (symbols []StoredSymbol, arrays map[string]ad
 		return nil, nil, err
 	}
 	for _, s := range t.symbols {
-		symbols = append(symbols, StoredSymbol{s.at, s.name, s.letter, s.twin})
+		symbols = append(symbols, StoredSymbol{s.at, s.name, s.letter, s.symtabIndex})
 	}
 	return symbols, t.places, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gobolt/gobolt/internal/table/user"
 )
 
-// specialNames are the functions of reason.KernelPatched.
+// specialNames matches the functions that the kernel patches, copies or knows by their bytes.
 const specialNames = `^(__SCT__|__x86_(indirect|return|retpoline)|__fentry__$|__static_call_return$|srso_|retbleed_|zen_untrain|its_.*thunk|call_depth_|entry_|write_ibpb$|clear_bhb_loop$|` +
 	`ftrace_(regs_)?caller|ftrace_stub|ftrace_epilogue|ftrace_graph_caller$|return_to_handler$|(arch_rethook|_*kretprobe)_trampoline$|` +
 	`relocate_kernel$|identity_mapped$|virtual_mapped$|swap_pages$|core_restore_code$|restore_image$|restore_registers$|` +
@@ -127,45 +127,6 @@ func pinEarlyCode(p *program.Draft) {
 	for _, name := range []string{"startup_64", "secondary_startup_64", "pvh_start_xen"} {
 		if s := p.File.Symbols.Lookup(name); s != nil {
 			pin(s.Value, 0)
-		}
-	}
-}
-
-// findSpace offers the large paddings of .text that user space cannot see. It
-// ends each function's own padding at the next border of a range.
-func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
-	var borders []addr.In
-	var visible addr.Range
-	for _, r := range ranges {
-		borders = append(borders, r.Start, r.End)
-		if r.name == "entry" {
-			visible = addr.Range{Start: r.Start &^ (hugePage - 1), End: addr.AlignUp(r.End, hugePage)}
-		}
-	}
-	borders = append(borders, reserved.Start, reserved.End, visible.Start)
-	slices.Sort(borders)
-	for _, frag := range p.Fragments {
-		limit := frag.Limit
-		first, _ := slices.BinarySearch(borders, frag.End)
-		if limit-frag.End >= minSpace {
-			frag.Limit = addr.AlignUp(frag.End, functionAlign)
-		}
-		if first < len(borders) {
-			frag.Limit = min(frag.Limit, borders[first])
-		}
-		if frag.Section.Name != ".text" {
-			continue
-		}
-		for from := frag.Limit; limit-from >= minSpace; first++ {
-			r := addr.Range{Start: from, End: limit}
-			if first < len(borders) {
-				r.End = max(from, min(limit, borders[first]))
-			}
-			inRange := slices.ContainsFunc(ranges, func(t textRange) bool { return t.Overlaps(r) })
-			from = r.End
-			if r.Size() >= minSpace && !inRange && !r.Overlaps(visible) && !r.Overlaps(reserved) {
-				p.Space = append(p.Space, r)
-			}
 		}
 	}
 }

@@ -49,10 +49,12 @@ func constrainBlocks(p *program.Draft, version uint8, r llvmmap.Range) {
 		frag.Restrict(program.Rigid, reason.OldBlockMap)
 	}
 	for _, b := range r.Blocks {
-		if code := blockRange(r, b); code.End > frag.End {
+		code := blockRange(r, b)
+		if code.End > frag.End {
 			p.KeepTogether(addr.Range{Start: frag.Start, End: code.End}, reason.SharedBlockMap)
 			return
-		} else if _, inner := blockFlow(p.Arch, frag.Bytes(code.Start)[:code.Size()]); inner {
+		}
+		if _, inner := blockFlow(p.Arch, frag.Bytes(code.Start)[:code.Size()]); inner {
 			frag.Restrict(program.Rigid, reason.BlockMapFlow)
 		}
 	}
@@ -66,7 +68,8 @@ func blockFlow(arch isa.Arch, code []byte) (last isa.Flow, inner bool) {
 		arch.Decode(code, 0, &inst)
 		last = inst.Flow
 		leaves := last == isa.Branch || last.Ends()
-		inner, left = inner || left && !leaves && last != isa.Breakpoint, left || leaves
+		inner = inner || left && !leaves && last != isa.Breakpoint
+		left = left || leaves
 	}
 	return last, inner
 }

@@ -85,8 +85,9 @@ func findBlocks(f *addrmap.Fragment, blocks []movedBlock) {
 	for stretch := range addrmap.Carry(f.Spans, blockAt) {
 		switch b, span := stretch.Value, stretch.Span; {
 		case span.InSize == 0:
-		case b != nil && b.in.Start == span.In+addr.In(stretch.Start-span.Out):
-			b.fragment, b.out.Start = f, stretch.Start
+		case b != nil && b.in.Start == span.Origin(stretch.Start):
+			b.fragment = f
+			b.out.Start = stretch.Start
 			if stretch.Start == span.Out {
 				b.out.Start -= addr.Out(span.Lead)
 			}
@@ -108,11 +109,8 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmma
 	for i := range blocks {
 		if b := &blocks[i]; b.fragment != nil {
 			b.Flags = m.flags(b)
-		} else if at := m.Map.Entry(b.in.Start); b.in.Size() > 0 && m.Map.FragmentAt(at) != nil && m.sameOwner(m.Map.FragmentAt(at), b) {
-			b.fragment = m.Map.FragmentAt(at)
-			b.out = addr.OutRange{Start: at, End: at}
-		} else if b.fragment = m.Map.FragmentAt(entry); b.fragment != nil {
-			b.out = addr.OutRange{Start: b.fragment.End, End: b.fragment.End}
+		} else {
+			m.placeEmpty(b, entry)
 		}
 	}
 	blocks = slices.DeleteFunc(blocks, func(b movedBlock) bool { return b.fragment == nil })
@@ -136,6 +134,22 @@ func (m blockMover) gather(blocks []movedBlock, entry addr.Out) (ranges []llvmma
 	return ranges
 }
 
+// placeEmpty puts a block of which no code is left where its control goes now,
+// or failing that, at the end of the fragment with the function's entry.
+func (m blockMover) placeEmpty(b *movedBlock, entry addr.Out) {
+	at := m.Map.Entry(b.in.Start)
+	f := m.Map.FragmentAt(at)
+	if b.in.Size() == 0 || f == nil || !m.sameOwner(f, b) {
+		f = m.Map.FragmentAt(entry)
+		if f == nil {
+			return
+		}
+		at = f.End
+	}
+	b.fragment = f
+	b.out = addr.OutRange{Start: at, End: at}
+}
+
 func (m blockMover) sameOwner(f *addrmap.Fragment, b *movedBlock) bool {
 	frag := m.Program.FragmentAt(b.in.Start)
 	return frag != nil && frag.Func.Entry() == f.Owner
@@ -156,11 +170,7 @@ func (m blockMover) callEnds(b *movedBlock, start addr.Out, size uint32) []uint3
 	ends := make([]uint32, len(b.CallEnds))
 	var last uint32
 	for i, old := range b.CallEnds {
-		lastByte := b.in.Start + addr.In(old) - 1
-		end := m.Map.Exact(lastByte) + 1
-		if span, _ := m.Map.SpanAt(lastByte); span.Kind == addrmap.Remade {
-			end = span.OutRange().End
-		}
+		end := m.Map.End(b.in.Start + addr.In(old))
 		// A tail call is a jump, which may have been removed or parted from its block.
 		if end < start || end > start+addr.Out(size) {
 			end = start + addr.Out(size)

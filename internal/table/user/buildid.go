@@ -14,12 +14,12 @@ type buildID struct{}
 func (buildID) Read(*table.Input) error { return nil }
 
 func (buildID) Write(out *table.Output) error {
-	note, section := out.File.BuildID()
+	old, section := out.File.BuildID()
 	if section == nil {
 		return nil
 	}
 	hash := sha256.New()
-	hash.Write(note.Desc)
+	hash.Write(old.Desc)
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
 		hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(f.Start)))
@@ -29,6 +29,6 @@ func (buildID) Write(out *table.Output) error {
 	if !s.Loaded() {
 		s.Data = append([]byte(nil), s.Data...)
 	}
-	copy(s.Data[note.DescOffset:][:len(note.Desc)], hash.Sum(nil))
+	copy(s.Data[old.DescOffset:][:len(old.Desc)], hash.Sum(nil))
 	return nil
 }

@@ -18,10 +18,11 @@ func (mapNote) Write(out *table.Output) error {
 	if old := out.File.Section(note.SectionName); old != nil && !old.Loaded() {
 		out.Drop(old)
 	}
-	input, m := note.Identify(out.File), out.Map
+	id := note.Identify(out.File)
+	m := out.Map
 	out.Add(&output.Section{Name: note.SectionName, Type: elf.SHT_NOTE, Align: 4,
 		Stream: func(w io.Writer) error {
-			if err := note.Write(out.Pool, w, input, m); err != nil || !out.Program.KeepsAllOldCopies() {
+			if err := note.Write(out.Pool, w, id, m); err != nil || !out.Program.KeepsAllOldCopies() {
 				return err
 			}
 			_, err := w.Write(note.CopiesNote(out.Program.CopiesFrom))

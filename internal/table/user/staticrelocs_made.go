@@ -11,7 +11,7 @@ import (
 // Unlike a jump, an address that is built from a page cannot be found again by decoding
 // alone, nor can the entries of a table. So those that a rewrite makes get relocations.
 
-// wideTablesIn returns the copies of dispatches' tables in a section.
+// wideTablesIn returns the widened copies of compact jump tables in a section.
 func wideTablesIn(out *table.Output, s *output.Section) (inside []addrmap.TableCopy) {
 	for _, t := range out.Map.TableCopies {
 		if t.Entry.Size > 0 && s.Input == nil && s.Loaded() && s.Range().Contains(t.Out) {

@@ -3,7 +3,6 @@ package user
 import (
 	"bytes"
 	"debug/elf"
-	"fmt"
 	"io"
 	"slices"
 
@@ -123,7 +122,8 @@ func (t *symbolTable) carry(out *table.Output, local bool) {
 	}
 }
 
-// isDissolved tells the start of a fragment of a function whose blocks were laid out anew.
+// isDissolved reports whether a starts a compiler's cold part whose blocks were laid out
+// anew with the rest of its function. Its symbol then names nothing.
 func isDissolved(out *table.Output, a addr.In) bool {
 	frag := out.Program.FragmentAt(a)
 	return frag != nil && frag.Start == a && out.Moves.Reshapes(frag.Func) && !frag.IsPrefix && frag != frag.Func.Fragments[0]
@@ -138,13 +138,9 @@ func (t *symbolTable) addLocals(out *table.Output) {
 	}
 	t.markCode(out)
 	for i := range out.Map.Fragments {
-		switch f := &out.Map.Fragments[i]; {
-		case f.EntryThunk:
-			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, ".gate", f.OutRange)
-		case f.Index == 1:
-			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, ".cold", f.OutRange)
-		case f.Index > 1:
-			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, fmt.Sprintf(".cold.%d", f.Index), f.OutRange)
+		f := &out.Map.Fragments[i]
+		if suffix := table.FragmentSuffix(f); suffix != "" {
+			t.addFunction(out, out.Program.FragmentAt(f.Owner).Name, suffix, f.OutRange)
 		}
 	}
 	for _, routine := range out.Routines {

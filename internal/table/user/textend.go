@@ -57,7 +57,8 @@ func raisedTextEnd(out *table.Output, end addr.In) addr.Out {
 	passes := false
 	for i := range out.Map.Fragments {
 		if f := &out.Map.Fragments[i]; !f.EntryThunk && f.Size() > 0 {
-			last, passes = f.Start, passes || f.Owner < end && f.End > end.Unmoved()
+			last = f.Start
+			passes = passes || f.Owner < end && f.End > end.Unmoved()
 		}
 	}
 	if !passes {
@@ -74,8 +75,7 @@ func (use textEndUse) write(out *table.Output, target isa.Move) bool {
 			return false
 		}
 	}
-	forwarders := newRangeCursor(out.Map.Forwarders, use.at)
-	if out.Map.IsVacated(use.at) || forwarders.overlaps(addr.Range{Start: use.at, End: use.at + 1}) {
+	if out.Map.IsOldCodeGone(addr.Range{Start: use.at, End: use.at + 1}) {
 		return true
 	}
 	// A table of relocations may have moved, to make room for headers.
@@ -88,7 +88,7 @@ func (use textEndUse) patch(arch isa.Arch, bytes []byte, at addr.Out, target isa
 		return arch.Patch(field, bytes[offset:], isa.Move{From: addr.In(at + offset), To: at + offset}, target)
 	}
 	if use.field == isa.PackedShort || use.field == isa.Relaxed {
-		// Moving may have made a page and a fragment of it.
+		// Moving may have made two instructions of it: one for the page, and one for the low bits.
 		var now isa.Inst
 		arch.Decode(bytes, addr.In(at), &now)
 		if now.Field == isa.Page {

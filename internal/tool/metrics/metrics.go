@@ -117,7 +117,7 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 			touch(start, start+addr.Out(one.Fragments[0].Size())-1)
 		}
 		for _, r := range one.Hot {
-			touch(m.Exact(r.Start), lastByte(m, r.Range))
+			touch(m.Exact(r.Start), m.End(r.End)-1)
 		}
 	}
 	slices.Sort(lines)
@@ -125,16 +125,4 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 	result.HotBytes = uint64(len(lines)) * lineSize
 	result.HotPages = uint64(len(slices.CompactFunc(lines, func(a, b addr.Out) bool { return a/(pageSize/lineSize) == b/(pageSize/lineSize) })))
 	return result
-}
-
-// lastByte returns where a block ends in the output, with the jumps that were made for it.
-func lastByte(m *addrmap.Map, block addr.Range) addr.Out {
-	switch s, moved := m.SpanAt(block.End - 1); {
-	case !moved:
-		return block.End.Unmoved() - 1
-	case s.Kind == addrmap.Copied:
-		return s.Out + addr.Out(block.End-1-s.In)
-	default:
-		return s.OutRange().End - 1
-	}
 }

@@ -1,0 +1,47 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// findSpace offers the large paddings of .text that user space cannot see. It
+// ends each function's own padding at the next border of a range.
+func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
+	var borders []addr.In
+	var visible addr.Range
+	for _, r := range ranges {
+		borders = append(borders, r.Start, r.End)
+		if r.name == "entry" {
+			visible = addr.Range{Start: r.Start &^ (hugePage - 1), End: addr.AlignUp(r.End, hugePage)}
+		}
+	}
+	borders = append(borders, reserved.Start, reserved.End, visible.Start)
+	slices.Sort(borders)
+	for _, frag := range p.Fragments {
+		limit := frag.Limit
+		first, _ := slices.BinarySearch(borders, frag.End)
+		if limit-frag.End >= minSpace {
+			frag.Limit = addr.AlignUp(frag.End, functionAlign)
+		}
+		if first < len(borders) {
+			frag.Limit = min(frag.Limit, borders[first])
+		}
+		if frag.Section.Name != ".text" {
+			continue
+		}
+		for from := frag.Limit; limit-from >= minSpace; first++ {
+			r := addr.Range{Start: from, End: limit}
+			if first < len(borders) {
+				r.End = max(from, min(limit, borders[first]))
+			}
+			inRange := slices.ContainsFunc(ranges, func(t textRange) bool { return t.Overlaps(r) })
+			from = r.End
+			if r.Size() >= minSpace && !inRange && !r.Overlaps(visible) && !r.Overlaps(reserved) {
+				p.Space = append(p.Space, r)
+			}
+		}
+	}
+}
