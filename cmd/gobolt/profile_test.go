@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 )
 
@@ -20,7 +21,7 @@ func countedFile() []byte {
 		{From: 2, To: 0},
 		{From: 0, To: 0, Source: 0x102, How: counters.ByTargets},
 	}, Calls: []counters.Call{{Node: 2, Source: 0x110, Target: 0x200}}}
-	d := counters.Description{Graphs: [][]byte{main.Append(nil)}, Counters: 3, PageSize: 4096, Symbols: []counters.Symbol{
+	d := counters.Description{Graphs: [][]byte{main.Append(nil)}, Counters: 3, PageSize: 4096, Symbols: []profile.Symbol{
 		{Range: addr.Range{Start: 0x100, End: 0x120}, Name: "main"},
 		{Range: addr.Range{Start: 0x200, End: 0x210}, Name: "_ZL4stepi/1"},
 	}}

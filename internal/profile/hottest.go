@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -17,34 +18,30 @@ type Function struct {
 
 // Hottest returns the functions that have counts, the highest first.
 func (p *Profile) Hottest() []Function {
-	all := make([]Function, len(p.Names))
-	for id, name := range p.Names {
-		all[id].Name = name
-	}
+	bySymbol := make([]Function, p.SymbolCount())
 	for _, b := range p.Branches {
-		f := &all[cmp.Or(b.To.Name, b.From.Name)]
-		f.Count = addCounts(f.Count, b.Count)
-		if b.To.Name != Unknown && b.To.Offset == 0 {
-			f.Entries = addCounts(f.Entries, b.Count)
+		id, offset := p.Locate(b.To)
+		if id == NoSymbol {
+			id, _ = p.Locate(b.From)
+		} else if offset == 0 {
+			bySymbol[id].Entries = AddCounts(bySymbol[id].Entries, b.Count)
+		}
+		bySymbol[id].Count = AddCounts(bySymbol[id].Count, b.Count)
+	}
+	for _, s := range p.Samples {
+		id, _ := p.Locate(s.At)
+		bySymbol[id].Count = AddCounts(bySymbol[id].Count, s.Count)
+	}
+	// In a sum of files, a name may be both defined and undefined.
+	byName := map[string]Function{}
+	for id, f := range bySymbol {
+		if f.Count > 0 {
+			name := p.Symbol(SymbolID(id)).Name
+			sum := byName[name]
+			byName[name] = Function{name, AddCounts(sum.Entries, f.Entries), AddCounts(sum.Count, f.Count)}
 		}
 	}
-	for _, s := range p.Samples {
-		all[s.At.Name].Count = addCounts(all[s.At.Name].Count, s.Count)
-	}
-	all = slices.DeleteFunc(all, func(f Function) bool { return f.Count == 0 })
-	slices.SortFunc(all, func(a, b Function) int {
+	return slices.SortedFunc(maps.Values(byName), func(a, b Function) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Name, b.Name))
 	})
-	return all
-}
-
-// Total is the sum of all counts.
-func (p *Profile) Total() (total float64) {
-	for _, b := range p.Branches {
-		total += float64(b.Count)
-	}
-	for _, s := range p.Samples {
-		total += float64(s.Count)
-	}
-	return total
 }

@@ -1,72 +1,108 @@
-// Package profile reads and writes execution counts. It knows nothing of the program that
-// they describe: a place is a symbol's name and an offset from that symbol.
+// Package profile is the model of execution counts: the branches and samples of one
+// file, by address. Every reader produces it, and package attach lays it on a program.
+//
+// A profile carries the symbols of its file, so it can be shown, summed and written
+// without that file. Text formats give a name and an offset instead of an address. As in a
+// linker, such a name is an undefined symbol: it has a placeholder address until someone
+// who knows the code resolves it.
 package profile
 
-import "slices"
+import (
+	"slices"
 
-// NameID is an index into Profile.Names. IDs are given in order of first
-// appearance, so no result may depend on how they compare.
-type NameID uint32
+	"github.com/gobolt/gobolt/internal/addr"
+)
 
-// Unknown names every place that lies in no symbol, such as another library.
-// Its offset is always 0 when the profile marks it as such.
-const Unknown NameID = 0
+// Outside stands for every place that is not in the file, or is not known.
+const Outside addr.In = 0
 
-// Location is a place in the profiled program.
-type Location struct {
-	Name   NameID
-	Offset uint32 // from the start of the symbol
+// Profile is what was seen of one file. Addresses are as in the file, before any load bias.
+// Records for the same place add up. The zero value is an empty profile.
+type Profile struct {
+	Branches []Branch
+	Samples  []Sample
+	// Runs come from branch stacks. Conversion turns them into the branches that fall through.
+	Runs []Run
+
+	// Build is the code that was profiled, if a file says. MixesBuilds says that files disagree.
+	Build       *Build
+	MixesBuilds bool
+	// Events are the names of the sampled events, such as "cpu-clock:u".
+	Events []string
+	// MappedBack says that some records were collected from a rewritten binary.
+	MappedBack bool
+	// Warnings say what the files lack.
+	Warnings []string
+
+	symbols   symbolTable
+	compacted int // how many records Compact left
 }
 
 // Branch counts the transfers from one instruction to another: a jump, a
 // fall-through, a call or a return.
 type Branch struct {
-	From, To            Location
+	From, To            addr.In
 	Count, Mispredicted uint64
 }
 
 // Sample counts how often the program was found at one instruction.
 type Sample struct {
-	At    Location
+	At    addr.In
 	Count uint64
 }
 
-// Profile is the records of any number of files. Records for the same place
-// are not merged; their counts add up.
-type Profile struct {
-	// Names are spelled as llvm-bolt does, without escapes: "main", "f/1" or
-	// "f/file.c/1" for a local symbol, "puts@PLT" for a stub.
-	Names    []string
-	Branches []Branch
-	Samples  []Sample
-	// Warnings say what the files lack.
-	Warnings []string
-
-	// Build is the code that was profiled, if a file says. MixesBuilds says that files disagree.
-	Build       *Build
-	MixesBuilds bool
-	// Events are the names of the sampled events.
-	Events []string
-	// MappedBack says that some records were collected from a rewritten binary.
-	MappedBack bool
-
-	ids map[string]NameID
+// Run counts how often code ran with no branch taken, from the instruction at Start to the one at Last.
+type Run struct {
+	Start, Last addr.In
+	Count       uint64
 }
 
-// Add adds the records of other.
+// Len is the number of records.
+func (p *Profile) Len() int { return len(p.Branches) + len(p.Samples) + len(p.Runs) }
+
+// HasBothKinds reports whether p has both branches and samples, which no text format can hold.
+func (p *Profile) HasBothKinds() bool { return len(p.Branches) > 0 && len(p.Samples) > 0 }
+
+// Total is the sum of the counts of all branches and samples.
+func (p *Profile) Total() (total float64) {
+	for _, b := range p.Branches {
+		total += float64(b.Count)
+	}
+	for _, s := range p.Samples {
+		total += float64(s.Count)
+	}
+	return total
+}
+
+// AddBranch appends a record.
+func (p *Profile) AddBranch(b Branch) {
+	if len(p.Branches) == cap(p.Branches) {
+		// Doubling copies less, and leaves less garbage, than append's own steps.
+		p.Branches = append(make([]Branch, 0, 2*len(p.Branches)+1024), p.Branches...)
+	}
+	p.Branches = append(p.Branches, b)
+}
+
+// Add moves the records of other into p, and other must not be used again. If their symbols
+// differ, an address means different things to them, so the records are carried over by name.
 func (p *Profile) Add(other *Profile) {
-	ids := make([]NameID, len(other.Names))
-	for id, name := range other.Names {
-		ids[id] = p.Intern(name)
+	if len(p.symbols.defined) == 0 {
+		p.symbols.defined = other.symbols.defined
+		p.symbols.index = other.symbols.index
+	} else if !slices.Equal(p.symbols.defined, other.symbols.defined) {
+		other.Unlink()
 	}
-	for _, b := range other.Branches {
-		b.From.Name, b.To.Name = ids[b.From.Name], ids[b.To.Name]
-		p.Branches = append(p.Branches, b)
+	if len(other.symbols.undefined) > 0 {
+		other.relocate(func(s Symbol) addr.In {
+			if other.symbols.isPlaceholder(s.Start) {
+				return p.Declare(s.Name)
+			}
+			return s.Start
+		})
 	}
-	for _, s := range other.Samples {
-		s.At.Name = ids[s.At.Name]
-		p.Samples = append(p.Samples, s)
-	}
+	p.Branches = join(p.Branches, other.Branches)
+	p.Samples = join(p.Samples, other.Samples)
+	p.Runs = join(p.Runs, other.Runs)
 	for _, event := range other.Events {
 		if !slices.Contains(p.Events, event) {
 			p.Events = append(p.Events, event)
@@ -74,31 +110,17 @@ func (p *Profile) Add(other *Profile) {
 	}
 	p.Warnings = append(p.Warnings, other.Warnings...)
 	p.MappedBack = p.MappedBack || other.MappedBack
-	p.noteBuild(other.Build)
-}
-
-// New returns a profile without records.
-func New() *Profile {
-	p := &Profile{ids: map[string]NameID{}}
-	p.Intern("[unknown]")
-	return p
-}
-
-// Intern returns the ID of name, which it adds to p.Names if it is new.
-func (p *Profile) Intern(name string) NameID {
-	id, ok := p.ids[name]
-	if !ok {
-		id = NameID(len(p.Names))
-		p.Names = append(p.Names, name)
-		p.ids[name] = id
+	if p.Build == nil {
+		p.Build = other.Build
+	} else if other.Build != nil && other.Build.Code != p.Build.Code {
+		p.MixesBuilds = true
 	}
-	return id
 }
 
-// internBytes is Intern without an allocation for a name that is known.
-func (p *Profile) internBytes(name []byte) NameID {
-	if id, ok := p.ids[string(name)]; ok {
-		return id
+// join is append that spares the copy of a first, and often only, list.
+func join[Record any](list, more []Record) []Record {
+	if len(list) == 0 {
+		return more
 	}
-	return p.Intern(string(name))
+	return append(list, more...)
 }

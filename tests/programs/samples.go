@@ -48,17 +48,17 @@ func (s *samples) add(recording *perf.Recording, rewritten string) error {
 	if err != nil {
 		return err
 	}
-	trace, err := recording.Take(file, rewritten, false)
+	prof, err := recording.Take(file, rewritten, false)
 	if errors.Is(err, perf.ErrNotRecorded) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	for at, count := range trace.Samples {
-		s.inFiles += count
-		if moves.FragmentAt(addr.Out(at)) != nil {
-			s.moved += count
+	for _, sample := range prof.Samples {
+		s.inFiles += sample.Count
+		if moves.FragmentAt(addr.Out(sample.At)) != nil {
+			s.moved += sample.Count
 		}
 	}
 	return nil

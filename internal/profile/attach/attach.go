@@ -1,5 +1,5 @@
-// Package attach attaches a profile to a program: it finds the places that the
-// profile names, and gives counts to the blocks and edges of the functions that ran.
+// Package attach lays a profile on a program: it finds the profile's
+// addresses in the code, and gives counts to the blocks and edges of the functions that ran.
 package attach
 
 import (
@@ -26,7 +26,7 @@ type evidence struct {
 	f *program.Function
 	// transfers start or end in it. From or To is 0 for a place outside the file.
 	transfers []program.Call
-	samples   []sample
+	samples   []profile.Sample
 	// called is how often sampled code seems to call it, if it has no samples itself.
 	called uint64
 	// fit and misfit are the counts of its records that lie on instructions, and that do not.
@@ -34,17 +34,12 @@ type evidence struct {
 	calls       []program.Call // found by weighing
 }
 
-type sample struct {
-	at    addr.In
-	count uint64
-}
-
 // maxCount bounds a record's count, so that sums and products of counts cannot overflow.
 const maxCount = 1 << 48
 
 // Attach gives blocks and counts to the free functions that ran.
 func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructions, prof *profile.Profile) (*Attached, error) {
-	g := gatherer{p: p, instructions: instructions, names: prof.Names, addresses: Addresses(p, prof.Names), byFunction: map[*program.Function]*evidence{}}
+	g := gatherer{p: p, instructions: instructions, resolver: NewResolver(p, prof), byFunction: map[*program.Function]*evidence{}}
 	g.Warnings = prof.Warnings
 	g.Heats = make([]program.Heat, len(p.Functions))
 	for _, b := range prof.Branches {
@@ -77,47 +72,46 @@ type gatherer struct {
 	Attached
 	p            *program.Program
 	instructions lift.Instructions
-	names        []string
-	addresses    []addr.In // by name
+	resolver     *Resolver
 	byFunction   map[*program.Function]*evidence
 	all          []*evidence
 }
 
-// place is a location of the profile, found in the program.
-type place struct {
-	at       addr.In
+// site is a place of the profile, with the function that it tells of.
+type site struct {
+	Place
 	evidence *evidence // nil outside the file's functions
-	fits     bool
+	// fits says that a record can lie here: on an instruction, or outside all functions.
+	fits bool
 }
 
-func (g *gatherer) locate(l profile.Location) place {
-	start := g.addresses[l.Name]
-	frag := g.p.FragmentAt(start)
-	if isPLTEntry := g.isPLTEntry(l); start == 0 || frag == nil || isPLTEntry {
-		return place{fits: l.Name == profile.Unknown || isPLTEntry}
+func (g *gatherer) locate(a addr.In) site {
+	place := g.resolver.Resolve(a)
+	if place.Fragment == nil {
+		return site{Place: place, fits: place.Outside || place.InPLT}
 	}
-	at := start + addr.In(l.Offset)
-	return place{at, g.evidenceFor(frag.Func), frag.Contains(at) && (frag.Func.Treatment != program.Free || g.instructions.StartAt(at))}
+	f := place.Fragment.Func
+	fits := place.InFragment() && (f.Treatment != program.Free || g.instructions.StartAt(place.At))
+	return site{place, g.evidenceFor(f), fits}
 }
 
 func (g *gatherer) evidenceFor(f *program.Function) *evidence {
 	e := g.byFunction[f]
 	if e == nil {
 		e = &evidence{f: f}
-		g.byFunction[f], g.all = e, append(g.all, e)
+		g.byFunction[f] = e
+		g.all = append(g.all, e)
 	}
 	return e
 }
 
-func (g *gatherer) isPLTEntry(l profile.Location) bool { return IsPLTEntry(g.names[l.Name]) }
-
-func (pl place) tally(count uint64) {
+func (s site) tally(count uint64) {
 	switch {
-	case pl.evidence == nil:
-	case pl.fits:
-		pl.evidence.fit += float64(count)
+	case s.evidence == nil:
+	case s.fits:
+		s.evidence.fit += float64(count)
 	default:
-		pl.evidence.misfit += float64(count)
+		s.evidence.misfit += float64(count)
 	}
 }
 
@@ -136,22 +130,24 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	if from.fits && to.fits {
 		g.Matched += float64(count)
 	}
+	leaves := from.fits && from.evidence != nil
+	arrives := to.fits && to.evidence != nil
 	transfer := program.Call{Count: count}
-	if from.fits {
-		transfer.From = from.at
+	if leaves {
+		transfer.From = from.At
 	}
-	if to.fits {
-		transfer.To = to.at
+	if arrives {
+		transfer.To = to.At
 	}
-	if from.evidence != nil && from.fits {
+	if leaves {
 		from.evidence.transfers = append(from.evidence.transfers, transfer)
-		if callee := g.addresses[b.To.Name]; callee != 0 && g.isPLTEntry(b.To) {
-			g.Calls = append(g.Calls, program.Call{From: from.at, To: callee, Count: count})
+		if to.InPLT && to.At != profile.Outside {
+			g.Calls = append(g.Calls, program.Call{From: from.At, To: to.At, Count: count})
 		}
 	}
-	if to.evidence != nil && to.fits && (to.evidence != from.evidence || !from.fits) {
+	if arrives && (!leaves || to.evidence != from.evidence) {
 		to.evidence.transfers = append(to.evidence.transfers, transfer)
-		if transfer.From != 0 && g.p.FragmentAt(to.at).Start == to.at {
+		if leaves && to.At == to.Fragment.Start {
 			g.Calls = append(g.Calls, transfer)
 		}
 	}
@@ -159,17 +155,20 @@ func (g *gatherer) addBranch(b profile.Branch) {
 
 func (g *gatherer) addSample(s profile.Sample) {
 	count := min(s.Count, maxCount/infer.SampleWeight)
-	if count == 0 || s.At.Name == profile.Unknown {
+	if count == 0 {
 		return
 	}
 	at := g.locate(s.At)
+	if at.Outside {
+		return
+	}
 	at.tally(count)
 	g.Total += float64(count)
 	if at.fits {
 		g.Matched += float64(count)
 	}
 	if at.fits && at.evidence != nil {
-		at.evidence.samples = append(at.evidence.samples, sample{at.at, count})
+		at.evidence.samples = append(at.evidence.samples, profile.Sample{At: at.At, Count: count})
 	}
 }
 

@@ -11,8 +11,8 @@ func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program, heat
 	f := heat.Graph
 	byBlock := make([]uint64, len(f.Blocks))
 	for _, s := range e.samples {
-		if id := f.BlockAt(s.at); id != program.Outside {
-			byBlock[id] = min(byBlock[id]+s.count, maxCount/infer.SampleWeight)
+		if id := f.BlockAt(s.At); id != program.Outside {
+			byBlock[id] = min(byBlock[id]+s.Count, maxCount/infer.SampleWeight)
 		}
 	}
 	solver.FromSamples(p, f, byBlock, e.called)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -14,15 +14,15 @@ import (
 const maxPLTEntrySize = 16
 
 // Symbols returns all code that a profile may name, by address.
-func Symbols(p *program.Program) []counters.Symbol {
-	symbols := make([]counters.Symbol, 0, len(p.Fragments)+len(p.PLT))
+func Symbols(p *program.Program) []profile.Symbol {
+	symbols := make([]profile.Symbol, 0, len(p.Fragments)+len(p.PLT))
 	for i, name := range Names(p) {
-		symbols = append(symbols, counters.Symbol{Range: p.Fragments[i].Room(), Name: name})
+		symbols = append(symbols, profile.Symbol{Range: p.Fragments[i].Room(), Name: name})
 	}
 	for at, name := range p.PLT {
-		symbols = append(symbols, counters.Symbol{Range: addr.Range{Start: at, End: at + maxPLTEntrySize}, Name: name + pltSuffix})
+		symbols = append(symbols, profile.Symbol{Range: addr.Range{Start: at, End: at + maxPLTEntrySize}, Name: name + pltSuffix})
 	}
-	slices.SortFunc(symbols, func(a, b counters.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortFunc(symbols, func(a, b profile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols
 }
 

@@ -1,5 +1,5 @@
 // Package boltyaml reads, merges and writes llvm-bolt's YAML profiles, and
-// translates between them and records by name and offset.
+// translates between them and the profile model.
 //
 // The format counts the edges of llvm-bolt's own control-flow graphs, whose blocks
 // it numbers. code.go cuts a function as llvm-bolt does, place.go finds a file's
@@ -7,8 +7,9 @@
 package boltyaml
 
 import (
-	"math"
 	"strings"
+
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // Document is a YAML profile.
@@ -79,13 +80,9 @@ type successor struct {
 type taken struct{ count, mispredicted uint64 }
 
 func (t *taken) add(other taken) {
-	t.count, t.mispredicted = sum(t.count, other.count), sum(t.mispredicted, other.mispredicted)
+	t.count = profile.AddCounts(t.count, other.count)
+	t.mispredicted = profile.AddCounts(t.mispredicted, other.mispredicted)
 }
-
-// maxCount is the largest count that llvm-bolt reads from fdata.
-const maxCount = math.MaxInt64
-
-func sum(a, b uint64) uint64 { return min(min(a, maxCount)+min(b, maxCount), maxCount) }
 
 // symbol is the function's name without the "(*2)" that says how many it has.
 func (f *function) symbol() string {

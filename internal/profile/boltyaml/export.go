@@ -15,17 +15,17 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// evidence is the records of one part.
+// evidence is the records of one fragment.
 type evidence struct {
 	frag      *program.InputFragment
-	transfers []transfer // that start or end in it
-	samples   []tally
+	transfers []profile.Branch // that start or end in it
+	samples   []profile.Sample
 }
 
 // FromRecords returns the document for a profile of p. The format has no place for
 // returns, nor for records that do not fit p.
 func FromRecords(pool parallel.Pool, p *program.Program, prof *profile.Profile, binaryName string) (*Document, error) {
-	if len(prof.Branches) > 0 && len(prof.Samples) > 0 {
+	if prof.HasBothKinds() {
 		return nil, errors.New("samples and branch records cannot share a YAML file; convert each kind on its own")
 	}
 	note, _ := p.File.BuildID()
@@ -54,19 +54,20 @@ func FromRecords(pool parallel.Pool, p *program.Program, prof *profile.Profile, 
 // idOf depends on the program alone, so that its documents can be added.
 func idOf(frag *program.InputFragment) functionID { return functionID(frag.Index + 1) }
 
-// gather sorts the records by part.
+// gather sorts the records by fragment.
 func gather(p *program.Program, prof *profile.Profile) []*evidence {
-	starts, byFragment := attach.Addresses(p, prof.Names), make([]*evidence, len(p.Fragments))
-	locate := func(l profile.Location) (addr.In, *evidence) {
-		start := starts[l.Name]
-		frag, at := p.FragmentAt(start), start+addr.In(l.Offset)
-		if start == outside || frag == nil || !frag.Contains(at) || attach.IsPLTEntry(prof.Names[l.Name]) {
-			return outside, nil
+	resolver := attach.NewResolver(p, prof)
+	byFragment := make([]*evidence, len(p.Fragments))
+	locate := func(a addr.In) (addr.In, *evidence) {
+		place := resolver.Resolve(a)
+		if !place.InFragment() {
+			return profile.Outside, nil
 		}
+		frag := place.Fragment
 		if byFragment[frag.Index] == nil {
 			byFragment[frag.Index] = &evidence{frag: frag}
 		}
-		return at, byFragment[frag.Index]
+		return place.At, byFragment[frag.Index]
 	}
 	for _, b := range prof.Branches {
 		if b.Count == 0 {
@@ -74,7 +75,7 @@ func gather(p *program.Program, prof *profile.Profile) []*evidence {
 		}
 		from, source := locate(b.From)
 		to, target := locate(b.To)
-		t := transfer{from, to, taken{b.Count, b.Mispredicted}}
+		t := takenOf(b).branch(from, to)
 		if source != nil {
 			source.transfers = append(source.transfers, t)
 		}
@@ -84,13 +85,13 @@ func gather(p *program.Program, prof *profile.Profile) []*evidence {
 	}
 	for _, s := range prof.Samples {
 		if at, e := locate(s.At); e != nil {
-			e.samples = append(e.samples, tally{at, s.Count})
+			e.samples = append(e.samples, profile.Sample{At: at, Count: s.Count})
 		}
 	}
 	return slices.DeleteFunc(byFragment, func(e *evidence) bool { return e == nil })
 }
 
-// exporter sorts one part's records into llvm-bolt's blocks.
+// exporter sorts one fragment's records into llvm-bolt's blocks.
 type exporter struct {
 	*code
 	p *program.Program
@@ -100,15 +101,15 @@ type exporter struct {
 func (e *exporter) export(records *evidence) function {
 	// Where lifting could not follow an indirect jump, the profile shows its targets.
 	for _, t := range records.transfers {
-		if from := e.find(t.from); from != nowhere && e.insts[from].flow == isa.IndirectJump {
-			e.lead(t.to)
+		if from := e.find(t.From); from != nowhere && e.insts[from].flow == isa.IndirectJump {
+			e.lead(t.To)
 		}
 	}
 	e.cut()
 	e.f = function{id: idOf(e.frag), hash: e.hash(e.insts), blockCount: e.blockCount(), blocks: make([]block, len(e.starts))}
 	for _, s := range records.samples {
-		b := &e.f.blocks[e.blockOf(e.holding(s.at))]
-		b.events = sum(b.events, min(s.count, maxCount/eventsPerSample)*eventsPerSample)
+		b := &e.f.blocks[e.blockOf(e.holding(s.At))]
+		b.events = profile.AddCounts(b.events, min(s.Count, profile.MaxCount/eventsPerSample)*eventsPerSample)
 	}
 	e.f.entries = e.f.blocks[0].events
 	for _, t := range records.transfers {
@@ -118,9 +119,9 @@ func (e *exporter) export(records *evidence) function {
 	return e.f
 }
 
-func (e *exporter) addTransfer(t transfer) {
-	from, to := e.find(t.from), e.find(t.to)
-	if !e.Contains(t.from) {
+func (e *exporter) addTransfer(t profile.Branch) {
+	from, to := e.find(t.From), e.find(t.To)
+	if !e.Contains(t.From) {
 		e.addEntry(to, t)
 		return
 	}
@@ -129,20 +130,20 @@ func (e *exporter) addTransfer(t transfer) {
 	}
 	inst, n := &e.insts[from], e.blockOf(from)
 	b := &e.f.blocks[n]
-	if frag := e.p.FragmentAt(inst.target); inst.isDirectJump() && frag != nil && frag != e.frag && frag.Start == t.to {
+	if frag := e.p.FragmentAt(inst.target); inst.isDirectJump() && frag != nil && frag != e.frag && frag.Start == t.To {
 		// llvm-bolt's instrumentation names a function's start for a jump to any place in it.
-		t.to = inst.target
+		t.To = inst.target
 	}
-	if to != nowhere && inst.flow != isa.IndirectJump && e.addEdge(from, to, t.taken) {
+	if to != nowhere && inst.flow != isa.IndirectJump && e.addEdge(from, to, takenOf(t)) {
 		return
 	}
 	switch {
 	case inst.flow == isa.IndirectJump && to > 0:
-		b.successors = append(b.successors, successor{e.blockOf(to), t.taken})
-	case e.mayCall(inst) && (inst.isIndirect() && to <= 0 || t.to == inst.target || t.to == outside):
-		c := call{offset: uint32(inst.at - e.insts[e.starts[n]].at), taken: t.taken}
-		if callee := e.p.FragmentAt(t.to); callee != nil && t.to != outside {
-			if entry := slices.Index(entriesOf(callee), t.to); entry >= 0 {
+		b.successors = append(b.successors, successor{e.blockOf(to), takenOf(t)})
+	case e.mayCall(inst) && (inst.isIndirect() && to <= 0 || t.To == inst.target || t.To == profile.Outside):
+		c := call{offset: uint32(inst.at - e.insts[e.starts[n]].at), taken: takenOf(t)}
+		if callee := e.p.FragmentAt(t.To); callee != nil && t.To != profile.Outside {
+			if entry := slices.Index(entriesOf(callee), t.To); entry >= 0 {
 				c.callee = idOf(callee)
 				c.entry = uint32(entry)
 			}
@@ -161,7 +162,7 @@ func (e *exporter) addEdge(from, to position, count taken) bool {
 	if inst.isDirectJump() && inst.target == e.insts[to].at {
 		add(n, to)
 		if to == 0 {
-			e.f.entries = sum(e.f.entries, count.count)
+			e.f.entries = profile.AddCounts(e.f.entries, count.count)
 		}
 		return true
 	}
@@ -182,23 +183,23 @@ func (e *exporter) addEdge(from, to position, count taken) bool {
 }
 
 // addEntry counts an arrival from another function, unless it is a return.
-func (e *exporter) addEntry(to position, t transfer) {
+func (e *exporter) addEntry(to position, t profile.Branch) {
 	switch {
 	case to == 0:
-		e.f.entries = sum(e.f.entries, t.count)
-		if t.from == outside {
-			e.f.external = sum(e.f.external, t.count)
+		e.f.entries = profile.AddCounts(e.f.entries, t.Count)
+		if t.From == profile.Outside {
+			e.f.external = profile.AddCounts(e.f.external, t.Count)
 		}
-	case to == nowhere, !e.insts[to].leader, e.p.RefKindsAt(t.to) == 0, e.isReturn(t.from):
+	case to == nowhere, !e.insts[to].leader, e.p.RefKindsAt(t.To) == 0, e.isReturn(t.From):
 		return
 	}
 	b := &e.f.blocks[e.blockOf(to)]
-	b.entries = sum(b.entries, t.count)
+	b.entries = profile.AddCounts(b.entries, t.Count)
 }
 
 func (e *exporter) isReturn(at addr.In) bool {
 	var inst isa.Inst
-	if frag := e.p.FragmentAt(at); frag != nil && at != outside {
+	if frag := e.p.FragmentAt(at); frag != nil && at != profile.Outside {
 		e.p.Arch.Decode(frag.Bytes(at), at, &inst)
 	}
 	return inst.Flow == isa.Return

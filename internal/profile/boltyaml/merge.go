@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // Add adds the counts of other to d. Both must number the same build's functions
@@ -77,14 +78,14 @@ func addByKey[T any, Key comparable](items, more []T, key func(*T) Key, add func
 
 func (f *function) add(other *function) {
 	f.name, f.id, f.hash, f.blockCount = other.name, other.id, other.hash, other.blockCount
-	f.entries, f.external = sum(f.entries, other.entries), sum(f.external, other.external)
+	f.entries, f.external = profile.AddCounts(f.entries, other.entries), profile.AddCounts(f.external, other.external)
 	f.blocks = addByKey(f.blocks, other.blocks, func(b *block) blockNumber { return b.number }, (*block).add)
 	slices.SortFunc(f.blocks, func(a, b block) int { return cmp.Compare(a.number, b.number) })
 }
 
 func (b *block) add(other *block) {
 	b.number, b.instructions, b.hash = other.number, other.instructions, cmp.Or(b.hash, other.hash)
-	b.entries, b.events = sum(b.entries, other.entries), sum(b.events, other.events)
+	b.entries, b.events = profile.AddCounts(b.entries, other.entries), profile.AddCounts(b.events, other.events)
 	b.addCalls(other.calls...)
 	b.addSuccessors(other.successors...)
 }

@@ -4,20 +4,22 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 func TestAdd(t *testing.T) {
 	got, other, want := example(), example(), example()
 	got.functions, got.events, other.events = got.functions[1:], "a,b", "c,a"
 	other.functions[1].blocks = append([]block{{number: 1, entries: 7}}, other.functions[1].blocks...)
-	other.functions[1].blocks[1].successors[1] = successor{1, taken{count: maxCount}}
-	other.functions[1].entries = maxCount
+	other.functions[1].blocks[1].successors[1] = successor{1, taken{count: profile.MaxCount}}
+	other.functions[1].entries = profile.MaxCount
 
-	want.events, want.functions[1].entries, want.functions[1].external = "a,b,c", maxCount, 2
+	want.events, want.functions[1].entries, want.functions[1].external = "a,b,c", profile.MaxCount, 2
 	want.functions[1].blocks = []block{{number: 1, entries: 7}, {
 		number: 2, instructions: 12, hash: 0x10020,
 		calls:      []call{{5, 1, 1, taken{38, 6}}},
-		successors: []successor{{2, taken{count: 36}}, {0, taken{count: 1}}, {1, taken{count: maxCount}}},
+		successors: []successor{{2, taken{count: 36}}, {0, taken{count: 1}}, {1, taken{count: profile.MaxCount}}},
 	}}
 	if err := got.Add(other); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v and\n%swant\n%s", err, textOf(got), textOf(want))

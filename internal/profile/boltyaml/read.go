@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // Read parses a profile. name is its file, for messages.
@@ -302,7 +303,7 @@ func (d *decoder) number(key string, n *yaml.Node, bits int) uint64 {
 // count reads a count. All ones is llvm-bolt's mark for one that it does not know.
 func (d *decoder) count(key string, n *yaml.Node) uint64 {
 	if value := d.number(key, n, 64); value != math.MaxUint64 {
-		return min(value, maxCount)
+		return min(value, profile.MaxCount)
 	}
 	return 0
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 const (
@@ -206,7 +208,7 @@ func drawDocument(t *rapid.T) *Document {
 	text := func() string {
 		return rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"null", "No", "1", "~", "a: b", "- #", "f"})).Draw(t, "text")
 	}
-	count := func() uint64 { return rapid.Uint64Max(maxCount).Draw(t, "count") }
+	count := func() uint64 { return rapid.Uint64Max(profile.MaxCount).Draw(t, "count") }
 	number := func() uint32 { return rapid.Uint32().Draw(t, "number") }
 	truth := func() bool { return rapid.Bool().Draw(t, "truth") }
 	drawBlock := func(i int) block {

@@ -14,24 +14,14 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// outside stands for every place that is not in the file, or is not known.
-const outside addr.In = 0
-
-const pltSuffix = "@PLT"
-
-// transfer is a branch record by address.
-type transfer struct {
-	from, to addr.In
-	taken
+// branch makes a record of the model.
+func (t taken) branch(from, to addr.In) profile.Branch {
+	return profile.Branch{From: from, To: to, Count: t.count, Mispredicted: t.mispredicted}
 }
 
-// tally is a count at one place.
-type tally struct {
-	at    addr.In
-	count uint64
-}
+func takenOf(b profile.Branch) taken { return taken{b.Count, b.Mispredicted} }
 
-// Records returns the counts as fdata records for p, which it does not change.
+// Records returns the counts as a profile of p, which it does not change.
 // What does not fit p is left out, and named in the warnings.
 func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Profile, error) {
 	names := make([]string, len(d.functions))
@@ -44,13 +34,14 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	for i, start := range starts {
 		if attach.IsPLTEntry(names[i]) {
 			// Its counts are those of the calls to it, and start would be the function behind it.
-			starts[i], results[i].fit = outside, fits
+			starts[i] = profile.Outside
+			results[i].fit = fits
 		} else if id := d.functions[i].id; id != 0 {
 			callees[id] = start
 		}
 	}
 	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {
-		if frag := p.FragmentAt(starts[i]); starts[i] != outside && frag != nil && frag.Contains(starts[i]) {
+		if frag := p.FragmentAt(starts[i]); starts[i] != profile.Outside && frag != nil && frag.Contains(starts[i]) {
 			c.decode(p.Arch, frag, starts[i], sizes[starts[i]])
 			t := translator{code: c, p: p, header: &d.header, f: &d.functions[i], callees: callees}
 			results[i] = t.translate()
@@ -65,26 +56,19 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 	return prof, nil
 }
 
-// collect names the places. Entries that no call accounts for come from outside.
+// collect joins the functions' records. Entries that no call accounts for come from outside.
 func collect(p *program.Program, results []translation) *profile.Profile {
-	prof, names := profile.New(), attach.Names(p)
-	locate := func(a addr.In) profile.Location {
-		if name, isPLTEntry := p.PLT[a]; isPLTEntry {
-			return profile.Location{Name: prof.Intern(name + pltSuffix)}
-		} else if frag := p.FragmentAt(a); frag != nil && a != outside {
-			return profile.Location{Name: prof.Intern(names[frag.Index]), Offset: uint32(a - frag.Start)}
-		}
-		return profile.Location{}
-	}
-	add := func(t transfer) {
-		if t.count > 0 {
-			prof.Branches = append(prof.Branches, profile.Branch{From: locate(t.from), To: locate(t.to), Count: t.count, Mispredicted: t.mispredicted})
+	prof := new(profile.Profile)
+	prof.Define(attach.Symbols(p))
+	add := func(b profile.Branch) {
+		if b.Count > 0 {
+			prof.AddBranch(b)
 		}
 	}
 	unexplained := map[addr.In]uint64{}
 	for _, r := range results {
 		for _, e := range r.entries {
-			unexplained[e.at] = sum(unexplained[e.at], e.count)
+			unexplained[e.At] = profile.AddCounts(unexplained[e.At], e.Count)
 		}
 	}
 	for _, r := range results {
@@ -93,14 +77,12 @@ func collect(p *program.Program, results []translation) *profile.Profile {
 		}
 		for _, t := range r.calls {
 			add(t)
-			unexplained[t.to] -= min(unexplained[t.to], t.count)
+			unexplained[t.To] -= min(unexplained[t.To], t.Count)
 		}
-		for _, s := range r.samples {
-			prof.Samples = append(prof.Samples, profile.Sample{At: locate(s.at), Count: s.count})
-		}
+		prof.Samples = append(prof.Samples, r.samples...)
 	}
 	for _, at := range slices.Sorted(maps.Keys(unexplained)) {
-		add(transfer{outside, at, taken{count: unexplained[at]}})
+		add(profile.Branch{From: profile.Outside, To: at, Count: unexplained[at]})
 	}
 	return prof
 }
@@ -146,7 +128,8 @@ func (l *loss) add(name string, weight float64) {
 	l.functions++
 	l.weight += weight
 	if cmp.Or(cmp.Compare(weight, l.largest), cmp.Compare(l.example, name)) > 0 {
-		l.largest, l.example = weight, name
+		l.largest = weight
+		l.example = name
 	}
 }
 

@@ -1,8 +1,6 @@
 package boltyaml
 
 import (
-	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -10,9 +8,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/fdata"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -76,9 +76,9 @@ func newFixture(t *testing.T) fixture {
 	return fixture{pool, loaded.Program}
 }
 
-func (x fixture) document(t *testing.T, fdata string) *Document {
-	prof, path := profile.New(), filepath.Join(t.TempDir(), "p")
-	if err := errors.Join(os.WriteFile(path, []byte(fdata), 0o666), prof.ReadFile(path)); err != nil {
+func (x fixture) document(t *testing.T, text string) *Document {
+	prof := new(profile.Profile)
+	if err := fdata.Read(prof, strings.NewReader(text), "p", 0); err != nil {
 		t.Fatal(err)
 	}
 	d, err := FromRecords(x.pool, x.Program, prof, "p")
@@ -93,7 +93,7 @@ func (x fixture) fdata(t *testing.T, d *Document) string {
 	var out strings.Builder
 	prof, err := d.Records(x.pool, x.Program)
 	if err == nil {
-		err = prof.WriteFdata(&out)
+		err = fdata.Write(&out, prof)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -167,7 +167,7 @@ p: the blocks do not fit this build, so only entries and calls are kept: "f", wi
 // Whatever a file says of the blocks, each record lies in the function that it names.
 func TestAnyDocumentGivesRecordsInBounds(t *testing.T) {
 	x := newFixture(t)
-	sizes := map[string]uint32{"[unknown]": 1, "f": 0x15, "g": 1, "far": 0x10007}
+	sizes := map[string]addr.In{"[unknown]": 1, "f": 0x15, "g": 1, "far": 0x10007}
 	rapid.Check(t, func(t *rapid.T) {
 		d := drawDocument(t)
 		for i := range d.functions {
@@ -182,16 +182,17 @@ func TestAnyDocumentGivesRecordsInBounds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var places []profile.Location
+		var places []addr.In
 		for _, b := range prof.Branches {
 			places = append(places, b.From, b.To)
 		}
 		for _, s := range prof.Samples {
 			places = append(places, s.At)
 		}
-		for _, l := range places {
-			if l.Offset >= sizes[prof.Names[l.Name]] {
-				t.Fatalf("a record names %s+%x", prof.Names[l.Name], l.Offset)
+		for _, a := range places {
+			id, offset := prof.Locate(a)
+			if name := prof.Symbol(id).Name; offset >= sizes[name] {
+				t.Fatalf("a record names %s+%x", name, offset)
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -21,12 +22,12 @@ const (
 // translation is one function's counts by address.
 type translation struct {
 	fit   fit
-	edges []transfer
+	edges []profile.Branch
 	// calls are the transfers that count among the entries of their target.
-	calls []transfer
+	calls []profile.Branch
 	// entries count all arrivals from other functions, including those that have calls.
-	entries []tally
-	samples []tally
+	entries []profile.Sample
+	samples []profile.Sample
 }
 
 // translator checks each count of a function against its instructions.
@@ -53,7 +54,7 @@ func (t *translator) translate() translation {
 		}
 	}
 	if !t.header.sampled {
-		t.entries = append(t.entries, tally{t.Start, t.f.entries})
+		t.entries = append(t.entries, profile.Sample{At: t.Start, Count: t.f.entries})
 	}
 	return t.translation
 }
@@ -75,7 +76,7 @@ func (t *translator) addBlocks() bool {
 	inflow := map[blockNumber]uint64{}
 	for i := range t.f.blocks {
 		for _, s := range t.f.blocks[i].successors {
-			inflow[s.number] = sum(inflow[s.number], s.count)
+			inflow[s.number] = profile.AddCounts(inflow[s.number], s.count)
 		}
 	}
 	// Some versions of llvm-bolt give each block its whole count, not that of its entries.
@@ -88,7 +89,7 @@ func (t *translator) addBlocks() bool {
 		if whole {
 			b.entries -= min(b.entries, inflow[b.number])
 		}
-		if !t.addBlock(&b, sum(b.entries, inflow[b.number])) {
+		if !t.addBlock(&b, profile.AddCounts(b.entries, inflow[b.number])) {
 			return false
 		}
 	}
@@ -112,7 +113,7 @@ func (t *translator) addBlock(b *block, runs uint64) bool {
 		return t.startsBlock(first) || b.instructions == uint32(last+1-first)
 	}
 	if first > 0 && t.p.RefKindsAt(start)&(program.FromOutside|program.ByOwnJump|program.ByTable|program.ByPointer) != 0 {
-		t.entries = append(t.entries, tally{start, b.entries})
+		t.entries = append(t.entries, profile.Sample{At: start, Count: b.entries})
 	}
 	for i := first; i <= last && int(i)+1 < len(t.insts); i++ {
 		if t.insts[i].inert && t.insts[i].flow == isa.Branch && !t.placed[i+1] {
@@ -149,7 +150,8 @@ func (t *translator) addPath(from, to position, count taken) bool {
 	case to == from+1, to == t.pastPadding(from+1):
 	case int(from)+1 < len(t.insts) && t.insts[from+1].flow == isa.Jump && t.insts[from+1].target == target:
 		t.addEdge(from, from+1, count)
-		from, count.mispredicted = from+1, 0
+		from++
+		count.mispredicted = 0
 	default:
 		return false
 	}
@@ -158,7 +160,7 @@ func (t *translator) addPath(from, to position, count taken) bool {
 }
 
 func (t *translator) addEdge(from, to position, count taken) {
-	edge := transfer{t.insts[from].at, t.insts[to].at, count}
+	edge := count.branch(t.insts[from].at, t.insts[to].at)
 	if to == 0 {
 		t.calls = append(t.calls, edge)
 	} else {
@@ -169,24 +171,27 @@ func (t *translator) addEdge(from, to position, count taken) {
 // addCall takes a direct call's target from the instruction: PLT entries have no names in the file.
 func (t *translator) addCall(site *instruction, c call) bool {
 	target := site.target
+	callee := t.callees[c.callee]
 	if site.isIndirect() {
 		target = t.targetOf(c)
-	} else if callee, known := t.callees[c.callee]; known && callee != outside && t.p.FragmentAt(target) != t.p.FragmentAt(callee) && t.p.PLT[target] == "" {
+	} else if callee != profile.Outside && t.p.FragmentAt(target) != t.p.FragmentAt(callee) && t.p.PLT[target] == "" {
 		return false
 	}
-	t.calls = append(t.calls, transfer{site.at, target, c.taken})
+	t.calls = append(t.calls, c.branch(site.at, target))
 	return t.mayCall(site)
 }
 
 // targetOf returns where the file says that a call went.
 func (t *translator) targetOf(c call) addr.In {
 	start := t.callees[c.callee]
-	if frag := t.p.FragmentAt(start); c.entry == 0 || frag == nil {
+	frag := t.p.FragmentAt(start)
+	if c.entry == 0 || frag == nil {
 		return start
-	} else if entries := entriesOf(frag); uint64(c.entry) < uint64(len(entries)) {
+	}
+	if entries := entriesOf(frag); uint64(c.entry) < uint64(len(entries)) {
 		return entries[c.entry]
 	}
-	return outside
+	return profile.Outside
 }
 
 // salvageCalls shares the calls to each callee among the instructions that now call it.
@@ -206,14 +211,14 @@ func (t *translator) salvageCalls() {
 				if totals[target] == 0 {
 					order = append(order, target)
 				}
-				totals[target] = sum(totals[target], c.count)
+				totals[target] = profile.AddCounts(totals[target], c.count)
 			}
 		}
 	}
 	for _, target := range order {
 		for i, site := range sites[target] {
 			count := share(totals[target], i, len(sites[target]))
-			t.calls = append(t.calls, transfer{site, target, taken{count: count}})
+			t.calls = append(t.calls, profile.Branch{From: site, To: target, Count: count})
 		}
 	}
 }
@@ -239,12 +244,12 @@ func (t *translator) samplesOf(b *block, insts []instruction) uint64 {
 			}
 		}
 	}
-	return uint64(min(math.Ceil(float64(b.events)*divisor/eventsPerSample), maxCount/2))
+	return uint64(min(math.Ceil(float64(b.events)*divisor/eventsPerSample), profile.MaxCount/2))
 }
 
 func (t *translator) addSamples(at addr.In, count uint64) {
 	if count > 0 {
-		t.samples = append(t.samples, tally{at, count})
+		t.samples = append(t.samples, profile.Sample{At: at, Count: count})
 	}
 }
 
@@ -252,7 +257,7 @@ func (t *translator) addSamples(at addr.In, count uint64) {
 func (t *translator) spreadSamples() {
 	var total uint64
 	for i := range t.f.blocks {
-		total = sum(total, t.samplesOf(&t.f.blocks[i], nil))
+		total = profile.AddCounts(total, t.samplesOf(&t.f.blocks[i], nil))
 	}
 	n := int(min(total, uint64(len(t.insts))))
 	for i := range n {

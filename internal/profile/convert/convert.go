@@ -12,6 +12,8 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
+	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/profile/fdata"
 	"github.com/gobolt/gobolt/internal/profile/perf"
 )
 
@@ -96,9 +98,9 @@ func (job Job) run(ctx context.Context, in *load.Input, outputs []Output) (*Summ
 	return r.summarize(prof), nil
 }
 
-func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
+func (r *Reader) write(prof *profile.Profile, out Output) error {
 	if out.Format == Fdata {
-		return prof.WriteFdata(out)
+		return fdata.Write(out, prof)
 	}
 	if r.readOriginal {
 		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with "+hint.SampledFile, r.Path)
@@ -110,16 +112,18 @@ func (r *Reader) write(prof *profile.Profile, out Output) (err error) {
 		}
 		return document.Write(out)
 	}
-	if prof, err = r.withBuild(prof); err != nil {
+	described, err := r.withBuild(prof)
+	if err != nil {
 		return err
 	}
-	return prof.WriteGobolt(out)
+	return counters.WriteProfile(out, described)
 }
 
 func (r *Reader) summarize(prof *profile.Profile) *Summary {
 	s := &Summary{Sampled: len(prof.Samples) > 0, Spread: r.Spread, Warnings: prof.Warnings}
 	for _, f := range prof.Hottest() {
-		s.Functions, s.Total = s.Functions+1, s.Total+f.Count
+		s.Functions++
+		s.Total += f.Count
 	}
 	if total := r.Stale.Total(); total > 0 {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("of the counts from another build, %.1f%% matched exactly, %.1f%% were inferred and %.1f%% were lost",

@@ -7,7 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // A branch that a rewritten file takes may have been a fall-through in its input, and the
@@ -23,31 +23,30 @@ type backMapper struct {
 	m    *addrmap.Map
 }
 
-// trace returns a trace of the rewritten file as one of its input. The parts of its
-// runs that lie in copied spans are returned apart, still at their new addresses.
-func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.Run]uint64) {
-	back = trace.New()
-	copied = map[trace.Run]uint64{}
-	back.Events, back.Warnings = t.Events, t.Warnings
-	for at, count := range t.Samples {
-		back.Samples[b.instruction(at)] += count
+// mapBack returns a profile of the rewritten file as one of its input. What its runs
+// cover of copied spans is returned apart, still at the new addresses.
+func (b backMapper) mapBack(seen *profile.Profile) (back *profile.Profile, copied []profile.Run) {
+	back = &profile.Profile{Events: seen.Events, Warnings: seen.Warnings}
+	for _, s := range seen.Samples {
+		back.Samples = append(back.Samples, profile.Sample{At: b.instruction(s.At), Count: s.Count})
 	}
-	for branch, taken := range t.Branches {
+	for _, branch := range seen.Branches {
 		if b.m.IsForwarder(branch.From) || b.islandTarget(branch.From) != 0 {
 			continue
 		}
 		branch.To = cmp.Or(b.islandTarget(branch.To), branch.To)
 		from, to := b.instruction(branch.From), b.target(branch.To)
 		if entry := b.entry(branch); entry != 0 && entry != to { // the first block only jumped, and is gone
-			addBranch(back, from, entry, taken)
-			from, taken.Mispredicted = entry, 0
+			back.AddBranch(profile.Branch{From: from, To: entry, Count: branch.Count, Mispredicted: branch.Mispredicted})
+			from = entry
+			branch.Mispredicted = 0
 		}
-		addBranch(back, from, to, taken)
+		back.AddBranch(profile.Branch{From: from, To: to, Count: branch.Count, Mispredicted: branch.Mispredicted})
 	}
-	byFragment := map[*addrmap.Fragment][]trace.Run{}
-	for run, count := range t.Runs {
+	byFragment := map[*addrmap.Fragment][]profile.Run{}
+	for _, run := range seen.Runs {
 		if f := b.m.FragmentAt(run.Start.Unmoved()); f == nil {
-			back.Runs[run] += count
+			back.Runs = append(back.Runs, run)
 		} else if run.Start <= run.Last && run.Last.Unmoved() < f.End {
 			byFragment[f] = append(byFragment[f], run)
 		}
@@ -61,14 +60,14 @@ func (b backMapper) trace(t *trace.Trace) (back *trace.Trace, copied map[trace.R
 			}
 			for i := first; i <= last; i++ {
 				if s := f.Span(i); s.Kind == addrmap.Copied {
-					copied[trace.Run{Start: max(run.Start, addr.In(s.Out)), Last: min(run.Last, addr.In(s.OutRange().End-1))}] += t.Runs[run]
+					copied = append(copied, profile.Run{Start: max(run.Start, addr.In(s.Out)), Last: min(run.Last, addr.In(s.OutRange().End-1)), Count: run.Count})
 				}
 				if i < last {
-					leaving[i] += t.Runs[run]
+					leaving[i] += run.Count
 				}
 			}
 		}
-		b.addSteps(back, copied, f, leaving)
+		copied = append(copied, b.addSteps(back, f, leaving)...)
 	}
 	return back, copied
 }
@@ -136,7 +135,7 @@ func (b backMapper) instruction(a addr.In) addr.In {
 }
 
 // entry returns the input's entry of the moved function that a branch calls or comes to from elsewhere, or 0.
-func (b backMapper) entry(branch trace.Branch) addr.In {
+func (b backMapper) entry(branch profile.Branch) addr.In {
 	f := b.m.FragmentAt(branch.To.Unmoved())
 	if f == nil || f.Start != branch.To.Unmoved() || f.Index > 0 {
 		return 0
@@ -182,7 +181,8 @@ func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 func (b backMapper) target(a addr.In) addr.In { return b.m.EntryOrigin(a.Unmoved()) }
 
 // addSteps adds the steps that runs take from one span of a fragment to the next.
-func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *addrmap.Fragment, leaving []uint64) {
+// Those that stay within copied code are returned as runs.
+func (b backMapper) addSteps(back *profile.Profile, f *addrmap.Fragment, leaving []uint64) (copied []profile.Run) {
 	for i, count := range leaving {
 		s := f.Span(i)
 		if count == 0 || s.OutSize == 0 || !s.Kind.HasInput() {
@@ -193,9 +193,10 @@ func (b backMapper) addSteps(back *trace.Trace, copied map[trace.Run]uint64, f *
 		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
 		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || b.isRemadeCall(s)):
 			// Only the blocks tell whether this leaves one.
-			copied[trace.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out)}] += count
+			copied = append(copied, profile.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out), Count: count})
 		default:
-			addBranch(back, b.exit(f, i), b.target(addr.In(next.Out)), trace.Taken{Count: count})
+			back.AddBranch(profile.Branch{From: b.exit(f, i), To: b.target(addr.In(next.Out)), Count: count})
 		}
 	}
+	return copied
 }

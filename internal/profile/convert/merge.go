@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
+	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/profile/fdata"
 	"github.com/gobolt/gobolt/internal/profile/perf"
 	"github.com/gobolt/gobolt/internal/profile/preagg"
 )
@@ -20,7 +21,7 @@ func MergesAs(paths []string) Format {
 	if info, err := os.Stat(paths[0]); err != nil || !info.Mode().IsRegular() {
 		return Fdata
 	}
-	f, err := profile.Open(paths[0])
+	f, err := openProfile(paths[0])
 	if err != nil {
 		return Fdata
 	}
@@ -41,53 +42,51 @@ func Merge(ctx context.Context, paths []string, out Output) (warnings []string, 
 		return nil, err
 	}
 	if out.Format == Gobolt {
-		return sum.Warnings, sum.WriteGobolt(out)
+		return sum.Warnings, counters.WriteProfile(out, sum)
 	}
 	if sum.MixesBuilds {
 		sum.Warnings = append(sum.Warnings, profile.ErrMixedBuilds.Error())
 	}
-	return sum.Warnings, sum.WriteFdata(out)
+	return sum.Warnings, fdata.Write(out, sum)
 }
 
 // sumOf reads files that need no program, and have the same kind of record.
 func sumOf(ctx context.Context, paths []string) (*profile.Profile, error) {
-	sum := profile.New()
+	sum := new(profile.Profile)
 	var idle error
-	distinct := 0
-	err := eachFile(ctx, paths, func(f *profile.File) error {
+	err := eachFile(ctx, paths, func(f *profileFile) error {
 		// Of the files of many processes, some may have counted nothing.
-		if err := addNamed(sum, f); errors.Is(err, profile.ErrNothingRan) {
+		if err := addNamed(sum, f); errors.Is(err, counters.ErrNothingRan) {
 			idle = err
 		} else if err != nil {
 			return err
 		}
 		// A build's training leaves thousands of files with much the same records.
-		if len(paths) > 2 && len(sum.Branches) > 2*distinct {
-			sum.Branches = combined(sum.Branches)
-			distinct = len(sum.Branches)
+		if len(paths) > 2 {
+			sum.CompactIfGrown()
 		}
-		if len(sum.Branches) > 0 && len(sum.Samples) > 0 {
-			return fmt.Errorf("%s and %s: %w", paths[0], f.Path, profile.ErrMixed)
+		if sum.HasBothKinds() {
+			return fmt.Errorf("%s and %s: %w", paths[0], f.Path, fdata.ErrMixed)
 		}
 		return nil
 	})
-	if err == nil && len(sum.Branches)+len(sum.Samples) == 0 {
+	if err == nil && sum.Len() == 0 {
 		err = idle
 	}
 	return sum, err
 }
 
 // addNamed adds a file whose records have names, so that it needs no program.
-func addNamed(sum *profile.Profile, f *profile.File) error {
+func addNamed(sum *profile.Profile, f *profileFile) error {
 	if boltyaml.Is(f.Head) || preagg.Is(f.Head) {
-		return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, profile.ConvertFirst)
+		return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, fdata.ConvertFirst)
 	}
-	return sum.Read(f)
+	return f.addTo(sum)
 }
 
 // ReadAlone reads what a file says without its program: its records or, of a perf.data file, where the samples lie.
 func ReadAlone(ctx context.Context, path string) (*profile.Profile, *perf.Spread, error) {
-	f, err := profile.Open(path)
+	f, err := openProfile(path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -96,38 +95,21 @@ func ReadAlone(ctx context.Context, path string) (*profile.Profile, *perf.Spread
 		spread, err := spreadOf(ctx, f)
 		return nil, spread, err
 	}
-	prof := profile.New()
+	prof := new(profile.Profile)
 	if err := addNamed(prof, f); err != nil {
 		return nil, nil, err
 	}
-	if len(prof.Branches) > 0 && len(prof.Samples) > 0 {
-		return nil, nil, fmt.Errorf("%s: %w", path, profile.ErrMixed)
+	if prof.HasBothKinds() {
+		return nil, nil, fmt.Errorf("%s: %w", path, fdata.ErrMixed)
 	}
 	return prof, nil, nil
 }
 
-// combined sums, in place, the records that have the same ends.
-func combined(branches []profile.Branch) []profile.Branch {
-	position := map[[2]profile.Location]int{}
-	add := func(a, b uint64) uint64 { return min(min(a, math.MaxInt64)+min(b, math.MaxInt64), math.MaxInt64) }
-	sums := branches[:0]
-	for _, b := range branches {
-		ends := [2]profile.Location{b.From, b.To}
-		if i, seen := position[ends]; seen {
-			sums[i].Count, sums[i].Mispredicted = add(sums[i].Count, b.Count), add(sums[i].Mispredicted, b.Mispredicted)
-		} else {
-			position[ends] = len(sums)
-			sums = append(sums, b)
-		}
-	}
-	return sums
-}
-
 func mergeYAML(ctx context.Context, paths []string, out Output) error {
 	var sum *boltyaml.Document
-	err := eachFile(ctx, paths, func(f *profile.File) error {
+	err := eachFile(ctx, paths, func(f *profileFile) error {
 		if !boltyaml.Is(f.Head) {
-			return fmt.Errorf("%s: is not YAML, so it cannot be merged into YAML; %s", f.Path, profile.ConvertFirst)
+			return fmt.Errorf("%s: is not YAML, so it cannot be merged into YAML; %s", f.Path, fdata.ConvertFirst)
 		}
 		document, err := boltyaml.Read(f, f.Path)
 		if err != nil || sum == nil {
@@ -142,14 +124,14 @@ func mergeYAML(ctx context.Context, paths []string, out Output) error {
 	return sum.Write(out)
 }
 
-func eachFile(ctx context.Context, paths []string, read func(*profile.File) error) error {
+func eachFile(ctx context.Context, paths []string, read func(*profileFile) error) error {
 	for _, path := range paths {
-		f, err := profile.Open(path)
+		f, err := openProfile(path)
 		if err != nil {
 			return err
 		}
 		err = read(f)
-		err = cmp.Or(f.CheckUnchanged(), err)
+		err = cmp.Or(f.checkUnchanged(), err)
 		f.Close()
 		if err != nil {
 			return err

@@ -8,16 +8,16 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
-	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // originalSymbols names the code of the file that p was made from, with only p and
 // its map to go by. Code whose symbol is gone, such as a compiler's cold fragment, is named by its address.
-func originalSymbols(p *program.Program, m *addrmap.Map) []counters.Symbol {
+func originalSymbols(p *program.Program, m *addrmap.Map) []profile.Symbol {
 	back := backMapper{p.Arch, p.File, m}
-	var symbols []counters.Symbol
+	var symbols []profile.Symbol
 	for _, s := range attach.Symbols(p) {
 		f := m.FragmentAt(s.Start.Unmoved())
 		switch {
@@ -35,11 +35,11 @@ func originalSymbols(p *program.Program, m *addrmap.Map) []counters.Symbol {
 		}
 		symbols = append(symbols, s)
 	}
-	for _, start := range partStarts(m) {
-		symbols = append(symbols, counters.Symbol{Range: addr.Range{Start: start}, Name: attach.AddressName(start)})
+	for _, start := range inputFragmentStarts(m) {
+		symbols = append(symbols, profile.Symbol{Range: addr.Range{Start: start}, Name: attach.AddressName(start)})
 	}
-	slices.SortStableFunc(symbols, func(a, b counters.Symbol) int { return cmp.Compare(a.Start, b.Start) })
-	symbols = slices.CompactFunc(symbols, func(a, b counters.Symbol) bool { return a.Start == b.Start })
+	slices.SortStableFunc(symbols, func(a, b profile.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	symbols = slices.CompactFunc(symbols, func(a, b profile.Symbol) bool { return a.Start == b.Start })
 
 	// Locals are numbered by their addresses, which have changed.
 	locals := map[string]int{}
@@ -56,8 +56,8 @@ func originalSymbols(p *program.Program, m *addrmap.Map) []counters.Symbol {
 	return symbols
 }
 
-// partStarts returns where each stretch of the input starts that moved as a part of one function.
-func partStarts(m *addrmap.Map) (starts []addr.In) {
+// inputFragmentStarts returns where each range of the input starts that moved with one function.
+func inputFragmentStarts(m *addrmap.Map) (starts []addr.In) {
 	type owned struct {
 		addr.Range
 		owner addr.In

@@ -60,17 +60,13 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 			return nil, err
 		}
 	}
-	sum := profile.New()
-	for i, prof := range builds {
+	sum := new(profile.Profile)
+	for _, prof := range builds {
 		prof, err := r.refreshed(prof)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", paths[0], err)
 		}
-		if i == 0 {
-			sum = prof
-		} else {
-			sum.Add(prof)
-		}
+		sum.Add(prof)
 	}
 	return sum, nil
 }
@@ -92,44 +88,57 @@ func (r *Reader) refreshed(prof *profile.Profile) (*profile.Profile, error) {
 }
 
 func (r *Reader) readFile(ctx context.Context, path string) (*profile.Profile, error) {
-	f, err := profile.Open(path)
+	f, err := openProfile(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	prof, err := r.readAny(ctx, f)
-	return prof, cmp.Or(f.CheckUnchanged(), err)
+	return prof, cmp.Or(f.checkUnchanged(), err)
 }
 
 // readAny tells the format by content.
-func (r *Reader) readAny(ctx context.Context, f *profile.File) (prof *profile.Profile, err error) {
-	path := f.Path
+func (r *Reader) readAny(ctx context.Context, f *profileFile) (prof *profile.Profile, err error) {
 	switch {
 	case perf.Is(f.Head):
-		if prof, err = r.fromPerfData(ctx, f); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+		prof, err = r.fromPerfData(ctx, f)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", f.Path, err)
 		}
 	case boltyaml.Is(f.Head):
-		document, err := boltyaml.Read(f, path)
-		if err != nil {
-			return nil, err
-		}
-		if prof, err = document.Records(r.Pool, r.Program); err != nil {
-			return nil, err
-		}
+		prof, err = r.fromYAML(f)
 	case preagg.Is(f.Head):
-		if prof, err = r.fromPreaggregated(f); err != nil {
-			return nil, err
-		}
+		prof, err = r.fromPreaggregated(f)
 	default:
-		prof = profile.New()
-		if err = prof.Read(f); err == nil && prof.Build == nil {
-			prof.Sort()
-		}
-		return prof, err
+		return fromNamed(f)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if prof.Total() == 0 {
-		return nil, fmt.Errorf("%s: the profile has no counts for the code of %s; collect one from this very file", path, r.Path)
+		return nil, fmt.Errorf("%s: the profile has no counts for the code of %s; collect one from this very file", f.Path, r.Path)
+	}
+	return prof, nil
+}
+
+func (r *Reader) fromYAML(f *profileFile) (*profile.Profile, error) {
+	document, err := boltyaml.Read(f, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return document.Records(r.Pool, r.Program)
+}
+
+// fromNamed reads fdata, or gobolt's own format.
+func fromNamed(f *profileFile) (*profile.Profile, error) {
+	prof := new(profile.Profile)
+	if err := f.addTo(prof); err != nil {
+		return nil, err
+	}
+	if prof.Build == nil {
+		// Sorting by name keeps the order of a text's lines from changing the layout.
+		prof.Unlink()
+		prof.Compact()
 	}
 	return prof, nil
 }

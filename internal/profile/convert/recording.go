@@ -13,13 +13,13 @@ import (
 )
 
 // fromPerfData sums what perf recorded of the program and of its rewrites.
-func (r *Reader) fromPerfData(ctx context.Context, f *profile.File) (*profile.Profile, error) {
+func (r *Reader) fromPerfData(ctx context.Context, f *profileFile) (*profile.Profile, error) {
 	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: r.IgnoreBranches})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Spread.Add(recording)
-	sum := profile.New()
+	sum := new(profile.Profile)
 	if r.SampledFile != "" {
 		sampled, err := r.openRewritten(r.SampledFile)
 		if err != nil {
@@ -40,10 +40,10 @@ func (r *Reader) fromPerfData(ctx context.Context, f *profile.File) (*profile.Pr
 			sampled.Close()
 		}
 	}
-	t, err := recording.Take(r.Program.File, r.Path, r.IgnoreBuildID && !sum.MappedBack)
+	seen, err := recording.Take(r.Program.File, r.Path, r.IgnoreBuildID && !sum.MappedBack)
 	switch {
 	case err == nil:
-		return sum, r.addOwnTrace(sum, t)
+		return sum, r.addOwnRecords(sum, seen)
 	case sum.MappedBack:
 		return sum, ctx.Err()
 	}
@@ -51,14 +51,14 @@ func (r *Reader) fromPerfData(ctx context.Context, f *profile.File) (*profile.Pr
 }
 
 func (r *Reader) takeRewrite(sum *profile.Profile, recording *perf.Recording, sampled *rewritten) error {
-	t, err := recording.Take(sampled.File, sampled.path, r.IgnoreBuildID)
+	seen, err := recording.Take(sampled.File, sampled.path, r.IgnoreBuildID)
 	if err != nil {
 		return err
 	}
-	return r.addMappedBack(sum, t, sampled)
+	return r.addMappedBack(sum, seen, sampled)
 }
 
-func readRecording(ctx context.Context, f *profile.File, options perf.Options) (*perf.Recording, error) {
+func readRecording(ctx context.Context, f *profileFile, options perf.Options) (*perf.Recording, error) {
 	var in io.Reader = f
 	if isRegular(f.Path) { // some files describe their events at the end
 		file, err := os.Open(f.Path)
@@ -75,7 +75,7 @@ func readRecording(ctx context.Context, f *profile.File, options perf.Options) (
 }
 
 // spreadOf says in which files the samples of a perf.data file lie.
-func spreadOf(ctx context.Context, f *profile.File) (*perf.Spread, error) {
+func spreadOf(ctx context.Context, f *profileFile) (*perf.Spread, error) {
 	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: true})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
 	"github.com/gobolt/gobolt/internal/profile/counters"
+	"github.com/gobolt/gobolt/internal/profile/fdata"
 )
 
 // CheckReplaceable returns an error if writing a profile to path would destroy
@@ -25,7 +25,7 @@ func CheckReplaceable(path string) error {
 	if atomicfile.IsStream(path) {
 		return nil
 	}
-	f, err := profile.Open(path)
+	f, err := openProfile(path)
 	if err != nil {
 		return err
 	}
@@ -36,8 +36,8 @@ func CheckReplaceable(path string) error {
 	return nil
 }
 
-func isWritten(f *profile.File) bool {
-	if bytes.HasPrefix(f.Head, []byte(counters.Magic)) {
+func isWritten(f *profileFile) bool {
+	if f.counted {
 		return true
 	}
 	// Any YAML file starts like a profile, so all of it is read.
@@ -45,6 +45,6 @@ func isWritten(f *profile.File) bool {
 		_, err := boltyaml.Read(f, f.Path)
 		return err == nil
 	}
-	err := profile.New().Read(f)
-	return err == nil || errors.Is(err, profile.ErrEmpty)
+	err := f.addTo(new(profile.Profile))
+	return err == nil || errors.Is(err, fdata.ErrEmpty)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -17,39 +17,36 @@ import (
 const maxSkipped = 16
 
 // unthread replaces each branch of a rewrite that skips padding, or blocks that only jump, by the program's own edges through them.
-func unthread(pool parallel.Pool, p *program.Program, m *addrmap.Map, t *trace.Trace) error {
-	byFunction := map[*program.Function][]trace.Branch{}
-	for b := range t.Branches {
-		if frag := p.FragmentAt(b.From); b.From != trace.Outside && frag != nil && frag.Func.Treatment == program.Free {
+func unthread(pool parallel.Pool, p *program.Program, m *addrmap.Map, prof *profile.Profile) error {
+	byFunction := map[*program.Function][]profile.Branch{}
+	var others []profile.Branch
+	for _, b := range prof.Branches {
+		frag := p.FragmentAt(b.From)
+		if b.From != profile.Outside && frag != nil && frag.Func.Treatment == program.Free {
 			byFunction[frag.Func] = append(byFunction[frag.Func], b)
+		} else {
+			others = append(others, b)
 		}
 	}
-	type detour struct {
-		trace.Branch
-		edges []program.Call
-	}
 	functions := slices.Collect(maps.Keys(byFunction))
-	found := make([][]detour, len(functions))
+	found := make([][]profile.Branch, len(functions))
 	err := parallel.EachWith(pool, len(functions), func(builder *lift.Builder, i int) error {
 		f := builder.Sketch(p, functions[i])
 		for _, b := range byFunction[functions[i]] {
-			if edges := skippedEdges(p, m, f, b, t.Branches[b].Count); edges != nil {
-				found[i] = append(found[i], detour{b, edges})
+			if edges := skippedEdges(p, m, f, b); edges != nil {
+				found[i] = append(found[i], edges...)
+			} else {
+				found[i] = append(found[i], b)
 			}
 		}
 		return nil
 	})
-	for _, d := range slices.Concat(found...) {
-		delete(t.Branches, d.Branch)
-		for _, edge := range d.edges {
-			addBranch(t, edge.From, edge.To, trace.Taken{Count: edge.Count})
-		}
-	}
+	prof.Branches = slices.Concat(append(found, others)...)
 	return err
 }
 
 // skippedEdges returns the edges that a branch stands for, or nil if it is one itself or no path is found.
-func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch trace.Branch, count uint64) []program.Call {
+func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch profile.Branch) []profile.Branch {
 	id := f.BlockAt(branch.From)
 	if id == program.Outside {
 		return nil
@@ -65,7 +62,7 @@ func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch t
 		}
 	}
 	for e := range b.Edges {
-		if edges := chain(p, f, b, e, branch.To, count); edges != nil {
+		if edges := chain(p, f, b, e, branch.To, branch.Count); edges != nil {
 			return edges
 		}
 	}
@@ -73,8 +70,8 @@ func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch t
 	if b.Last == isa.IndirectJump && p.RefKindsAt(branch.To)&^program.ByOwnJump == 0 {
 		for id := range f.Blocks {
 			if via := &f.Blocks[id]; onlyJumps(via) && via.RefKinds&^program.ByOwnJump != 0 && m.Entry(via.Start) == m.Entry(branch.To) {
-				if edges := chain(p, f, via, &via.Next, branch.To, count); edges != nil {
-					return append(edges, program.Call{From: branch.From, To: via.Start, Count: count})
+				if edges := chain(p, f, via, &via.Next, branch.To, branch.Count); edges != nil {
+					return append(edges, profile.Branch{From: branch.From, To: via.Start, Count: branch.Count})
 				}
 			}
 		}
@@ -86,12 +83,12 @@ func onlyJumps(b *program.Block) bool { return b.BodySize == 0 && b.Exit == prog
 
 // chain returns the records of a path that starts with the edge e of a block, and leads
 // to target through blocks that only jump. It returns nil if there is no such path.
-func chain(p *program.Program, f *program.Graph, from *program.Block, e *program.Edge, target addr.In, count uint64) (edges []program.Call) {
+func chain(p *program.Program, f *program.Graph, from *program.Block, e *program.Edge, target addr.In, count uint64) (edges []profile.Branch) {
 	for range maxSkipped {
 		if e == &from.Next && (from.JumpSize == 0 || from.Exit == program.Branch) {
 			edges = appendFallThrough(edges, p, f, from, count)
 		} else {
-			edges = append(edges, program.Call{From: from.Body().End, To: e.Target, Count: count})
+			edges = append(edges, profile.Branch{From: from.Body().End, To: e.Target, Count: count})
 		}
 		if e.Target == target {
 			return edges

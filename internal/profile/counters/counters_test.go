@@ -16,6 +16,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // counting is a file that a test counts into as the runtime would.
@@ -56,7 +57,7 @@ func readTransfers(data []byte) (transfers, error) {
 		return nil, err
 	}
 	got := transfers{}
-	return got, f.Records(func(r Record) { got[[2]addr.In{r.Source, r.Target}] += r.Count })
+	return got, f.Branches(func(b profile.Branch) { got[[2]addr.In{b.From, b.To}] += b.Count })
 }
 
 // example has a function that calls another three times, and jumps to it twice
@@ -65,7 +66,7 @@ func example() (counting, transfers) {
 	caller := Graph{Nodes: 2, Edges: []Edge{{To: 1, Target: 0x10}, {From: 1, Source: 0x18, How: ByTargets}}, Calls: []Call{{1, 0x12, 0x20}}}
 	callee := Graph{Nodes: 2, Edges: []Edge{{To: 1, Target: 0x20, How: Counted}, {From: 1}}}
 	c := newCounting(&Description{
-		Symbols: []Symbol{{addr.Range{Start: 0x10, End: 0x1a}, "f"}, {addr.Range{Start: 0x20, End: 0x21}, "g/1"}},
+		Symbols: []profile.Symbol{{Range: addr.Range{Start: 0x10, End: 0x1a}, Name: "f"}, {Range: addr.Range{Start: 0x20, End: 0x21}, Name: "g/1"}},
 		Graphs:  [][]byte{caller.Append(nil), callee.Append(nil)}, Counters: 2,
 		Slots: 2, Base: 8, Moves: addrmap.Redirects{{Out: 0x100, In: 0x20}}, Code: [32]byte{0xc0, 0xde}, PageSize: 256,
 	})

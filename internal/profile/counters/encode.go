@@ -96,7 +96,7 @@ func (d *Description) Encode() (head []byte, shape Shape) {
 	if len(d.Outlines) > 0 {
 		head = appendSection(head, tagOutlines, appendAll(d.Outlines))
 	}
-	if len(d.Stored.Records)+len(d.Stored.Samples) > 0 {
+	if len(d.Stored.Branches)+len(d.Stored.Samples) > 0 {
 		head = appendSection(head, tagStored, d.Stored.append)
 	}
 

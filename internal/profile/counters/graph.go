@@ -5,12 +5,13 @@ package counters
 import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // Description says what the counters of an instrumented file mean. All addresses are as in the files, before any load bias.
 type Description struct {
 	// Symbols are all code that a record may name, by address.
-	Symbols []Symbol
+	Symbols []profile.Symbol
 	// Graphs come from Graph.Append. Their edges that have a counter take one each, in order.
 	Graphs [][]byte
 	// Counters is how many they take in all.
@@ -23,18 +24,12 @@ type Description struct {
 	Moves addrmap.Redirects
 	// Code is a hash of the input's code, so that another build gets another id.
 	Code [32]byte
-	// Outlines are those of the functions, one after the other, as outline.Function.Append writes them.
+	// Outlines are those of the functions, one after the other, as blockhash.Function.Append writes them.
 	Outlines [][]byte
 	// Stored are counts that need no counter, as a merge or a conversion leaves them.
 	Stored Stored
 	// PageSize is the largest page that the counters may be mapped with.
 	PageSize uint64
-}
-
-// Symbol is a stretch of the input's code, with the name that llvm-bolt's profiles give it.
-type Symbol struct {
-	addr.Range
-	Name string
 }
 
 // Graph is the flow of control in one function. What flows into a node flows
@@ -53,7 +48,7 @@ type Node uint32
 // Outside is all that is not in the function.
 const Outside Node = 0
 
-// Edge is a way from one node to another.
+// Edge leads from one node to another.
 type Edge struct {
 	From, To Node
 	// Source and Target are the record that it stands for: an instruction, and

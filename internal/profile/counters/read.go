@@ -11,13 +11,14 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // File is a copy of a profile file. If its program is running, the counts were
 // not all taken at the same moment.
 type File struct {
 	// Symbols are all code that a record may name.
-	Symbols []Symbol
+	Symbols []profile.Symbol
 	// Code, Outlines and Stored are as in Description. Code is zeros if the build is not known.
 	Code     [32]byte
 	Outlines []byte
@@ -131,7 +132,7 @@ func readLength(c *cursor.Cursor, itemSize uint64) int {
 }
 
 func (f *File) readSymbols(c *cursor.Cursor) {
-	f.Symbols = make([]Symbol, readLength(c, 3))
+	f.Symbols = make([]profile.Symbol, readLength(c, 3))
 	var starts deltas[addr.In]
 	for i := range f.Symbols {
 		s := &f.Symbols[i]

@@ -9,14 +9,8 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/profile"
 )
-
-// Record counts the transfers from one place in the input to another.
-type Record struct {
-	// Source and Target are 0, or in no symbol, if they are not known.
-	Source, Target addr.In
-	Count          uint64
-}
 
 // slot is a used slot of the table of indirect targets.
 type slot struct {
@@ -29,7 +23,7 @@ type slot struct {
 type recorder struct {
 	*File
 	solver
-	add func(Record)
+	add func(profile.Branch)
 
 	graph Graph
 	next  uint64 // the first counter that no graph has taken yet
@@ -40,11 +34,11 @@ type recorder struct {
 	arrived map[addr.In]int64
 }
 
-// Records calls add for every record whose count is not 0, in an order that
-// depends only on the file. Two records may have the same places.
-func (f *File) Records(add func(Record)) error {
+// Branches calls add for every branch whose count is not 0, in an order that
+// depends only on the file. Two branches may have the same places.
+func (f *File) Branches(add func(profile.Branch)) error {
 	r := recorder{File: f, add: add, slots: f.usedSlots(), unexplained: map[addr.In]int64{}, arrived: map[addr.In]int64{}}
-	for _, stored := range f.Stored.Records {
+	for _, stored := range f.Stored.Branches {
 		add(stored)
 	}
 	for _, s := range r.slots {
@@ -181,6 +175,6 @@ func (r *recorder) leave(source, target addr.In, count int64) {
 
 func (r *recorder) record(source, target addr.In, count int64) {
 	if count > 0 {
-		r.add(Record{source, target, uint64(count)})
+		r.add(profile.Branch{From: source, To: target, Count: uint64(count)})
 	}
 }

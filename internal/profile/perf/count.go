@@ -3,19 +3,20 @@ package perf
 import (
 	"math"
 	"slices"
-
-	"github.com/gobolt/gobolt/internal/profile/trace"
 )
 
 // counts is what was seen of one file, by offset.
 type counts struct {
 	total    uint64 // of samples, except those in what may be a copy of its code
 	samples  map[uint64]uint64
-	branches map[pair]*trace.Taken
+	branches map[pair]*taken
 	runs     map[pair]uint64
 	// The events that gave samples, and those that gave branches.
 	sampleEvents, branchEvents []*event
 }
+
+// taken says how often a branch was taken.
+type taken struct{ Count, Mispredicted uint64 }
 
 // A pair is the offsets of two instructions. In a branch, one may be elsewhere.
 type pair struct{ from, to uint64 }
@@ -91,18 +92,19 @@ func (c *counts) addSample(e *event, offset uint64) {
 
 func (c *counts) addBranch(e *event, branch pair, mispredicted bool) {
 	if c.branches == nil {
-		c.branches, c.runs = map[pair]*trace.Taken{}, map[pair]uint64{}
+		c.branches = map[pair]*taken{}
+		c.runs = map[pair]uint64{}
 	}
 	if !slices.Contains(c.branchEvents, e) {
 		c.branchEvents = append(c.branchEvents, e)
 	}
-	taken := c.branches[branch]
-	if taken == nil {
-		taken = new(trace.Taken)
-		c.branches[branch] = taken
+	counted := c.branches[branch]
+	if counted == nil {
+		counted = new(taken)
+		c.branches[branch] = counted
 	}
-	taken.Count++
+	counted.Count++
 	if mispredicted {
-		taken.Mispredicted++
+		counted.Mispredicted++
 	}
 }

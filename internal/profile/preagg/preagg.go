@@ -15,14 +15,13 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/lines"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 const (
@@ -54,7 +53,7 @@ func wordsOf(words []string, line string) []string {
 }
 
 // Read returns what the text says of f. name is the text's file, for messages.
-func Read(in io.Reader, name string, f *input.File) (*trace.Trace, error) {
+func Read(in io.Reader, name string, f *input.File) (*profile.Profile, error) {
 	note, _ := f.BuildID()
 	program := record{buildID: hex.EncodeToString(note.Desc)}
 	if first := f.Segment(elf.PT_LOAD); first != nil && f.Type == elf.ET_DYN {
@@ -63,18 +62,15 @@ func Read(in io.Reader, name string, f *input.File) (*trace.Trace, error) {
 	return read(in, name, program)
 }
 
-func read(in io.Reader, name string, program record) (*trace.Trace, error) {
-	r := reader{Trace: trace.New(), record: program, entered: map[addr.In]uint64{}}
+func read(in io.Reader, name string, program record) (*profile.Profile, error) {
+	r := reader{Profile: new(profile.Profile), record: program, entered: map[addr.In]uint64{}}
 	if err := lines.Each(in, name, MaxLineLength, r.readLine); err != nil {
 		return nil, err
 	}
-	// The file may have a branch record for the same arrivals.
-	for at, count := range r.entered {
-		arrival := trace.Branch{From: trace.Outside, To: at}
-		r.addBranch(arrival, trace.Taken{Count: count - min(count, r.Branches[arrival].Count)})
-	}
-	if len(r.Samples)+len(r.Branches)+len(r.Runs) > 0 {
-		return r.Trace, nil
+	r.addArrivals()
+	r.Compact()
+	if r.Len() > 0 {
+		return r.Profile, nil
 	}
 	if r.foreignID != "" {
 		return nil, fmt.Errorf("%s: no record is of this program: its build-id is %q, and the records have %s", name, r.buildID, lines.Quote(r.foreignID))
@@ -82,9 +78,9 @@ func read(in io.Reader, name string, program record) (*trace.Trace, error) {
 	return nil, fmt.Errorf("%s: the profile is empty: it has no counts within the program", name)
 }
 
-// reader adds records to a trace.
+// reader adds records to a profile.
 type reader struct {
-	*trace.Trace
+	*profile.Profile
 	record
 	entered map[addr.In]uint64 // how many runs say that they came to a place from outside
 	buffer  []string
@@ -96,30 +92,29 @@ func (r *reader) readLine(line []byte, _ int) error {
 		r.words = r.buffer[1:]
 		r.add(r.buffer[0])
 	}
+	r.CompactIfGrown()
 	return r.err
 }
 
 func (r *reader) add(recordType string) {
 	switch recordType {
 	case "B":
-		branch := trace.Branch{From: r.address("source"), To: r.address("target")}
-		r.addBranch(branch, trace.Taken{Count: r.count("count"), Mispredicted: r.count("misprediction count")})
+		r.addBranch(profile.Branch{From: r.address("source"), To: r.address("target"), Count: r.count("count"), Mispredicted: r.count("misprediction count")})
 	case "F", "f", "r":
-		run := trace.Run{Start: r.address("start"), Last: r.address("end")}
-		count := r.count("count")
-		r.addRun(run, count)
+		run := profile.Run{Start: r.address("start"), Last: r.address("end"), Count: r.count("count")}
+		r.addRun(run)
 		if recordType != "F" {
-			r.entered[run.Start] = sum(r.entered[run.Start], count)
+			r.entered[run.Start] = profile.AddCounts(r.entered[run.Start], run.Count)
 		}
 	case "T", "R":
-		branch := trace.Branch{From: r.address("source"), To: r.address("target")}
-		run := trace.Run{Start: branch.To, Last: r.address("end")}
-		taken := trace.Taken{Count: r.count("count")}
+		branch := profile.Branch{From: r.address("source"), To: r.address("target")}
+		last := r.address("end")
+		branch.Count = r.count("count")
 		if len(r.words) > 0 {
-			taken.Mispredicted = r.count("misprediction count")
+			branch.Mispredicted = r.count("misprediction count")
 		}
-		r.addBranch(branch, taken)
-		r.addRun(run, taken.Count)
+		r.addBranch(branch)
+		r.addRun(profile.Run{Start: branch.To, Last: last, Count: branch.Count})
 	case "E":
 		r.addEvent(r.word("event name"))
 	case "S":
@@ -132,22 +127,33 @@ func (r *reader) add(recordType string) {
 	}
 }
 
-func (r *reader) addBranch(b trace.Branch, t trace.Taken) {
-	if t.Count > 0 && (b.From != trace.Outside || b.To != trace.Outside) {
-		old := r.Branches[b]
-		r.Branches[b] = trace.Taken{Count: sum(old.Count, t.Count), Mispredicted: sum(old.Mispredicted, t.Mispredicted)}
+func (r *reader) addBranch(b profile.Branch) {
+	if b.Count > 0 && (b.From != profile.Outside || b.To != profile.Outside) {
+		r.AddBranch(b)
 	}
 }
 
-func (r *reader) addRun(run trace.Run, count uint64) {
-	if count > 0 && run.Start != trace.Outside && run.Last != trace.Outside {
-		r.Runs[run] = sum(r.Runs[run], count)
+func (r *reader) addRun(run profile.Run) {
+	if run.Count > 0 && run.Start != profile.Outside && run.Last != profile.Outside {
+		r.Runs = append(r.Runs, run)
 	}
 }
 
 func (r *reader) addSample(at addr.In, count uint64) {
-	if count > 0 && at != trace.Outside {
-		r.Samples[at] = sum(r.Samples[at], count)
+	if count > 0 && at != profile.Outside {
+		r.Samples = append(r.Samples, profile.Sample{At: at, Count: count})
+	}
+}
+
+// addArrivals adds a branch from outside for the runs that were entered so, unless the file has one for them.
+func (r *reader) addArrivals() {
+	for _, b := range r.Branches {
+		if b.From == profile.Outside {
+			r.entered[b.To] -= min(r.entered[b.To], b.Count)
+		}
+	}
+	for at, count := range r.entered {
+		r.addBranch(profile.Branch{From: profile.Outside, To: at, Count: count})
 	}
 }
 
@@ -159,10 +165,4 @@ func (r *reader) addEvent(name string) {
 	if len(r.Events) > MaxEvents {
 		r.fail("the file names more than %d events", MaxEvents)
 	}
-}
-
-// sum stops at the largest count that llvm-bolt reads.
-func sum(a, b uint64) uint64 {
-	const most = math.MaxInt64
-	return min(min(a, most)+min(b, most), most)
 }

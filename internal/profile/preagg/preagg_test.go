@@ -11,23 +11,23 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
-func parse(text string) (*trace.Trace, error) {
+func parse(text string) (*profile.Profile, error) {
 	return read(strings.NewReader(text), "p", record{buildID: "ab12"})
 }
 
-func describe(t *trace.Trace) string {
+func describe(t *profile.Profile) string {
 	var records []string
-	for b, taken := range t.Branches {
-		records = append(records, fmt.Sprintf("%x>%x %d/%d", uint64(b.From), uint64(b.To), taken.Mispredicted, taken.Count))
+	for _, b := range t.Branches {
+		records = append(records, fmt.Sprintf("%x>%x %d/%d", uint64(b.From), uint64(b.To), b.Mispredicted, b.Count))
 	}
-	for run, count := range t.Runs {
-		records = append(records, fmt.Sprintf("%x-%x %d", uint64(run.Start), uint64(run.Last), count))
+	for _, run := range t.Runs {
+		records = append(records, fmt.Sprintf("%x-%x %d", uint64(run.Start), uint64(run.Last), run.Count))
 	}
-	for at, count := range t.Samples {
-		records = append(records, fmt.Sprintf("%x %d", uint64(at), count))
+	for _, s := range t.Samples {
+		records = append(records, fmt.Sprintf("%x %d", uint64(s.At), s.Count))
 	}
 	slices.Sort(records)
 	return strings.Join(append(records, t.Events...), "|")
@@ -102,12 +102,12 @@ func TestErrors(t *testing.T) {
 	}
 }
 
-// However a trace is spelled, spaced and ordered, it reads back the same.
+// However a profile is spelled, spaced and ordered, it reads back the same.
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "spelling") }
 		place := func() addr.In { return addr.In(rapid.Uint64Range(1, 12).Draw(t, "address")) }
-		want, records := trace.New(), []string(nil)
+		want, records := new(profile.Profile), []string(nil)
 		write := func(fields ...any) {
 			line := pick("", " ")
 			for _, field := range fields {
@@ -120,10 +120,9 @@ func TestRoundTrip(t *testing.T) {
 		}
 		for _, count := range rapid.SliceOfN(rapid.Uint64Range(1, math.MaxUint32), 1, 30).Draw(t, "counts") {
 			from, to, last := place(), place(), place()
-			want.Samples[from] += count
-			want.Runs[trace.Run{Start: to, Last: last}] += count
-			branch := trace.Branch{From: from, To: to}
-			want.Branches[branch] = trace.Taken{Count: want.Branches[branch].Count + count}
+			want.Samples = append(want.Samples, profile.Sample{At: from, Count: count})
+			want.Runs = append(want.Runs, profile.Run{Start: to, Last: last, Count: count})
+			want.AddBranch(profile.Branch{From: from, To: to, Count: count})
 			write("S", from, count)
 			if recordType := pick("B", "T", "R"); recordType == "B" {
 				write("B", from, to, count, 0)
@@ -132,6 +131,7 @@ func TestRoundTrip(t *testing.T) {
 				write(recordType, from, to, last, count)
 			}
 		}
+		want.Compact()
 		ending := pick("\n", "\r\n", "\n \n")
 		text := pick("", "\xef\xbb\xbf") + pick("", ending) + strings.Join(rapid.Permutation(records).Draw(t, "order"), ending) + pick("", ending)
 		if got, err := parse(text); err != nil || !Is([]byte(text)) || !reflect.DeepEqual(got, want) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/format/lines"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // record is a cursor over the words of one line. It keeps the first error, so
@@ -54,7 +54,7 @@ func (r *record) count(what string) uint64 {
 func (r *record) address(what string) addr.In {
 	word := r.word(what)
 	if word == "-1" {
-		return trace.Outside
+		return profile.Outside
 	}
 	file, digits, hasFile := strings.Cut(word, ":")
 	if !hasFile {
@@ -65,7 +65,7 @@ func (r *record) address(what string) addr.In {
 		r.fail("%s %s is not a 64-bit hexadecimal address", what, lines.Quote(word))
 	}
 	if hasFile && !r.isProgram(file) || n == 0 || n >= firstMarker-uint64(r.base) {
-		return trace.Outside
+		return profile.Outside
 	}
 	return r.base + addr.In(n)
 }

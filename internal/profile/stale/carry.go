@@ -9,8 +9,8 @@ import (
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
-	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/profile/infer"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -18,8 +18,8 @@ import (
 // carried is the records of a new function.
 type carried struct {
 	f         *program.Function
-	transfers []program.Call
-	samples   []counters.Sample
+	transfers []profile.Branch
+	samples   []profile.Sample
 	// entered is how often the function was entered, from wherever.
 	entered         uint64
 	exact, inferred float64
@@ -80,7 +80,7 @@ func (r *refresher) carry() ([]carried, error) {
 
 func (c *carried) add(from, to addr.In, count uint64) {
 	if count > 0 {
-		c.transfers = append(c.transfers, program.Call{From: from, To: to, Count: count})
+		c.transfers = append(c.transfers, profile.Branch{From: from, To: to, Count: count})
 	}
 }
 
@@ -139,7 +139,7 @@ func (c *carried) carryWhole(old *former) {
 		samples, c.entered = min(samples+t.samples, maxCount), max(c.entered, t.count())
 	}
 	if samples > 0 {
-		c.samples = append(c.samples, counters.Sample{At: c.f.Entry(), Count: samples})
+		c.samples = append(c.samples, profile.Sample{At: c.f.Entry(), Count: samples})
 	}
 	for _, call := range old.calls {
 		// A record that starts in a free function would say that the rest of it did not run.
@@ -157,7 +157,7 @@ func (c *carried) carrySamples(old *former, f *program.Graph, pairs *pairing) {
 			now = partner
 		}
 		if t.samples > 0 {
-			c.samples = append(c.samples, counters.Sample{At: f.Blocks[now].Start, Count: t.samples})
+			c.samples = append(c.samples, profile.Sample{At: f.Blocks[now].Start, Count: t.samples})
 		}
 	}
 }
@@ -218,7 +218,9 @@ func (r *refresher) record(c *carried, f *program.Graph) {
 			}
 		}
 	}
-	c.transfers = append(c.transfers, f.DirectCalls(r.p.Arch)...)
+	for _, call := range f.DirectCalls(r.p.Arch) {
+		c.transfers = append(c.transfers, profile.Branch{From: call.From, To: call.To, Count: call.Count})
+	}
 }
 
 // recordIndirect adds the indirect jumps and calls of paired blocks.

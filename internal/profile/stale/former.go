@@ -96,24 +96,19 @@ func (all spots) sort() {
 }
 
 func readBuild(prof *profile.Profile) (*build, error) {
-	outlines, err := prof.Outlines()
+	starts := prof.Link()
+	outlines, err := prof.Build.OutlinesAt(starts)
 	if err != nil {
 		return nil, err
 	}
-	b, starts := &build{ran: map[string]bool{}, sampled: len(prof.Branches) == 0}, prof.Starts()
-	blocks := b.findFunctions(prof, outlines, starts)
-	address := func(l profile.Location) addr.In {
-		if starts[l.Name] == 0 {
-			return 0
-		}
-		return starts[l.Name] + addr.In(l.Offset)
-	}
+	b := &build{ran: map[string]bool{}, sampled: len(prof.Branches) == 0}
+	blocks := b.findFunctions(prof.Defined(), outlines, starts)
 	sites := map[addr.In]uint64{}
 	for _, record := range prof.Branches {
-		blocks.addBranch(address(record.From), address(record.To), record.Count, sites)
+		blocks.addBranch(record.From, record.To, record.Count, sites)
 	}
 	for _, s := range prof.Samples {
-		if at, found := blocks.at(address(s.At)); found {
+		if at, found := blocks.at(s.At); found {
 			t := at.tally()
 			t.samples, t.weight = min(t.samples+min(s.Count, maxCount), maxCount), t.weight+float64(s.Count)
 		}
@@ -121,8 +116,8 @@ func readBuild(prof *profile.Profile) (*build, error) {
 	return b, nil
 }
 
-// findFunctions lists the functions that the profile names, and returns their blocks.
-func (b *build) findFunctions(prof *profile.Profile, outlines []blockhash.Function, starts []addr.In) spots {
+// findFunctions lists the functions that start at the sorted addresses in named, and returns their blocks.
+func (b *build) findFunctions(symbols []profile.Symbol, outlines []blockhash.Function, named []addr.In) spots {
 	var blocks, whole spots
 	for _, o := range outlines {
 		f := &former{outline: o, tallies: make([]tally, len(o))}
@@ -131,9 +126,8 @@ func (b *build) findFunctions(prof *profile.Profile, outlines []blockhash.Functi
 		}
 	}
 	blocks.sort()
-	named := slices.Sorted(slices.Values(starts))
 	rank := 0
-	for _, s := range prof.Build.Symbols {
+	for _, s := range symbols {
 		if attach.IsPLTEntry(s.Name) {
 			continue
 		}

@@ -48,19 +48,17 @@ func Refresh(pool parallel.Pool, p *program.Program, old *profile.Profile, share
 		return nil, err
 	}
 
-	fresh := profile.New()
-	fresh.Warnings, fresh.Events, fresh.MappedBack = old.Warnings, old.Events, old.MappedBack
-	locator := profile.NewLocator(fresh, attach.Symbols(p))
+	fresh := &profile.Profile{Warnings: old.Warnings, Events: old.Events, MappedBack: old.MappedBack}
 	lost := old.Total()
 	for _, c := range carried {
-		for _, t := range c.transfers {
-			locator.AddBranch(t.From, t.To, t.Count, 0)
-		}
-		for _, s := range c.samples {
-			locator.AddSample(s.At, s.Count)
-		}
-		shares.Exact, shares.Inferred, lost = shares.Exact+c.exact, shares.Inferred+c.inferred, lost-c.exact-c.inferred
+		fresh.Branches = append(fresh.Branches, c.transfers...)
+		fresh.Samples = append(fresh.Samples, c.samples...)
+		shares.Exact += c.exact
+		shares.Inferred += c.inferred
+		lost = lost - c.exact - c.inferred
 	}
+	fresh.Define(attach.Symbols(p))
+	fresh.DropUnknown()
 	shares.Lost += max(lost, 0)
 	return fresh, nil
 }

@@ -1,4 +1,4 @@
-package profile
+package fdata
 
 import (
 	"errors"
@@ -9,11 +9,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
-func fdataOf(t rapid.TB, p *Profile) string {
+func fdataOf(t rapid.TB, p *profile.Profile) string {
 	var out strings.Builder
-	if err := p.WriteFdata(&out); err != nil {
+	if err := Write(&out, p); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -32,13 +35,13 @@ func TestWriteSortsAndSums(t *testing.T) {
 }
 
 func TestWriteRefusesWhatFdataCannotHold(t *testing.T) {
-	p := New()
-	p.Samples = []Sample{{Location{p.Intern("a\nb"), 0}, 1}}
-	if err := p.WriteFdata(io.Discard); err == nil || !strings.Contains(err.Error(), `"a\nb"`) {
+	p := new(profile.Profile)
+	p.Samples = []profile.Sample{{At: p.Declare("a\nb"), Count: 1}}
+	if err := Write(io.Discard, p); err == nil || !strings.Contains(err.Error(), `"a\nb"`) {
 		t.Errorf("a name with a newline: %v", err)
 	}
-	p.Branches = []Branch{{Count: 1}}
-	if err := p.WriteFdata(io.Discard); !errors.Is(err, ErrMixed) {
+	p.Branches = []profile.Branch{{Count: 1}}
+	if err := Write(io.Discard, p); !errors.Is(err, ErrMixed) {
 		t.Errorf("both kinds of record: %v", err)
 	}
 }
@@ -46,13 +49,13 @@ func TestWriteRefusesWhatFdataCannotHold(t *testing.T) {
 // What is written keeps every count, and is written the same again from its lines in any order.
 func TestWriteRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p, total := New(), uint64(0)
-		location := func() Location {
-			return Location{p.Intern(rapid.StringMatching(`[f \\é]{1,2}`).Draw(t, "name")), rapid.Uint32Max(2).Draw(t, "offset")}
+		p, total := new(profile.Profile), uint64(0)
+		location := func() addr.In {
+			return p.Declare(rapid.StringMatching(`[f \\é]{1,2}`).Draw(t, "name")) + addr.In(rapid.Uint32Max(2).Draw(t, "offset"))
 		}
 		for _, count := range rapid.SliceOfN(rapid.Uint64Max(math.MaxUint32), 1, 40).Draw(t, "counts") {
-			p.Branches = append(p.Branches, Branch{location(), location(), count, count / 2})
-			total = total + count
+			p.Branches = append(p.Branches, profile.Branch{From: location(), To: location(), Count: count, Mispredicted: count / 2})
+			total += count
 		}
 		want := fdataOf(t, p)
 		shuffled := rapid.Permutation(slices.Collect(strings.Lines(want))).Draw(t, "lines")

@@ -1,4 +1,4 @@
-package profile
+package fdata
 
 import (
 	"bytes"
@@ -55,11 +55,14 @@ func (f *fields) word(what string) []byte {
 	}
 	line, start, i := f.line, f.pos, f.pos
 	for ; i < len(line); i++ {
-		if c := line[i]; c > ' ' && c != '\\' {
+		c := line[i]
+		if c > ' ' && c != '\\' {
 			continue
-		} else if isBlank(c) {
+		}
+		if isBlank(c) {
 			break
-		} else if isEscape(line[i:]) {
+		}
+		if isEscape(line[i:]) {
 			i++
 		}
 	}

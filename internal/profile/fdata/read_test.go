@@ -1,28 +1,32 @@
-package profile
+package fdata
 
 import (
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-func parse(text string) (*Profile, error) {
-	p := New()
-	return p, p.read(strings.NewReader(text), "p", int64(len(text)))
+func parse(text string) (*profile.Profile, error) {
+	p := new(profile.Profile)
+	return p, Read(p, strings.NewReader(text), "p", int64(len(text)))
 }
 
-// describe lists the records without their name IDs.
-func describe(p *Profile) []string {
-	at := func(l Location) string { return fmt.Sprintf("%s+%x", p.Names[l.Name], l.Offset) }
+// describe lists the records by name and offset.
+func describe(p *profile.Profile) []string {
+	at := func(a addr.In) string {
+		id, offset := p.Locate(a)
+		return fmt.Sprintf("%s+%x", p.Symbol(id).Name, uint64(offset))
+	}
 	var records []string
 	for _, b := range p.Branches {
 		records = append(records, fmt.Sprintf("%s>%s %d/%d", at(b.From), at(b.To), b.Mispredicted, b.Count))
@@ -38,6 +42,7 @@ func TestRecords(t *testing.T) {
 		"1 main 4F 2 f/a.c/1 0 3 18\n":                      "main+4f>f/a.c/1+0 3/18",
 		"0 /lib/c.so 7fffffffffff 1 f 0 0 1":                "[unknown]+0>f+0 0/1",
 		`1 a\ b\\ 1 1 a\b 2 0 1`:                            `a b\+1>a\b+2 0/1`,
+		"1 [unknown] 8 1 f 0 0 1":                           "[unknown]+0>f+0 0/1",
 		"1 f 0 1 fg 0 0 18446744073709551615":               "f+0>fg+0 0/18446744073709551615",
 		"4 f 3 3 [unknown] ffffffffff 9\n1 f 0 1 g 0 0 1":   "f+0>g+0 0/1",
 		"boltedcollection\n1 f 0 1 g 0 0 1":                 "f+0>g+0 0/1",
@@ -92,20 +97,14 @@ func TestErrors(t *testing.T) {
 }
 
 func TestFilesAddUp(t *testing.T) {
-	p, path := New(), filepath.Join(t.TempDir(), "p.fdata")
-	if err := p.ReadFile(path); err == nil || !strings.Contains(err.Error(), path) {
-		t.Errorf("missing file: %v", err)
-	}
+	p := new(profile.Profile)
 	for _, text := range []string{"no_lbr\n1 f 1 2\n", "1 g 3 1 f 0 0 4\n", "1 g 3 1 f 0 0 4\nbad"} {
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		if err := p.ReadFile(path); (err != nil) != strings.HasSuffix(text, "bad") {
+		if err := Read(p, strings.NewReader(text), "p", 0); (err != nil) != strings.HasSuffix(text, "bad") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
-	if got, want := describe(p), []string{"g+3>f+0 0/4", "f+1 2"}; !slices.Equal(got, want) || len(p.Names) != 3 {
-		t.Errorf("got %q with names %q, want %q", got, p.Names, want)
+	if got, want := describe(p), []string{"g+3>f+0 0/4", "f+1 2"}; !slices.Equal(got, want) || len(p.Undefined()) != 2 {
+		t.Errorf("got %q with names %q, want %q", got, p.Undefined(), want)
 	}
 }
 
@@ -114,7 +113,7 @@ func TestRoundTrip(t *testing.T) {
 	escape := strings.NewReplacer(`\`, `\\`, " ", `\ `)
 	rapid.Check(t, func(t *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "spelling") }
-		want, text := New(), pick("", byteOrderMark)
+		want, text := new(profile.Profile), pick("", byteOrderMark)
 		field := func(s string) { text += s + pick(" ", "\t", "  ") }
 		newline := func() { text = strings.TrimRight(text, " \t") + pick("\n", "\r\n", " \n\n\t", "\n4 f 0 4 v 8 1\n") }
 		number := func(format string, limit uint64) uint64 {
@@ -122,11 +121,11 @@ func TestRoundTrip(t *testing.T) {
 			field(fmt.Sprintf(format, n))
 			return n
 		}
-		location := func() Location {
+		location := func() addr.In {
 			name := rapid.StringMatching(`[f1 \\é]{1,3}`).Draw(t, "name")
 			field(pick("1", "2"))
 			field(escape.Replace(name))
-			return Location{want.Intern(name), uint32(number(pick("%x", "%X"), math.MaxUint32))}
+			return want.Declare(name) + addr.In(number(pick("%x", "%X"), math.MaxUint32))
 		}
 		sampled := rapid.Bool().Draw(t, "sampled")
 		if sampled {
@@ -135,9 +134,9 @@ func TestRoundTrip(t *testing.T) {
 		for range rapid.IntRange(1, 20).Draw(t, "records") {
 			newline()
 			if sampled {
-				want.Samples = append(want.Samples, Sample{location(), number("%d", math.MaxUint64)})
+				want.Samples = append(want.Samples, profile.Sample{At: location(), Count: number("%d", math.MaxUint64)})
 			} else {
-				want.Branches = append(want.Branches, Branch{From: location(), To: location(),
+				want.Branches = append(want.Branches, profile.Branch{From: location(), To: location(),
 					Mispredicted: number("%d", math.MaxUint64), Count: number("%d", math.MaxUint64)})
 			}
 		}

@@ -1,15 +1,4 @@
-package profile
-
-import (
-	"bytes"
-	"io"
-	"math"
-	"slices"
-
-	"github.com/gobolt/gobolt/internal/format/lines"
-)
-
-// fdata is llvm-bolt's text format, one record a line:
+// Package fdata reads and writes llvm-bolt's text format, which has one record a line:
 //
 //	header   = "no_lbr" {event} | "boltedcollection"
 //	branch   = location location mispredicted count     without no_lbr
@@ -19,6 +8,23 @@ import (
 //
 // Offsets are hexadecimal and counts decimal. Kind 0 is outside every symbol,
 // 1 a symbol and 2 a local symbol; 3, 4 and 5 are the same in a memory record.
+package fdata
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/profile"
+)
+
+// ErrEmpty says that a well-formed file has no records.
+var ErrEmpty = errors.New("the profile is empty: it has no branch or sample records")
 
 // MaxLineLength is the most bytes that a line of fdata may have, with its line
 // ending. It leaves room for two of the longest C++ names.
@@ -30,10 +36,10 @@ const (
 	kindLastMemory  = 5
 )
 
-// fdataReader adds the lines of one file to a profile.
-type fdataReader struct {
+// reader adds the lines of one file to a profile.
+type reader struct {
 	fields
-	profile *Profile
+	profile *profile.Profile
 
 	sampled     bool // a no_lbr header was seen
 	hasBranches bool
@@ -43,21 +49,41 @@ type fdataReader struct {
 	// Nearly every name repeats the one before it, which saves both scanning and
 	// hashing it. lastName is spelled as in the file.
 	lastName  []byte
-	lastID    NameID
+	lastStart addr.In
 	unescaped []byte
 }
 
-func (p *Profile) readFdata(in io.Reader, name string, size int64) error {
-	r := fdataReader{profile: p, size: size}
-	return lines.Each(in, name, MaxLineLength, func(line []byte, _ int) error {
+// Read adds the records of a file to p, with their names as undefined symbols. After an error p has the
+// records it had before. name is the file's, for messages. size only guides allocation, and may be 0.
+func Read(p *profile.Profile, file io.Reader, name string, size int64) error {
+	in := bufio.NewReaderSize(file, HeadSize)
+	head, err := in.Peek(HeadSize)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if err := checkFormat(head); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	branches, samples := len(p.Branches), len(p.Samples)
+	r := reader{profile: p, size: size}
+	err = lines.Each(in, name, MaxLineLength, func(line []byte, _ int) error {
 		r.bytesRead += int64(len(line)) + 1
 		r.fields = fields{line: line}
 		r.readLine()
 		return r.err
 	})
+	if err != nil {
+		p.Branches = p.Branches[:branches]
+		p.Samples = p.Samples[:samples]
+		return err
+	}
+	if r.records == 0 {
+		return fmt.Errorf("%s: %w", name, ErrEmpty)
+	}
+	return nil
 }
 
-func (r *fdataReader) readLine() {
+func (r *reader) readLine() {
 	if r.atEnd() {
 		return
 	}
@@ -73,7 +99,7 @@ func (r *fdataReader) readLine() {
 	}
 }
 
-func (r *fdataReader) readHeader() {
+func (r *reader) readHeader() {
 	switch word := r.word("header"); string(word) {
 	case "no_lbr":
 		// The rest of the line names the sampled events.
@@ -90,8 +116,8 @@ func (r *fdataReader) readHeader() {
 	}
 }
 
-func (r *fdataReader) readBranch() {
-	var b Branch
+func (r *reader) readBranch() {
+	var b profile.Branch
 	b.From = r.location()
 	if r.err == nil && r.oneFieldLeft() {
 		r.fail("the branch record is cut short, or is a sample without a no_lbr line before it")
@@ -104,14 +130,14 @@ func (r *fdataReader) readBranch() {
 	r.profile.Branches = appendRecord(r, r.profile.Branches, b)
 }
 
-func (r *fdataReader) readSample() {
-	s := Sample{At: r.location(), Count: r.decimal("count")}
+func (r *reader) readSample() {
+	s := profile.Sample{At: r.location(), Count: r.decimal("count")}
 	r.end("a sample's count (the file says no_lbr)")
 	r.profile.Samples = appendRecord(r, r.profile.Samples, s)
 }
 
 // skipMemoryRecord checks a record of data accesses, which layout has no use for.
-func (r *fdataReader) skipMemoryRecord() {
+func (r *reader) skipMemoryRecord() {
 	for range 2 {
 		r.kind(kindFirstMemory, kindLastMemory)
 		r.word("name")
@@ -121,7 +147,7 @@ func (r *fdataReader) skipMemoryRecord() {
 	r.end("a memory record's count")
 }
 
-func (r *fdataReader) kind(lowest, highest uint64) uint64 {
+func (r *reader) kind(lowest, highest uint64) uint64 {
 	kind := r.decimal("location kind")
 	if kind < lowest || kind > highest {
 		r.fail("location kind %d is not between %d and %d", kind, lowest, highest)
@@ -129,41 +155,45 @@ func (r *fdataReader) kind(lowest, highest uint64) uint64 {
 	return kind
 }
 
-func (r *fdataReader) location() Location {
+func (r *reader) location() addr.In {
 	if r.kind(kindUnknown, kindFirstMemory-1) == kindUnknown {
 		r.word("name")
 		r.hex("offset")
-		return Location{Name: Unknown}
+		return profile.Outside
 	}
-	name := r.name()
+	start := r.symbol()
 	offset := r.hex("offset")
-	if offset > math.MaxUint32 {
+	if offset > profile.MaxOffset {
 		r.fail("offset %x lies more than 4 GiB into its function", offset)
 	}
-	return Location{Name: name, Offset: uint32(offset)}
+	if start == profile.Outside {
+		return profile.Outside
+	}
+	return start + addr.In(offset)
 }
 
-func (r *fdataReader) name() NameID {
+// symbol reads a name, and returns its placeholder address.
+func (r *reader) symbol() addr.In {
 	if r.skipWord(r.lastName) {
-		return r.lastID
+		return r.lastStart
 	}
 	name := r.word("name")
 	if r.err != nil {
-		return Unknown
+		return profile.Outside
 	}
 	r.lastName = append(r.lastName[:0], name...)
 	if bytes.IndexByte(name, '\\') >= 0 {
 		r.unescaped = appendUnescaped(r.unescaped[:0], name)
 		name = r.unescaped
 	}
-	r.lastID = r.profile.internBytes(name)
-	return r.lastID
+	r.lastStart = r.profile.DeclareBytes(name)
+	return r.lastStart
 }
 
 // appendRecord is append that sizes the list from the part of the file still
 // unread, so that a large profile is not copied over and over. Growth stays in
 // proportion to what was really read, whatever size the file claims.
-func appendRecord[T Branch | Sample](r *fdataReader, list []T, record T) []T {
+func appendRecord[T profile.Branch | profile.Sample](r *reader, list []T, record T) []T {
 	r.records++
 	if len(list) == cap(list) {
 		expected := max(r.size-r.bytesRead, 0) / max(r.bytesRead/r.records, 1)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/profile/trace"
+	"github.com/gobolt/gobolt/internal/profile"
 )
 
 // Take returns the counts of f, which was opened from path. The recorded files
@@ -16,13 +16,13 @@ import (
 // they have another build-id and that is not to be ignored.
 //
 // Those files leave the recording, so that a namesake of f cannot claim them too.
-func (r *Recording) Take(f *input.File, path string, ignoreBuildID bool) (*trace.Trace, error) {
+func (r *Recording) Take(f *input.File, path string, ignoreBuildID bool) (*profile.Profile, error) {
 	files, err := r.match(f, path, ignoreBuildID)
 	if err != nil {
 		return nil, err
 	}
-	t := trace.New()
-	t.Warnings = slices.Clone(r.warnings)
+	prof := new(profile.Profile)
+	prof.Warnings = slices.Clone(r.warnings)
 	hasBranches := slices.ContainsFunc(files, func(f *File) bool { return f.branches != nil })
 	used := map[*event]bool{}
 	var taken uint64
@@ -35,29 +35,30 @@ func (r *Recording) Take(f *input.File, path string, ignoreBuildID bool) (*trace
 		if hasBranches {
 			events, add = file.branchEvents, file.addBranchesTo
 		}
-		add(t, locate)
+		add(prof, locate)
 		taken += file.samplesIn(locate)
 		for _, e := range events {
 			used[e] = true
 		}
 	}
-	if len(t.Samples)+len(t.Branches) == 0 {
+	if len(prof.Samples)+len(prof.Branches) == 0 {
 		return nil, fmt.Errorf("%w in the code of %s; the recorded %s must have been another build", ErrNotRecorded, path, files[0].Path)
 	}
 	for _, e := range r.events {
-		if used[e] && !slices.Contains(t.Events, e.name) {
-			t.Events = append(t.Events, e.name)
+		if used[e] && !slices.Contains(prof.Events, e.name) {
+			prof.Events = append(prof.Events, e.name)
 			if !hasBranches && e.fields&fieldBranches != 0 && !r.options.IgnoreBranches {
-				t.Warnings = append(t.Warnings, uselessStacks(e))
+				prof.Warnings = append(prof.Warnings, uselessStacks(e))
 			}
 		}
 	}
 	if guessed := pathsOf(guesses(files, f, path)); len(guessed) > 0 {
-		t.Warnings = append(t.Warnings, fmt.Sprintf("with no build-id to compare, the samples of %s are taken for those of %s by name", strings.Join(guessed, " and "), path))
+		prof.Warnings = append(prof.Warnings, fmt.Sprintf("with no build-id to compare, the samples of %s are taken for those of %s by name", strings.Join(guessed, " and "), path))
 	}
+	prof.Compact()
 	r.taken += taken
 	r.Files = filter(r.Files, func(f *File) bool { return !slices.Contains(files, f) })
-	return t, nil
+	return prof, nil
 }
 
 func uselessStacks(e *event) string {
@@ -76,7 +77,7 @@ func pathsOf(files []*File) []string {
 	return slices.Compact(paths)
 }
 
-// A locator turns a recorded offset into an address, which is trace.Outside if no code is there.
+// A locator turns a recorded offset into an address, which is profile.Outside if no code is there.
 type locator func(offset uint64) addr.In
 
 func locatorOf(recorded *File, f *input.File) (locator, error) {
@@ -98,7 +99,7 @@ func locatorOf(recorded *File, f *input.File) (locator, error) {
 			}
 			break
 		}
-		return trace.Outside
+		return profile.Outside
 	}, nil
 }
 
@@ -119,7 +120,7 @@ func kernelLocator(recorded *File, f *input.File, code []input.Segment) (locator
 	return func(offset uint64) addr.In {
 		a := reference.Value + addr.In(offset)
 		if offset == elsewhere || !holdsCode(code, a) {
-			return trace.Outside
+			return profile.Outside
 		}
 		return a
 	}, nil
@@ -129,31 +130,32 @@ func kernelLocator(recorded *File, f *input.File, code []input.Segment) (locator
 func (c *counts) samplesIn(locate locator) uint64 {
 	n := c.total
 	for offset, count := range c.samples {
-		if offset >= firstCopy && locate(offset) != trace.Outside {
+		if offset >= firstCopy && locate(offset) != profile.Outside {
 			n += count
 		}
 	}
 	return n
 }
 
-func (c *counts) addSamplesTo(t *trace.Trace, locate locator) {
+func (c *counts) addSamplesTo(prof *profile.Profile, locate locator) {
 	for offset, count := range c.samples {
-		if a := locate(offset); a != trace.Outside {
-			t.Samples[a] += count
+		if a := locate(offset); a != profile.Outside {
+			prof.Samples = append(prof.Samples, profile.Sample{At: a, Count: count})
 		}
 	}
 }
 
-func (c *counts) addBranchesTo(t *trace.Trace, locate locator) {
+func (c *counts) addBranchesTo(prof *profile.Profile, locate locator) {
 	for offsets, taken := range c.branches {
-		if b := (trace.Branch{From: locate(offsets.from), To: locate(offsets.to)}); b.From != trace.Outside || b.To != trace.Outside {
-			sum := t.Branches[b]
-			t.Branches[b] = trace.Taken{Count: sum.Count + taken.Count, Mispredicted: sum.Mispredicted + taken.Mispredicted}
+		from, to := locate(offsets.from), locate(offsets.to)
+		if from != profile.Outside || to != profile.Outside {
+			prof.AddBranch(profile.Branch{From: from, To: to, Count: taken.Count, Mispredicted: taken.Mispredicted})
 		}
 	}
 	for offsets, count := range c.runs {
-		if r := (trace.Run{Start: locate(offsets.from), Last: locate(offsets.to)}); r.Start != trace.Outside && r.Start <= r.Last {
-			t.Runs[r] += count
+		start, last := locate(offsets.from), locate(offsets.to)
+		if start != profile.Outside && start <= last {
+			prof.Runs = append(prof.Runs, profile.Run{Start: start, Last: last, Count: count})
 		}
 	}
 }
