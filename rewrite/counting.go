@@ -62,7 +62,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	pageSize := out.Program.Arch.PageSize()
 	d := c.describeWithTargets(out)
 	head, shape := d.Encode()
-	c.placed.Graphs, c.placed.Outlines = nil, nil
+	c.placed.Graphs, c.placed.Outlines = nil, nil // they are large, and head has them now
 	imports, err := wrappedImports(out.Program)
 	if err != nil {
 		return err
@@ -74,7 +74,9 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	code := newRuntimeSection()
 	plan.At = out.Next(code.Flags, code.Align)
 	plan.Code = addr.OutRange{Start: d.Base, End: plan.At}
-	plan.Counts, plan.Private, plan.Head = plan.At, plan.At, addr.OutRange{Start: plan.At, End: plan.At + addr.Out(len(head))}
+	plan.Counts = plan.At
+	plan.Private = plan.At
+	plan.Head = addr.OutRange{Start: plan.At, End: plan.At + addr.Out(len(head))}
 	if c.routines, err = c.machine.Link(plan); err != nil {
 		return err
 	}
@@ -85,13 +87,16 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	out.Load(counters)
 	description := &output.Section{Name: ".gobolt.description", Type: elf.SHT_PROGBITS, Align: 8, Data: head}
 	out.Load(description)
-	plan.Counts, plan.Private, plan.Head = counters.Addr, counters.Addr+addr.Out(shape.CountsSize), description.Range()
+	plan.Counts = counters.Addr
+	plan.Private = counters.Addr + addr.Out(shape.CountsSize)
+	plan.Head = description.Range()
 	if c.routines, err = c.machine.Link(plan); err != nil {
 		return err
 	}
 	copy(code.Data, c.routines.Bytes)
 
-	placement.Counters, placement.TargetRoutine = counters.Addr, c.routines.TargetRoutine
+	placement.Counters = counters.Addr
+	placement.TargetRoutine = c.routines.TargetRoutine
 	describeRoutines(out, c.routines)
 	return nil
 }
@@ -120,8 +125,8 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 	return imports, nil
 }
 
-// describe says what the counters mean, but for the table of indirect targets.
-func describe(p *program.Program, placed probes.Description) *counters.Description {
+// describeCounters says what the counters mean. It leaves out the table of indirect targets, which a kernel lacks.
+func describeCounters(p *program.Program, placed probes.Description) *counters.Description {
 	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
 		Code: attach.CodeHash(p), Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
@@ -133,7 +138,7 @@ func describe(p *program.Program, placed probes.Description) *counters.Descripti
 }
 
 func (c *counting) describeWithTargets(out *table.Output) *counters.Description {
-	d := describe(out.Program, c.placed)
+	d := describeCounters(out.Program, c.placed)
 	d.Slots = 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)
 	d.Moves = out.Map.Redirects(indirectTargets(out.Program))
 	return d

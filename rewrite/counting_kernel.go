@@ -45,7 +45,8 @@ func newKernelCounting(k *kernel.Kernel, opts *InstrumentOptions) (*kernelCounti
 
 func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err error) {
 	plan := placed.Plan.Clone()
-	c.countersOf, c.wanted = placed.CountersOf, countFunctions(plan.OutputFragments)
+	c.countersOf = placed.CountersOf
+	c.wanted = countFunctions(plan.OutputFragments)
 	rankByAddress(plan.OutputFragments)
 	c.idAt, err = kernel.TakeSpace(plan, uint64(memdump.IDSize))
 	return plan, err
@@ -54,7 +55,9 @@ func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err er
 func (c *kernelCounting) limits() []table.Limited { return []table.Limited{c} }
 
 func (c *kernelCounting) number(numbered *probes.Numbered, warnings []string) error {
-	c.countersOf, c.placed, c.counting = nil, numbered.Description, countFunctions(numbered.Plan.OutputFragments)
+	c.countersOf = nil
+	c.placed = numbered.Description
+	c.counting = countFunctions(numbered.Plan.OutputFragments)
 	if c.placed.Counters == 0 {
 		return errors.New(strings.Join(append([]string{"no function can take probes"}, warnings...), "; "))
 	}
@@ -69,15 +72,15 @@ func (c *kernelCounting) describe(result *Result, _ layout) error {
 
 // rankByAddress makes the functions that are left out neighbours. Scattered ones
 // would cut the space that the others leave into holes too small for code that has grown.
-func rankByAddress(outFrags []program.OutputFragment) {
-	for i := range outFrags {
-		outFrags[i].Worth = ^uint64(outFrags[i].Owner().Entry())
+func rankByAddress(fragments []program.OutputFragment) {
+	for i := range fragments {
+		fragments[i].Worth = ^uint64(fragments[i].Owner().Entry())
 	}
 }
 
-func countFunctions(outFrags []program.OutputFragment) (count uint64) {
-	for i := range outFrags {
-		if outFrags[i].Index == 0 {
+func countFunctions(fragments []program.OutputFragment) (count uint64) {
+	for i := range fragments {
+		if fragments[i].Index == 0 {
 			count++
 		}
 	}
@@ -95,7 +98,7 @@ func (c *kernelCounting) Cost(_ *program.Program, f *program.Function, _ []*addr
 }
 
 func (c *kernelCounting) load(out *table.Output, placement *emit.Placement) error {
-	head, shape := describe(out.Program, c.placed).Encode()
+	head, shape := describeCounters(out.Program, c.placed).Encode()
 	c.placed.Graphs = nil
 	placement.Counters = c.kernel.AddCounters(out, shape.OverflowOffset())
 	l := memdump.Locator{Counters: addr.OutRange{Start: placement.Counters, End: placement.Counters + addr.Out(shape.OverflowOffset())}}

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -124,7 +124,7 @@ func writeView(w io.Writer, report inspect.Report, asJSON bool) error {
 		return buffer.Flush()
 	}
 	for line := range report.Lines {
-		fmt.Fprintln(buffer, lines.Printable(line))
+		fmt.Fprintln(buffer, display.Printable(line))
 	}
 	return buffer.Flush()
 }

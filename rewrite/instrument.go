@@ -52,7 +52,9 @@ type counterStore interface {
 }
 
 func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error) {
-	j.skipFuncs, j.stripDebug, j.verifies = opts.SkipFuncs, opts.StripDebug, opts.Verify
+	j.skipFuncs = opts.SkipFuncs
+	j.stripDebug = opts.StripDebug
+	j.verifies = opts.Verify
 	if err := j.limitPrivilege(profile); err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func (j *job) close() {
 
 func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input, err) }
 
-// shrink gives back the memory of the steps so far, before the next fills other pages.
+// shrink gives back the memory of the steps so far, so that it does not add to the peak of the next.
 func (j *job) shrink() {
 	const worthCollecting = 64 << 20
 	j.file.ReleaseAll()

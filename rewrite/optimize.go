@@ -53,7 +53,9 @@ type profileFit struct {
 }
 
 func (j *job) optimize(opts Options) (_ *Result, err error) {
-	j.skipFuncs, j.stripDebug, j.verifies = opts.SkipFuncs, opts.StripDebug, opts.Verify
+	j.skipFuncs = opts.SkipFuncs
+	j.stripDebug = opts.StripDebug
+	j.verifies = opts.Verify
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
 	}

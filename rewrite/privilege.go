@@ -36,7 +36,10 @@ func (j *job) limitPrivilege(profile string) error {
 
 // isPrivate reports whether only root, we and the given user can enter a folder, or put another in its place.
 func isPrivate(folder string, user uint32) bool {
-	for forbidden := fs.FileMode(0o077); ; folder = filepath.Dir(folder) {
+	// Others must have no rights to the folder itself, and no right to write to those above it.
+	const othersAny, othersWrite fs.FileMode = 0o077, 0o022
+	forbidden := othersAny
+	for {
 		info, err := os.Lstat(folder)
 		if err != nil || !info.IsDir() {
 			return false
@@ -44,14 +47,15 @@ func isPrivate(folder string, user uint32) bool {
 		if owner := ownerOf(info); owner != 0 && owner != user && int(owner) != os.Geteuid() {
 			return false
 		}
-		protectsEntries := forbidden == 0o022 && info.Mode()&fs.ModeSticky != 0
+		protectsEntries := forbidden == othersWrite && info.Mode()&fs.ModeSticky != 0
 		if info.Mode()&forbidden != 0 && !protectsEntries {
 			return false
 		}
 		if folder == "/" {
 			return true
 		}
-		forbidden = 0o022
+		folder = filepath.Dir(folder)
+		forbidden = othersWrite
 	}
 }
 

@@ -12,7 +12,14 @@ import (
 
 func (t *Tally) add(f *program.Function, moved bool, n uint64) {
 	t.Total += n
-	*[...]*uint64{program.Free: &t.Free, program.Rigid: &t.Rigid, program.Pinned: &t.Pinned}[f.Treatment] += n
+	switch f.Treatment {
+	case program.Free:
+		t.Free += n
+	case program.Rigid:
+		t.Rigid += n
+	case program.Pinned:
+		t.Pinned += n
+	}
 	if moved {
 		t.Moved += n
 	}
@@ -30,7 +37,8 @@ func newResult(done layout, warnings []string) *Result {
 		}
 		i, seen := position[f.Verdict]
 		if !seen {
-			i, position[f.Verdict] = len(largest), len(largest)
+			i = len(largest)
+			position[f.Verdict] = i
 			result.Reasons = append(result.Reasons, Reason{Treatment: f.Treatment.String(), Code: f.Reason.Code(), Reason: f.Reason.String()})
 			largest = append(largest, 0)
 		}

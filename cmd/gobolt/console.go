@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/internal/hint"
 )
 
@@ -24,5 +24,7 @@ func (c console) warn(messages ...string) {
 	}
 }
 
-// printable escapes whatever could break a line or steer a terminal.
-func printable(text string) string { return lines.Printable(text) }
+// printable is for each name that comes from outside, as it could steer the terminal.
+func printable(text string) string { return display.Printable(text) }
+
+func grouped(n uint64) string { return display.Grouped(n) }

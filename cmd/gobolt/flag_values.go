@@ -57,7 +57,8 @@ func setShuffle(o *rewrite.Options) func(string) error {
 		if err != nil {
 			return errors.New("the seed is an unsigned 64-bit number, such as 1")
 		}
-		o.Shuffle, o.Seed = true, seed
+		o.Shuffle = true
+		o.Seed = seed
 		return nil
 	}
 }

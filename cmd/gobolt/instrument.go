@@ -50,9 +50,13 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 	if err != nil {
 		return opts, err
 	}
-	opts.Input, opts.Output, opts.SkipFuncs, opts.Threads = shared.Input, shared.Output, shared.SkipFuncs, shared.Threads
+	opts.Input = shared.Input
+	opts.Output = shared.Output
+	opts.SkipFuncs = shared.SkipFuncs
+	opts.Threads = shared.Threads
 	opts.Verify = shared.Verify
-	opts.StripDebug, opts.DebugFile = shared.StripDebug, shared.DebugFile
+	opts.StripDebug = shared.StripDebug
+	opts.DebugFile = shared.DebugFile
 	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
 	case atomicfile.Overwrites(profile, opts.Input):
 		return opts, usagef("the profile %s is the input; name another with --instrumentation-file", profile)

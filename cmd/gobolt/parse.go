@@ -68,7 +68,9 @@ func normalize(cmd command, flags []flag, args []string) ([]string, error) {
 			return nil, unknownFlag(cmd, flags, spelling)
 		}
 		if f.group == refusedFlags {
-			if on, err := strconv.ParseBool(value); err == nil && !on && f.value == "" {
+			on, err := strconv.ParseBool(value)
+			turnedOff := err == nil && !on && f.value == ""
+			if turnedOff {
 				continue
 			}
 			return nil, usagef("llvm-bolt's %s is not supported: %s", spelling, f.help)

@@ -10,7 +10,8 @@ import (
 // perf2boltTool is llvm-bolt with -aggregate-only, so it takes all the same flags.
 func perf2boltTool() command {
 	tool := llvmBoltForm()
-	tool.name, tool.usage = "perf2bolt", "perf2bolt BINARY -p PERF.DATA -o OUT [-w YAML] [flags]"
+	tool.name = "perf2bolt"
+	tool.usage = "perf2bolt BINARY -p PERF.DATA -o OUT [-w YAML] [flags]"
 	tool.about = `Through a link named perf2bolt, gobolt turns perf.data, or any other profile of
 BINARY, into fdata or YAML. It needs no perf. llvm-bolt's flags are taken too.`
 	tool.examples = `  perf record -e cpu-clock -- ./app typical-input

@@ -11,7 +11,8 @@ func closest(word string, candidates []string) (best string, ok bool) {
 			distance = 1
 		}
 		if distance <= limit && distance < len(candidate) {
-			best, ok, limit = candidate, true, distance-1
+			best, ok = candidate, true
+			limit = distance - 1
 		}
 	}
 	return best, ok

@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gobolt/gobolt/rewrite"
@@ -121,13 +120,4 @@ func change(c rewrite.Change) string {
 		return text
 	}
 	return fmt.Sprintf("%s (%+.1f%%)", text, 100*(float64(c.After)/float64(c.Before)-1))
-}
-
-// grouped writes n with commas between thousands.
-func grouped(n uint64) string {
-	digits := strconv.FormatUint(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
 }

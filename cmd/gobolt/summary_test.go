@@ -61,10 +61,3 @@ func TestWarnOfPoorMatch(t *testing.T) {
 		}
 	}
 }
-
-func TestPrintable(t *testing.T) {
-	got := printable("é \"a\\b\"\t\x7f\xff\u009b\u202e")
-	if want := `é "a\b"\t\x7f\xff\u009b\u202e`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

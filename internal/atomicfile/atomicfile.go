@@ -173,16 +173,3 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	}
 	return f.Commit()
 }
-
-// CheckWritable returns the error that Create would, so that a bad path is found before long work.
-func CheckWritable(path string) error {
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		return nil // a pipe can be opened only once
-	}
-	f, err := CreatePrivate(path)
-	if err == nil {
-		f.Discard()
-	}
-	return err
-}

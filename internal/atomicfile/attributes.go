@@ -27,8 +27,8 @@ const (
 	maxAttribute = 64 << 10
 )
 
-// signatures vouch for the content, and would make the kernel refuse any other.
-var signatures = []string{"security.ima", "security.evm"}
+// isSignature reports whether an attribute vouches for the content. The kernel would refuse other content under it.
+func isSignature(name string) bool { return name == "security.ima" || name == "security.evm" }
 
 // loss is what a file could not be given.
 type loss struct {
@@ -92,7 +92,7 @@ func (f *File) copyAttributes(original *os.File, privilege Privilege) (lost loss
 		switch {
 		case name == capabilities, name == accessList:
 		case name == label && !f.onlyCopy: // the policy labels a new path
-		case slices.Contains(signatures, name), copyAttribute(from, to, name) != nil:
+		case isSignature(name), copyAttribute(from, to, name) != nil:
 			lost.others = append(lost.others, "attribute "+name)
 		}
 	}

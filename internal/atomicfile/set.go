@@ -32,13 +32,18 @@ func (s *Set) Write(path string, data []byte, perm fs.FileMode) error {
 	if _, err := f.Write(data); err != nil {
 		return writeError(path, err)
 	}
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(s.files)) > limit.Cur/2 && !f.IsStream() {
+	if s.isShortOfDescriptors() && !f.IsStream() {
 		if err := f.park(); err != nil {
 			return writeError(path, err)
 		}
 	}
 	return nil
+}
+
+// isShortOfDescriptors matters as content without a name must be held open, and split DWARF can come to thousands of files.
+func (s *Set) isShortOfDescriptors() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(s.files)) > limit.Cur/2
 }
 
 func createWithFolder(path string, perm fs.FileMode) (*File, error) {

@@ -2,7 +2,6 @@ package atomicfile
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -72,25 +71,6 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// CheckKind guards against a slip on the command line. It returns an error if path
-// names a file with content that has neither the given extension nor the given start.
-func CheckKind(path, extension, start string) error {
-	info, err := os.Stat(path)
-	if err != nil || info.IsDir() || IsStream(path) || info.Size() == 0 || filepath.Ext(path) == extension {
-		return nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	head := make([]byte, len(start))
-	if _, err := f.ReadAt(head, 0); err != nil || string(head) != start {
-		return fmt.Errorf("writing %s would replace another kind of file; choose another name, or remove it", path)
-	}
-	return nil
 }
 
 // IsStream reports whether path is written to rather than replaced.

@@ -21,7 +21,8 @@ const (
 	Collect          = "[CollectProfile]"
 	ConvertOne       = "[ConvertProfiles] on it"
 	ConvertAll       = "[ConvertProfiles] on them all"
-	InstrumentKernel = "[Instrument]"
+	Instrument       = "[Instrument]"
+	InstrumentKernel = "[Instrument] on vmlinux"
 )
 
 // ForCommand rewords a message for users of the command.
@@ -40,5 +41,6 @@ func ForCommand(message string) string {
 		ConvertOne, "'gobolt profile convert BINARY FILE -o OUT'",
 		ConvertAll, "'gobolt profile convert BINARY FILE...'",
 		InstrumentKernel, "'gobolt instrument vmlinux'",
+		Instrument, "'gobolt instrument'", // after InstrumentKernel, which starts with it
 	).Replace(message)
 }

@@ -78,7 +78,8 @@ func runBatch[Scratch any](first, end int, scratch *Scratch, job func(*Scratch, 
 	defer Recover(&f.err)
 	debug.SetPanicOnFault(true)
 	for f.job = first; f.job < end; f.job++ {
-		if f.err = job(scratch, f.job); f.err != nil {
+		f.err = job(scratch, f.job)
+		if f.err != nil {
 			break
 		}
 	}

@@ -39,8 +39,9 @@ func Start(cmd *exec.Cmd, mounts []Mount) error {
 	defer held.Close()
 	defer release.Close()
 
-	gate := 3 + len(cmd.ExtraFiles)
-	script := fmt.Sprintf(`read -r _ <&%d && exec "$@" %[1]d<&-`, gate)
+	// The shell waits for a line on this descriptor.
+	pipeFD := 3 + len(cmd.ExtraFiles)
+	script := fmt.Sprintf(`read -r _ <&%d && exec "$@" %[1]d<&-`, pipeFD)
 	cmd.Args = slices.Concat([]string{"sh", "-c", script, "sh", cmd.Path}, cmd.Args[1:])
 	cmd.Path = "/bin/sh"
 	cmd.ExtraFiles = append(cmd.ExtraFiles, held)
@@ -55,7 +56,7 @@ func Start(cmd *exec.Cmd, mounts []Mount) error {
 	}
 
 	ns := namespace{proc: fmt.Sprint("/proc/", cmd.Process.Pid), ownUsers: cmd.SysProcAttr.UidMappings != nil}
-	if holds(ns.proc, gate, held) {
+	if holds(ns.proc, pipeFD, held) {
 		err = ns.bind(mounts)
 	} else {
 		err = errors.New("/proc does not show this program's children")

@@ -97,7 +97,8 @@ func copyFile(from, to string) error {
 	if _, err := io.Copy(out, in); err != nil {
 		return err
 	}
-	mode, owner := info.Mode(), info.Sys().(*syscall.Stat_t)
+	mode := info.Mode()
+	owner := info.Sys().(*syscall.Stat_t)
 	if out.Chown(int(owner.Uid), int(owner.Gid)) != nil {
 		mode = mode.Perm() // a set-ID bit must not pass to another owner
 	}

@@ -67,12 +67,15 @@ func (s *search) checkPremises() error {
 	if err := s.session.Try(s.ctx, train.Streams{Out: s.Log, Err: s.Log}); err != nil {
 		return s.errorf("the test fails on a copy of the input itself (%w); it must exit with 0 there", err)
 	}
-	if failed, err := s.failsSkipping(nil, len(s.suspects)); err != nil {
+	failed, err := s.failsSkipping(nil, len(s.suspects))
+	if err != nil {
 		return err
-	} else if !failed {
+	}
+	if !failed {
 		return s.errorf("the test passes on the full rewrite, so there is nothing to find; give the %s of the rewrite that fails, and check the test: %s", hint.Options, s.session.Advice())
 	}
-	if failed, err := s.failsRewriting(nil); err != nil || !failed {
+	failed, err = s.failsRewriting(nil)
+	if err != nil || !failed {
 		return err
 	}
 	return s.errorf("the test fails even if every function is skipped, so no %s can help; it may depend on the file's bytes or headers, or fail by chance", hint.SkipFuncs)
@@ -90,20 +93,24 @@ func (s *search) findFaults() (patterns []string, err error) {
 			return nil, err
 		}
 		// A test that fails by chance would have led anywhere.
-		if failed, err := s.failsRewriting(fault); err != nil {
+		failed, err := s.failsRewriting(fault)
+		if err != nil {
 			return nil, err
-		} else if !failed || len(fault) == 0 {
+		}
+		if !failed || len(fault) == 0 {
 			return nil, s.errorf("the test both passes and fails on the same rewrite; make it repeat its work until it fails reliably")
 		}
 		var names []string
 		for _, i := range fault {
-			names, patterns = append(names, s.suspects[i].name), append(patterns, regexp.QuoteMeta(s.suspects[i].name))
+			names = append(names, s.suspects[i].name)
+			patterns = append(patterns, regexp.QuoteMeta(s.suspects[i].name))
 		}
 		if s.Found != nil {
 			s.Found(names)
 		}
 		left = slices.DeleteFunc(slices.Clone(left), func(i int) bool { return slices.Contains(fault, i) })
-		if failed, err := s.failsSkipping(patterns, len(left)); err != nil || !failed {
+		failed, err = s.failsSkipping(patterns, len(left))
+		if err != nil || !failed {
 			return patterns, err
 		}
 	}

@@ -11,17 +11,26 @@ import "slices"
 // oracle reports whether the test fails when just these suspects are rewritten.
 type oracle func(suspects []int) (bool, error)
 
-// minimize returns a failing subset from which no one member can be dropped. All must fail, and none pass.
+// minimize returns a failing subset from which no one member can be dropped. The whole set must fail, and the empty set pass.
 func minimize(all []int, fails oracle) ([]int, error) {
 	set, err := reduce(nil, all, fails)
-	for i := 0; err == nil && i < len(set) && len(set) > 1; i++ {
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(set) && len(set) > 1; {
 		rest := slices.Concat(set[:i], set[i+1:])
-		var failed bool
-		if failed, err = fails(rest); failed {
-			set, i = rest, -1
+		failed, err := fails(rest)
+		if err != nil {
+			return nil, err
+		}
+		i++
+		if failed {
+			// Members that were needed so far may not be without this one.
+			set = rest
+			i = 0
 		}
 	}
-	return set, err
+	return set, nil
 }
 
 // reduce returns those of the suspects that fail together with fixed, as all of them do.

@@ -38,7 +38,8 @@ func suspectsIn(ctx context.Context, in *load.Input, opts *Options) (suspects []
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", opts.Input, err)
 	}
-	aliases, bearers := attach.Aliases(loaded.Program), map[string]int{}
+	aliases := attach.Aliases(loaded.Program)
+	bearers := map[string]int{}
 	for _, names := range aliases {
 		for _, name := range names {
 			bearers[name]++

@@ -57,7 +57,8 @@ func (d decoder) decode(s *input.Section, r addr.Range) []instruction {
 		shown := instruction{Address: address(at), Bytes: hex.EncodeToString(code[:size]), Text: d.arch.Format(code, at),
 			here: d.locate(s, at), flow: inst.Flow, end: address(end)}
 		if relocs := input.RelocsIn(d.relocs, addr.Range{Start: at, End: end}); len(relocs) > 0 {
-			shown.pending, shown.target = true, location{Name: d.relocName(relocs[0], end)}
+			shown.pending = true
+			shown.target = location{Name: d.relocName(relocs[0], end)}
 		} else if inst.Field != isa.NoField {
 			shown.target = d.target(s, inst.Target)
 		}
@@ -70,7 +71,8 @@ func (d decoder) decode(s *input.Section, r addr.Range) []instruction {
 
 // relocName says what a relocation makes the instruction that ends at end refer to.
 func (d decoder) relocName(r input.Reloc, end addr.In) string {
-	table, offset := &d.file.Symbols, r.Addend
+	table := &d.file.Symbols
+	offset := r.Addend
 	if d.arch.Reloc(r.Type()).Field == isa.Rel32 {
 		offset += int64(end - r.At)
 	}
@@ -99,9 +101,11 @@ func cutBlocks(all []instruction) []shownBlock {
 			isTarget[inst.target.Address] = true
 		}
 	}
-	blocks, numbers := []shownBlock{}, map[address]int{}
+	blocks := []shownBlock{}
+	numbers := map[address]int{}
+	endsBlock := func(i, next instruction) bool { return jumps(i) || i.flow.Ends() || i.end != next.Address }
 	for i, inst := range all {
-		if i == 0 || isTarget[inst.Address] || jumps(all[i-1]) || all[i-1].flow.Ends() || all[i-1].end != inst.Address {
+		if i == 0 || isTarget[inst.Address] || endsBlock(all[i-1], inst) {
 			numbers[inst.Address] = len(blocks)
 			blocks = append(blocks, shownBlock{location: inst.here, Edges: []shownEdge{}})
 		}

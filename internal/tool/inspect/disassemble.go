@@ -73,7 +73,8 @@ func (d decoder) fromSymbol(name, refusal string) (Report, error) {
 	var candidates []candidate
 	for _, s := range d.functions() {
 		if last := len(functions) - 1; last < 0 || functions[last].spot != s.spot {
-			functions, candidates = append(functions, s), append(candidates, candidate{location: d.locateSymbol(s)})
+			functions = append(functions, s)
+			candidates = append(candidates, candidate{location: d.locateSymbol(s)})
 		}
 		last := &candidates[len(candidates)-1]
 		last.names = append(last.names, s.name)
@@ -102,7 +103,8 @@ func (d decoder) fromSymbol(name, refusal string) (Report, error) {
 
 func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name string, read ProfileReader) (Report, error) {
 	p := loaded.Program
-	aliases, candidates := attach.Aliases(p), make([]candidate, len(p.Functions))
+	aliases := attach.Aliases(p)
+	candidates := make([]candidate, len(p.Functions))
 	for i, fn := range p.Functions {
 		candidates[i].location = location{Name: fn.Name(), Address: address(fn.Entry())}
 		for _, frag := range fn.Fragments {
@@ -115,7 +117,7 @@ func (d decoder) fromProgram(pool parallel.Pool, loaded *load.Loaded, name strin
 	}
 	fn := p.Functions[i]
 	d.pltEntries = p.PLT
-	v := disassembly{functionEntry: functionEntry{candidates[i].location, fn.Size(), fn.Treatment.String(), fn.Reason.String(), fn.Reason.Code(), nil}}
+	v := disassembly{functionEntry: newFunctionEntry(fn)}
 	var heat program.Heat
 	if read != nil {
 		prof, err := read(p)
@@ -163,7 +165,8 @@ func (d decoder) blocksOf(fn *program.Graph, counted bool) []shownBlock {
 		return shownEdge{kind, optional(int(e.To), e.To != program.Outside), d.target(nil, e.Target), optional(e.Count, counted)}
 	}
 	for id := range fn.Blocks {
-		b, shown := &fn.Blocks[id], &blocks[id]
+		b := &fn.Blocks[id]
+		shown := &blocks[id]
 		*shown = shownBlock{d.locate(nil, b.Start), optional(b.Count, counted), []instruction{}, []shownEdge{}}
 		if frag := fn.Fragments[b.Fragment]; !b.Added {
 			shown.Instructions = d.decode(frag.Section, addr.Range{Start: b.Start, End: min(b.End(), frag.End)})

@@ -59,3 +59,11 @@ func (l location) String() string {
 	}
 	return text
 }
+
+// optional returns nil for a value that is not present, so that JSON leaves it out.
+func optional[T comparable](v T, present bool) *T {
+	if !present {
+		return nil
+	}
+	return &v
+}

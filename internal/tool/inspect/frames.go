@@ -49,7 +49,8 @@ type shownSite struct {
 
 // Frames lists the records of .eh_frame, and the exception tables that they name.
 func Frames(f *input.File) (Report, error) {
-	v, space := frameList{[]shownCIE{}, []shownFDE{}}, newAddressSpace(f)
+	v := frameList{[]shownCIE{}, []shownFDE{}}
+	space := newAddressSpace(f)
 	for _, s := range f.Sections {
 		if s.Name != ".eh_frame" {
 			continue

@@ -8,6 +8,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/program"
 )
 
 type functionList struct {
@@ -22,15 +23,23 @@ type functionEntry struct {
 	Treatment string `json:"treatment"`
 	Reason    string `json:"reason,omitempty"`
 	Code      string `json:"code,omitempty"`
-	// Parts are the pieces that the compiler split off. Size includes them.
+	// Parts are the fragments that the compiler split off. Size includes them.
 	Parts []location `json:"parts,omitempty"`
 }
 
 const noTreatment = "none"
 
+func newFunctionEntry(fn *program.Function) functionEntry {
+	return functionEntry{
+		location: location{Name: fn.Name(), Address: address(fn.Entry())},
+		Size:     fn.Size(), Treatment: fn.Treatment.String(), Reason: fn.Reason.String(), Code: fn.Reason.Code(),
+	}
+}
+
 // tryLoad returns the program, or else why the file cannot be rewritten.
 func tryLoad(pool parallel.Pool, f *input.File) (loaded *load.Loaded, refusal string, err error) {
-	if loaded, err = loadProgram(pool, f); err == nil {
+	loaded, err = loadProgram(pool, f)
+	if err == nil {
 		return loaded, "", nil
 	}
 	if errors.Is(err, context.Canceled) {
@@ -54,7 +63,7 @@ func Functions(pool parallel.Pool, f *input.File) (Report, error) {
 		return document{view}, nil
 	}
 	for _, fn := range loaded.Program.Functions {
-		e := functionEntry{location{Name: fn.Name(), Address: address(fn.Entry())}, fn.Size(), fn.Treatment.String(), fn.Reason.String(), fn.Reason.Code(), nil}
+		e := newFunctionEntry(fn)
 		for _, frag := range fn.Fragments[1:] {
 			e.Parts = append(e.Parts, location{Name: frag.Name, Address: address(frag.Start)})
 		}

@@ -36,13 +36,15 @@ type initSlot struct {
 
 // Hooks says which start-up hook instrumenting would take, and what is in .init_array.
 func Hooks(f *input.File) (Report, error) {
-	v, names := hookList{Slots: []initSlot{}}, newSymbols(f)
+	v := hookList{Slots: []initSlot{}}
+	names := newSymbols(f)
 	for first := inithook.EntryPoint; first <= inithook.InitArray; first++ {
 		choice := hookChoice{Asked: first.String()}
 		if h, err := findHook(f, first); err != nil {
 			choice.Problem = err.Error()
 		} else {
-			choice.Taken, choice.Target = h.Kind.String(), new(names.locate(nil, h.Target))
+			choice.Taken = h.Kind.String()
+			choice.Target = new(names.locate(nil, h.Target))
 		}
 		v.Hooks = append(v.Hooks, choice)
 	}
@@ -88,7 +90,8 @@ func (v *hookList) readSections(f *input.File, names *symbols) error {
 		if err != nil {
 			return err
 		}
-		c, size := f.Cursor(s), f.PointerSize()
+		c := f.Cursor(s)
+		size := f.PointerSize()
 		for c.Remaining() >= uint64(size) {
 			field := llvmmap.Address{Field: c.Offset(), Size: size}
 			field.Value = addr.In(c.Uint(size))

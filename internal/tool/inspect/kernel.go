@@ -99,10 +99,11 @@ func (r *kernelTables) jsonValue(c table.Cell) string {
 	case table.IsText:
 		return quoted(c.Text)
 	}
-	p, holder := r.place(c.Place), "object"
+	p := r.place(c.Place)
 	if p.name == "" {
 		return fmt.Sprintf(`{"address":"%s"}`, p.at)
 	}
+	holder := "object"
 	if p.isCode {
 		holder = "function"
 	}
@@ -110,7 +111,12 @@ func (r *kernelTables) jsonValue(c table.Cell) string {
 }
 
 // comma is what goes before the element at a position of a JSON list.
-func comma(position int) string { return ","[:min(position, 1)] }
+func comma(position int) string {
+	if position == 0 {
+		return ""
+	}
+	return ","
+}
 
 func quoted(text string) string {
 	encoded, _ := json.Marshal(text) // a string always has an encoding

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/hint"
-
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/gobolt/gobolt/internal/hint"
 )
 
 // candidate is a function, and all that a user may call it.

@@ -48,7 +48,9 @@ func (space *addressSpace) find(a addr.In) (*input.Section, addr.In) {
 }
 
 func (space *addressSpace) name(a addr.In) location {
-	if table := &space.file.Symbols; space.starts != nil && a >= space.externals && uint64(a-space.externals) < uint64(len(table.All)) {
+	table := &space.file.Symbols
+	isExternal := space.starts != nil && a >= space.externals && uint64(a-space.externals) < uint64(len(table.All))
+	if isExternal {
 		return location{Name: table.Name(&table.All[a-space.externals])}
 	}
 	return space.locate(space.find(a))
@@ -61,7 +63,8 @@ func (space *addressSpace) section(s *input.Section) (_ unwind.Section, err erro
 		if space.relocated[s] == nil {
 			space.relocated[s], err = space.relocate(s)
 		}
-		section.Addr, section.Data = space.starts[s.Index], space.relocated[s]
+		section.Addr = space.starts[s.Index]
+		section.Data = space.relocated[s]
 	}
 	return section, err
 }
@@ -89,7 +92,8 @@ func (space *addressSpace) relocate(s *input.Section) ([]byte, error) {
 		case uint64(r.At) > uint64(len(data)) || len(data[r.At:]) < size:
 			return nil, fmt.Errorf("section %q: a relocation at %s lies outside it; the file is damaged", s.Name, r.At)
 		}
-		field, value := data[r.At:], space.externals+addr.In(r.Symbol())
+		field := data[r.At:]
+		value := space.externals + addr.In(r.Symbol())
 		if home := f.Symbols.Home(r.Symbol()); home != nil {
 			value = space.starts[home.Index] + f.Symbols.All[r.Symbol()].Value
 		}

@@ -141,7 +141,10 @@ func (v *overview) tally(p *program.Program) {
 	slices.SortStableFunc(v.Reasons, func(a, b share) int { return cmp.Compare(b.Bytes, a.Bytes) })
 }
 
-func (s *share) add(f *program.Function) { s.Functions, s.Bytes = s.Functions+1, s.Bytes+f.Size() }
+func (s *share) add(f *program.Function) {
+	s.Functions++
+	s.Bytes += f.Size()
+}
 
 func (v *overview) advise(isKernel bool) {
 	has := func(feature string) bool { return slices.Contains(v.Has, feature) }

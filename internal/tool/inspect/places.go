@@ -34,10 +34,13 @@ type namer struct {
 }
 
 func newNamer(p *program.Program) *namer {
-	n, symbols := &namer{program: p}, &p.File.Symbols
+	n := &namer{program: p}
+	symbols := &p.File.Symbols
 	var starts []addr.In
 	for i := range symbols.All {
-		if s, home := &symbols.All[i], symbols.Home(input.SymbolIndex(i)); s.Size > 0 && home != nil && home.Loaded() && !home.IsCode() {
+		s := &symbols.All[i]
+		home := symbols.Home(input.SymbolIndex(i))
+		if s.Size > 0 && home != nil && home.Loaded() && !home.IsCode() {
 			n.objects = append(n.objects, s)
 			starts = append(starts, s.Value)
 		}

@@ -39,15 +39,18 @@ type symbols struct {
 }
 
 func newSymbols(f *input.File) *symbols {
-	t, table := &symbols{file: f}, &f.Symbols
+	t := &symbols{file: f}
+	table := &f.Symbols
 	if len(table.All) == 0 {
 		table = &f.Dynsyms
 	}
 	for i := range table.All {
-		s, home := &table.All[i], table.Home(input.SymbolIndex(i))
+		s := &table.All[i]
+		home := table.Home(input.SymbolIndex(i))
 		name := table.Name(s)
 		isMarker := !s.IsFunc() && (strings.HasPrefix(name, "$") || strings.HasPrefix(name, ".L"))
-		if name == "" || isMarker || !s.IsDefined() || s.IsSection() || s.IsThreadLocal() || !s.IsFunc() && home == nil {
+		hasPlace := s.IsDefined() && !s.IsThreadLocal() && (s.IsFunc() || home != nil)
+		if name == "" || isMarker || s.IsSection() || !hasPlace {
 			continue
 		}
 		at := s.Value
@@ -80,7 +83,8 @@ func (t *symbols) functions() []symbol {
 
 // locate names an address, which in an object file counts from the start of s.
 func (t *symbols) locate(s *input.Section, at addr.In) location {
-	l, want := location{Address: address(at)}, t.spot(s, at)
+	l := location{Address: address(at)}
+	want := t.spot(s, at)
 	if want.section != 0 {
 		l.Section = s.Name
 	}

@@ -17,7 +17,7 @@ const (
 )
 
 // links are the names under which gobolt acts as one of LLVM's tools.
-var links = []string{"llvm-bolt", "perf2bolt", "merge-fdata"}
+func links() []string { return []string{"llvm-bolt", "perf2bolt", "merge-fdata"} }
 
 // programFiles builds the command for an architecture.
 func programFiles(version, arch string) ([]file, error) {
@@ -34,7 +34,7 @@ func programFiles(version, arch string) ([]file, error) {
 	}
 	data, err := os.ReadFile(program)
 	files := []file{{name: "bin/gobolt", data: data, executable: true}}
-	for _, link := range links {
+	for _, link := range links() {
 		files = append(files, file{name: "bin/" + link, target: "gobolt"})
 	}
 	return files, err
@@ -47,7 +47,7 @@ func sharedFiles() ([]file, error) {
 		return nil, err
 	}
 	files := []file{{name: "share/man/man1/gobolt.1", data: []byte(page)}}
-	for _, link := range links {
+	for _, link := range links() {
 		files = append(files, file{name: "share/man/man1/" + link + ".1", target: "gobolt.1"})
 	}
 	if files, err = appendMatches(files, docFolder, ".", "README.md", "docs/*.md"); err != nil {

@@ -16,8 +16,6 @@ import (
 	"github.com/gobolt/gobolt/internal/atomicfile"
 )
 
-var architectures = []string{"amd64", "arm64"}
-
 func main() {
 	version := flag.String("version", "devel", "the version, for the archives' names and gobolt --version")
 	dir := flag.String("o", "dist", "the folder to write to")
@@ -46,7 +44,7 @@ func release(version, dir string) error {
 	}
 	var outputs []file
 	var sums strings.Builder
-	for _, arch := range architectures {
+	for _, arch := range []string{"amd64", "arm64"} {
 		programs, err := programFiles(version, arch)
 		if err != nil {
 			return err
@@ -64,22 +62,10 @@ func release(version, dir string) error {
 	}
 	for _, f := range append(outputs, file{name: "SHA256SUMS", data: []byte(sums.String())}) {
 		path := filepath.Join(dir, f.name)
-		if err := write(path, f.data); err != nil {
+		if err := atomicfile.WriteFile(path, f.data, 0o644); err != nil {
 			return err
 		}
 		fmt.Println(path)
 	}
 	return nil
-}
-
-func write(path string, data []byte) error {
-	out, err := atomicfile.Create(path, 0o644)
-	if err != nil {
-		return err
-	}
-	defer out.Discard()
-	if _, err := out.Write(data); err != nil {
-		return err
-	}
-	return out.Commit()
 }

@@ -15,7 +15,8 @@ type Layouts struct{ Before, After metrics.Prediction }
 // that fit, or 0 without one. The page holds names that lie in the input's mapping.
 func (l Layouts) Describe(pool parallel.Pool, p *program.Program, moves program.Moves, m *addrmap.Map, matched float64) (*Page, error) {
 	unmoved := addrmap.New(nil)
-	hotBefore, hot := hotSpots(l.Before, unmoved), hotSpots(l.After, m)
+	hotBefore := hotSpots(l.Before, unmoved)
+	hotAfter := hotSpots(l.After, m)
 	split := map[addr.In]bool{}
 	for i := range m.Fragments {
 		if f := &m.Fragments[i]; f.Index > 0 {
@@ -23,10 +24,12 @@ func (l Layouts) Describe(pool parallel.Pool, p *program.Program, moves program.
 		}
 	}
 	codeBefore, codeAfter := codeRanges(p, moves, m)
-	page := &Page{Map: newHeatMap(codeBefore, codeAfter, hotBefore, hot), Functions: make([]Function, len(p.Functions))}
+	page := &Page{Map: newHeatMap(codeBefore, codeAfter, hotBefore, hotAfter), Functions: make([]Function, len(p.Functions))}
 
-	linesBefore, linesAfter := linesByFunction(hotBefore, len(p.Functions)), linesByFunction(hot, len(p.Functions))
-	heat, total := make([]float64, len(p.Functions)), totalHeat(hotBefore)
+	linesBefore := linesByFunction(hotBefore, len(p.Functions))
+	linesAfter := linesByFunction(hotAfter, len(p.Functions))
+	heat := make([]float64, len(p.Functions))
+	total := totalHeat(hotBefore)
 	for _, s := range hotBefore {
 		heat[s.function] += s.heat() / total
 	}

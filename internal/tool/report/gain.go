@@ -4,7 +4,7 @@ import "github.com/gobolt/gobolt/internal/tool/metrics"
 
 func difference(before, after uint64) int64 { return int64(after - before) }
 
-// explainBytes tells the lines that functions save by themselves from those that they save by sharing.
+// explainBytes divides the gain between the cache lines that each function saves by itself, and those that neighbours now share.
 func explainBytes(before, after metrics.Footprint, functions []Function) Figure {
 	var inside int64
 	for i := range functions {
@@ -16,9 +16,10 @@ func explainBytes(before, after metrics.Footprint, functions []Function) Figure 
 	}}
 }
 
-// explainPages goes by way of a layout in which the functions that ran and moved lie together, but whole.
+// explainPages divides the gain between gathering and splitting, by estimating
+// the pages of a layout in which the hot functions lie together but are not split.
 func explainPages(before, after metrics.Footprint, functions []Function, hotBefore []spot) Figure {
-	var stayed units
+	var stayed cellSet
 	for _, s := range hotBefore {
 		if functions[s.function].Action == Stayed {
 			stayed.add(s.OutRange, pageSize)
@@ -28,7 +29,8 @@ func explainPages(before, after metrics.Footprint, functions []Function, hotBefo
 	anySplit := false
 	for i := range functions {
 		if f := &functions[i]; f.LinesBefore > 0 && f.Action != Stayed {
-			moved, anySplit = moved+f.Size, anySplit || f.Action == Split
+			moved += f.Size
+			anySplit = anySplit || f.Action == Split
 		}
 	}
 	gathered := after.HotPages

@@ -16,7 +16,7 @@ const (
 	maxCells = 6000
 )
 
-// spot is code of one function that ran, and lies together.
+// spot is a hot spot: an unbroken range of one function's code that ran.
 type spot struct {
 	addr.OutRange
 	function int     // in Program.Functions
@@ -32,7 +32,8 @@ func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 			end := r.End
 			out := addr.OutRange{Start: at.Unmoved(), End: end.Unmoved()}
 			if s, moved := m.SpanAt(at); moved {
-				end, out = min(end, s.InRange().End), s.OutRange()
+				end = min(end, s.InRange().End)
+				out = s.OutRange()
 				if s.Kind == addrmap.Copied {
 					out = addr.OutRange{Start: m.Exact(at), End: m.Exact(end-1) + 1}
 				}
@@ -54,10 +55,10 @@ func hotSpots(ran metrics.Prediction, m *addrmap.Map) (spots []spot) {
 	return spots
 }
 
-// units is a set of cache lines, pages or cells, by number.
-type units []uint64
+// cellSet is a set of cache lines, pages or cells, by number.
+type cellSet []uint64
 
-func (u *units) add(r addr.OutRange, size uint64) {
+func (u *cellSet) add(r addr.OutRange, size uint64) {
 	if r.End <= r.Start {
 		return
 	}
@@ -68,7 +69,7 @@ func (u *units) add(r addr.OutRange, size uint64) {
 	}
 }
 
-func (u units) sorted() units {
+func (u cellSet) sorted() cellSet {
 	slices.Sort(u)
 	return slices.Compact(u)
 }
@@ -76,7 +77,7 @@ func (u units) sorted() units {
 // linesByFunction counts the cache lines that each function's spots touch.
 func linesByFunction(spots []spot, functions int) []uint64 {
 	counts := make([]uint64, functions)
-	var lines units
+	var lines cellSet
 	for i, s := range spots {
 		lines.add(s.OutRange, lineSize)
 		if i+1 == len(spots) || spots[i+1].function != s.function {
@@ -103,16 +104,18 @@ func codeRanges(p *program.Program, moves program.Moves, m *addrmap.Map) (before
 }
 
 func newHeatMap(codeBefore, codeAfter []addr.OutRange, hotBefore, hotAfter []spot) HeatMap {
-	var cells units
+	var cells cellSet
 	for _, r := range slices.Concat(codeBefore, codeAfter) {
 		cells.add(r, lineSize)
 	}
 	size := uint64(lineSize)
-	for cells = cells.sorted(); len(cells) > maxCells; cells = slices.Compact(cells) {
+	cells = cells.sorted()
+	for len(cells) > maxCells {
 		size *= 2
 		for i := range cells {
 			cells[i] /= 2
 		}
+		cells = slices.Compact(cells)
 	}
 	heatMap := HeatMap{CellSize: size, Before: paint(cells, size, codeBefore, hotBefore), After: paint(cells, size, codeAfter, hotAfter)}
 	for _, n := range cells {
@@ -122,7 +125,7 @@ func newHeatMap(codeBefore, codeAfter []addr.OutRange, hotBefore, hotAfter []spo
 }
 
 // paint fills the cells with the given numbers for one layout.
-func paint(numbers units, size uint64, code []addr.OutRange, spots []spot) []Cell {
+func paint(numbers cellSet, size uint64, code []addr.OutRange, spots []spot) []Cell {
 	cells := make([]Cell, len(numbers))
 	overlaps := func(r addr.OutRange, visit func(cell int, bytes uint64)) {
 		i, _ := slices.BinarySearch(numbers, uint64(r.Start)/size)
@@ -138,16 +141,21 @@ func paint(numbers units, size uint64, code []addr.OutRange, spots []spot) []Cel
 		all, current, best float64
 		function           int
 	}
-	heat, total := make([]sums, len(cells)), totalHeat(spots)
+	heat := make([]sums, len(cells))
+	total := totalHeat(spots)
 	for _, s := range spots {
 		overlaps(s.OutRange, func(cell int, bytes uint64) {
-			h, more := &heat[cell], s.runs*float64(bytes)
+			h := &heat[cell]
+			more := s.runs * float64(bytes)
 			if h.function != s.function {
-				h.function, h.current = s.function, 0
+				h.function = s.function
+				h.current = 0
 			}
-			h.all, h.current = h.all+more, h.current+more
+			h.all += more
+			h.current += more
 			if h.current > h.best {
-				h.best, cells[cell].Hottest = h.current, s.function
+				h.best = h.current
+				cells[cell].Hottest = s.function
 			}
 			cells[cell].Heat = float32(h.all / total)
 		})

@@ -32,7 +32,7 @@ type Figure struct {
 	Causes        []Cause
 }
 
-// Cause is one step's fragment in the change of a figure. A gain is negative.
+// Cause is one step's share in the change of a figure. A gain is negative.
 type Cause struct {
 	Name   string
 	Change int64

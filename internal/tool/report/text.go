@@ -3,10 +3,10 @@ package report
 import (
 	"fmt"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/gobolt/gobolt/internal/format/display"
 )
 
 // Address is written in hexadecimal, since a kernel's do not fit JavaScript's numbers.
@@ -29,40 +29,12 @@ func demangled(symbol string) string {
 	return name
 }
 
-// visible spells out what would hide, or turn the text around it: control
-// characters, direction marks and bytes that are not UTF-8.
-func visible(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || !strconv.IsPrint(r) }) {
-		return s
-	}
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if r != utf8.RuneError && strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteToASCII(s[:size]), `"`))
-		}
-		s = s[size:]
-	}
-	return b.String()
-}
-
-// grouped writes n with commas between thousands.
-func grouped(n uint64) string {
-	digits := strconv.FormatUint(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
 func signed(n int64) string {
 	switch {
 	case n < 0:
-		return "−" + grouped(uint64(-n))
+		return "−" + display.Grouped(uint64(-n))
 	case n > 0:
-		return "+" + grouped(uint64(n))
+		return "+" + display.Grouped(uint64(n))
 	}
 	return "0"
 }

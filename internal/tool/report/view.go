@@ -73,7 +73,9 @@ type group struct {
 }
 
 func (g *group) add(f *Function) {
-	g.Count, g.Bytes, g.Heat = g.Count+1, g.Bytes+f.Size, g.Heat+f.Share()
+	g.Count++
+	g.Bytes += f.Size
+	g.Heat += f.Share()
 }
 
 // Cure alternates between prose and code.

@@ -11,6 +11,8 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/reason"
 )
@@ -28,7 +30,7 @@ var (
 func (p *Page) Write(w io.Writer) error {
 	// Parsed here, so that a run without a report pays nothing.
 	t, err := template.New("report").Funcs(template.FuncMap{
-		"grouped": grouped, "signed": signed, "percent": percent, "visible": visible,
+		"grouped": display.Grouped, "signed": signed, "percent": percent, "visible": display.Printable,
 		"odd": func(i int) bool { return i%2 == 1 },
 	}).Parse(markup)
 	if err != nil {
@@ -62,7 +64,7 @@ func (p *Page) pack() ([]byte, error) {
 	}{p.Map, map[string]string{}}
 	for i := range p.Functions {
 		if f := &p.Functions[i]; f.Treatment != program.Free {
-			header.Cures[visible(f.Reason.String())] = f.Reason.Cure()
+			header.Cures[display.Printable(f.Reason.String())] = f.Reason.Cure()
 		}
 	}
 	var packed bytes.Buffer
@@ -76,11 +78,18 @@ func (p *Page) pack() ([]byte, error) {
 		return nil, err
 	}
 	for _, f := range p.Functions {
-		f.Symbol, f.Name, f.Reason = visible(f.Symbol), visible(f.Name), reason.Reason(visible(string(f.Reason)))
+		f.Symbol = display.Printable(f.Symbol)
+		f.Name = display.Printable(f.Name)
+		f.Reason = reason.Reason(display.Printable(string(f.Reason)))
 		if err := encoder.Encode(&f); err != nil {
 			return nil, err
 		}
 	}
 	err = zipper.Close()
 	return packed.Bytes(), err
+}
+
+// CheckReplaceable returns an error if writing a page to path would destroy another kind of file.
+func CheckReplaceable(path string) error {
+	return atomicfile.CheckKind(path, ".html", "<!doctype html>")
 }

@@ -18,6 +18,14 @@ func hardLinks(file string) []string {
 	if syscall.Stat(file, &wanted) != nil {
 		return found
 	}
+	isOnDevice := func(dir string) bool {
+		var stat syscall.Stat_t
+		return syscall.Stat(dir, &stat) == nil && stat.Dev == wanted.Dev
+	}
+	isWanted := func(path string) bool {
+		var stat syscall.Stat_t
+		return syscall.Lstat(path, &stat) == nil && stat.Dev == wanted.Dev && stat.Ino == wanted.Ino
+	}
 	var queue []string
 	seen := map[string]bool{}
 	visit := func(dir string) {
@@ -32,10 +40,11 @@ func hardLinks(file string) []string {
 			visit(dir)
 		}
 	}
-	for read := 0; len(queue) > 0 && len(found) < int(wanted.Nlink) && read < maxEntries; queue = queue[1:] {
-		var stat syscall.Stat_t
+	read := 0
+	for len(queue) > 0 && len(found) < int(wanted.Nlink) && read < maxEntries {
 		dir := queue[0]
-		if dir != filepath.Dir(file) && (syscall.Stat(dir, &stat) != nil || stat.Dev != wanted.Dev) {
+		queue = queue[1:]
+		if dir != filepath.Dir(file) && !isOnDevice(dir) {
 			continue
 		}
 		visit(filepath.Dir(dir))
@@ -45,7 +54,7 @@ func hardLinks(file string) []string {
 			path := filepath.Join(dir, entry.Name())
 			if entry.IsDir() {
 				visit(path)
-			} else if entry.Type().IsRegular() && path != file && syscall.Lstat(path, &stat) == nil && stat.Dev == wanted.Dev && stat.Ino == wanted.Ino {
+			} else if entry.Type().IsRegular() && path != file && isWanted(path) {
 				found = append(found, path)
 			}
 		}

@@ -91,7 +91,7 @@ func (m *mirror) addFolder(dir string) error {
 	}
 	owner := info.Sys().(*syscall.Stat_t)
 	if os.Chown(m.of(dir), int(owner.Uid), int(owner.Gid)) != nil {
-		return os.Chmod(m.of(dir), info.Mode()&^0o020|0o700) // the group is another
+		return os.Chmod(m.of(dir), info.Mode()&^0o020|0o700) // our own group must not get the original group's right to write
 	}
 	return nil
 }
@@ -118,7 +118,8 @@ func (m *mirror) plainPath(named, dir string) (string, error) {
 	if isPlain(named) {
 		return named, nil
 	}
-	plain, base := m.root+"-plain", filepath.Base(named)
+	plain := m.root + "-plain"
+	base := filepath.Base(named)
 	if isPlain(base) {
 		return filepath.Join(plain, base), m.link(filepath.Dir(named), plain)
 	}

@@ -49,7 +49,8 @@ func (s *Session) cacheWithLibrary(f *input.File) []byte {
 		return nil
 	}
 	cache, err := ldcache.Parse(data)
-	machine, name := elf.Machine(f.Header.Machine), s.soname(f)
+	machine := elf.Machine(f.Header.Machine)
+	name := s.soname(f)
 	if err != nil || isSameFile(cache.Lookup(machine, name), s.file) {
 		return nil
 	}
@@ -66,7 +67,8 @@ func (s *Session) soname(f *input.File) string {
 }
 
 func dynamicString(f *input.File, tag elf.DynTag) string {
-	entry, names := f.DynamicEntry(tag), f.Dynsyms.Strings
+	entry := f.DynamicEntry(tag)
+	names := f.Dynsyms.Strings
 	if entry == nil || names == nil || entry.Value >= uint64(len(names.Data)) {
 		return ""
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa/machines"
 	"github.com/gobolt/gobolt/runtime"
 )
@@ -24,7 +25,8 @@ type auditor interface {
 
 // leadToMirror sets the variables by which the command's processes find the copy in the mirror.
 func (s *Session) leadToMirror(f *input.File) error {
-	named, searched := newMirror(s.scratch.mirror).of(s.given), filepath.Join(s.scratch.public, "searched")
+	named := newMirror(s.scratch.mirror).of(s.given)
+	searched := filepath.Join(s.scratch.public, "searched")
 	if err := makeFolder(searched, 0o755); err != nil {
 		return err
 	}
@@ -106,7 +108,7 @@ func (s *Session) redirectLoader(f *input.File, named, searched string) error {
 	}
 	writer, ok := arch.(auditor)
 	if !ok {
-		return fmt.Errorf("%s libraries cannot be trained; use 'gobolt instrument'", arch.Name())
+		return fmt.Errorf("%s libraries cannot be trained; use %s", arch.Name(), hint.Instrument)
 	}
 	var stat syscall.Stat_t
 	if err := syscall.Stat(s.file, &stat); err != nil {

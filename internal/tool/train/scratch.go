@@ -69,7 +69,8 @@ func makeRoot(runsPrograms bool) (string, error) {
 	for _, forAll := range []bool{os.Geteuid() == 0, false} {
 		for _, dir := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"} {
 			dir, err := resolve(dir)
-			if err != nil || !isPlain(dir) || runsPrograms && !bindmount.AllowsPrograms(dir) || forAll && !isOpenToAll(dir) {
+			usable := err == nil && isPlain(dir) && (!runsPrograms || bindmount.AllowsPrograms(dir))
+			if !usable || forAll && !isOpenToAll(dir) {
 				continue
 			}
 			if root, err := os.MkdirTemp(dir, "gobolt-train-"); err == nil {

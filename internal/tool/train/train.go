@@ -140,7 +140,8 @@ func (s *Session) Try(ctx context.Context, streams Streams) error {
 }
 
 func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error {
-	named, command := s.given, s.command
+	named := s.given
+	command := s.command
 	start := func(cmd *exec.Cmd) error { return bindmount.Start(cmd, s.mounts) }
 	if s.unmountable != nil {
 		if err := m.build(s.file, s.given, s.Copy); err != nil {

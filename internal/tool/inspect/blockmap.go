@@ -8,58 +8,6 @@ import (
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 )
 
-type funcMap struct {
-	Functions []funcMapEntry `json:"functions"`
-}
-
-type funcMapEntry struct {
-	location
-	Count *uint64 `json:"dynamic_instruction_count,omitempty"`
-}
-
-// FuncMap lists the entries of .llvm_func_map.
-func FuncMap(f *input.File) (Report, error) {
-	view, names := funcMap{[]funcMapEntry{}}, newSymbols(f)
-	for _, s := range llvmmap.FuncMaps(f) {
-		resolver, err := llvmmap.NewResolver(f, s)
-		if err != nil {
-			return nil, err
-		}
-		entries, err := llvmmap.ReadFuncMap(f, s)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range entries {
-			l, err := names.resolve(resolver, e.Address)
-			if err != nil {
-				return nil, err
-			}
-			view.Functions = append(view.Functions, funcMapEntry{l, optional(e.Count, e.HasCount)})
-		}
-	}
-	return document{view}, nil
-}
-
-func optional[T comparable](v T, present bool) *T {
-	if !present {
-		return nil
-	}
-	return &v
-}
-
-func (v funcMap) text(say say) {
-	if len(v.Functions) == 0 {
-		say("no function map: the file has no entries in a section %s", llvmmap.FuncMapName)
-	}
-	for _, e := range v.Functions {
-		count := "-"
-		if e.Count != nil {
-			count = fmt.Sprint(*e.Count)
-		}
-		say("%s %s %s", e.label(), e.Address, count)
-	}
-}
-
 type blockMap struct {
 	Functions []mappedFunction `json:"functions"`
 }
@@ -95,7 +43,8 @@ type mappedSuccessor struct {
 
 // BlockMap lists the entries of the sections of type SHT_LLVM_BB_ADDR_MAP.
 func BlockMap(f *input.File) (Report, error) {
-	view, names := blockMap{[]mappedFunction{}}, newSymbols(f)
+	view := blockMap{[]mappedFunction{}}
+	names := newSymbols(f)
 	for _, s := range llvmmap.BlockMaps(f) {
 		resolver, err := llvmmap.NewResolver(f, s)
 		if err != nil {
