@@ -107,7 +107,8 @@ func (s *blockSorter) merge(link, kept, gone int32) {
 	type piece struct{ first, last int32 }
 	guest, head, tail := piece{y.first, y.last}, piece{x.first, x.last}, piece{none, none}
 	if sp.cut != none {
-		head.last, tail = s.place[sp.cut].prev, piece{sp.cut, x.last}
+		head.last = s.place[sp.cut].prev
+		tail = piece{sp.cut, x.last}
 	}
 	pieces := [...]piece{head, guest, tail}
 	switch sp.shape {
@@ -122,7 +123,8 @@ func (s *blockSorter) merge(link, kept, gone int32) {
 	for _, p := range pieces[1:] {
 		if p.first != none {
 			s.place[merged.last].next = p.first
-			s.place[p.first].prev, s.place[p.first].bond = merged.last, s.bond(merged.last, p.first)
+			s.place[p.first].prev = merged.last
+			s.place[p.first].bond = s.bond(merged.last, p.first)
 			merged.last = p.last
 		}
 	}
@@ -132,7 +134,8 @@ func (s *blockSorter) merge(link, kept, gone int32) {
 		s.place[r].chain, s.place[r].start = kept, end
 		end += s.runs[r].size
 	}
-	s.chain[kept], s.chain[gone] = merged, runChain{}
+	s.chain[kept] = merged
+	s.chain[gone] = runChain{}
 }
 
 // concatenate lists the runs of all chains: the entry's, then the densest.

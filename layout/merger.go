@@ -197,7 +197,8 @@ func (m *merger) find(a, b int32) int32 {
 func (m *merger) index(l int32) {
 	k := &m.links[l]
 	head := m.bucket(k.chain[0], k.chain[1])
-	k.nextInBucket, *head = *head, l
+	k.nextInBucket = *head
+	*head = l
 }
 
 func (m *merger) unindex(l int32) {

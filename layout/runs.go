@@ -125,7 +125,8 @@ func forcedPairs(blocks int, arcs []arc) (next []int32, follows []bool) {
 		// An arc that is lighter than those around it may be the place to open a loop.
 		weakest := a.fall < min(from.heaviestIn, to.heaviestOut)
 		if from.out == 1 && to.in == 1 && a.to != 0 && a.fall > a.near && !weakest {
-			next[a.from], follows[a.to] = a.to, true
+			next[a.from] = a.to
+			follows[a.to] = true
 		}
 	}
 	return next, follows

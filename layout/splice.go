@@ -70,9 +70,13 @@ func (s *blockSorter) price(link, a, b int32) float64 {
 	}
 	q := search{blockSorter: s}
 	q.tryHost(a, b)
-	for i, e := 0, s.links[link].first; e != none; i, e = i+1, s.nextEdge[e] {
+	// See the same bridges from the other chain.
+	e := s.links[link].first
+	for i := range s.between {
 		br := &s.between[i]
-		br.hostRun, br.fromHost = s.arcs[e].from+s.arcs[e].to-br.hostRun, !br.fromHost
+		br.hostRun = s.arcs[e].from + s.arcs[e].to - br.hostRun
+		br.fromHost = !br.fromHost
+		e = s.nextEdge[e]
 	}
 	q.tryHost(b, a)
 	s.splices[link] = q.best

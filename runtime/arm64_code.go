@@ -102,9 +102,11 @@ func (c *arm64Code) loadAddress(dst int16, fill filler) {
 
 // loadNumber sets the low bits of dst, 16 at a time, and clears the rest.
 func (c *arm64Code) loadNumber(dst int16, bits int, fill filler) {
-	for op, shift := arm64.AMOVZ, 0; shift < bits; op, shift = arm64.AMOVK, shift+16 {
+	op := arm64.AMOVZ
+	for shift := 0; shift < bits; shift += 16 {
 		c.emit(op, immediate(1<<shift), register(dst))
 		fill(isa.LowBits)
+		op = arm64.AMOVK
 	}
 }
 

@@ -96,10 +96,13 @@ type startUp struct {
 // routines writes all that a Machine links: a hook, and perhaps the routine for targets and the wrappers.
 func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
 	c.origin = at
-	bounds, rules := []label{c.first}, make([][]frameRule, len(all))
+	bounds := []label{c.first}
+	rules := make([][]frameRule, len(all))
 	for i, r := range all {
 		r.write()
-		bounds, rules[i], c.rules = append(bounds, c.here()), c.rules, nil
+		bounds = append(bounds, c.here())
+		rules[i] = c.rules
+		c.rules = nil
 	}
 	code, err := c.finish()
 	if err != nil {

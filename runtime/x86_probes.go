@@ -186,7 +186,8 @@ func (o *x86BranchOperand) displacementField() isa.Field {
 
 // displace adds to the displacement of an operand that has a base, and reports whether it fits.
 func (o *x86BranchOperand) displace(by int64) bool {
-	o.mod, o.displacement = x86Disp32, o.displacement+by
+	o.mod = x86Disp32
+	o.displacement = o.displacement + by
 	return o.displacement <= math.MaxInt32
 }
 

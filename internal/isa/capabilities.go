@@ -82,7 +82,7 @@ func (e Entry) Distance(b []byte) addr.In {
 	return addr.In(value << e.Shift)
 }
 
-// Holds reports whether the instruction at the start of code already names target in the way of that field.
+// Holds reports whether the instruction at the start of code already names target in a field of that kind.
 func Holds(arch Writer, field Field, code []byte, at, target addr.In) bool {
 	var patched [4]byte
 	return copy(patched[:], code) == len(patched) &&

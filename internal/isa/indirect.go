@@ -27,7 +27,7 @@ const (
 	AbsoluteTable
 	// RelativeTable is Base plus a signed 32-bit entry loaded from Table.
 	RelativeTable
-	// CompactTable is the result of a Dispatch.
+	// CompactTable is the result of a CompactJumpTable.
 	CompactTable
 )
 

@@ -62,7 +62,7 @@ const (
 const (
 	Packed        Field = iota + Abs64 + 1 // a distance that reaches as far as a call does
 	PackedShort                            // a distance that does not
-	Relaxed                                // two instructions: a nop and a short distance, which a linker made of a Page and a Piece
+	Relaxed                                // two instructions: a nop and a short distance, which a linker made of a Page and LowBits
 	Page                                   // the distance to the target's page
 	LowBits                                // the low bits of the address, which are added to its page
 	Slice                                  // a quarter of the address

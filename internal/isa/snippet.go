@@ -29,7 +29,7 @@ const (
 	ToCounterNumber               // its number
 	ToTargetRoutine               // the routine that counts the target of an indirect branch
 	ToCallee                      // a function of the input, to call it
-	ToTable                       // the copy of the table of the dispatch at Input
+	ToTable                       // the copy of the table that the CompactJumpTable at Input reads
 )
 
 // Step says that from Offset on, the stack pointer is Depth bytes lower than at the snippet's start.

@@ -13,7 +13,7 @@ import (
 // checkBlobs wants each blob to stay that starts at a held address, and either has its size in a variable or lacks unwind rules.
 func (p *pair) checkBlobs(held []addr.In, sizes map[addr.In]bool) {
 	if p.paging != nil {
-		return // there an address of data shows in no one instruction
+		return // no single instruction shows an address of data, so nothing is seen to be self-contained
 	}
 	var end addr.In
 	for _, start := range held {
@@ -36,7 +36,8 @@ func (p *pair) blobEnd(start addr.In, sizes map[addr.In]bool) addr.In {
 	// Some files have no unwind rules at all, and a large one has a variable for nearly every small size.
 	const minUnframed, fewSizes, largeSize = 32, 8, 4096
 	var furthest addr.In
-	framed, leaves := false, 0
+	framed := false
+	leaves := 0
 	for at := start; p.isFunction(at) && (furthest != 0 || leaves < maxLeaves); leaves++ {
 		function := addr.Range{Start: at, End: p.functionEnd(at)}
 		fde := p.oldFrames.at(at)
@@ -63,7 +64,8 @@ func (p *pair) blobEnd(start addr.In, sizes map[addr.In]bool) addr.In {
 func (p *pair) namedOutside(function addr.Range) iter.Seq[addr.In] {
 	return func(yield func(addr.In) bool) {
 		var inst isa.Inst
-		mayBeTable, framed := false, p.oldFrames.at(function.Start) != nil
+		mayBeTable := false
+		framed := p.oldFrames.at(function.Start) != nil
 		for at := function.Start; at < function.End; at += addr.In(inst.Len) {
 			p.arch.Decode(p.oldBytes(at)[:function.End-at], at, &inst)
 			if inst.Field != isa.NoField && !function.Contains(inst.Target) && (!mayBeTable || p.isPlausible(&inst)) && !yield(inst.Target) {

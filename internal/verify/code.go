@@ -80,7 +80,7 @@ func (w *walker) fragment(f *addrmap.Fragment) {
 		}
 	}
 	if f.EntryThunk {
-		w.transfer(f.Owner, f.Start, f.Owner, "gate")
+		w.transfer(f.Owner, f.Start, f.Owner, "entry thunk")
 	}
 }
 
@@ -181,7 +181,9 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 			w.differ(s.In, "the branch at %s has another condition", s.Out)
 		}
 		w.transfer(s.In, taken, old.Target, "branch")
-		if _, leads := w.newLanding(other); !leads && other != first.Target.Unmoved() && w.consistsOf(now[first.Len:], isa.Breakpoint) && w.isPastTheEnd(next) {
+		_, leads := w.newLanding(other)
+		fallsIntoTraps := !leads && other != first.Target.Unmoved() && w.consistsOf(now[first.Len:], isa.Breakpoint)
+		if fallsIntoTraps && w.isPastTheEnd(next) {
 			w.deadEnds++
 		} else {
 			w.transfer(s.In, other, next, "fall-through")

@@ -31,7 +31,9 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 	s := stretch{Range: r, shift: to - r.Start.Unmoved(), was: section.From(r.Start)[:r.Size()], now: w.newBytes(to)[:r.Size()],
 		relocs: w.relocs[section], mayHoldData: mayHoldData}
 	var inst isa.Inst
-	last, limit, searched := isa.Trap, r.Start, r.Start
+	last := isa.Trap
+	// No instruction is decoded across limit, the next function. Hidden references have been looked for up to searched.
+	limit, searched := r.Start, r.Start
 	for at := r.Start; at < r.End; at += addr.In(inst.Len) {
 		if at >= limit {
 			limit = r.End
@@ -46,7 +48,7 @@ func (w *walker) copied(r addr.Range, to addr.Out, mayHoldData bool) isa.Flow {
 		}
 		w.arch.Decode(s.was[at-r.Start:limit-r.Start], at, &inst)
 		if inst.Flow == isa.Invalid {
-			inst = (isa.Inst{Len: uint8(min(w.arch.Traits().Align, uint64(limit-at)))})
+			inst = isa.Inst{Len: uint8(min(w.arch.Traits().Align, uint64(limit-at)))}
 			if !mayHoldData {
 				w.differ(at, "the map cuts an instruction in two")
 				return isa.Trap
@@ -117,15 +119,18 @@ func (w *walker) instruction(s *stretch, at addr.In, inst *isa.Inst) bool {
 // relative reports whether now is the right target for a PC-relative field.
 func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) bool {
 	was := inst.Target
-	along := now == was.Unmoved()+s.shift
+	along := now == was.Unmoved()+s.shift // the target moved along with the instruction
 	switch inst.Flow {
 	case isa.Call, isa.Jump, isa.Branch, isa.FixedBranch:
 		w.transfers++
+		if along && s.Contains(was) {
+			return true
+		}
 		// A kernel patches the padding before its functions, so a call must not slide through it.
-		if w.kernel && inst.Flow == isa.Call && now != w.m.Transfer(was) && now != w.m.Entry(was) && now != was.Unmoved() && !(along && s.Contains(was)) {
+		if w.kernel && inst.Flow == isa.Call && now != w.m.Transfer(was) && now != w.m.Entry(was) && now != was.Unmoved() {
 			return false
 		}
-		return along && s.Contains(was) || w.reaches(now, was)
+		return w.reaches(now, was)
 	}
 	w.operands++
 	w.noteOperand(s, operand{at, was, !inst.TakesAddress})

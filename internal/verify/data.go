@@ -1,12 +1,10 @@
 package verify
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -115,117 +113,4 @@ func (p *pair) distance(r *input.Reloc, field isa.Field, table addr.In) {
 // isEntryFor is reaches for an entry of a jump table.
 func (p *pair) isEntryFor(now addr.Out, was addr.In) bool {
 	return p.reaches(now, was) || now == was.Unmoved() && !p.m.Moved(was) && p.isPastTheEnd(was)
-}
-
-// checkTableCopies checks the jump tables that moved code has for itself.
-func checkTableCopies(p *pair) error {
-	for _, t := range p.m.TableCopies {
-		if t.Entry.Size > 0 {
-			p.checkWideCopy(t)
-			continue
-		}
-		was, now := p.old.BytesAt(t.Start, int(t.Size())), p.new.BytesAt(addr.In(t.Out), int(t.Size()))
-		field, base := isa.Abs64, addr.Out(0)
-		if t.Base != 0 {
-			field, base = isa.Rel32, t.Out+addr.Out(t.Base-t.Start)
-		}
-		if was == nil || now == nil || len(was)%field.Size() != 0 {
-			p.differ(t.Start, "the jump table has no copy at %s", t.Out)
-			continue
-		}
-		for i := 0; i < len(was); i += field.Size() {
-			old, entry := field.Get(was[i:]), field.Get(now[i:])
-			from, to := t.Base+addr.In(old), base+addr.Out(entry)
-			p.entries++
-			isMarker := old == entry && (old == 0 || !p.old.TouchesCode(from))
-			if !isMarker && !p.reaches(to, from) && (to != from.Unmoved() || p.m.IsVacated(from)) {
-				p.differ(t.Start+addr.In(i), "the jump table led to %s, and its copy leads to %s, which is not its counterpart", from, to)
-			}
-		}
-		step := addr.In(field.Size())
-		p.checkTableEnd(t, field, t.End-step, step)
-		p.checkTableEnd(t, field, t.Start, -step)
-	}
-	p.checked("copies of jump tables", len(p.m.TableCopies))
-	return nil
-}
-
-// checkTableEnd looks beyond one end of a copied table, across markers, for a case of the function that its last entry leads into.
-func (p *pair) checkTableEnd(t addrmap.TableCopy, field isa.Field, end, step addr.In) {
-	const maxMarkers = 256
-	// owner returns the function of the next word that leads into code, if it leads to a block that moved.
-	owner := func(at, step addr.In) (place, function addr.In) {
-		for range maxMarkers {
-			b := p.old.BytesAt(at, field.Size())
-			if b == nil {
-				break
-			}
-			target := t.Base + addr.In(field.Get(b))
-			if s, moved := p.m.SpanAt(target); moved && s.In == target && !p.isFunction(target) {
-				return at, p.functionStart(target)
-			} else if p.old.TouchesCode(target) {
-				break
-			}
-			at += step
-		}
-		return at, 0
-	}
-	last, inside := owner(end, -step)
-	beyond, outside := owner(end+step, step)
-	if inside == 0 || inside != outside || max(last, beyond)-min(last, beyond) > maxMarkers*addr.In(field.Size()) {
-		return
-	}
-	if !slices.ContainsFunc(p.m.TableCopies, func(other addrmap.TableCopy) bool { return other.Contains(beyond) }) {
-		p.differ(beyond, "the jump table goes on here, but its copy at %s does not", t.Out)
-	}
-}
-
-// checkLoadedBytes makes sure that no data changed but what the checks before it looked at.
-func checkLoadedBytes(p *pair) error {
-	p.checked("pointers in data", p.pointers)
-	p.checked("jump-table entries", p.entries)
-	if note, s := p.old.BuildID(); s != nil && s.Loaded() {
-		at := s.Start + addr.In(note.DescOffset)
-		p.claim(addr.Range{Start: at, End: at + addr.In(len(note.Desc))})
-	}
-	known := merged(slices.Concat(p.claimed, p.explained))
-	for _, s := range p.old.LoadedSections() {
-		if s.IsCode() || isFrameSection(s) && !p.kernel || isHeaderSection(s) {
-			continue
-		}
-		for r := range without(s.Range, known) {
-			was, now := s.From(r.Start)[:r.Size()], p.new.BytesAt(addr.In(p.dataAddress(r.Start)), int(r.Size()))
-			if now == nil && s.Name == ".sframe" {
-				p.unchecked("tables that the rewrite dropped (.sframe)", 1)
-				break
-			} else if now == nil && isAddedLSDAs(s) {
-				break // checkUnwinding reads those that are in use
-			} else if now == nil {
-				p.differ(r.Start, "the output lacks this data")
-				break
-			}
-			if !bytes.Equal(was, now) {
-				i := 0
-				for was[i] == now[i] {
-					i++
-				}
-				p.differ(r.Start+addr.In(i), "the byte %#02x became %#02x, and is in no known pointer", was[i], now[i])
-			}
-		}
-		p.checked("bytes of data", int(s.Size()))
-	}
-	if p.runtime.Size() > 0 {
-		p.unchecked("bytes of added routines", int(p.runtime.Size()))
-	}
-	return nil
-}
-
-// isHeaderSection tells the copies of headers that an earlier rewrite left.
-func isHeaderSection(s *input.Section) bool {
-	return strings.HasPrefix(s.Name, ".gobolt.phdr") || strings.HasPrefix(s.Name, ".note.gobolt.ehdr")
-}
-
-// isAddedLSDAs tells an earlier rewrite's exception tables, which go once no frame names them.
-func isAddedLSDAs(s *input.Section) bool {
-	return strings.HasPrefix(s.Name, ".gcc_except_table.gobolt")
 }

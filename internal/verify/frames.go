@@ -1,13 +1,11 @@
 package verify
 
 import (
-	"debug/elf"
 	"math"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
@@ -30,7 +28,8 @@ func readFrames(f *input.File) *frames {
 		return t
 	}
 	parsed, err := unwind.Parse(t.view(t.section))
-	if t.err = err; err == nil {
+	t.err = err
+	if err == nil {
 		header := t.view(t.section)
 		header.Addr, header.Data = f.FrameHeader()
 		t.fdes = unwind.InEffect(parsed.FDEs, t.section.Start, header)
@@ -84,7 +83,8 @@ func (r *ruleReader) load(fde *unwind.FDE) *frame {
 	}
 	if r.loaded[fde] == nil {
 		f := &frame{FDE: fde}
-		if f.rows, f.err = fde.Rows(); f.err == nil && fde.LSDA != 0 {
+		f.rows, f.err = fde.Rows()
+		if f.err == nil && fde.LSDA != 0 {
 			var view unwind.Section
 			if s := r.file.SectionAt(fde.LSDA); s != nil {
 				view = r.view(s)
@@ -129,37 +129,4 @@ func (r *ruleReader) ruleAt(a addr.In) rule {
 		}
 	}
 	return found
-}
-
-// checkFrameIndex checks the search table through which unwinders find the output's FDEs.
-func (p *pair) checkFrameIndex() {
-	t, segment := p.newFrames, p.new.Segment(elf.PT_GNU_EH_FRAME)
-	if segment == nil || t.section == nil {
-		if p.old.Segment(elf.PT_GNU_EH_FRAME) != nil && p.oldFrames.section != nil {
-			p.differ(0, "the output has no search table for its unwind rules")
-		}
-		return
-	}
-	c := cursor.New(".eh_frame_hdr", p.newBytes(segment.Addr.Unmoved()), p.new.Order)
-	bases := cursor.Bases{Section: segment.Addr, Data: segment.Addr, PointerSize: p.new.PointerSize()}
-	version, frameEncoding, countEncoding, encoding := c.U8(), cursor.Encoding(c.U8()), cursor.Encoding(c.U8()), cursor.Encoding(c.U8())
-	if version != 1 || c.Pointer(frameEncoding, bases) != t.section.Start || c.Pointer(countEncoding, bases) != addr.In(len(t.fdes)) ||
-		encoding != cursor.DataRel|cursor.SData4 || frameEncoding.Indirect() || countEncoding.Indirect() {
-		p.differ(0, ".eh_frame_hdr does not describe .eh_frame")
-		return
-	}
-	for i := range t.fdes {
-		if fde := &t.fdes[i]; c.Pointer(encoding, bases) != fde.Start || c.Pointer(encoding, bases) != t.section.Start+addr.In(fde.Offset) {
-			p.differ(p.origin(fde.Start.Unmoved()), ".eh_frame_hdr does not lead to the unwind rules at %s", fde.Start)
-			return
-		}
-	}
-}
-
-// origin returns the function that the output's code at a came from.
-func (p *pair) origin(a addr.Out) addr.In {
-	if f := p.m.FragmentAt(a); f != nil {
-		return f.Owner
-	}
-	return addr.In(a)
 }

@@ -74,26 +74,6 @@ func (p *pair) scanData(field isa.Field, align addr.In, found func(at, target ad
 	}
 }
 
-// functionStart returns the start of the function that a lies in or behind, or 0.
-func (p *pair) functionStart(a addr.In) addr.In {
-	if i, _ := slices.BinarySearch(p.starts, a+1); i > 0 {
-		return p.starts[i-1]
-	}
-	return 0
-}
-
-// functionEnd returns where the next function starts, or the section ends.
-func (p *pair) functionEnd(start addr.In) addr.In {
-	s := p.old.SectionAt(start)
-	if s == nil {
-		return start
-	}
-	if i, _ := slices.BinarySearch(p.starts, start+1); i < len(p.starts) {
-		return min(p.starts[i], s.End)
-	}
-	return s.End
-}
-
 // checkHeldAddresses checks what the program may do with the addresses of code that it holds.
 func checkHeldAddresses(p *pair) error {
 	if p.kernel {
@@ -107,7 +87,9 @@ func checkHeldAddresses(p *pair) error {
 	sizes := map[addr.In]bool{}
 	var uses []operand
 	for _, o := range p.addressOperands {
-		if b := p.old.BytesAt(o.target, 4); o.loads && b != nil && p.old.SectionAt(o.target).Flags&elf.SHF_WRITE == 0 && escape.LoadsInteger(p.arch, p.oldBytes(o.at)) {
+		b := p.old.BytesAt(o.target, 4)
+		loadsConstant := o.loads && b != nil && p.old.SectionAt(o.target).Flags&elf.SHF_WRITE == 0
+		if loadsConstant && escape.LoadsInteger(p.arch, p.oldBytes(o.at)) {
 			sizes[addr.In(isa.Abs32.Get(b))] = true
 		}
 		if o.loads {
@@ -199,22 +181,6 @@ func (p *pair) checkPrefixData(held []addr.In) {
 			p.differ(a, "its address is now %s, without the data that lay before it", now)
 		}
 	}
-}
-
-// functionEnds returns, in order, where unwind entries and sized functions end.
-func (p *pair) functionEnds() (ends []addr.In) {
-	for _, fde := range p.oldFrames.fdes {
-		ends = append(ends, fde.End)
-	}
-	for _, symbols := range []*input.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
-		for i := range symbols.All {
-			if s := &symbols.All[i]; s.IsFunc() && s.IsDefined() && s.Size > 0 {
-				ends = append(ends, s.Value+addr.In(s.Size))
-			}
-		}
-	}
-	slices.Sort(ends)
-	return ends
 }
 
 // readsAsCode tells padding, and instructions behind the last of which control does not go on.

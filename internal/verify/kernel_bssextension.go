@@ -157,7 +157,8 @@ func (p *pair) shiftBrkLimits(draft *input.File, shift int64) {
 	}
 	for _, use := range [][2]string{{"extend_brk", "__brk_limit"}, {"proc_kcore_init", "_end"}} {
 		if function, limit := symbols.Lookup(use[0]), symbols.Lookup(use[1]); function != nil && limit != nil {
-			code, field := p.old.BytesAt(function.Value, int(uint16(function.Size))), binary.LittleEndian.AppendUint32(nil, uint32(limit.Value))
+			code := p.old.BytesAt(function.Value, int(uint16(function.Size)))
+			field := binary.LittleEndian.AppendUint32(nil, uint32(limit.Value))
 			if bytes.Count(code, field) == 1 {
 				p.shiftField(draft, function.Value+addr.In(bytes.Index(code, field)), isa.Abs32S, shift)
 			}

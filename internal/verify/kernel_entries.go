@@ -55,7 +55,8 @@ func readEntries(t *kernel.StoredTable, data []byte) (entries []kernelEntry) {
 			if f.Form.Relative() {
 				a += t.Start + addr.In(offset+f.Offset)
 			}
-			e.was, e.named = append(e.was, a), append(e.named, a.Unmoved())
+			e.was = append(e.was, a)
+			e.named = append(e.named, a.Unmoved())
 			clear(e.rest[f.Offset:][:f.Form.Size()])
 		}
 		entries = append(entries, e)

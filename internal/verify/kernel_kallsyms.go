@@ -42,17 +42,17 @@ func (p *pair) compareKallsyms() error {
 			p.differ(s.At, "kallsyms lacks %c %s at %s", s.Letter, s.Name, want.At)
 		}
 	}
-	pieces := map[addr.In]bool{}
+	splitOff := map[addr.In]bool{}
 	for i := range p.m.Fragments {
 		if f := &p.m.Fragments[i]; (f.Index > 0 || f.EntryThunk) && f.Size() > 0 {
-			pieces[addr.In(f.Start)] = true
+			splitOff[addr.In(f.Start)] = true
 			if !named[addr.In(f.Start)] {
-				p.differ(f.Owner, "kallsyms has no name for its piece at %s", f.Start)
+				p.differ(f.Owner, "kallsyms has no name for its fragment at %s", f.Start)
 			}
 		}
 	}
 	for s, count := range unmatched {
-		if count > 0 && (s.Letter != 't' || !pieces[s.At] && !(isSpareName(s.Name) && named[s.At])) {
+		if count > 0 && (s.Letter != 't' || !splitOff[s.At] && !(isSpareName(s.Name) && named[s.At])) {
 			p.differ(arrays["offsets"].Start, "kallsyms has %c %s at %s, which stands for nothing in the original", s.Letter, s.Name, s.At)
 		}
 	}

@@ -52,10 +52,12 @@ func (p *pair) compareORC() error {
 		}
 	}
 	after, sorted, err := kernel.StoredORC(p.new)
-	if at := p.old.Section(".orc_unwind").Start; err != nil {
+	at := p.old.Section(".orc_unwind").Start
+	if err != nil {
 		p.differ(at, "%v", err)
 		return nil
-	} else if !sorted {
+	}
+	if !sorted {
 		p.differ(at, "the ORC rows are not sorted")
 	}
 	p.compareMovedORC(before, after)
@@ -111,20 +113,5 @@ func (p *pair) compareStayingORC(before, after orcRows) {
 			}
 			at += addr.In(min(wantSize, gotSize, goneSize, runsSize, uint64(section.End-at)))
 		}
-	}
-}
-
-// coverage is ranges that lie apart, in order.
-type coverage []addr.Range
-
-// at reports whether an address is covered, and for how many bytes that stays so.
-func (c coverage) at(a addr.In) (covered bool, size uint64) {
-	switch i := sort.Search(len(c), func(i int) bool { return c[i].End > a }); {
-	case i == len(c):
-		return false, math.MaxUint64
-	case a < c[i].Start:
-		return false, uint64(c[i].Start - a)
-	default:
-		return true, uint64(c[i].End - a)
 	}
 }

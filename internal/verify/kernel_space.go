@@ -8,7 +8,8 @@ import (
 	"github.com/gobolt/gobolt/internal/profile/memdump"
 )
 
-// takenPadding returns where a kernel's text, or that of an earlier rewrite, has new content in place of padding, and makes sure that it was no more than that.
+// takenPadding returns where a kernel's text, or that of an earlier rewrite, has new content
+// outside the vacated ranges. Only padding may have been there.
 func (p *pair) takenPadding() (taken []addr.Range) {
 	var used []addr.Range
 	if p.kernel {
@@ -39,7 +40,10 @@ func (p *pair) wasPadding(r addr.Range) bool {
 		code := p.oldBytes(at)
 		if len(code) > 0 && code[0] == 0 {
 			inst.Len = 1
-		} else if p.arch.Decode(code, at, &inst); inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
+			continue
+		}
+		p.arch.Decode(code, at, &inst)
+		if inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint {
 			return false
 		}
 	}

@@ -116,14 +116,17 @@ func (w *walker) isWordOfPointer(s *stretch, at addr.In) bool {
 // fixedAddresses checks that what two adjacent instructions name without a relocation is still there.
 func (w *walker) fixedAddresses(s *stretch) {
 	w.paging.Completions(s.was, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
-		if w.textEndValues(c.Target) == nil && uint64(c.Place-c.Page) == w.arch.Traits().Align && s.relocAt(c.Page) == nil && !w.points(c.Target.Unmoved(), c.Target) &&
-			(!s.mayHoldData || w.isSure(s, c.Page)) {
+		adjacent := uint64(c.Place-c.Page) == w.arch.Traits().Align
+		if !adjacent || s.relocAt(c.Page) != nil || w.textEndValues(c.Target) != nil {
+			return
+		}
+		if !w.points(c.Target.Unmoved(), c.Target) && (!s.mayHoldData || w.isSure(s, c.Page)) {
 			w.differ(c.Page, "builds the address %s, which is no longer that of what it named", c.Target)
 		}
 	})
 }
 
-// widened compares an instruction or a dispatch with a longer form, which starts by taking an address.
+// widened compares an instruction or a CompactJumpTable with a longer form, which starts by taking an address.
 func (w *walker) widened(s addrmap.Span, was, now []byte, named addr.Out) {
 	var old isa.Inst
 	w.arch.Decode(was, s.In, &old)
@@ -146,21 +149,4 @@ func (w *walker) widened(s addrmap.Span, was, now []byte, named addr.Out) {
 		}
 	}
 	w.changed(s.In, s.Out)
-}
-
-// checkWideCopy checks the table that a longer dispatch has.
-func (p *pair) checkWideCopy(t addrmap.TableCopy) {
-	count := int(t.Size()) / int(t.Entry.Size)
-	was, now := p.old.BytesAt(t.Start, int(t.Size())), p.new.BytesAt(addr.In(t.Out), count*isa.WideEntrySize)
-	if was == nil || now == nil {
-		p.differ(t.Start, "the jump table has no copy at %s", t.Out)
-		return
-	}
-	for i := range count {
-		from, to := t.Base+t.Entry.Distance(was[i*int(t.Entry.Size):]), t.Out+addr.Out(isa.Rel32.Get(now[i*isa.WideEntrySize:]))
-		p.entries++
-		if !p.reaches(to, from) && (to != from.Unmoved() || !p.isPastTheEnd(from)) {
-			p.differ(t.Start+addr.In(i*int(t.Entry.Size)), "the jump table led to %s, and its copy leads to %s, which is not its counterpart", from, to)
-		}
-	}
 }

@@ -18,10 +18,10 @@ func (w *walker) added(f *addrmap.Fragment, i int, code []byte) int {
 	end := s.Out + addr.Out(probe.Size)
 	var step isa.Step
 	for steps := probe.Steps; ok; i++ {
-		frag := f.Span(i)
-		ok = frag.Kind == addrmap.Added && frag.In == s.In && frag.Out == s.Out+addr.Out(step.Offset) && frag.Depth == step.Depth
+		span := f.Span(i)
+		ok = span.Kind == addrmap.Added && span.In == s.In && span.Out == s.Out+addr.Out(step.Offset) && span.Depth == step.Depth
 		if len(steps) == 0 {
-			ok = ok && frag.OutRange().End == end
+			ok = ok && span.OutRange().End == end
 			break
 		}
 		step, steps = steps[0], steps[1:]

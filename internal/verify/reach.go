@@ -92,15 +92,6 @@ func (p *pair) isIntact(a addr.In) bool {
 	return !p.m.IsVacated(a) && (!forwards || a == r.Start)
 }
 
-// rangeAt finds a among ranges that are in order.
-func rangeAt(ranges []addr.Range, a addr.In) (addr.Range, bool) {
-	i := sort.Search(len(ranges), func(i int) bool { return ranges[i].End > a })
-	if i == len(ranges) {
-		return addr.Range{}, false
-	}
-	return ranges[i], ranges[i].Start <= a
-}
-
 // points reports whether now is the right value for what was a pointer to was.
 func (p *pair) points(now addr.Out, was addr.In) bool {
 	if allowed := p.textEndValues(was); allowed != nil {

@@ -58,7 +58,10 @@ func (p *pair) returnTables(words []returnEntry, size addr.In) (entries []return
 	for i, w := range words {
 		adjacent := i > 0 && words[i-1].at+size == w.at || i+1 < len(words) && w.at+size == words[i+1].at
 		// A function may directly follow a call, so a pointer to one counts only behind other entries.
-		if adjacent || p.isFunction(w.target) && (len(row) < minEntries || !p.followsCall(w.target)) || len(p.newBytes(w.at.Unmoved())) < int(size) {
+		if adjacent || p.isFunction(w.target) && (len(row) < minEntries || !p.followsCall(w.target)) {
+			continue
+		}
+		if len(p.newBytes(w.at.Unmoved())) < int(size) {
 			continue
 		}
 		if n := len(row) - 1; n >= 0 && (w.at-row[n].at > maxRecord || w.target == row[n].target || w.target-row[n].target+nearCode > 2*nearCode) {

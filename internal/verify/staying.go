@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -32,7 +31,8 @@ func checkStayingCode(p *pair) error {
 		var jump isa.Inst
 		code := p.new.BytesAt(r.Start, int(r.Size()))
 		p.arch.DecodeMade(code, r.Start, &jump)
-		if jump.Flow != isa.Jump || p.m.FragmentAt(jump.Target.Unmoved()) == nil || !p.consistsOf(code[jump.Len:], isa.Breakpoint) || !p.reaches(jump.Target.Unmoved(), r.Start) {
+		jumpsToNewCode := jump.Flow == isa.Jump && p.m.FragmentAt(jump.Target.Unmoved()) != nil
+		if !jumpsToNewCode || !p.consistsOf(code[jump.Len:], isa.Breakpoint) || !p.reaches(jump.Target.Unmoved(), r.Start) {
 			p.differ(r.Start, "the old entry does not jump to the new one")
 		}
 	}
@@ -40,8 +40,9 @@ func checkStayingCode(p *pair) error {
 	p.checkVacated()
 	return p.walk(len(stretches), "instructions that stay", func(w *walker, i int) {
 		r := stretches[i]
-		if last := w.copied(r, r.Start.Unmoved(), true); (last == isa.Plain || last == isa.Branch) && p.m.IsVacated(r.End) &&
-			p.oldFrames.at(r.End-1) == nil && !p.kernel && p.old.SectionAt(r.End) == p.old.SectionAt(r.Start) {
+		last := w.copied(r, r.Start.Unmoved(), true)
+		runsIntoVacated := (last == isa.Plain || last == isa.Branch) && p.m.IsVacated(r.End)
+		if runsIntoVacated && p.oldFrames.at(r.End-1) == nil && !p.kernel && p.old.SectionAt(r.End) == p.old.SectionAt(r.Start) {
 			w.differ(r.End-1, "runs on into code that is gone")
 		}
 	})
@@ -84,54 +85,15 @@ func (p *pair) checkVacated() {
 	}
 }
 
-// appendCut appends r in fragments of a size for one job, which start at functions.
-func (p *pair) appendCut(pieces []addr.Range, r addr.Range) []addr.Range {
+// appendCut appends r in ranges of a size for one job, which start at functions.
+func (p *pair) appendCut(jobs []addr.Range, r addr.Range) []addr.Range {
 	const jobSize = 64 << 10
 	for {
 		i, _ := slices.BinarySearch(p.starts, r.Start+jobSize)
 		if i == len(p.starts) || p.starts[i] >= r.End {
-			return append(pieces, r)
+			return append(jobs, r)
 		}
-		pieces = append(pieces, addr.Range{Start: r.Start, End: p.starts[i]})
+		jobs = append(jobs, addr.Range{Start: r.Start, End: p.starts[i]})
 		r.Start = p.starts[i]
-	}
-}
-
-func (p *pair) sortClaims() { p.claimed = merged(p.claimed) }
-
-// isClaimed reports whether another check took care of some of r before the last sortClaims.
-func (p *pair) isClaimed(r addr.Range) bool {
-	next, _ := rangeAt(p.claimed, r.Start)
-	return next.Overlaps(r)
-}
-
-// merged sorts ranges and joins those that touch.
-func merged(ranges []addr.Range) []addr.Range {
-	slices.SortFunc(ranges, func(a, b addr.Range) int { return cmp.Compare(a.Start, b.Start) })
-	joined := ranges[:0]
-	for _, r := range ranges {
-		if n := len(joined) - 1; n >= 0 && r.Start <= joined[n].End {
-			joined[n].End = max(joined[n].End, r.End)
-		} else if r.Size() > 0 {
-			joined = append(joined, r)
-		}
-	}
-	return joined
-}
-
-// without yields the fragments of r outside the holes, which are merged.
-func without(r addr.Range, holes []addr.Range) func(yield func(addr.Range) bool) {
-	return func(yield func(addr.Range) bool) {
-		for rest := r; rest.Start < rest.End; {
-			hole, _ := rangeAt(holes, rest.Start)
-			if !hole.Overlaps(rest) {
-				yield(rest)
-				return
-			}
-			if rest.Start < hole.Start && !yield(addr.Range{Start: rest.Start, End: hole.Start}) {
-				return
-			}
-			rest.Start = hole.End
-		}
 	}
 }

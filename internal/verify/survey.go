@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"bytes"
-	"debug/elf"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -37,22 +35,24 @@ type dataMove struct {
 }
 
 func takeSurvey(p *pair) (err error) {
-	p.relocs, p.copies = map[*input.Section][]input.Reloc{}, map[int64][]addrmap.TableCopy{}
+	p.relocs = map[*input.Section][]input.Reloc{}
+	p.copies = map[int64][]addrmap.TableCopy{}
 	p.copyAt = map[addr.Out]addrmap.TableCopy{}
 	for _, s := range p.old.LoadedSections() {
 		if s.Relocs != nil && !isFrameSection(s) {
-			if p.relocs[s], err = p.old.StaticRelocs(s); err != nil {
+			p.relocs[s], err = p.old.StaticRelocs(s)
+			if err != nil {
 				return err
 			}
 		}
-		if now := p.new.Section(s.Name); now != nil && now.Start != s.Start && !p.kernel && !s.IsCode() && !isFrameSection(s) && !isAddedLSDAs(s) &&
-			now.Loaded() && now.Size() == s.Size() && p.old.Section(s.Name) == s && !p.keepsPlace(s) {
+		if now := p.new.Section(s.Name); now != nil && p.isMovedData(s, now) {
 			p.movedData = append(p.movedData, dataMove{s.Range, now.Start.Unmoved()})
 		}
 	}
 	for _, t := range p.m.TableCopies {
 		distance := int64(t.Out) - int64(t.Start)
-		p.copies[distance], p.copyAt[t.Out] = append(p.copies[distance], t), t
+		p.copies[distance] = append(p.copies[distance], t)
+		p.copyAt[t.Out] = t
 	}
 	p.runtime, p.counters = p.addedSection(".text.gobolt.runtime"), p.addedSection(".gobolt.counters")
 
@@ -75,6 +75,16 @@ func takeSurvey(p *pair) (err error) {
 	return nil
 }
 
+// isMovedData reports whether now is the section of data was, at another address.
+// Unwind tables are written anew, and followBSSExtension deals with a kernel's data.
+func (p *pair) isMovedData(was, now *input.Section) bool {
+	if p.kernel || was.IsCode() || isFrameSection(was) || isAddedLSDAs(was) {
+		return false
+	}
+	isSame := now.Loaded() && now.Size() == was.Size() && p.old.Section(was.Name) == was
+	return isSame && now.Start != was.Start && !p.keepsPlace(was)
+}
+
 func (p *pair) keepsPlace(s *input.Section) bool {
 	now := p.new.SectionAt(s.Start)
 	return now != nil && now.Range == s.Range
@@ -92,46 +102,38 @@ func (p *pair) isFunction(a addr.In) bool {
 	return found
 }
 
-// checkSegments makes sure that the loader maps what the other checks read, with the rights that it had.
-func checkSegments(p *pair) error {
-	if p.old.Type != p.new.Type || !bytes.Equal(p.old.Header.Ident[:], p.new.Header.Ident[:]) {
-		p.differ(0, "the ELF header describes another kind of file")
+// functionStart returns the start of the function that a lies in or behind, or 0.
+func (p *pair) functionStart(a addr.In) addr.In {
+	if i, _ := slices.BinarySearch(p.starts, a+1); i > 0 {
+		return p.starts[i-1]
 	}
-	if p.kernel {
-		return nil
+	return 0
+}
+
+// functionEnd returns where the next function starts, or the section ends.
+func (p *pair) functionEnd(start addr.In) addr.In {
+	s := p.old.SectionAt(start)
+	if s == nil {
+		return start
 	}
-	if err := p.new.CheckLoadable(); err != nil {
-		return err
+	if i, _ := slices.BinarySearch(p.starts, start+1); i < len(p.starts) {
+		return min(p.starts[i], s.End)
 	}
-	for _, s := range p.old.LoadedSections() {
-		if was, now := rightsAt(p.old, s.Start), rightsAt(p.new, s.Start); was != now && p.keepsPlace(s) {
-			p.differ(s.Start, "was loaded as %v, and is now loaded as %v", was, now)
-		}
+	return s.End
+}
+
+// functionEnds returns, in order, where unwind entries and sized functions end.
+func (p *pair) functionEnds() (ends []addr.In) {
+	for _, fde := range p.oldFrames.fdes {
+		ends = append(ends, fde.End)
 	}
-	for i := range p.m.Fragments {
-		if f := &p.m.Fragments[i]; f.Size() > 0 && rightsAt(p.new, addr.In(f.Start))&elf.PF_X == 0 {
-			p.differ(f.Owner, "its new place %s is not executable", f.Start)
-		}
-	}
-	for _, was := range p.old.Segments {
-		switch was.Type {
-		case elf.PT_TLS, elf.PT_DYNAMIC, elf.PT_GNU_RELRO, elf.PT_GNU_STACK, elf.PT_INTERP:
-			if !slices.ContainsFunc(p.new.Segments, func(now input.Segment) bool {
-				return now.Type == was.Type && now.Flags == was.Flags && now.MemSize == was.MemSize && now.FileSize == was.FileSize &&
-					(now.Addr.Unmoved() == p.dataAddress(was.Addr) || was.Type == elf.PT_GNU_STACK)
-			}) {
-				p.differ(was.Addr, "the program header %v is changed or gone", was.Type)
+	for _, symbols := range []*input.SymbolTable{&p.old.Symbols, &p.old.Dynsyms} {
+		for i := range symbols.All {
+			if s := &symbols.All[i]; s.IsFunc() && s.IsDefined() && s.Size > 0 {
+				ends = append(ends, s.Value+addr.In(s.Size))
 			}
 		}
 	}
-	return nil
-}
-
-func rightsAt(f *input.File, a addr.In) elf.ProgFlag {
-	for i := range f.Segments {
-		if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Stored().Contains(a) {
-			return s.Flags
-		}
-	}
-	return 0
+	slices.Sort(ends)
+	return ends
 }

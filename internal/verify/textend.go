@@ -58,7 +58,8 @@ func (p *pair) raisedTextEnd(was addr.In) addr.Out {
 	passed := false
 	for i := range p.m.Fragments {
 		if f := &p.m.Fragments[i]; !f.EntryThunk && f.Size() > 0 {
-			last, passed = p.new.SectionAt(addr.In(f.Start)), passed || f.Owner < was && f.End > was.Unmoved()
+			last = p.new.SectionAt(addr.In(f.Start))
+			passed = passed || f.Owner < was && f.End > was.Unmoved()
 		}
 	}
 	if !passed || last == nil {

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"bytes"
+	"debug/elf"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
@@ -136,4 +138,38 @@ func (c *ruleComparison) compare(was, now rule, depth uint16) string {
 		}
 	}
 	return ""
+}
+
+// checkFrameIndex checks the search table through which unwinders find the output's FDEs.
+func (p *pair) checkFrameIndex() {
+	t := p.newFrames
+	segment := p.new.Segment(elf.PT_GNU_EH_FRAME)
+	if segment == nil || t.section == nil {
+		if p.old.Segment(elf.PT_GNU_EH_FRAME) != nil && p.oldFrames.section != nil {
+			p.differ(0, "the output has no search table for its unwind rules")
+		}
+		return
+	}
+	c := cursor.New(".eh_frame_hdr", p.newBytes(segment.Addr.Unmoved()), p.new.Order)
+	bases := cursor.Bases{Section: segment.Addr, Data: segment.Addr, PointerSize: p.new.PointerSize()}
+	version, frameEncoding, countEncoding, encoding := c.U8(), cursor.Encoding(c.U8()), cursor.Encoding(c.U8()), cursor.Encoding(c.U8())
+	if version != 1 || c.Pointer(frameEncoding, bases) != t.section.Start || c.Pointer(countEncoding, bases) != addr.In(len(t.fdes)) ||
+		encoding != cursor.DataRel|cursor.SData4 || frameEncoding.Indirect() || countEncoding.Indirect() {
+		p.differ(0, ".eh_frame_hdr does not describe .eh_frame")
+		return
+	}
+	for i := range t.fdes {
+		if fde := &t.fdes[i]; c.Pointer(encoding, bases) != fde.Start || c.Pointer(encoding, bases) != t.section.Start+addr.In(fde.Offset) {
+			p.differ(p.origin(fde.Start.Unmoved()), ".eh_frame_hdr does not lead to the unwind rules at %s", fde.Start)
+			return
+		}
+	}
+}
+
+// origin returns the function that the output's code at a came from.
+func (p *pair) origin(a addr.Out) addr.In {
+	if f := p.m.FragmentAt(a); f != nil {
+		return f.Owner
+	}
+	return addr.In(a)
 }

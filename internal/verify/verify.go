@@ -1,10 +1,10 @@
-// Package verify checks a rewritten file against its original. It decodes both
-// afresh, shares no code with the rewriter, and takes the address map as a claim.
+// Package verify checks a rewritten file against its original. It decodes both afresh and takes the
+// address map as a claim to be checked. It shares the readers of instructions and tables with the
+// rewriter, but not its analysis, so that a wrong conclusion is not drawn twice.
 package verify
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -66,66 +66,25 @@ type pair struct {
 	report Report
 }
 
-// Files verifies the file at rewritten against that at original. The error is
-// for files that cannot be compared; differences are in the report.
-func Files(pool parallel.Pool, original, rewritten string) (report *Report, err error) {
-	old, err := input.Open(original)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", original, err)
-	}
-	defer old.Close()
-	out, err := input.Open(rewritten)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", rewritten, err)
-	}
-	defer out.Close()
-	err = parallel.Guard(func() error {
-		report, err = compareNamed(pool, old, out)
-		return err
-	})
-	for _, f := range []*input.File{old, out} {
-		if err := f.CheckUnchanged(); err != nil {
-			return nil, fmt.Errorf("%s: %w", f.Handle().Name(), err)
-		}
-	}
-	return report, err
-}
-
-// compareNamed is Compare with errors that name the file at fault.
-func compareNamed(pool parallel.Pool, old, out *input.File) (*Report, error) {
-	original, rewritten := old.Handle().Name(), out.Handle().Name()
-	if _, err := machines.For(old); err != nil {
-		return nil, fmt.Errorf("%s: %w", original, err)
-	}
-	report, err := Compare(pool, old, out)
-	if err != nil {
-		if _, id, readErr := note.Read(old); readErr == nil && id == note.Identify(out) {
-			return nil, fmt.Errorf("%s: is the original of %s; name it first", rewritten, original)
-		} else if errors.Is(err, errOtherInput) {
-			return nil, fmt.Errorf("%s: was not made from %s; name the file that gobolt was given", rewritten, original)
-		}
-		return nil, fmt.Errorf("%s: %w", rewritten, err)
-	}
-	return report, nil
-}
-
 var errOtherInput = errors.New("was made from another file")
 
 // Compare is Files for open files. Its errors are about the rewritten one, and do not name it.
 func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Report, err error) {
 	defer parallel.Recover(&err)
 	p := &pair{old: original, new: rewritten, pool: pool}
-	if p.arch, err = machines.For(rewritten); err != nil {
+	p.arch, err = machines.For(rewritten)
+	if err != nil {
 		return nil, err
 	}
 	p.paging = p.arch.Traits().PagedAddressing
 	p.anyAlignment = p.arch.Traits().Align == 1
 	p.signing = p.arch.Traits().ReturnSigning
-	var input note.ID
-	if p.m, input, err = note.Read(rewritten); err != nil {
+	var madeFrom note.ID
+	p.m, madeFrom, err = note.Read(rewritten)
+	if err != nil {
 		return nil, err
 	}
-	if input != note.Identify(original) {
+	if madeFrom != note.Identify(original) {
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
@@ -164,4 +123,12 @@ func (p *pair) newBytes(a addr.Out) []byte {
 		return s.From(addr.In(a))
 	}
 	return nil
+}
+
+func (p *pair) sortClaims() { p.claimed = merged(p.claimed) }
+
+// isClaimed reports whether another check took care of some of r before the last sortClaims.
+func (p *pair) isClaimed(r addr.Range) bool {
+	next, _ := rangeAt(p.claimed, r.Start)
+	return next.Overlaps(r)
 }

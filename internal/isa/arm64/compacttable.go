@@ -16,7 +16,8 @@ import (
 
 const compactJumpSize = 3 * instSize
 
-type dispatch struct {
+// switchCode is those three instructions.
+type switchCode struct {
 	isa.CompactJumpTable
 	load, label, add word
 }
@@ -27,16 +28,18 @@ func (Arch) ReadCompactJumpTable(code []byte, at addr.In) (isa.CompactJumpTable,
 	return d.CompactJumpTable, is
 }
 
-func readCompactJumpTable(code []byte, at addr.In) (d dispatch, is bool) {
+func readCompactJumpTable(code []byte, at addr.In) (d switchCode, is bool) {
 	const (
 		ldrb, ldrh, ldrw, ldrsw = 0x38600800, 0x78600800, 0xb8600800, 0xb8a00800
 		uxtw, lsl               = 2, 3
 	)
 	d.Range = addr.Range{Start: at, End: at + compactJumpSize}
 	d.load, d.label, d.add = wordAt(code, 0), wordAt(code, instSize), wordAt(code, 2*instSize)
-	labelAt, ofClang := at+instSize, d.load.isADR()
+	labelAt := at + instSize
+	ofClang := d.load.isADR()
 	if ofClang {
-		d.load, d.label, labelAt = d.label, d.load, at
+		d.load, d.label = d.label, d.load
+		labelAt = at
 	}
 	size, kind, extension := d.load.bits(30, 2), d.load&0xffe00c00, d.load.bits(13, 3)
 	entry, base := d.load.rd(), d.label.rd()
@@ -60,8 +63,8 @@ func readCompactJumpTable(code []byte, at addr.In) (d dispatch, is bool) {
 	return d, (kind == ldrb || kind == ldrh) && sum == opAddX|2<<10
 }
 
-// widened takes the entry from a table of words, and changes no other registers than the dispatch did.
-func (d *dispatch) widened() *isa.Snippet {
+// widened takes the entry from a table of words, and changes no other registers than the original did.
+func (d *switchCode) widened() *isa.Snippet {
 	const ldrswScaled word = 0xb8a01800
 	index, table, entry := d.load.rm(), d.label.rd(), d.load.rd()
 	if table == index {
@@ -71,12 +74,12 @@ func (d *dispatch) widened() *isa.Snippet {
 		ldrswScaled.with(entry, table)|word(index)<<16|d.load&(7<<13), opAddX.with(d.add.rd(), table)|word(entry)<<16)
 }
 
-// TraceTable implements isa.PagedAddressing. A dispatch has one table, so every path that can be taken has the same
+// TraceTable implements isa.PagedAddressing. A switch has one table, so every path that can be taken has the same
 // address. If the paths disagree, those are left out that come from a call which may never return.
 func (Arch) TraceTable(body isa.Body, found isa.CompactJumpTable) (table addr.In, entries int) {
 	d, _ := readCompactJumpTable(body.Bytes(found.Start), found.Start)
-	for _, wary := range [...]bool{false, true} {
-		t := tracer{body: body, wary: wary, steps: maxSteps}
+	for _, strict := range [...]bool{false, true} {
+		t := tracer{body: body, strict: strict, steps: maxSteps}
 		if table, known := t.constant(d.Start, inRegister(d.load.rn())); known {
 			return table, d.bound(body)
 		}
@@ -84,8 +87,8 @@ func (Arch) TraceTable(body isa.Body, found isa.CompactJumpTable) (table addr.In
 	return 0, 0
 }
 
-// bound looks, on the only way to the dispatch, for a comparison of the index that leads large ones elsewhere.
-func (d *dispatch) bound(body isa.Body) int {
+// bound looks, on the only path to the switch, for a comparison of the index that leads large ones elsewhere.
+func (d *switchCode) bound(body isa.Body) int {
 	const lookBack = 24
 	const lowerOrSame, lower = 9, 3
 	at, index, extra := d.Start, d.load.rm(), -1

@@ -34,8 +34,8 @@ func (Arch) Completions(code []byte, at addr.In, wanted func(page addr.Range) bo
 	var copied registers
 	var open []pageUse
 	openUp := func(set registers) {
-		for set &= fresh; set != 0; set &= set - 1 {
-			open = addOpen(open, held[bits.TrailingZeros32(uint32(set))])
+		for rest := set & fresh; rest != 0; rest &= rest - 1 {
+			open = addOpen(open, held[bits.TrailingZeros32(uint32(rest))])
 		}
 	}
 	for offset := 0; offset+instSize <= len(code); offset += instSize {
@@ -54,10 +54,12 @@ func (Arch) Completions(code []byte, at addr.In, wanted func(page addr.Range) bo
 		if w.isB() || w.isRegisterBranch() {
 			live = 0
 		}
-		live, fresh = live&^written, fresh&^written
+		live &^= written
+		fresh &^= written
 		if w.namesPage(place) && w.rd() != spOrZero {
 			held[w.rd()] = pageUse{place, w.target(place), w.rd().orZero()}
-			live, fresh = live|w.rd().orZero(), fresh|w.rd().orZero()
+			live |= w.rd().orZero()
+			fresh |= w.rd().orZero()
 		}
 	}
 	openUp(fresh)

@@ -8,7 +8,7 @@ import (
 )
 
 // Reloc implements isa.Arch. An address that movz and movk build is known only in the form
-// with four pieces. Any other has a piece that is unknown here, which pins what it names.
+// with four slices. Any other has a relocation that is unknown here, which pins what it names.
 func (Arch) Reloc(t input.RelocType) isa.RelocKind {
 	const plt32, gotPCRel32 = 314, 315 // debug/elf lacks them
 	direct := func(f isa.Field) isa.RelocKind { return isa.RelocKind{Class: isa.Direct, Field: f} }

@@ -26,9 +26,10 @@ type state struct {
 // tracer follows a value backwards along all paths, through copies and spills.
 type tracer struct {
 	body isa.Body
-	// wary leaves out the way from a call to a place that jumps lead to as well, and the ways in from outside.
-	wary  bool
-	steps int
+	// strict leaves out paths that may never be taken: those from outside, and that
+	// from a call, which may not return, to a place that jumps lead to as well.
+	strict bool
+	steps  int
 }
 
 // origins calls found for each instruction that makes the value, with 0 for the function's caller.
@@ -37,10 +38,11 @@ func (t *tracer) origins(start state, followSpills bool, found func(at addr.In, 
 	seen, work := map[state]bool{}, []state{start}
 	var before []addr.In
 	for len(work) > 0 {
-		s, entry := work[len(work)-1], false
+		s := work[len(work)-1]
 		work = work[:len(work)-1]
+		var entry bool
 		before, entry = t.body.Predecessors(before[:0], s.at)
-		if entry && !t.wary && !found(0, nop) {
+		if entry && !t.strict && !found(0, nop) {
 			return false
 		}
 		for _, at := range before {
@@ -48,7 +50,8 @@ func (t *tracer) origins(start state, followSpills bool, found func(at addr.In, 
 			t.steps--
 			if t.steps < 0 {
 				return false
-			} else if t.wary && len(before) > 1 && w.writes() == callerSaved {
+			}
+			if t.strict && len(before) > 1 && w.writes() == callerSaved {
 				continue
 			}
 			sources, n := w.sources(s.holder, followSpills)
@@ -119,8 +122,9 @@ func (t *tracer) constant(at addr.In, h holder) (addr.In, bool) {
 func (t *tracer) agreed(start state, valueOf func(addr.In, word) (addr.In, bool)) (agreed addr.In, known bool) {
 	all := t.origins(start, true, func(at addr.In, w word) bool {
 		value, has := valueOf(at, w)
-		has, agreed, known = has && (!known || value == agreed), value, true
-		return has
+		agrees := has && (!known || value == agreed)
+		agreed, known = value, true
+		return agrees
 	})
 	return agreed, all && known
 }

@@ -51,9 +51,12 @@ func (a Arch) DecodeMade(code []byte, at addr.In, inst *isa.Inst) {
 	first, second, third := wordAt(code, 0), wordAt(code, instSize), wordAt(code, 2*instSize)
 	switch {
 	case inst.Flow == isa.Branch && inst.Target == at+2*instSize && second.isB():
-		inst.Cond, inst.Target, inst.Len = a.Invert(inst.Cond), second.target(at+instSize), 2*instSize
+		inst.Cond = a.Invert(inst.Cond)
+		inst.Target = second.target(at + instSize)
+		inst.Len = 2 * instSize
 	case first.isADRP() && second.isAddLow() && second.rd() == first.rd() && second.rn() == first.rd():
-		inst.Target, inst.Len = inst.Target+second.low(), 3*instSize
+		inst.Target = inst.Target + second.low()
+		inst.Len = 3 * instSize
 		switch inIP0 := first.rd() == ip0; {
 		case inIP0 && (third == opBR.with(0, ip0) || third == opRET.with(0, ip0)):
 			inst.Flow = isa.Jump

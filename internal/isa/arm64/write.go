@@ -29,7 +29,8 @@ func (Arch) Patch(field isa.Field, b []byte, place, target isa.Move) bool {
 		w = w.withBits(5, 16, uint32(target.To>>(16*w.bits(21, 2))))
 		fits = true
 	case field == isa.AccessLowBits && w.isOffsetAccess():
-		w, fits = w.withBits(10, 12, low>>w.accessScale()), low%(1<<w.accessScale()) == 0
+		fits = low%(1<<w.accessScale()) == 0
+		w = w.withBits(10, 12, low>>w.accessScale())
 	}
 	if fits {
 		w.put(b)

@@ -1,7 +1,7 @@
 // Package escape follows the address of a function forwards through the code that
 // receives it, to find out whether it is used as anything but a function's address.
 //
-// It walks both ways of every branch, and into the functions that get the address as
+// It walks both edges of every branch, and into the functions that get the address as
 // an argument. It loses the address where that is stored in an object. So a use
 // that it finds is good evidence, while finding none proves nothing.
 package escape
@@ -131,7 +131,8 @@ func (w *Follower) walk(start path, depth int, fate *Fate) {
 			if !w.step(&p, code, &inst, depth, fate) {
 				break
 			}
-			p.at, code = p.at+addr.In(inst.Len), code[inst.Len:]
+			p.at += addr.In(inst.Len)
+			code = code[inst.Len:]
 		}
 	}
 	w.seen[depth] = seen
@@ -176,8 +177,11 @@ func (w *Follower) call(p path, inst *isa.Inst, depth int, fate *Fate) (returned
 	}
 	if slot != 0 {
 		callee := w.slots[slot]
-		fate.Touched = fate.Touched || arguments&(w.convention.First|w.convention.Second) != 0 && callee.bytes != noBytes
-		fate.Scanned = fate.Scanned || arguments&w.convention.Second != 0 && callee.bytes != noBytes || arguments&w.convention.First != 0 && callee.bytes == readsFirst
+		if callee.bytes != noBytes {
+			inFirst, inSecond := arguments&w.convention.First != 0, arguments&w.convention.Second != 0
+			fate.Touched = fate.Touched || inFirst || inSecond
+			fate.Scanned = fate.Scanned || inSecond || inFirst && callee.bytes == readsFirst
+		}
 		fate.Exported = fate.Exported || callee.Definition == 0
 		target = callee.Definition
 	}

@@ -26,11 +26,16 @@ func (a Arch) DecodeMade(code []byte, at addr.In, inst *isa.Inst) { a.Decode(cod
 // PLTSlot implements isa.Reader.
 func (a Arch) PLTSlot(code []byte, at addr.In) addr.In {
 	var inst isa.Inst
-	for ; len(code) > 0 && inst.Flow != isa.Nop && inst.Flow != isa.Breakpoint && !inst.Flow.Ends(); code, at = code[inst.Len:], at+addr.In(inst.Len) {
+	for len(code) > 0 {
 		a.Decode(code, at, &inst)
 		if inst.Flow == isa.IndirectJump {
 			return inst.Target
 		}
+		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint || inst.Flow.Ends() {
+			break
+		}
+		code = code[inst.Len:]
+		at += addr.In(inst.Len)
 	}
 	return 0
 }

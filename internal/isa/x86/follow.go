@@ -69,7 +69,7 @@ func (Arch) Carry(code []byte, h *isa.Holders) isa.AddressUse {
 			return max(use, isa.Offset)
 		}
 	case x86asm.TEST, x86asm.AND:
-		// C++ marks a pointer to a virtual member by its lowest bit, and the other way is not for a function's address.
+		// C++ marks a pointer to a virtual member by its lowest bit, and the other edge is not for a function's address.
 		if source == x86asm.Imm(1) && h.Registers&anyRegisterBit(destination) != 0 {
 			*h = isa.Holders{}
 		}

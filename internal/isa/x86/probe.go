@@ -107,10 +107,14 @@ func readGroupOperand(inst []byte) (o groupOperand, operation byte) {
 		}
 	}
 	mod, operation := rest[0]>>6, rest[0]>>3&7
-	o.rm, o.direct, o.based, rest = rest[0]&7, mod == 3, true, rest[1:]
+	o.rm = rest[0] & 7
+	o.direct = mod == 3
+	rest = rest[1:]
 	base := o.rm
 	if !o.direct && o.rm == 4 && len(rest) > 0 {
-		o.sib, base, rest = rest[0], rest[0]&7, rest[1:]
+		o.sib = rest[0]
+		base = rest[0] & 7
+		rest = rest[1:]
 	}
 	o.based = mod != 0 || base != 5
 	switch {

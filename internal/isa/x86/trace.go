@@ -157,20 +157,20 @@ func (t *tracer) onlyMakers(s *step, operand x86asm.Arg) []*step {
 // of s, or nothing if it may also be something else.
 func (t *tracer) entryLoads(s *step, operand x86asm.Arg) (loads []*step) {
 	for _, maker := range t.onlyMakers(s, operand) {
-		narrow := maker.src
+		extended := maker.src
 		if maker.op == x86asm.CDQE {
-			narrow = x86asm.EAX
+			extended = x86asm.EAX
 		} else if maker.op != x86asm.MOVSXD || !isReg64(maker.dst) {
 			return nil
 		}
-		if _, fromMemory := narrow.(x86asm.Mem); fromMemory {
+		if _, fromMemory := extended.(x86asm.Mem); fromMemory {
 			loads = append(loads, maker)
 			continue
 		}
-		if !isReg32(narrow) {
+		if !isReg32(extended) {
 			return nil
 		}
-		moves := t.onlyMakers(maker, narrow.(x86asm.Reg)-x86asm.EAX+x86asm.RAX)
+		moves := t.onlyMakers(maker, extended.(x86asm.Reg)-x86asm.EAX+x86asm.RAX)
 		if !allSteps(moves, isLoad32) {
 			return nil
 		}

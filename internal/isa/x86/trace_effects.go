@@ -76,7 +76,8 @@ func effectOf(code []byte, at addr.In) effect {
 	}
 	full, ok := disassemble(code, &inst)
 	if !ok {
-		e.anyStore, e.unknown = true, inst.Flow == isa.Invalid || !sparesGeneralRegisters(code)
+		e.anyStore = true
+		e.unknown = inst.Flow == isa.Invalid || !sparesGeneralRegisters(code)
 		return e
 	}
 	e.op, e.dst, e.src = full.Op, full.Args[0], full.Args[1]

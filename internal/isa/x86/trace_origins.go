@@ -133,7 +133,8 @@ func (t *tracer) expand(s *step) {
 		}
 	}
 	if len(jumps) >= minSharedJumpList {
-		t.jumpHub, t.jumpList = &step{preds: jumps, expanded: true}, nil
+		t.jumpHub = &step{preds: jumps, expanded: true}
+		t.jumpList = nil
 		for _, jump := range jumps {
 			t.jumpList = append(t.jumpList, jump.at)
 		}
@@ -174,8 +175,9 @@ func (t *tracer) visit(v vertex, depth int) int {
 		return closed
 	}
 	number = len(t.solved)
-	t.numbers[v], t.solved = number, append(t.solved, nil)
-	firstOpen, firstMaker, firstFragment := len(t.open), len(t.makers), len(t.parts)
+	t.numbers[v] = number
+	t.solved = append(t.solved, nil)
+	firstOpen, firstMaker, firstPart := len(t.open), len(t.makers), len(t.parts)
 	t.open = append(t.open, number)
 
 	if !v.before.expanded {
@@ -196,13 +198,13 @@ func (t *tracer) visit(v vertex, depth int) int {
 		return lowest
 	}
 
-	found := joinOrigins(t.makers[firstMaker:], t.parts[firstFragment:])
+	found := joinOrigins(t.makers[firstMaker:], t.parts[firstPart:])
 	for _, member := range t.open[firstOpen:] {
 		t.solved[member] = found
 	}
 	t.open = t.open[:firstOpen]
 	t.makers = t.makers[:firstMaker]
-	t.parts = append(t.parts[:firstFragment], found)
+	t.parts = append(t.parts[:firstPart], found)
 	return closed
 }
 
@@ -266,7 +268,8 @@ func (t *tracer) flatten(root *origins) {
 		if part.mark != t.lastMark {
 			part.mark = t.lastMark
 			root.makers = append(root.makers, part.makers...)
-			root.outside, root.unknown = root.outside || part.outside, root.unknown || part.unknown
+			root.outside = root.outside || part.outside
+			root.unknown = root.unknown || part.unknown
 			pending = append(pending, part.parts...)
 		}
 	}
