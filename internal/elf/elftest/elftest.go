@@ -9,6 +9,7 @@
 package elftest
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -27,6 +28,7 @@ type Program struct {
 
 	PIE      bool // it may be loaded anywhere
 	Library  bool // as PIE, but with no interpreter
+	Kernel   bool // it lies where Linux does, and has the symbol _stext
 	Relocs   bool // it keeps its static relocations, as with --emit-relocs
 	Stripped bool // it has neither symbols nor static relocations
 	Frames   bool // each Func has an entry in .eh_frame
@@ -67,6 +69,18 @@ func (f *File) Addr(label string) addr.In {
 		panic("elftest: no label " + label)
 	}
 	return a
+}
+
+// LabelAt is the inverse of Addr. Of several labels it returns the last in the alphabet, so not a section's,
+// and for none the address.
+func (f *File) LabelAt(a addr.In) string {
+	var found string
+	for label, at := range f.labels {
+		if at == a {
+			found = max(found, label)
+		}
+	}
+	return cmp.Or(found, a.String())
 }
 
 // Open opens a file until the test ends.

@@ -13,6 +13,7 @@ import (
 const (
 	pageSize    = 0x1000
 	fixedBase   = 0x400000
+	kernelBase  = 0xffffffff81000000
 	headerSize  = 64
 	segmentSize = 56
 	maxSegments = 10
@@ -73,6 +74,9 @@ type linker struct {
 
 func link(p Program) ([]byte, map[string]addr.In, error) {
 	p.PIE = p.PIE || p.Library
+	if p.Kernel {
+		p.Text = Seq(Symbol("_stext"), Func("startup_64", Ret()), p.Text)
+	}
 	l := &linker{Program: p, addrs: map[string]addr.In{}, homes: map[string]*section{}}
 	text := l.add(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, p.Text)
 	if p.ReadOnly != nil {
@@ -151,6 +155,8 @@ func (l *linker) place() ([]elf.Prog64, error) {
 	base := uint64(fixedBase)
 	if l.PIE {
 		base = 0
+	} else if l.Kernel {
+		base = kernelBase
 	}
 	end := uint64(headerSize + maxSegments*segmentSize)
 	loads := []elf.Prog64{segment(elf.PT_LOAD, elf.PF_R, 0, base, end, pageSize)}

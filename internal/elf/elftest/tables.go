@@ -157,8 +157,11 @@ func (l *linker) addStaticRelocs(s *section, indexOf map[string]int) {
 		}
 		relocs = append(relocs, rela(at, symbol, r.reloc, addend))
 	}
-	// A file is known to keep its relocations by those of its text.
-	if relocs != nil || s.name == ".text" {
+	// A file is known to keep its relocations by those of its text, so that needs one.
+	if relocs == nil && s.name == ".text" {
+		relocs = append(relocs, rela(s.addr, 0, elf.R_X86_64_NONE, 0))
+	}
+	if relocs != nil {
 		table := l.add(".rela"+s.name, elf.SHT_RELA, elf.SHF_INFO_LINK, Bytes(encode(relocs)...))
 		table.link = ".symtab"
 		table.info = s.index
