@@ -47,7 +47,8 @@ func newResult(done layout, warnings []string) *Result {
 		entry.Bytes += f.Size()
 		if f.Size() > largest[i] {
 			// The name lies in the input's mapping, which is about to go.
-			entry.Example, largest[i] = strings.Clone(f.Name()), f.Size()
+			entry.Example = strings.Clone(f.Name())
+			largest[i] = f.Size()
 		}
 	}
 	slices.SortStableFunc(result.Reasons, func(a, b Reason) int { return cmp.Compare(b.Bytes, a.Bytes) })
