@@ -37,16 +37,22 @@ func withData(data Item) Program {
 var callRAX = Bytes(0xff, 0xd0)
 
 func TestANumberThatMayBeAnEntryKeepsItsAddress(t *testing.T) {
-	for _, relocs := range []bool{false, true} {
-		p := withData(Number("f"))
-		p.Relocs = relocs
-		l := Lift(t, p)
-		if got := l.Fragment("f").KeepsAddress; got == relocs {
-			t.Errorf("with relocations %t, f keeps its address: %t", relocs, got)
-		}
-		if l.Fragment("g").KeepsAddress {
-			t.Errorf("with relocations %t, g keeps its address, which no number holds", relocs)
-		}
+	for name, number := range map[string]Item{
+		"a word":             Number("f"),
+		"in a packed record": Seq(Bytes(1), Number("f")),
+		"a distance":         Seq(Label("here"), Distance("f", "here")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := withData(number)
+			if Lift(t, p).Fragment("f").KeepsAddress {
+				t.Error("f keeps its address, though the relocations tell what is one")
+			}
+			p.Relocs = false
+			l := Lift(t, p)
+			if f, g := l.Fragment("f").KeepsAddress, l.Fragment("g").KeepsAddress; !f || g {
+				t.Errorf("without relocations, f keeps its address: %t, and g: %t; want only f to", f, g)
+			}
+		})
 	}
 }
 
