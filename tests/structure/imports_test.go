@@ -23,7 +23,7 @@ func layers() []layer {
 		{"lifting", []string{"internal/lift/..."}},
 		{"tables", []string{"internal/table/..."}},
 		{"profiles", []string{"internal/profile/..."}},
-		{"loading", []string{"internal/load"}},
+		{"loading", []string{"internal/load/..."}},
 		{"profile conversion", []string{"internal/profile/convert"}},
 		{"verifier", []string{"internal/verify"}},
 		{"injected code", []string{"runtime"}},
