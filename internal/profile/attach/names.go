@@ -53,6 +53,9 @@ func IsPLTEntry(name string) bool { return strings.HasSuffix(name, pltSuffix) }
 // Addresses returns the address of each name, or 0. That of a PLT entry is
 // the file's own function of that name, to which the entry most likely leads.
 func Addresses(p *program.Program, names []string) []addr.In {
+	if len(names) == 0 {
+		return nil
+	}
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
 		base, _, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
@@ -91,6 +94,9 @@ func pick(symbols []namesake, qualifier string) addr.In {
 	}
 	return 0
 }
+
+// AddressName is the name that a function answers to whether or not it has a symbol.
+func AddressName(entry addr.In) string { return "sub_" + strconv.FormatUint(uint64(entry), 16) }
 
 // namelessAddress reads the names that we and llvm-bolt give to functions without a symbol.
 func namelessAddress(p *program.Program, name string) addr.In {

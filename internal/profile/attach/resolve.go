@@ -44,9 +44,10 @@ func NewResolver(p *program.Program, prof *profile.Profile) *Resolver {
 		}
 	}
 	for i, start := range Addresses(p, names) {
+		frag := p.FragmentAt(start)
 		if IsPLTEntry(names[i]) {
 			r.symbols[ids[i]] = Place{At: start, InPLT: true}
-		} else if frag := p.FragmentAt(start); frag != nil && start != profile.Outside {
+		} else if frag != nil && start != profile.Outside {
 			r.symbols[ids[i]] = Place{Fragment: frag, At: start}
 		}
 	}

@@ -28,7 +28,8 @@ func weighByTransfers(heat *program.Heat, transfers []program.Call) {
 			continue
 		}
 		b := &f.Blocks[from]
-		switch isJump := b.JumpSize > 0 && t.From == b.Body().End; {
+		isJump := b.JumpSize > 0 && t.From == b.Body().End
+		switch {
 		case t.From >= b.Code().End && b.JumpSize > 0:
 			// Padding behind a branch, which the branch's own record covers.
 		case isJump && b.Exit == program.Branch && isTaken(f, b, t.To):
@@ -59,7 +60,7 @@ func weighByTransfers(heat *program.Heat, transfers []program.Call) {
 		f.Weighted = false
 		heat.Bytes = f.Blocks[0].Count * min(f.Size(), bytesPerBlindCall)
 	} else {
-		guessUnrecorded(f)
+		estimateUnrecorded(f)
 	}
 }
 
@@ -74,7 +75,8 @@ func isBlind(f *program.Graph) bool {
 	for id := range f.Blocks {
 		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Last == isa.Branch {
 			out := b.Taken.Count + b.Next.Count
-			recorded, lost = recorded+out, lost+b.Count-min(b.Count, out)
+			recorded += out
+			lost += b.Count - min(b.Count, out)
 			if out == 0 {
 				unrecorded += b.Count
 			}
@@ -125,10 +127,10 @@ func countThreaded(f *program.Graph, b *program.Block, t program.Call) bool {
 	return false
 }
 
-// guessUnrecorded deals with a branch that was reached often but has no record
-// for either way: the profile is blind there, as llvm-bolt's is in split
+// estimateUnrecorded deals with a branch that was reached often but has no record
+// for either edge: the profile is blind there, as llvm-bolt's is in split
 // functions. Its count is halved onwards, through all blocks that have none.
-func guessUnrecorded(f *program.Graph) {
+func estimateUnrecorded(f *program.Graph) {
 	var work []program.BlockID
 	for id := range f.Blocks {
 		if b := &f.Blocks[id]; b.Exit == program.Branch && b.Count > 1 && b.Taken.Count+b.Next.Count == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-func TestBranchWithoutRecordsKeepsBothWaysWarm(t *testing.T) {
+func TestBranchWithoutRecordsKeepsBothEdgesWarm(t *testing.T) {
 	f := &program.Graph{Blocks: []program.Block{
 		{Exit: program.Branch, Count: 100, Taken: program.Edge{To: 2}, Next: program.Edge{To: 1}},
 		{Exit: program.Goto, Next: program.Edge{To: 3}},
@@ -15,7 +15,7 @@ func TestBranchWithoutRecordsKeepsBothWaysWarm(t *testing.T) {
 		{Exit: program.Stop},
 		{Exit: program.Stop},
 	}}
-	guessUnrecorded(f)
+	estimateUnrecorded(f)
 	var got []uint64
 	for _, b := range f.Blocks {
 		got = append(got, b.Count)

@@ -71,9 +71,9 @@ func (f Function) Append(buf []byte) []byte {
 		if head&hasGap != 0 {
 			buf = cursor.AppendSLEB(buf, int64(b.Start-end))
 		}
-		for way, has := range [...]uint64{hasNext, hasTaken} {
+		for slot, has := range [...]uint64{hasNext, hasTaken} {
 			if head&has != 0 {
-				buf = cursor.AppendSLEB(buf, int64(b.Successors[way]-self))
+				buf = cursor.AppendSLEB(buf, int64(b.Successors[slot]-self))
 			}
 		}
 		buf = binary.LittleEndian.AppendUint32(buf, uint32(b.Exact)|uint32(b.Loose)<<16)
@@ -99,21 +99,23 @@ func Read(c *cursor.Cursor) Function {
 			b.Start += addr.In(c.SLEB())
 		}
 		b.End = b.Start + addr.In(uint32(head>>sizeShift))
-		for way, has := range [...]uint64{hasNext, hasTaken} {
+		for slot, has := range [...]uint64{hasNext, hasTaken} {
 			to := int64(i) + 1
 			if head&has != 0 {
 				to = int64(i) + c.SLEB()
-			} else if way > 0 || head&fallsThrough == 0 {
-				b.Successors[way] = None
+			} else if slot > 0 || head&fallsThrough == 0 {
+				b.Successors[slot] = None
 				continue
 			}
-			b.Successors[way] = Index(to)
+			b.Successors[slot] = Index(to)
 			if uint64(to) >= n {
 				c.Failf("block %d is not one of the outline's %d", to, n)
 			}
 		}
 		hashes := c.U32()
-		b.Exact, b.Loose, end = Hash(hashes), Hash(hashes>>16), b.End
+		b.Exact = Hash(hashes)
+		b.Loose = Hash(hashes >> 16)
+		end = b.End
 	}
 	return f
 }

@@ -109,7 +109,8 @@ func (h *Hasher) hash(frag *program.InputFragment, b *program.Block, inst *isa.I
 		placeless, operation := arch.Fingerprint(code, inst)
 		if inst.Flow == isa.Call {
 			name := h.calleeName(inst.Target)
-			placeless, operation = placeless^name, operation^name
+			placeless ^= name
+			operation ^= name
 		}
 		exact = exact.add(placeless)
 		if operation != 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // code is a function as llvm-bolt sees it, which differs from package lift's view:
-// a cold part is a function of its own, padding makes blocks, a trap ends one, and
+// a cold fragment is a function of its own, padding makes blocks, a trap ends one, and
 // a jump directly behind a conditional one stays in that one's block.
 type code struct {
 	frag *program.InputFragment
@@ -48,10 +48,12 @@ type instruction struct {
 	leader bool // something leads here
 }
 
-// decode makes c the function from start to the end of its part, reusing c's buffers.
+// decode makes c the function from start to the end of its fragment, reusing c's buffers.
 func (c *code) decode(arch isa.Arch, frag *program.InputFragment, start addr.In, size uint64) {
 	c.unsized = size == 0 && !frag.Framed
-	c.frag, c.Range, c.insts = frag, addr.Range{Start: start, End: frag.End}, c.insts[:0]
+	c.frag = frag
+	c.Range = addr.Range{Start: start, End: frag.End}
+	c.insts = c.insts[:0]
 	var inst isa.Inst
 	for at := start; at < c.End; at += addr.In(max(inst.Len, 1)) {
 		arch.Decode(frag.Bytes(at), at, &inst)
@@ -60,9 +62,10 @@ func (c *code) decode(arch isa.Arch, frag *program.InputFragment, start addr.In,
 		}
 		c.insts = append(c.insts, instruction{at: at, target: inst.Target, flow: inst.Flow})
 	}
-	// Our part takes in the padding behind it if something leads there, as a case that cannot happen does.
+	// Our fragment takes in the padding behind it if something leads there, as a case that cannot happen does.
 	for n := len(c.insts) - 1; size > 0 && uint64(c.insts[n].at-start) >= size && c.insts[n].isPadding(); n-- {
-		c.End, c.insts = c.insts[n].at, c.insts[:n]
+		c.End = c.insts[n].at
+		c.insts = c.insts[:n]
 	}
 	for n := range c.insts {
 		i := &c.insts[n]
@@ -175,7 +178,7 @@ func (c *code) end(n blockNumber) position {
 	return position(len(c.insts))
 }
 
-// successors returns where a block leads without an indirect jump, the taken way first.
+// successors returns where a block leads without an indirect jump, the taken edge first.
 func (c *code) successors(n blockNumber) []position {
 	var all []position
 	add := func(to position) {
@@ -205,7 +208,7 @@ func (c *code) pastPadding(i position) position {
 	return i
 }
 
-// entriesOf lists the places at which other code enters a part, in the order in which calls number them.
+// entriesOf lists the places at which other code enters a fragment, in the order in which calls number them.
 func entriesOf(frag *program.InputFragment) []addr.In {
 	ways := program.FromOutside&^program.ByUnwinder | program.ByOwnJump
 	if frag != frag.Func.Fragments[0] {

@@ -41,7 +41,8 @@ func (d *Document) checkAlike(other *Document) error {
 	byName, byID := map[string]bool{}, map[functionID]*function{}
 	for i := range d.functions {
 		f := &d.functions[i]
-		byName[f.name], byID[f.id] = true, f
+		byName[f.name] = true
+		byID[f.id] = f
 	}
 	for i := range other.functions {
 		f := &other.functions[i]
@@ -77,15 +78,22 @@ func addByKey[T any, Key comparable](items, more []T, key func(*T) Key, add func
 }
 
 func (f *function) add(other *function) {
-	f.name, f.id, f.hash, f.blockCount = other.name, other.id, other.hash, other.blockCount
-	f.entries, f.external = profile.AddCounts(f.entries, other.entries), profile.AddCounts(f.external, other.external)
+	f.name = other.name
+	f.id = other.id
+	f.hash = other.hash
+	f.blockCount = other.blockCount
+	f.entries = profile.AddCounts(f.entries, other.entries)
+	f.external = profile.AddCounts(f.external, other.external)
 	f.blocks = addByKey(f.blocks, other.blocks, func(b *block) blockNumber { return b.number }, (*block).add)
 	slices.SortFunc(f.blocks, func(a, b block) int { return cmp.Compare(a.number, b.number) })
 }
 
 func (b *block) add(other *block) {
-	b.number, b.instructions, b.hash = other.number, other.instructions, cmp.Or(b.hash, other.hash)
-	b.entries, b.events = profile.AddCounts(b.entries, other.entries), profile.AddCounts(b.events, other.events)
+	b.number = other.number
+	b.instructions = other.instructions
+	b.hash = cmp.Or(b.hash, other.hash)
+	b.entries = profile.AddCounts(b.entries, other.entries)
+	b.events = profile.AddCounts(b.events, other.events)
 	b.addCalls(other.calls...)
 	b.addSuccessors(other.successors...)
 }
@@ -93,7 +101,9 @@ func (b *block) add(other *block) {
 func (b *block) addCalls(calls ...call) {
 	site := func(c *call) call { return call{offset: c.offset, callee: c.callee, entry: c.entry} }
 	b.calls = addByKey(b.calls, calls, site, func(to, from *call) {
-		to.offset, to.callee, to.entry = from.offset, from.callee, from.entry
+		to.offset = from.offset
+		to.callee = from.callee
+		to.entry = from.entry
 		to.add(from.taken)
 	})
 }

@@ -59,7 +59,8 @@ func (c *code) placeByOffset(f *function, depthFirst bool, places placement) boo
 		case len(candidates) == 0:
 			return false
 		case !depthFirst:
-			places[b.number], lowest = candidates[0], candidates[0]+1
+			places[b.number] = candidates[0]
+			lowest = candidates[0] + 1
 		case len(candidates) == 1:
 			places[b.number] = candidates[0]
 		}

@@ -19,7 +19,7 @@ import (
 // Read parses a profile. name is its file, for messages.
 func Read(in io.Reader, name string) (*Document, error) {
 	d := decoder{Document: &Document{name: name}, idLines: map[functionID]int{}}
-	switch err := eachPiece(in, name, d.addPiece); {
+	switch err := eachChunk(in, name, d.addChunk); {
 	case err != nil:
 		return nil, err
 	case !d.hasHeader:
@@ -40,30 +40,30 @@ type decoder struct {
 	*Document
 	err error
 
-	piece              *piece
+	chunk              *chunk
 	hasHeader, hasList bool
 	idLines            map[functionID]int
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 	if d.err == nil {
-		d.err = d.piece.errorAt(at.Line, format, args...)
+		d.err = d.chunk.errorAt(at.Line, format, args...)
 	}
 }
 
 // skip passes over a key, as llvm-bolt does. Unless it is about pseudo-probes, it may be misspelt or wrongly indented.
 func (d *decoder) skip(key string, value *yaml.Node) {
 	if d.unknownKey == "" && !strings.Contains(key, "probe") && key != "inline_tree" && key != "guid" {
-		d.unknownKey = d.piece.errorAt(value.Line, "the key %s is not known here, and is skipped", lines.Quote(key)).Error()
+		d.unknownKey = d.chunk.errorAt(value.Line, "the key %s is not known here, and is skipped", lines.Quote(key)).Error()
 	}
 }
 
-func (d *decoder) addPiece(p *piece) error {
+func (d *decoder) addChunk(p *chunk) error {
 	root, err := p.parse()
 	if root == nil {
 		return err
 	}
-	d.piece = p
+	d.chunk = p
 	for key, value := range d.pairs(root, "the document") {
 		switch key {
 		case "header":
@@ -107,7 +107,8 @@ func (d *decoder) readHeader(n *yaml.Node) header {
 			h.depthFirst = d.truth(key, value)
 		case "profile-flags":
 			flags := list(d, key, value, d.readFlag)
-			h.sampled, h.memory = slices.Contains(flags, "sample"), slices.Contains(flags, "memevent")
+			h.sampled = slices.Contains(flags, "sample")
+			h.memory = slices.Contains(flags, "memevent")
 			if h.sampled && slices.Contains(flags, "lbr") {
 				d.fail(value, "profile-flags has both lbr and sample")
 			}
@@ -150,7 +151,7 @@ func (d *decoder) readFunction(n *yaml.Node) (f function) {
 	if line, used := d.idLines[f.id]; used {
 		d.fail(n, "function %s has fid %d, as has the one in line %d", lines.Quote(f.name), f.id, line)
 	}
-	d.idLines[f.id] = d.piece.linesBefore + n.Line
+	d.idLines[f.id] = d.chunk.linesBefore + n.Line
 	slices.SortFunc(f.blocks, func(a, b block) int { return cmp.Compare(a.number, b.number) })
 	for i := 1; i < len(f.blocks); i++ {
 		if f.blocks[i].number == f.blocks[i-1].number {

@@ -140,7 +140,7 @@ func TestErrors(t *testing.T) {
 		{edited("prog", strings.Repeat("[", 1<<20)), "p:4: "},
 		{edited("prog", "prog\n  x: "+strings.Repeat("[", MaxDepth+1)+strings.Repeat("]", MaxDepth+1)), "p:5: "},
 		{edited("...", keys), "p:12: the function has more than 64 keys"},
-		{edited("prog", strings.Repeat("a", MaxPieceSize)), "p:4: the line is longer"},
+		{edited("prog", strings.Repeat("a", MaxChunkSize)), "p:4: the line is longer"},
 		{"a:\n" + strings.Repeat("- "+strings.Repeat("a", 1<<20)+"\n", 17), "p:17: more than 16 MiB"},
 	} {
 		if _, err := parse(c.text); err == nil || !strings.HasPrefix(err.Error(), c.want) {
@@ -176,7 +176,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	}
 }
 
-func TestPiecesKeepFunctionsAndLineNumbers(t *testing.T) {
+func TestChunksKeepFunctionsAndLineNumbers(t *testing.T) {
 	want := example()
 	for id := range functionID(2000) {
 		f := want.functions[1]
@@ -184,7 +184,7 @@ func TestPiecesKeepFunctionsAndLineNumbers(t *testing.T) {
 		want.functions = append(want.functions, f)
 	}
 	text := textOf(want)
-	if got, err := parse(text); len(text) < 4*usualPieceSize || err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := parse(text); len(text) < 4*usualChunkSize || err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("%d bytes read back differently: %v", len(text), err)
 	}
 	at := strings.LastIndex(text, "nblocks:")

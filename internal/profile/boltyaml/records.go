@@ -36,8 +36,8 @@ func (d *Document) Records(pool parallel.Pool, p *program.Program) (*profile.Pro
 			// Its counts are those of the calls to it, and start would be the function behind it.
 			starts[i] = profile.Outside
 			results[i].fit = fits
-		} else if id := d.functions[i].id; id != 0 {
-			callees[id] = start
+		} else if d.functions[i].id != 0 {
+			callees[d.functions[i].id] = start
 		}
 	}
 	err := parallel.EachWith(pool, len(results), func(c *code, i int) error {

@@ -25,7 +25,8 @@ type backMapper struct {
 
 // mapBack returns a profile of the rewritten file as one of its input. What its runs
 // cover of copied spans is returned apart, still at the new addresses.
-func (b backMapper) mapBack(seen *profile.Profile) (back *profile.Profile, copied []profile.Run) {
+func (b backMapper) mapBack(seen *profile.Profile) (back, copied *profile.Profile) {
+	copied = new(profile.Profile)
 	back = &profile.Profile{Events: seen.Events, Warnings: seen.Warnings}
 	for _, s := range seen.Samples {
 		back.Samples = append(back.Samples, profile.Sample{At: b.instruction(s.At), Count: s.Count})
@@ -52,24 +53,34 @@ func (b backMapper) mapBack(seen *profile.Profile) (back *profile.Profile, copie
 		}
 	}
 	for f, runs := range byFragment {
-		stops, leaving := b.stops(f), make([]uint64, f.SpanCount())
-		for _, run := range runs {
-			first, last := f.SpanIndex(run.Start.Unmoved()), f.SpanIndex(run.Last.Unmoved())
-			if stops[first] != stops[last] {
-				continue
-			}
-			for i := first; i <= last; i++ {
-				if s := f.Span(i); s.Kind == addrmap.Copied {
-					copied = append(copied, profile.Run{Start: max(run.Start, addr.In(s.Out)), Last: min(run.Last, addr.In(s.OutRange().End-1)), Count: run.Count})
-				}
-				if i < last {
-					leaving[i] += run.Count
-				}
-			}
-		}
-		copied = append(copied, b.addSteps(back, f, leaving)...)
+		b.addRuns(back, copied, f, runs)
 	}
 	return back, copied
+}
+
+// addRuns cuts the runs in one fragment at the ends of its spans.
+func (b backMapper) addRuns(back, copied *profile.Profile, f *addrmap.Fragment, runs []profile.Run) {
+	stops := b.stops(f)
+	leaving := make([]uint64, f.SpanCount())
+	for _, run := range runs {
+		first, last := f.SpanIndex(run.Start.Unmoved()), f.SpanIndex(run.Last.Unmoved())
+		if stops[first] != stops[last] {
+			continue
+		}
+		for i := first; i <= last; i++ {
+			if s := f.Span(i); s.Kind == addrmap.Copied {
+				start := max(run.Start, addr.In(s.Out))
+				end := min(run.Last, addr.In(s.OutRange().End-1))
+				copied.Runs = append(copied.Runs, profile.Run{Start: start, Last: end, Count: run.Count})
+			}
+			if i < last {
+				leaving[i] += run.Count
+			}
+		}
+		// Many runs cover the same whole spans.
+		copied.CompactIfGrown()
+	}
+	b.addSteps(back, copied, f, leaving)
 }
 
 // stops counts the spans before each one that control cannot fall out of. A run past
@@ -181,8 +192,8 @@ func (b backMapper) exit(f *addrmap.Fragment, i int) addr.In {
 func (b backMapper) target(a addr.In) addr.In { return b.m.EntryOrigin(a.Unmoved()) }
 
 // addSteps adds the steps that runs take from one span of a fragment to the next.
-// Those that stay within copied code are returned as runs.
-func (b backMapper) addSteps(back *profile.Profile, f *addrmap.Fragment, leaving []uint64) (copied []profile.Run) {
+// Those that stay within copied code become runs of copied.
+func (b backMapper) addSteps(back, copied *profile.Profile, f *addrmap.Fragment, leaving []uint64) {
 	for i, count := range leaving {
 		s := f.Span(i)
 		if count == 0 || s.OutSize == 0 || !s.Kind.HasInput() {
@@ -193,10 +204,9 @@ func (b backMapper) addSteps(back *profile.Profile, f *addrmap.Fragment, leaving
 		case next.Kind == addrmap.Added: // a jump, whose own branch gives the step
 		case next.In == s.InRange().End && next.Kind != addrmap.Padding && (s.Kind == addrmap.Copied || b.isRemadeCall(s)):
 			// Only the blocks tell whether this leaves one.
-			copied = append(copied, profile.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out), Count: count})
+			copied.Runs = append(copied.Runs, profile.Run{Start: addr.In(next.Out - 1), Last: addr.In(next.Out), Count: count})
 		default:
 			back.AddBranch(profile.Branch{From: b.exit(f, i), To: b.target(addr.In(next.Out)), Count: count})
 		}
 	}
-	return copied
 }

@@ -20,10 +20,12 @@ func originalSymbols(p *program.Program, m *addrmap.Map) []profile.Symbol {
 	var symbols []profile.Symbol
 	for _, s := range attach.Symbols(p) {
 		f := m.FragmentAt(s.Start.Unmoved())
-		switch {
-		case f == nil && (m.Moved(s.Start) || m.IsVacated(s.Start)), f != nil && !f.Whole && (f.Index > 0 || s.Start.Unmoved() != f.Start):
+		isOldCopy := f == nil && (m.Moved(s.Start) || m.IsVacated(s.Start))
+		isSplitOff := f != nil && !f.Whole && (f.Index > 0 || s.Start.Unmoved() != f.Start)
+		if isOldCopy || isSplitOff {
 			continue
-		case f != nil:
+		}
+		if f != nil {
 			nameless := s.Name == attach.AddressName(s.Start)
 			s.Start = back.target(s.Start)
 			if !f.Whole {

@@ -32,7 +32,8 @@ func (r *Reader) fromPerfData(ctx context.Context, f *profileFile) (*profile.Pro
 	var failure error // of the first rewrite, which says more than that the program was not recorded
 	for _, recorded := range slices.Clone(recording.Files) {
 		// A recording also names devices, and files that are gone or were replaced by their rewrite.
-		if !isRegular(recorded.Path) || recorded.Is(r.Program.File) || !slices.Contains(recording.Files, recorded) {
+		taken := !slices.Contains(recording.Files, recorded)
+		if taken || !isRegular(recorded.Path) || recorded.Is(r.Program.File) {
 			continue
 		}
 		if sampled, err := r.openRewritten(recorded.Path); err == nil {

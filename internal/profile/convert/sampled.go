@@ -69,7 +69,7 @@ func (r *Reader) addMappedBack(prof *profile.Profile, seen *profile.Profile, sam
 	b := backMapper{r.Program.Arch, sampled.File, sampled.m}
 	returnsToRuns(seen, b.arch, b.file, func(a addr.In) program.RefKind { return r.Program.RefKindsAt(b.target(a)) })
 	back, copied := b.mapBack(seen)
-	for _, run := range copied {
+	for _, run := range copied.Runs {
 		back.Runs = append(back.Runs, profile.Run{Start: b.instruction(run.Start), Last: b.instruction(run.Last), Count: run.Count})
 	}
 	if err := unthread(r.Pool, r.Program, sampled.m, back); err != nil {
@@ -93,11 +93,10 @@ func (r *Reader) addOwnRecords(prof *profile.Profile, seen *profile.Profile) err
 	// Copied code has the same fall-throughs here as in the input, and so has code that did not move.
 	b := backMapper{r.Program.Arch, f, m}
 	back, copied := b.mapBack(seen)
-	inner := &profile.Profile{Runs: copied}
-	if err := followRuns(r.Pool, r.Program, inner); err != nil {
+	if err := followRuns(r.Pool, r.Program, copied); err != nil {
 		return err
 	}
-	for _, edge := range inner.Branches {
+	for _, edge := range copied.Branches {
 		back.AddBranch(profile.Branch{From: b.instruction(edge.From), To: b.instruction(edge.To), Count: edge.Count})
 	}
 	r.readOriginal = true

@@ -69,7 +69,9 @@ func skippedEdges(p *program.Program, m *addrmap.Map, f *program.Graph, branch p
 	// A case of a switch that became empty has the address of the block behind it.
 	if b.Last == isa.IndirectJump && p.RefKindsAt(branch.To)&^program.ByOwnJump == 0 {
 		for id := range f.Blocks {
-			if via := &f.Blocks[id]; onlyJumps(via) && via.RefKinds&^program.ByOwnJump != 0 && m.Entry(via.Start) == m.Entry(branch.To) {
+			via := &f.Blocks[id]
+			isEmptyCase := onlyJumps(via) && via.RefKinds&^program.ByOwnJump != 0
+			if isEmptyCase && m.Entry(via.Start) == m.Entry(branch.To) {
 				if edges := chain(p, f, via, &via.Next, branch.To, branch.Count); edges != nil {
 					return append(edges, profile.Branch{From: branch.From, To: via.Start, Count: branch.Count})
 				}

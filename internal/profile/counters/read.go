@@ -84,9 +84,12 @@ func readID(id []byte) (s Shape, headSize uint64, err error) {
 	if v > version {
 		return s, 0, fmt.Errorf("the profile has format version %d, and this gobolt reads up to %d; use a newer gobolt", v, version)
 	}
-	s.Counters, s.Slots = c.U32(), c.U32()
+	s.Counters = c.U32()
+	s.Slots = c.U32()
 	c.Skip(4)
-	headSize, s.CountsOffset, s.CountsSize = c.U64(), c.U64(), c.U64()
+	headSize = c.U64()
+	s.CountsOffset = c.U64()
+	s.CountsSize = c.U64()
 	const huge = math.MaxInt64 / 4
 	if v == 0 || headSize < IDSize || headSize > s.CountsOffset || s.CountsOffset > huge || s.usedSize() > s.CountsSize || s.CountsSize > huge {
 		return s, 0, damaged(errors.New("its header makes no sense"))

@@ -54,7 +54,8 @@ func (s *solver) peel(g *Graph, leaf Node) (solved int) {
 		e := g.Edges[i]
 		flow, next := s.nodes[leaf].surplus, e.To
 		if leaf == e.To {
-			flow, next = -flow, e.From
+			flow = -flow
+			next = e.From
 		}
 		s.flows[i] = flow
 		s.carry(e, flow)
@@ -75,6 +76,7 @@ func (s *solver) carry(e Edge, flow int64) {
 // forget makes s ready for the graph after g.
 func (s *solver) forget(g *Graph) {
 	for _, e := range g.Edges {
-		s.nodes[e.From], s.nodes[e.To] = nodeState{}, nodeState{}
+		s.nodes[e.From] = nodeState{}
+		s.nodes[e.To] = nodeState{}
 	}
 }

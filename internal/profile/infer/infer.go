@@ -23,7 +23,7 @@ type Solver struct {
 	steps []step
 	// By block:
 	blocks         []arcs
-	edges          [][2]arcs // by way
+	edges          [][2]arcs // by slot
 	unlikely       []bool
 	wanted         []uint64
 	entries, cases []flow.Arc
@@ -34,17 +34,17 @@ type Solver struct {
 // arcs are those that lie side by side for one block or edge.
 type arcs struct{ first, end flow.Arc }
 
-// The ways out of a block.
+// The slots of the edges that leave a block.
 const (
 	next = iota
 	taken
 )
 
-func edge(b *program.Block, way int) *program.Edge {
+func edge(b *program.Block, slot int) *program.Edge {
 	switch {
-	case way == next && (b.Exit == program.Goto || b.Exit == program.Branch):
+	case slot == next && (b.Exit == program.Goto || b.Exit == program.Branch):
 		return &b.Next
-	case way == taken && b.Exit == program.Branch:
+	case slot == taken && b.Exit == program.Branch:
 		return &b.Taken
 	}
 	return nil
@@ -52,7 +52,7 @@ func edge(b *program.Block, way int) *program.Edge {
 
 const (
 	outside flow.Node = iota
-	switchboard
+	indirectHub
 	firstBlockNode
 )
 
@@ -63,7 +63,7 @@ func into(id program.BlockID) flow.Node {
 	return firstBlockNode + 2*flow.Node(id)
 }
 
-// step is a stretch of flow and what each unit of it costs. Costs rise from step to step.
+// step is an amount of flow and what each unit of it costs. Costs rise from step to step.
 type step struct {
 	length uint64
 	cost   int64
@@ -76,7 +76,7 @@ const (
 	byteCost     = 8
 	takenCost    = 4 * byteCost
 	unlikelyCost = 512 * byteCost
-	// vanishCost is for control that enters or leaves where the code shows no way.
+	// vanishCost is for control that enters or leaves where the code shows no edge.
 	vanishCost = 4096 * byteCost
 	wantedCost = -64 * byteCost
 )
@@ -85,9 +85,9 @@ const (
 type evidence interface {
 	// block and edge append their steps, of which the last is endless.
 	block(steps []step, id program.BlockID) []step
-	edge(steps []step, id program.BlockID, way int) []step
-	// doubts reports whether an edge to a block without flow may yet have been taken that often.
-	doubts(from program.BlockID, way int, to program.BlockID, count uint64) bool
+	edge(steps []step, id program.BlockID, slot int) []step
+	// mayBeUnseen reports whether an edge to a block without flow may yet have been taken that often.
+	mayBeUnseen(from program.BlockID, slot int, to program.BlockID, count uint64) bool
 }
 
 func (s *Solver) solve(p *program.Program, f *program.Graph, e evidence) {
@@ -95,7 +95,7 @@ func (s *Solver) solve(p *program.Program, f *program.Graph, e evidence) {
 	s.findUnlikely(p)
 	s.wanted = append(s.wanted[:0], make([]uint64, len(f.Blocks))...)
 	s.round(e)
-	if s.wantDoubtful(e) {
+	if s.wantUnseen(e) {
 		s.round(e)
 	}
 }
@@ -103,7 +103,8 @@ func (s *Solver) solve(p *program.Program, f *program.Graph, e evidence) {
 func (s *Solver) round(e evidence) {
 	f := s.f
 	s.net.Reset(int(into(program.BlockID(len(f.Blocks)))))
-	s.blocks, s.edges = s.blocks[:0], s.edges[:0]
+	s.blocks = s.blocks[:0]
+	s.edges = s.edges[:0]
 	const mostSteps = 16
 	s.steps = slices.Grow(s.steps, mostSteps)
 	s.entries = s.entries[:0]
@@ -116,13 +117,13 @@ func (s *Solver) round(e evidence) {
 			steps = append(steps, step{s.wanted[id], wantedCost})
 		}
 		s.blocks = append(s.blocks, s.add(in, in+1, e.block(steps, id), 0))
-		var ways [2]arcs
-		for way := range ways {
-			if to := edge(b, way); to != nil {
-				ways[way] = s.add(in+1, into(to.To), e.edge(steps[:0], id, way), s.edgeCost(id, way))
+		var edges [2]arcs
+		for slot := range edges {
+			if to := edge(b, slot); to != nil {
+				edges[slot] = s.add(in+1, into(to.To), e.edge(steps[:0], id, slot), s.edgeCost(id, slot))
 			}
 		}
-		s.edges = append(s.edges, ways)
+		s.edges = append(s.edges, edges)
 
 		entryCost, caseRoom := int64(vanishCost), int64(0)
 		if id == 0 || b.RefKinds&program.FromOutside&^program.ByUnwinder != 0 {
@@ -134,10 +135,10 @@ func (s *Solver) round(e evidence) {
 			caseRoom = endless
 		}
 		s.entries = append(s.entries, s.net.Add(outside, in, endless, entryCost))
-		s.cases = append(s.cases, s.net.Add(switchboard, in, caseRoom, takenCost))
+		s.cases = append(s.cases, s.net.Add(indirectHub, in, caseRoom, takenCost))
 		switch {
 		case b.Last == isa.IndirectJump:
-			s.net.Add(in+1, switchboard, endless, 0)
+			s.net.Add(in+1, indirectHub, endless, 0)
 			s.net.Add(in+1, outside, endless, unlikelyCost/8) // a tail call
 		case b.Exit == program.Stop:
 			s.net.Add(in+1, outside, endless, 0)
@@ -147,12 +148,15 @@ func (s *Solver) round(e evidence) {
 	}
 	// Flows that do not balance are still near what was seen.
 	s.net.Solve()
-	s.Entered, s.JumpedTo = s.Entered[:0], s.JumpedTo[:0]
+	s.Entered = s.Entered[:0]
+	s.JumpedTo = s.JumpedTo[:0]
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		b.Count = s.sum(s.blocks[id])
-		b.Next.Count, b.Taken.Count = s.sum(s.edges[id][next]), s.sum(s.edges[id][taken])
-		s.Entered, s.JumpedTo = append(s.Entered, uint64(s.net.Flow(s.entries[id]))), append(s.JumpedTo, uint64(s.net.Flow(s.cases[id])))
+		b.Next.Count = s.sum(s.edges[id][next])
+		b.Taken.Count = s.sum(s.edges[id][taken])
+		s.Entered = append(s.Entered, uint64(s.net.Flow(s.entries[id])))
+		s.JumpedTo = append(s.JumpedTo, uint64(s.net.Flow(s.cases[id])))
 	}
 }
 
@@ -174,12 +178,12 @@ func (s *Solver) sum(all arcs) (total uint64) {
 	return total
 }
 
-// edgeCost trusts the compiler, which lets the likelier way fall through.
-func (s *Solver) edgeCost(id program.BlockID, way int) (cost int64) {
-	if to := edge(&s.f.Blocks[id], way).To; to != program.Outside && s.unlikely[to] && !s.unlikely[id] {
+// edgeCost trusts the compiler, which lets the likelier edge fall through.
+func (s *Solver) edgeCost(id program.BlockID, slot int) (cost int64) {
+	if to := edge(&s.f.Blocks[id], slot).To; to != program.Outside && s.unlikely[to] && !s.unlikely[id] {
 		return unlikelyCost
 	}
-	if way == taken {
+	if slot == taken {
 		return takenCost
 	}
 	return 0

@@ -17,8 +17,8 @@ func function(successors ...[]program.BlockID) *program.Graph {
 	f := &program.Graph{Function: &program.Function{Fragments: []*program.InputFragment{frag}}}
 	for i, to := range successors {
 		b := program.Block{Start: addr.In(i * blockSize), BodySize: blockSize, Exit: [...]program.Exit{program.Stop, program.Goto, program.Branch}[len(to)]}
-		for way, id := range to {
-			edge(&b, way).To = id
+		for slot, id := range to {
+			edge(&b, slot).To = id
 		}
 		f.Blocks = append(f.Blocks, b)
 	}
@@ -68,7 +68,7 @@ func TestOnlyManySamplesMakeABlockCold(t *testing.T) {
 		f := diamond()
 		s.FromSamples(&program.Program{}, f, []uint64{samples, 0, samples, samples}, 0)
 		if cold := f.Blocks[1].Count == 0; cold != wantCold || f.Blocks[2].Count <= f.Blocks[1].Count {
-			t.Errorf("with %d samples on the other way, the ways get %d and %d", samples, f.Blocks[1].Count, f.Blocks[2].Count)
+			t.Errorf("with %d samples on the other slot, the edges get %d and %d", samples, f.Blocks[1].Count, f.Blocks[2].Count)
 		}
 	}
 }
@@ -86,7 +86,7 @@ func TestAWayIntoATrapIsCold(t *testing.T) {
 func TestGuessesFillTheGaps(t *testing.T) {
 	var s Solver
 	f := diamond()
-	s.FromGuesses(&program.Program{}, f, []Guesses{0: {Block: Guess{100, Sure}}, 1: {Block: Guess{30, Sure}}, 3: {Block: Guess{90, Likely}}})
+	s.FromEstimates(&program.Program{}, f, []Estimates{0: {Block: Estimate{100, Sure}}, 1: {Block: Estimate{30, Sure}}, 3: {Block: Estimate{90, Likely}}})
 	if got := [...]uint64{f.Blocks[0].Taken.Count, f.Blocks[2].Count, f.Blocks[3].Count}; got != [...]uint64{70, 70, 100} {
 		t.Errorf("the unknown edge, its block and the exit get %v, want 70, 70 and 100", got)
 	}

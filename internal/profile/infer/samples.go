@@ -44,7 +44,7 @@ func (sampled) edge(steps []step, _ program.BlockID, _ int) []step {
 	return append(steps, step{endless, 0})
 }
 
-// doubts holds where less than one sample would be expected.
-func (e sampled) doubts(_ program.BlockID, _ int, to program.BlockID, count uint64) bool {
+// mayBeUnseen holds where less than one sample would be expected.
+func (e sampled) mayBeUnseen(_ program.BlockID, _ int, to program.BlockID, count uint64) bool {
 	return float64(count)*float64(e.size(to)) < SampleWeight
 }

@@ -27,13 +27,13 @@ var (
 	errTruncated = errors.New("it is cut short")
 )
 
-// stretch is memory that lies together in the dump.
-type stretch struct{ start, size, offset uint64 }
+// extent is memory that lies together in the dump.
+type extent struct{ start, size, offset uint64 }
 
 // dump is memory by its virtual addresses, if it is a kcore, or else by its physical ones.
 type dump struct {
-	file      io.ReaderAt
-	stretches []stretch // by address
+	file    io.ReaderAt
+	extents []extent // by address
 }
 
 // openDump reads only headers, as a live kcore is as large as the address space.
@@ -48,7 +48,7 @@ func openDump(file io.ReaderAt, size int64) (*dump, error) {
 	case bytes.HasPrefix(head[:], []byte("KDUMP ")), bytes.HasPrefix(head[:], []byte("makedumpfile")):
 		return nil, errors.New("it is compressed; take the dump in ELF format")
 	}
-	return &dump{file, []stretch{{size: min(uint64(size), maxMemory)}}}, nil
+	return &dump{file, []extent{{size: min(uint64(size), maxMemory)}}}, nil
 }
 
 func shortRead(err error) error {
@@ -75,24 +75,25 @@ func openCore(file io.ReaderAt, head []byte) (*dump, error) {
 	if err := binary.Read(io.NewSectionReader(file, int64(h.Phoff), math.MaxInt32), binary.LittleEndian, headers); err != nil {
 		return nil, shortRead(err)
 	}
-	var virtual, physical []stretch
+	var virtual, physical []extent
 	for _, p := range headers {
 		if elf.ProgType(p.Type) != elf.PT_LOAD || p.Filesz == 0 || p.Off > math.MaxInt64/2 || p.Filesz > math.MaxInt64/2 {
 			continue
 		}
 		if p.Vaddr >= kernelMap {
-			virtual = append(virtual, stretch{p.Vaddr, min(p.Filesz, math.MaxUint64-p.Vaddr), p.Off})
+			virtual = append(virtual, extent{p.Vaddr, min(p.Filesz, math.MaxUint64-p.Vaddr), p.Off})
 		}
 		if p.Paddr < maxMemory {
-			physical = append(physical, stretch{p.Paddr, min(p.Filesz, maxMemory-p.Paddr), p.Off})
+			physical = append(physical, extent{p.Paddr, min(p.Filesz, maxMemory-p.Paddr), p.Off})
 		}
 	}
 	// QEMU's virtual addresses, if any, are those of whatever process was running.
 	d := &dump{file, virtual}
-	if note := slices.IndexFunc(headers, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_NOTE }); len(virtual) == 0 || note >= 0 && isQEMUs(file, headers[note]) {
-		d.stretches = physical
+	note := slices.IndexFunc(headers, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_NOTE })
+	if len(virtual) == 0 || note >= 0 && isQEMUs(file, headers[note]) {
+		d.extents = physical
 	}
-	d.stretches = disjoint(d.stretches)
+	d.extents = disjoint(d.extents)
 	return d, nil
 }
 
@@ -110,13 +111,13 @@ func isQEMUs(file io.ReaderAt, notes elf.Prog64) bool {
 	return false
 }
 
-// disjoint sorts the stretches, and cuts from each what an earlier one has.
-func disjoint(all []stretch) (kept []stretch) {
-	slices.SortFunc(all, func(a, b stretch) int { return cmp.Compare(a.start, b.start) })
+// disjoint sorts the extents, and cuts from each what an earlier one has.
+func disjoint(all []extent) (kept []extent) {
+	slices.SortFunc(all, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
 	var end uint64
 	for _, s := range all {
 		if shared := max(end, s.start) - s.start; shared < s.size {
-			kept = append(kept, stretch{s.start + shared, s.size - shared, s.offset + shared})
+			kept = append(kept, extent{s.start + shared, s.size - shared, s.offset + shared})
 			end = s.start + s.size
 		}
 	}
@@ -125,19 +126,20 @@ func disjoint(all []stretch) (kept []stretch) {
 
 func (d *dump) read(buf []byte, at uint64) error {
 	for len(buf) > 0 {
-		i, found := slices.BinarySearchFunc(d.stretches, at, func(s stretch, at uint64) int { return cmp.Compare(s.start, at) })
+		i, found := slices.BinarySearchFunc(d.extents, at, func(s extent, at uint64) int { return cmp.Compare(s.start, at) })
 		if !found {
 			i--
 		}
-		if i < 0 || at-d.stretches[i].start >= d.stretches[i].size {
+		if i < 0 || at-d.extents[i].start >= d.extents[i].size {
 			return errAbsent
 		}
-		s := d.stretches[i]
+		s := d.extents[i]
 		size := min(uint64(len(buf)), s.start+s.size-at)
 		if n, err := d.file.ReadAt(buf[:size], int64(s.offset+at-s.start)); uint64(n) < size {
 			return shortRead(err)
 		}
-		buf, at = buf[size:], at+size
+		buf = buf[size:]
+		at += size
 	}
 	return nil
 }

@@ -112,18 +112,23 @@ func (l *Locator) find(d *dump) (shift uint64, err error) {
 	var trouble error
 	var other bool
 	id, witness := make([]byte, len(l.ID.Bytes)), make([]byte, len(l.Witness.Bytes))
-	for _, s := range d.stretches {
+	for _, s := range d.extents {
 		for offset := (uint64(l.ID.At) - s.start) % shiftUnit; offset < s.size; offset += shiftUnit {
 			by := s.start + offset - uint64(l.ID.At)
-			if err := d.read(id, s.start+offset); err != nil && err != errAbsent {
+			err := d.read(id, s.start+offset)
+			if err != nil && err != errAbsent {
 				trouble = err
 				break
-			} else if err != nil || !bytes.Equal(id, l.ID.Bytes) {
+			}
+			if err != nil || !bytes.Equal(id, l.ID.Bytes) {
 				other = other || bytes.HasPrefix(id, []byte(idMagic))
-			} else if err := d.read(witness, uint64(l.Witness.At)+by); err != nil {
+				continue
+			}
+			if err := d.read(witness, uint64(l.Witness.At)+by); err != nil {
 				trouble = err
 			} else if bytes.Equal(witness, l.Witness.Bytes) {
-				shift, found = by, found+1
+				shift = by
+				found++
 			}
 		}
 	}

@@ -79,7 +79,8 @@ const (
 func parseEvent(attr []byte) *event {
 	flags := le.Uint64(attr[40:])
 	e := &event{name: defaultName(le.Uint32(attr), le.Uint64(attr[8:]), flags)}
-	e.fields, e.readFormat = fields(le.Uint64(attr[24:])), le.Uint64(attr[32:])
+	e.fields = fields(le.Uint64(attr[24:]))
+	e.readFormat = le.Uint64(attr[32:])
 	if len(attr) >= 80 {
 		e.branchFilter = le.Uint64(attr[72:])
 	}
@@ -152,7 +153,9 @@ func (es *events) add(attr, ids []byte) error {
 	e := parseEvent(attr)
 	inSample, fromEnd := e.idPlaces()
 	if len(es.all) == 0 {
-		es.byID, es.idInSample, es.idFromEnd = map[uint64]*event{}, inSample, fromEnd
+		es.byID = map[uint64]*event{}
+		es.idInSample = inSample
+		es.idFromEnd = fromEnd
 	} else if inSample != es.idInSample || inSample < 0 && e.fields != es.all[0].fields {
 		return errors.New("the samples of different events cannot be told apart")
 	}

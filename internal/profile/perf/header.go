@@ -80,7 +80,8 @@ func (r *reader) readFileHeader() (header, error) {
 		return h, fmt.Errorf("offset 0x28: %d bytes of records cannot lie at offset %#x", data.size, data.offset)
 	}
 	if data.size == 0 { // perf fills this in as it exits
-		h.end, r.unfinished = untilEOF, true
+		h.end = untilEOF
+		r.unfinished = true
 	}
 	front, err := r.in.section(section{fileHeaderSize, data.offset - fileHeaderSize})
 	if err != nil {
@@ -101,15 +102,21 @@ func (r *reader) readEventTable(front []byte, where section, entrySize uint64) e
 		return fmt.Errorf("%d bytes are not entries of %d bytes", where.size, entrySize)
 	}
 	table, err := r.fetch(front, where)
-	for ; err == nil && len(table) > 0; table = table[entrySize:] {
+	if err != nil {
+		return err
+	}
+	for ; len(table) > 0; table = table[entrySize:] {
 		c := cursor.New("entry", table, le)
 		attr := c.Bytes(entrySize - sectionSize)
-		var ids []byte
-		if ids, err = r.fetch(front, readSection(&c)); err == nil {
-			err = r.events.add(attr, ids)
+		ids, err := r.fetch(front, readSection(&c))
+		if err != nil {
+			return err
+		}
+		if err := r.events.add(attr, ids); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // fetch returns a section that is needed before the records are read. It is in

@@ -161,5 +161,6 @@ func (q *queue) dropSamples(limit timestamp) {
 		}
 		rest = rest[size:]
 	}
-	q.samples, q.stacks = samples, stacks
+	q.samples = samples
+	q.stacks = stacks
 }

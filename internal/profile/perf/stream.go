@@ -58,13 +58,13 @@ func (s *stream) copyTo(w io.Writer, n uint64) error {
 	return nil
 }
 
-// A section is a stretch of the file.
+// A section is a range of the file.
 type section struct{ offset, size uint64 }
 
 // maxSection bounds the parts of a file that are held in memory whole.
 const maxSection = 256 << 20
 
-// section returns a stretch that has not been passed yet.
+// section returns a range that has not been passed yet.
 func (s *stream) section(where section) ([]byte, error) {
 	if where.offset < s.offset || where.size > maxSection {
 		return nil, fmt.Errorf("a section of %d bytes cannot lie at offset %#x", where.size, where.offset)

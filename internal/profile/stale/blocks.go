@@ -31,15 +31,15 @@ func newSide(blocks blockhash.Function) side {
 	return s
 }
 
-func (s *side) isSingle(i blockhash.Index) bool {
+func (s *side) isUnpaired(i blockhash.Index) bool {
 	return i >= 0 && int(i) < len(s.blocks) && s.partner[i] == blockhash.None
 }
 
-// unique returns the single blocks among the candidates by key, with None for a key that several have.
+// unique returns the unpaired blocks among the candidates by key, with None for a key that several have.
 func (s *side) unique(candidates []blockhash.Index, keyOf func(*blockhash.Block) key) map[key]blockhash.Index {
 	found := map[key]blockhash.Index{}
 	for _, i := range candidates {
-		if !s.isSingle(i) {
+		if !s.isUnpaired(i) {
 			continue
 		}
 		k := keyOf(&s.blocks[i])
@@ -67,11 +67,12 @@ type pairing struct {
 }
 
 // pairBlocks starts from blocks whose hash is unique on both sides, and spreads to neighbours that
-// are alike. That leaves fewer single blocks, of which more are unique, so it is done again.
+// are alike. That leaves fewer unpaired blocks, of which more are unique, so it is done again.
 func pairBlocks(old, now blockhash.Function) *pairing {
 	p := &pairing{old: newSide(old), now: newSide(now)}
 	if old.SameAs(now) {
-		p.old.partner, p.now.partner = p.old.all(), p.now.all()
+		p.old.partner = p.old.all()
+		p.now.partner = p.now.all()
 		return p
 	}
 	p.pair(0, 0)
@@ -84,7 +85,7 @@ func pairBlocks(old, now blockhash.Function) *pairing {
 	return p
 }
 
-// pairByPlace pairs edited blocks, where each is the only single successor of a paired one.
+// pairByPlace pairs edited blocks, where each is the only unpaired successor of a paired one.
 func (p *pairing) pairByPlace(work []blockhash.Index) {
 	anyKey := func(*blockhash.Block) key { return 0 }
 	for ; len(work) > 0; work = work[1:] {
@@ -97,16 +98,18 @@ func (p *pairing) pairByPlace(work []blockhash.Index) {
 }
 
 func (p *pairing) pair(old, now blockhash.Index) {
-	p.old.partner[old], p.now.partner[now], p.fresh = now, old, append(p.fresh, old)
+	p.old.partner[old] = now
+	p.now.partner[now] = old
+	p.fresh = append(p.fresh, old)
 }
 
 func (p *pairing) pairUnique(old, now []blockhash.Index, keyOf func(*blockhash.Block) key) {
-	if !slices.ContainsFunc(old, p.old.isSingle) || !slices.ContainsFunc(now, p.now.isSingle) {
+	if !slices.ContainsFunc(old, p.old.isUnpaired) || !slices.ContainsFunc(now, p.now.isUnpaired) {
 		return
 	}
 	inOld, inNow := p.old.unique(old, keyOf), p.now.unique(now, keyOf)
 	for _, i := range old {
-		if p.old.isSingle(i) {
+		if p.old.isUnpaired(i) {
 			k := keyOf(&p.old.blocks[i])
 			if j, found := inNow[k]; found && j != blockhash.None && inOld[k] == i {
 				p.pair(i, j)
@@ -146,10 +149,10 @@ func (p *pairing) isInverted(now blockhash.Index) (inverted, known bool) {
 	if p.isExact(now) {
 		return false, true
 	}
-	for way, to := range after {
+	for slot, to := range after {
 		if to != blockhash.None && p.isAlike(to) {
 			if was := slices.Index(before[:], p.now.partner[to]); was >= 0 {
-				return was != way, true
+				return was != slot, true
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func (r *refresher) carry() ([]carried, error) {
 				if frag := r.p.FragmentAt(t.To); frag != nil && frag.Func.Entry() == t.To {
 					called[t.To] += t.Count
 					if !done[frag.Func] && depth < maxNewDepth {
-						callees[frag.Func], done[frag.Func] = true, true
+						callees[frag.Func] = true
+						done[frag.Func] = true
 					}
 				}
 			}
@@ -85,7 +86,7 @@ func (c *carried) add(from, to addr.In, count uint64) {
 }
 
 func (r *refresher) carryFunction(w *carrier, c *carried) {
-	old := r.formers[c.f]
+	old := r.oldOf[c.f]
 	if old != nil {
 		c.inferred = old.weight()
 	}
@@ -94,18 +95,18 @@ func (r *refresher) carryFunction(w *carrier, c *carried) {
 		return
 	}
 	f := w.builder.Sketch(r.p, c.f)
-	guesses := make([]infer.Guesses, len(f.Blocks))
+	estimates := make([]infer.Estimates, len(f.Blocks))
 	if old == nil {
-		guesses[0].Block = infer.Guess{Count: c.entered, Trust: infer.Sure}
-		r.guessCold(f, guesses)
-		w.solver.FromGuesses(r.p, f, guesses)
+		estimates[0].Block = infer.Estimate{Count: c.entered, Trust: infer.Sure}
+		r.assumeCold(f, estimates)
+		w.solver.FromEstimates(r.p, f, estimates)
 		r.record(c, f)
 		return
 	}
 	pairs := pairBlocks(old.outline, r.hasher.Append(nil, f))
 	for now, was := range pairs.now.partner {
 		if pairs.isExact(blockhash.Index(now)) {
-			c.exact += old.tallies[was].weight
+			c.exact += old.counts[was].weight
 		}
 	}
 	c.inferred = max(0, c.inferred-c.exact)
@@ -113,16 +114,18 @@ func (r *refresher) carryFunction(w *carrier, c *carried) {
 	if r.old.sampled {
 		return
 	}
-	guessFromPairs(old, f, pairs, guesses)
+	estimateFromPairs(old, f, pairs, estimates)
 	if old.outline.SameAs(pairs.now.blocks) {
-		for id, g := range guesses {
+		for id, g := range estimates {
 			b := &f.Blocks[id]
-			b.Count, b.Next.Count, b.Taken.Count = g.Block.Count, g.Next.Count, g.Taken.Count
+			b.Count = g.Block.Count
+			b.Next.Count = g.Next.Count
+			b.Taken.Count = g.Taken.Count
 		}
-		c.entered = old.tallies[0].entered
+		c.entered = old.counts[0].entered
 	} else {
-		r.guessCold(f, guesses)
-		w.solver.FromGuesses(r.p, f, guesses)
+		r.assumeCold(f, estimates)
+		w.solver.FromEstimates(r.p, f, estimates)
 		c.entered = w.solver.Entered[0]
 	}
 	r.record(c, f)
@@ -130,13 +133,14 @@ func (r *refresher) carryFunction(w *carrier, c *carried) {
 }
 
 // carryWhole keeps how hot a function is, where one of its versions has no blocks.
-func (c *carried) carryWhole(old *former) {
+func (c *carried) carryWhole(old *oldFunction) {
 	if old == nil {
 		return
 	}
 	var samples uint64
-	for _, t := range old.tallies {
-		samples, c.entered = min(samples+t.samples, maxCount), max(c.entered, t.count())
+	for _, t := range old.counts {
+		samples = min(samples+t.samples, maxCount)
+		c.entered = max(c.entered, t.count())
 	}
 	if samples > 0 {
 		c.samples = append(c.samples, profile.Sample{At: c.f.Entry(), Count: samples})
@@ -150,9 +154,9 @@ func (c *carried) carryWhole(old *former) {
 }
 
 // carrySamples gives the samples of a block that is gone to the nearest one before it that is not.
-func (c *carried) carrySamples(old *former, f *program.Graph, pairs *pairing) {
+func (c *carried) carrySamples(old *oldFunction, f *program.Graph, pairs *pairing) {
 	var now blockhash.Index
-	for was, t := range old.tallies {
+	for was, t := range old.counts {
 		if partner := pairs.old.partner[was]; partner != blockhash.None {
 			now = partner
 		}
@@ -162,46 +166,47 @@ func (c *carried) carrySamples(old *former, f *program.Graph, pairs *pairing) {
 	}
 }
 
-func guessFromPairs(old *former, f *program.Graph, pairs *pairing, guesses []infer.Guesses) {
+func estimateFromPairs(old *oldFunction, f *program.Graph, pairs *pairing, estimates []infer.Estimates) {
 	for now, was := range pairs.now.partner {
 		if was == blockhash.None {
 			continue
 		}
-		t, g, trust := &old.tallies[was], &guesses[now], infer.Possible
+		t, g, trust := &old.counts[was], &estimates[now], infer.Possible
 		if pairs.isExact(blockhash.Index(now)) {
 			trust = infer.Sure
 		} else if pairs.isAlike(blockhash.Index(now)) {
 			trust = infer.Likely
 		}
-		g.Block = infer.Guess{Count: t.count(), Trust: trust}
+		g.Block = infer.Estimate{Count: t.count(), Trust: trust}
 		if f.Blocks[now].Exit == program.Goto {
-			g.Next.Count = t.ways[0]
+			g.Next.Count = t.edges[0]
 		}
 		if inverted, known := pairs.isInverted(blockhash.Index(now)); known && f.Blocks[now].Exit == program.Branch {
-			ways := t.ways
-			// A way that leaves the function has no tally of its own.
-			if way := slices.Index(old.outline[was].Successors[:], blockhash.None); way >= 0 {
-				ways[way] = t.count() - ways[1-way]
+			edges := t.edges
+			// An edge that leaves the function has no count of its own.
+			if slot := slices.Index(old.outline[was].Successors[:], blockhash.None); slot >= 0 {
+				edges[slot] = t.count() - edges[1-slot]
 			}
 			if inverted {
-				ways[0], ways[1] = ways[1], ways[0]
+				edges[0], edges[1] = edges[1], edges[0]
 			}
-			g.Next, g.Taken = infer.Guess{Count: ways[0], Trust: trust}, infer.Guess{Count: ways[1], Trust: trust}
+			g.Next = infer.Estimate{Count: edges[0], Trust: trust}
+			g.Taken = infer.Estimate{Count: edges[1], Trust: trust}
 		}
 	}
 }
 
-// guessCold takes an unknown block to be cold if it calls a function that was there and never ran.
-func (r *refresher) guessCold(f *program.Graph, guesses []infer.Guesses) {
+// assumeCold takes an unknown block to be cold if it calls a function that was there and never ran.
+func (r *refresher) assumeCold(f *program.Graph, estimates []infer.Estimates) {
 	for id := range f.Blocks {
-		if guesses[id].Block.Trust != infer.Unknown {
+		if estimates[id].Block.Trust != infer.Unknown {
 			continue
 		}
 		b := &f.Blocks[id]
 		for _, ref := range f.Fragments[b.Fragment].RefsIn(b.Body()) {
 			if callee := r.p.FragmentAt(ref.Target); callee != nil && ref.Use.Transfers() && !blockhash.IsAddress(callee.Name) {
 				if ran, known := r.old.ran[blockhash.Stem(callee.Name)]; known && !ran {
-					guesses[id].Block.Trust = infer.Likely
+					estimates[id].Block.Trust = infer.Likely
 				}
 			}
 		}
@@ -224,7 +229,7 @@ func (r *refresher) record(c *carried, f *program.Graph) {
 }
 
 // recordIndirect adds the indirect jumps and calls of paired blocks.
-func (r *refresher) recordIndirect(c *carried, old *former, f *program.Graph, pairs *pairing) {
+func (r *refresher) recordIndirect(c *carried, old *oldFunction, f *program.Graph, pairs *pairing) {
 	for _, j := range old.jumps {
 		from, to := pairs.old.partner[j.from], pairs.old.partner[j.to]
 		if from != blockhash.None && to != blockhash.None && f.Blocks[from].Last == isa.IndirectJump {

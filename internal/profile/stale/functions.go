@@ -18,7 +18,7 @@ const minLikeness = 0.3
 
 // offer proposes a pair.
 type offer struct {
-	old   *former
+	old   *oldFunction
 	now   *program.Function
 	score float64
 }
@@ -27,8 +27,9 @@ type offer struct {
 func (r *refresher) accept(offers []offer) {
 	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(b.score, a.score) })
 	for _, o := range offers {
-		if o.old.now == nil && r.formers[o.now] == nil {
-			o.old.now, r.formers[o.now] = o.now, o.old
+		if o.old.now == nil && r.oldOf[o.now] == nil {
+			o.old.now = o.now
+			r.oldOf[o.now] = o.old
 		}
 	}
 }
@@ -83,30 +84,30 @@ func (r *refresher) pairByName() error {
 
 // pairByBlocks finds functions that were renamed, or have no name.
 func (r *refresher) pairByBlocks() error {
-	lone := slices.DeleteFunc(slices.Clone(r.old.functions), func(f *former) bool { return f.now != nil || f.outline == nil })
-	if len(lone) == 0 {
+	unpairedOld := slices.DeleteFunc(slices.Clone(r.old.functions), func(f *oldFunction) bool { return f.now != nil || f.outline == nil })
+	if len(unpairedOld) == 0 {
 		return nil
 	}
 	// A function that was there under its name, and did not run, is still that function.
-	strangers := slices.DeleteFunc(slices.Clone(r.p.Functions), func(f *program.Function) bool {
+	unpaired := slices.DeleteFunc(slices.Clone(r.p.Functions), func(f *program.Function) bool {
 		ran, known := r.old.ran[blockhash.Stem(r.name(f))]
-		return r.formers[f] != nil || f.Treatment != program.Free || known && !ran && !blockhash.IsAddress(r.name(f))
+		return r.oldOf[f] != nil || f.Treatment != program.Free || known && !ran && !blockhash.IsAddress(r.name(f))
 	})
-	sets := make([]blockSet, len(strangers))
+	sets := make([]blockSet, len(unpaired))
 	err := parallel.EachWith(r.pool, len(sets), func(builder *lift.Builder, i int) error {
-		sets[i] = r.blockSet(builder, strangers[i])
+		sets[i] = r.blockSet(builder, unpaired[i])
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	r.accept(offersByRareBlocks(lone, strangers, sets))
-	r.accept(r.offersByPlace(strangers, sets))
+	r.accept(offersByRareBlocks(unpairedOld, unpaired, sets))
+	r.accept(r.offersByPlace(unpaired, sets))
 	return nil
 }
 
 // offersByRareBlocks offers each old function the one that is clearly most like it.
-func offersByRareBlocks(lone []*former, strangers []*program.Function, sets []blockSet) (offers []offer) {
+func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function, sets []blockSet) (offers []offer) {
 	holders := map[key][]int{}
 	for i, set := range sets {
 		for _, k := range set {
@@ -115,7 +116,7 @@ func offersByRareBlocks(lone []*former, strangers []*program.Function, sets []bl
 			}
 		}
 	}
-	for _, old := range lone {
+	for _, old := range unpairedOld {
 		blocks, votes := newBlockSet(old.outline), map[int]int{}
 		for _, k := range blocks {
 			if len(holders[k]) <= maxCandidates {
@@ -131,7 +132,8 @@ func offersByRareBlocks(lone []*former, strangers []*program.Function, sets []bl
 				continue
 			}
 			if score := blocks.likeness(sets[i]); score >= best.score {
-				best, tied = offer{old, strangers[i], score}, score == best.score
+				tied = score == best.score
+				best = offer{old, unpaired[i], score}
 			}
 		}
 		if best.score >= minLikeness && !tied {
@@ -142,9 +144,9 @@ func offersByRareBlocks(lone []*former, strangers []*program.Function, sets []bl
 }
 
 // offersByPlace offers each old function those that lie about as far from its paired neighbours as it did.
-func (r *refresher) offersByPlace(strangers []*program.Function, sets []blockSet) (offers []offer) {
+func (r *refresher) offersByPlace(unpaired []*program.Function, sets []blockSet) (offers []offer) {
 	for _, inOrder := range [...]bool{true, false} {
-		var anchor *former
+		var anchor *oldFunction
 		for i := range r.old.functions {
 			if !inOrder {
 				i = len(r.old.functions) - 1 - i
@@ -157,11 +159,11 @@ func (r *refresher) offersByPlace(strangers []*program.Function, sets []blockSet
 				continue
 			}
 			expected, blocks := anchor.now.Fragments[0].Index+old.rank-anchor.rank, newBlockSet(old.outline)
-			at, _ := slices.BinarySearchFunc(strangers, expected, func(f *program.Function, index int) int { return f.Fragments[0].Index - index })
-			for j := max(0, at-maxCandidates/2); j < min(at+maxCandidates/2, len(strangers)); j++ {
-				off := strangers[j].Fragments[0].Index - expected
+			at, _ := slices.BinarySearchFunc(unpaired, expected, func(f *program.Function, index int) int { return f.Fragments[0].Index - index })
+			for j := max(0, at-maxCandidates/2); j < min(at+maxCandidates/2, len(unpaired)); j++ {
+				off := unpaired[j].Fragments[0].Index - expected
 				if score := blocks.likeness(sets[j]); score >= minLikeness {
-					offers = append(offers, offer{old, strangers[j], score + minLikeness/float64(1+max(off, -off))})
+					offers = append(offers, offer{old, unpaired[j], score + minLikeness/float64(1+max(off, -off))})
 				}
 			}
 		}
@@ -198,7 +200,9 @@ func (a blockSet) likeness(b blockSet) float64 {
 		case a[0] > b[0]:
 			b = b[1:]
 		default:
-			a, b, shared = a[1:], b[1:], shared+2
+			a = a[1:]
+			b = b[1:]
+			shared += 2
 		}
 	}
 	return float64(shared) / float64(max(all, 1))

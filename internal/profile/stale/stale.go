@@ -2,7 +2,7 @@
 //
 // The profile has the outline of each function that ran. Functions are paired
 // by name, or by the blocks that they share, and then their blocks by hash and
-// by their neighbours. The counts of paired blocks are guesses, from which
+// by their neighbours. The counts of paired blocks are estimates, from which
 // package infer makes consistent counts for the whole of the new function.
 package stale
 
@@ -29,8 +29,8 @@ type refresher struct {
 	old    *build
 	// names are those of the new fragments, as a profile spells them.
 	names []string
-	// formers pairs the new functions with old ones.
-	formers map[*program.Function]*former
+	// oldOf pairs the new functions with old ones.
+	oldOf map[*program.Function]*oldFunction
 }
 
 // Refresh returns the old profile as one of p, and adds to the shares.
@@ -39,7 +39,7 @@ func Refresh(pool parallel.Pool, p *program.Program, old *profile.Profile, share
 	if err != nil {
 		return nil, err
 	}
-	r := &refresher{pool, p, blockhash.NewHasher(p), before, attach.Names(p), map[*program.Function]*former{}}
+	r := &refresher{pool, p, blockhash.NewHasher(p), before, attach.Names(p), map[*program.Function]*oldFunction{}}
 	if err := r.pairFunctions(); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,10 @@ type Network struct {
 
 // Reset removes all arcs, and sets the number of nodes.
 func (n *Network) Reset(nodes int) {
-	n.nodes, n.halves, n.search, n.steps = n.nodes[:0], n.halves[:0], 0, 0
+	n.nodes = n.nodes[:0]
+	n.halves = n.halves[:0]
+	n.search = 0
+	n.steps = 0
 	for range nodes {
 		n.nodes = append(n.nodes, node{first: -1})
 	}
@@ -102,7 +105,8 @@ func (n *Network) Solve() bool {
 // nearestShortage leaves the path in the nodes' via. There is one, as whatever made a surplus can be undone.
 func (n *Network) nearestShortage(from Node) Node {
 	n.search++
-	n.nodes[from].search, n.nodes[from].distance = n.search, 0
+	n.nodes[from].search = n.search
+	n.nodes[from].distance = 0
 	n.queue = append(n.queue[:0], entry{0, from})
 	n.settled = n.settled[:0]
 	for {
@@ -126,7 +130,9 @@ func (n *Network) nearestShortage(from Node) Node {
 			}
 			w := &n.nodes[h.to]
 			if distance := v.distance + h.cost + v.potential - w.potential; w.search != n.search || distance < w.distance {
-				w.search, w.distance, w.via = n.search, distance, at
+				w.search = n.search
+				w.distance = distance
+				w.via = at
 				n.queue.push(entry{distance, h.to})
 			}
 		}

@@ -14,7 +14,8 @@ func (q *queue) push(e entry) {
 	for ; i > 0 && h[(i-1)/2].distance > e.distance; i = (i - 1) / 2 {
 		h[i] = h[(i-1)/2]
 	}
-	h[i], *q = e, h
+	h[i] = e
+	*q = h
 }
 
 func (q *queue) pop() entry {

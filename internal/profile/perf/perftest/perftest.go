@@ -44,7 +44,7 @@ type Branch struct {
 	Spec uint64
 }
 
-// Mapping is a stretch of a file in memory.
+// Mapping is a range of a file in memory.
 type Mapping struct {
 	Start, Size, Offset uint64
 	Path                string
@@ -64,7 +64,8 @@ type Recording struct {
 func New(branches bool) *Recording {
 	e := Event{Name: "cpu-clock:u", Fields: IP | TID | Time}
 	if branches {
-		e.Fields, e.BranchFilter = e.Fields|Branches, AnyUserBranch
+		e.Fields = e.Fields | Branches
+		e.BranchFilter = AnyUserBranch
 	}
 	return &Recording{Events: []Event{e}, Now: 1}
 }
@@ -102,7 +103,8 @@ func (r *Recording) Map(pid uint32, m Mapping) {
 	const readAndRun, private, hasBuildID = 5, 2, 1 << 14
 	misc, identity := uint16(User), make([]byte, 24)
 	if m.BuildID != nil {
-		misc, identity[0] = misc|hasBuildID, byte(copy(identity[4:], m.BuildID))
+		misc = misc | hasBuildID
+		identity[0] = byte(copy(identity[4:], m.BuildID))
 	}
 	r.Add(10, misc, Words(Pair(pid, pid), m.Start, m.Size, m.Offset), identity, Words(Pair(readAndRun, private)), padded(m.Path), r.stamp(pid, pid))
 }
@@ -218,7 +220,8 @@ func (r *Recording) file(eventsLast bool) []byte {
 	file = append(file, records...)
 	at := size(file) + 16*uint64(len(sections))
 	for _, s := range sections {
-		file, at = append(file, Words(at, size(s))...), at+size(s)
+		file = append(file, Words(at, size(s))...)
+		at = at + size(s)
 	}
 	file = append(file, slices.Concat(sections...)...)
 	if eventsLast {

@@ -14,20 +14,20 @@ import (
 // build is the code that was profiled, with the counts laid on its blocks.
 type build struct {
 	// functions are those that the profile names, by address.
-	functions []*former
+	functions []*oldFunction
 	// ran has the stem of every function's name, and whether one of that stem has counts.
 	ran     map[string]bool
 	sampled bool
 }
 
-// former is a function of the old build.
-type former struct {
+// oldFunction is a function of the old build.
+type oldFunction struct {
 	name string
 	// rank is its position among all functions.
 	rank int
-	// outline is nil if the profile did not look into it. It then has one tally.
+	// outline is nil if the profile did not look into it. It then counts as one block.
 	outline blockhash.Function
-	tallies []tally
+	counts  []blockCounts
 	// jumps are indirect, within the function. calls lead to the entries of others.
 	jumps []jump
 	calls []call
@@ -35,17 +35,17 @@ type former struct {
 	now *program.Function
 }
 
-// tally is the counts of a block.
-type tally struct {
+// blockCounts is the counts of a block.
+type blockCounts struct {
 	in, out, samples uint64
 	// entered is the part of in that came from other functions.
 	entered uint64
-	ways    [2]uint64 // as outline.Block.Successors
+	edges   [2]uint64 // as blockhash.Block.Successors
 	// weight is its part of the profile's total.
 	weight float64
 }
 
-func (t *tally) count() uint64 { return max(t.in, t.out, t.ways[0]+t.ways[1]) }
+func (t *blockCounts) count() uint64 { return max(t.in, t.out, t.edges[0]+t.edges[1]) }
 
 type jump struct {
 	from, to blockhash.Index
@@ -54,12 +54,12 @@ type jump struct {
 
 type call struct {
 	from   blockhash.Index
-	callee *former
+	callee *oldFunction
 	count  uint64
 }
 
-func (f *former) weight() (sum float64) {
-	for _, t := range f.tallies {
+func (f *oldFunction) weight() (sum float64) {
+	for _, t := range f.counts {
 		sum += t.weight
 	}
 	return sum
@@ -68,31 +68,31 @@ func (f *former) weight() (sum float64) {
 // maxCount keeps sums of counts, and their costs in a flow, from overflowing.
 const maxCount = 1 << 44
 
-// spot is a block of the old build.
-type spot struct {
+// oldBlock is a block of the old build.
+type oldBlock struct {
 	addr.Range
-	f     *former
+	f     *oldFunction
 	block blockhash.Index
 }
 
-func (s spot) tally() *tally { return &s.f.tallies[s.block] }
+func (s oldBlock) blockCounts() *blockCounts { return &s.f.counts[s.block] }
 
-// spots are by address.
-type spots []spot
+// oldBlocks are by address.
+type oldBlocks []oldBlock
 
-func (all spots) at(a addr.In) (spot, bool) {
-	i, found := slices.BinarySearchFunc(all, a, func(s spot, a addr.In) int { return cmp.Compare(s.Start, a) })
+func (all oldBlocks) at(a addr.In) (oldBlock, bool) {
+	i, found := slices.BinarySearchFunc(all, a, func(s oldBlock, a addr.In) int { return cmp.Compare(s.Start, a) })
 	if !found {
 		i--
 	}
 	if a == 0 || i < 0 || !all[i].Contains(a) {
-		return spot{}, false
+		return oldBlock{}, false
 	}
 	return all[i], true
 }
 
-func (all spots) sort() {
-	slices.SortStableFunc(all, func(a, b spot) int { return cmp.Compare(a.Start, b.Start) })
+func (all oldBlocks) sort() {
+	slices.SortStableFunc(all, func(a, b oldBlock) int { return cmp.Compare(a.Start, b.Start) })
 }
 
 func readBuild(prof *profile.Profile) (*build, error) {
@@ -109,20 +109,21 @@ func readBuild(prof *profile.Profile) (*build, error) {
 	}
 	for _, s := range prof.Samples {
 		if at, found := blocks.at(s.At); found {
-			t := at.tally()
-			t.samples, t.weight = min(t.samples+min(s.Count, maxCount), maxCount), t.weight+float64(s.Count)
+			t := at.blockCounts()
+			t.samples = min(t.samples+min(s.Count, maxCount), maxCount)
+			t.weight += float64(s.Count)
 		}
 	}
 	return b, nil
 }
 
 // findFunctions lists the functions that start at the sorted addresses in named, and returns their blocks.
-func (b *build) findFunctions(symbols []profile.Symbol, outlines []blockhash.Function, named []addr.In) spots {
-	var blocks, whole spots
+func (b *build) findFunctions(symbols []profile.Symbol, outlines []blockhash.Function, named []addr.In) oldBlocks {
+	var blocks, whole oldBlocks
 	for _, o := range outlines {
-		f := &former{outline: o, tallies: make([]tally, len(o))}
+		f := &oldFunction{outline: o, counts: make([]blockCounts, len(o))}
 		for i, block := range o {
-			blocks = append(blocks, spot{block.Range, f, blockhash.Index(i)})
+			blocks = append(blocks, oldBlock{block.Range, f, blockhash.Index(i)})
 		}
 	}
 	blocks.sort()
@@ -137,7 +138,7 @@ func (b *build) findFunctions(symbols []profile.Symbol, outlines []blockhash.Fun
 		stem := blockhash.Stem(s.Name)
 		b.ran[stem] = b.ran[stem] || isNamed
 		if !outlined && isNamed {
-			at = spot{s.Range, &former{tallies: make([]tally, 1)}, 0}
+			at = oldBlock{s.Range, &oldFunction{counts: make([]blockCounts, 1)}, 0}
 			whole = append(whole, at)
 		}
 		if at.f != nil && at.block == 0 && at.f.name == "" {
@@ -152,38 +153,38 @@ func (b *build) findFunctions(symbols []profile.Symbol, outlines []blockhash.Fun
 }
 
 // addBranch lays a record on the blocks. sites has the sum over the targets of each call.
-func (all spots) addBranch(source, target addr.In, weight uint64, sites map[addr.In]uint64) {
+func (all oldBlocks) addBranch(source, target addr.In, weight uint64, sites map[addr.In]uint64) {
 	count := min(weight, maxCount)
 	add := func(sum *uint64) { *sum = min(*sum+count, maxCount) }
 	from, fromKnown := all.at(source)
 	to, toKnown := all.at(target)
 	if fromKnown {
-		from.tally().weight += float64(weight)
+		from.blockCounts().weight += float64(weight)
 	} else if toKnown {
-		to.tally().weight += float64(weight)
+		to.blockCounts().weight += float64(weight)
 	}
 	enters := toKnown && to.Start == target
 	if enters {
-		add(&to.tally().in)
+		add(&to.blockCounts().in)
 	}
 	if enters && from.f == to.f && from.f.outline != nil {
 		successors := from.f.outline[from.block].Successors
-		if way := slices.Index(successors[:], to.block); way >= 0 {
-			add(&from.tally().ways[way])
+		if slot := slices.Index(successors[:], to.block); slot >= 0 {
+			add(&from.blockCounts().edges[slot])
 			return
 		}
 		if to.block != 0 && successors[0] == blockhash.None {
 			from.f.jumps = append(from.f.jumps, jump{from.block, to.block, count})
-			add(&from.tally().out)
+			add(&from.blockCounts().out)
 			return
 		}
 	}
 	if enters {
-		add(&to.tally().entered)
+		add(&to.blockCounts().entered)
 	}
 	if fromKnown {
 		sites[source] = min(sites[source]+count, maxCount)
-		from.tally().out = max(from.tally().out, sites[source])
+		from.blockCounts().out = max(from.blockCounts().out, sites[source])
 		if enters && to.block == 0 {
 			from.f.calls = append(from.f.calls, call{from.block, to.f, count})
 		}

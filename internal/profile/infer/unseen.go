@@ -7,11 +7,8 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// priorShares are what each way of a branch is thought to get, where nothing is known of it.
-var priorShares = [...]float64{next: 0.5, taken: 0.25}
-
 // findUnlikely marks the blocks that the code itself shows to be rare: those that the compiler set
-// apart, landing pads, and those from which every way ends in a trap or in a call that does not return.
+// apart, landing pads, and those from which every path ends in a trap or in a call that does not return.
 func (s *Solver) findUnlikely(p *program.Program) {
 	f := s.f
 	s.unlikely = append(s.unlikely[:0], make([]bool, len(f.Blocks))...)
@@ -21,28 +18,30 @@ func (s *Solver) findUnlikely(p *program.Program) {
 		ends := slices.ContainsFunc(frag.RefsIn(b.Body()), func(ref program.Ref) bool { return ref.Use == program.Calls && p.NeverReturns(ref.Target) })
 		s.unlikely[id] = ends || b.Fragment > 0 || b.Exit == program.Trap || b.Last == isa.Trap || b.RefKinds&program.ByUnwinder != 0
 	}
-	// Jumps go both ways, so this takes a pass in each direction.
+	// Jumps go forwards and backwards, so this takes a pass in each direction.
 	for id := range slices.Backward(f.Blocks) {
-		s.markIfDoomed(id)
+		s.markIfAllEdgesUnlikely(id)
 	}
 	for id := range f.Blocks {
-		s.markIfDoomed(id)
+		s.markIfAllEdgesUnlikely(id)
 	}
 }
 
-func (s *Solver) markIfDoomed(id int) {
+func (s *Solver) markIfAllEdgesUnlikely(id int) {
 	b := &s.f.Blocks[id]
-	doomed := b.Exit != program.Stop
+	allUnlikely := b.Exit != program.Stop
 	for e := range b.Edges {
-		doomed = doomed && e.To != program.Outside && s.unlikely[e.To]
+		allUnlikely = allUnlikely && e.To != program.Outside && s.unlikely[e.To]
 	}
-	s.unlikely[id] = s.unlikely[id] || doomed
+	s.unlikely[id] = s.unlikely[id] || allUnlikely
 }
 
-// wantDoubtful goes from the blocks that have flow through those that have none, and wants
+// wantUnseen goes from the blocks that have flow through those that have none, and wants
 // for each a share of what could reach it, if the evidence allows that much. It reports whether it wants any.
-func (s *Solver) wantDoubtful(e evidence) (wants bool) {
+func (s *Solver) wantUnseen(e evidence) (wants bool) {
 	f := s.f
+	// What each edge of a branch is thought to get, where nothing is known of it.
+	priorShares := [...]float64{next: 0.5, taken: 0.25}
 	var work []program.BlockID
 	for id := range program.BlockID(len(f.Blocks)) {
 		if f.Blocks[id].Count > 0 {
@@ -51,8 +50,8 @@ func (s *Solver) wantDoubtful(e evidence) (wants bool) {
 	}
 	for ; len(work) > 0; work = work[1:] {
 		b := &f.Blocks[work[0]]
-		for way, share := range priorShares {
-			to := edge(b, way)
+		for slot, share := range priorShares {
+			to := edge(b, slot)
 			if to == nil || to.To == program.Outside || f.Blocks[to.To].Count > 0 || s.wanted[to.To] > 0 || s.unlikely[to.To] {
 				continue
 			}
@@ -60,7 +59,7 @@ func (s *Solver) wantDoubtful(e evidence) (wants bool) {
 			if b.Exit == program.Branch {
 				count = uint64(float64(count) * share)
 			}
-			if count > 0 && e.doubts(work[0], way, to.To, count) {
+			if count > 0 && e.mayBeUnseen(work[0], slot, to.To, count) {
 				s.wanted[to.To] = count
 				work = append(work, to.To)
 				wants = true
