@@ -2,7 +2,6 @@ package profile
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -32,16 +31,15 @@ func (p *Profile) Hottest() []Function {
 		id, _ := p.Locate(s.At)
 		bySymbol[id].Count = AddCounts(bySymbol[id].Count, s.Count)
 	}
-	// In a sum of files, a name may be both defined and undefined.
-	byName := map[string]Function{}
-	for id, f := range bySymbol {
-		if f.Count > 0 {
-			name := p.Symbol(SymbolID(id)).Name
-			sum := byName[name]
-			byName[name] = Function{name, AddCounts(sum.Entries, f.Entries), AddCounts(sum.Count, f.Count)}
-		}
+	for id := range p.SymbolCount() {
+		bySymbol[id].Name = p.Symbol(id).Name
 	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b Function) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Name, b.Name))
+	functions := slices.DeleteFunc(bySymbol, func(f Function) bool { return f.Count == 0 })
+	// In a sum of files, a name may be both defined and undefined.
+	byName := func(a, b Function) int { return strings.Compare(a.Name, b.Name) }
+	functions = sortAndSum(functions, byName, func(sum, f Function) Function {
+		return Function{f.Name, AddCounts(sum.Entries, f.Entries), AddCounts(sum.Count, f.Count)}
 	})
+	slices.SortFunc(functions, func(a, b Function) int { return cmp.Or(cmp.Compare(b.Count, a.Count), byName(a, b)) })
+	return functions
 }

@@ -29,13 +29,13 @@ func (p *Profile) Link() (starts []addr.In) {
 // Unlink forgets the file's addresses, so that every record is known only by name and offset.
 // Placeholders then ascend with the names, and so Compact sorts by name.
 func (p *Profile) Unlink() {
-	var names []string
+	names := make([]string, 0, p.SymbolCount())
 	p.relocate(func(s Symbol) addr.In {
 		names = append(names, s.Name)
 		return s.Start
 	})
 	slices.Sort(names)
-	var byName Profile
+	byName := Profile{symbols: symbolTable{placeholders: make(map[string]addr.In, len(names))}}
 	for _, name := range names {
 		byName.Declare(name)
 	}

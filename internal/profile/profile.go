@@ -92,7 +92,10 @@ func (p *Profile) Add(other *Profile) {
 	} else if !slices.Equal(p.symbols.defined, other.symbols.defined) {
 		other.Unlink()
 	}
-	if len(other.symbols.undefined) > 0 {
+	if len(p.symbols.undefined) == 0 {
+		p.symbols.undefined = other.symbols.undefined
+		p.symbols.placeholders = other.symbols.placeholders
+	} else if len(other.symbols.undefined) > 0 {
 		other.relocate(func(s Symbol) addr.In {
 			if other.symbols.isPlaceholder(s.Start) {
 				return p.Declare(s.Name)
