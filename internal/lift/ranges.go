@@ -28,6 +28,11 @@ func (l *Lifter) freezeMarkedRanges(uses []addressUse, stored []word) {
 		if last.at-first.at > together || l.p.FragmentAt(first.at) != l.p.FragmentAt(last.at) {
 			continue
 		}
+		// Two calls that each get a callback have nothing to do with each other.
+		between := l.p.FragmentAt(first.at).RefsIn(addr.Range{Start: first.at, End: last.at})
+		if slices.ContainsFunc(between, func(ref program.Ref) bool { return ref.Use == program.Calls }) {
+			continue
+		}
 		if first.target > last.target {
 			first, last = last, first
 		}

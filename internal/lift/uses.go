@@ -117,16 +117,25 @@ func (l *Lifter) numbersIn(frag *program.InputFragment, r addr.Range) (numbers [
 
 // statedEnd returns the furthest that a read may go, by the sizes that the function which starts it has or loads.
 func (l *Lifter) statedEnd(use addressUse) (end addr.In) {
-	// A small number beside the instruction counts as it is, and any other only if it leads to the very end of a function.
-	const small, beside = 4096, 24
+	// A small number beside the instruction counts as it is. Another counts only if it leads to the very end of
+	// a function, which one in some hundred does by chance, so the largest must be beside it or in a variable too.
+	const small, large, beside = 4096, 64 << 10, 24
 	section, user := l.p.FragmentAt(use.target).Section, l.p.FragmentAt(use.at)
 	near := l.numbersIn(user, addr.Range{Start: use.at - beside, End: use.at + beside})
 	for _, number := range l.numbersIn(user, user.Range) {
-		size := number
-		if slices.ContainsFunc(user.Refs, func(ref program.Ref) bool { return ref.Target == number }) {
+		size, isNear := number, slices.Contains(near, number)
+		loaded := slices.ContainsFunc(user.Refs, func(ref program.Ref) bool { return ref.Target == number && ref.Use == program.Accesses })
+		if loaded {
 			size, _ = l.loadedWord(number)
+		} else if slices.ContainsFunc(user.Refs, func(ref program.Ref) bool { return ref.Target == number }) {
+			continue
 		}
-		if size <= small && slices.Contains(near, number) || size <= section.End-use.target && l.isBoundary(use.target+size) {
+		if size > section.End-use.target && size > small {
+			continue
+		}
+		last := l.p.FragmentAt(use.target + size - 1)
+		isEnd := last != nil && (use.target+size == last.End || use.target+size == last.Limit)
+		if size <= small && isNear || isEnd && (size <= large || isNear || loaded) {
 			end = max(end, min(use.target+size, section.End))
 		}
 	}
