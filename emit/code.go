@@ -106,7 +106,16 @@ func (pl *Placement) destination(u *codeFragment, j farJump) addr.Out {
 	case u.OutputFragment.EntryThunk != program.NoThunk:
 		return pl.Map.Entry(j.target)
 	}
-	return pl.Map.Transfer(j.target)
+	return pl.transfer(j.target)
+}
+
+// transfer returns where a direct call or jump now goes. A bound function is reached
+// without its PLT entry, unless it may be out of the reach that was planned for the entry.
+func (pl *Placement) transfer(target addr.In) addr.Out {
+	if definition, isBound := pl.p.Bound.ByEntry[target]; isBound && pl.p.Far == program.Near {
+		target = definition
+	}
+	return pl.Map.Transfer(target)
 }
 
 func (pl *Placement) anchor(u *codeFragment, l link) addr.Out {
@@ -142,7 +151,7 @@ func (pl *Placement) patchRefs(frag *program.InputFragment, refs []program.Ref, 
 		} else if ref.Use == program.NamesSigner {
 			target.To = ref.Target.Unmoved() + addr.Out(moved.Shift())
 		} else if ref.Use.Transfers() {
-			target.To = pl.Map.Transfer(ref.Target)
+			target.To = pl.transfer(ref.Target)
 		} else {
 			target.To = pl.Map.Pointer(ref.Target)
 		}

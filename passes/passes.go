@@ -54,6 +54,7 @@ func functionPasses() []pass {
 		// This one comes first, since it changes the edges that the others go by.
 		{"thread jumps", func(c *planner, f *program.Graph) bool { return c.Shuffle || f.Weighted }, threadJumps},
 		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassPLT && (c.Shuffle || f.Weighted) }, bypassPLT},
+		{"bind calls through the GOT", func(c *planner, _ *program.Graph) bool { return len(c.plan.Bound.BySlot) > 0 }, bindGOTCalls},
 		{"order blocks", func(c *planner, f *program.Graph) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 		{"reverse blocks", func(c *planner, _ *program.Graph) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
 		{"split", func(c *planner, f *program.Graph) bool { return c.maySplit(f) && f.Weighted }, splitCold},

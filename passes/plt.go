@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
@@ -21,7 +23,7 @@ func bypassPLT(c *planner, f *program.Graph) {
 		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
 			code := frag.Bytes(at)
 			p.Arch.Decode(code, at, &inst)
-			if inst.Flow != isa.Call || !mayBypass(p.PLT[inst.Target]) {
+			if inst.Flow != isa.Call || p.Bound.Of(&inst) != 0 || !program.MayBypassPLT(p.PLT[inst.Target]) {
 				continue
 			}
 			if direct := p.Arch.BypassPLT(code, p.File.SectionAt(inst.Target).From(inst.Target), inst.Target); direct != nil {
@@ -40,8 +42,27 @@ func callsPLT(p *program.Program, refs []program.Ref) bool {
 	return false
 }
 
-// mayBypass leaves out the calls that tracers patch or know by their length,
-// and those by whose names a second rewrite knows that control ends.
-func mayBypass(name string) bool {
-	return name != "" && name != "mcount" && name != "_mcount" && name != "__fentry__" && !program.NeverReturnsByName(name)
+// bindGOTCalls makes direct the calls and jumps through the slots of bound functions.
+// Those to their PLT entries keep their form, and get their new target when they are written.
+func bindGOTCalls(c *planner, f *program.Graph) {
+	p := c.plan.Program
+	namesSlot := func(ref program.Ref) bool { return p.Bound.BySlot[ref.Target] != 0 }
+	var inst isa.Inst
+	for id := range f.Blocks {
+		b := &f.Blocks[id]
+		frag := f.Fragments[b.Fragment]
+		if !slices.ContainsFunc(frag.RefsIn(b.Body()), namesSlot) {
+			continue
+		}
+		for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
+			p.Arch.Decode(frag.Bytes(at), at, &inst)
+			callee := p.Bound.Of(&inst)
+			if callee == 0 || !program.MayBypassPLT(p.FragmentAt(callee).Name) {
+				continue
+			}
+			if direct := p.Arch.BypassGOT(frag.Bytes(at), callee); direct != nil {
+				f.AddEdit(program.BlockID(id), program.Edit{At: at, Code: direct, Replaces: inst.Len})
+			}
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/table"
 )
 
 // job is the files and the settings of one rewrite.
@@ -29,7 +30,9 @@ type job struct {
 	precious  []string
 	privilege atomicfile.Privilege
 
-	skipFuncs  []string
+	skipFuncs []string
+	// tables are those that options ask for, besides the file's own.
+	tables     []table.Table
 	stripDebug bool
 	verifies   bool
 

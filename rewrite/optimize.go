@@ -13,6 +13,7 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/dwarf"
+	"github.com/gobolt/gobolt/internal/table/user"
 	"github.com/gobolt/gobolt/internal/tool/metrics"
 	"github.com/gobolt/gobolt/passes"
 	"github.com/gobolt/gobolt/runtime"
@@ -56,6 +57,9 @@ func (j *job) optimize(opts Options) (_ *Result, err error) {
 	j.skipFuncs = opts.SkipFuncs
 	j.stripDebug = opts.StripDebug
 	j.verifies = opts.Verify
+	if opts.BindSelf {
+		j.tables = append(j.tables, user.SelfBinding{})
+	}
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
 	}

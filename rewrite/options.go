@@ -39,6 +39,9 @@ type Options struct {
 	// KeepPLTCalls leaves calls to other files going through the PLT. Without
 	// it, those that ran go through the GOT directly.
 	KeepPLTCalls bool
+	// BindSelf makes a library call its own functions directly, so that no other file can interpose
+	// them there. Weak functions, IFUNCs and the allocator's functions are left as they are.
+	BindSelf bool
 	// Hugify adds a start-up hook that puts the hot code on huge pages, where the
 	// system has them. It implies ReuseNever.
 	Hugify bool

@@ -108,7 +108,7 @@ func (j *job) lift(mode mode) (*load.Loaded, error) {
 	if j.file.Section(checksumSection) != nil {
 		return nil, j.aboutInput(errHugified)
 	}
-	loaded, err := load.Program(j.pool, j.file, load.Options{Before: skip.pin, After: mode.prepare})
+	loaded, err := load.Program(j.pool, j.file, load.Options{Before: skip.pin, After: mode.prepare, Tables: j.tables})
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}

@@ -131,6 +131,7 @@ func flagTable(s *settings) []flag {
 		{"split-all-cold", "", "", tuningFlags, "when splitting, move every cold block", setBool(&s.splitAllCold)},
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
 		{"plt", "", "CALLS", tuningFlags, "which calls skip the PLT: none, hot, all (taken as hot)", setPLT(&o.KeepPLTCalls)},
+		{"bind-self", "", "", tuningFlags, "call a library's own functions directly, which ends their interposition", setBool(&o.BindSelf)},
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 		{"use-old-text", "", "", tuningFlags, "put moved code where the old code was, if the input has relocations", setReuse(&o.Reuse)},
 		{"hugify", "", "", tuningFlags, "put the hot code on huge pages at start-up", setBool(&o.Hugify)},

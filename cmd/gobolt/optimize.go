@@ -14,7 +14,7 @@ func optimizeCommand() command {
 		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]",
 		about: `Rewrites the program, shared library or kernel IN so that the code
 which runs lies together. No tuning flag is needed: the defaults are
-ext-tsp, cdsort, and every boolean on. Turn one off with =0.`,
+ext-tsp, cdsort, and every boolean on that is always safe. Turn one off with =0.`,
 		examples: `  # Record a profile and optimize. {} is an instrumented copy of app.
   gobolt optimize app -o app.opt --train '{} typical-input'
 

@@ -8,6 +8,7 @@ import "strings"
 
 // The names are written as Go's doc links are. The brackets set them apart from a file's or a symbol's name.
 const (
+	BindSelf      = "[Options.BindSelf]"
 	DebugFile     = "[Options.DebugFile]"
 	Hugify        = "[Options.Hugify]"
 	IgnoreBuildID = "[Options.IgnoreBuildID]"
@@ -28,6 +29,7 @@ const (
 // ForCommand rewords a message for users of the command.
 func ForCommand(message string) string {
 	return strings.NewReplacer(
+		BindSelf, "--bind-self",
 		DebugFile, "--debug-file",
 		Hugify, "--hugify",
 		IgnoreBuildID, "--ignore-build-id",

@@ -88,6 +88,8 @@ type Writer interface {
 	// BypassPLT returns what may replace the direct call inst to a PLT
 	// entry, given with its address, and does the entry's work too; or nil.
 	BypassPLT(inst []byte, pltEntry []byte, entryAt addr.In) *Snippet
+	// BypassGOT returns the direct call or jump to callee that may replace inst, which goes through its GOT slot; or nil.
+	BypassGOT(inst []byte, callee addr.In) *Snippet
 
 	// WidePatchSite returns the longest form of a Jump to target, or of a Nop
 	// that may be patched into that jump at run time.

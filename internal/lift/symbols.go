@@ -132,13 +132,19 @@ func withoutWord(name, word string) (string, bool) {
 	return strings.Trim(stem, "_"), ok
 }
 
-// namePLTEntries finds the PLT entries by the GOT slots that they jump through.
+// namePLTEntries finds the PLT entries by the GOT slots that they jump through, and the file's own functions behind both.
 func namePLTEntries(p *program.Draft) error {
 	f := p.File
 	imports := map[addr.In]string{}
+	p.Own = program.OwnCallees{ByEntry: map[addr.In]addr.In{}, BySlot: map[addr.In]addr.In{}}
 	err := f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
-		if r.Symbol() != 0 && p.Arch.Reloc(r.Type()).Class == isa.Import {
-			imports[r.At] = symbols.Name(&symbols.All[r.Symbol()])
+		if r.Symbol() == 0 || p.Arch.Reloc(r.Type()).Class != isa.Import {
+			return
+		}
+		symbol := &symbols.All[r.Symbol()]
+		imports[r.At] = symbols.Name(symbol)
+		if frag := p.FragmentAt(symbol.Value); frag != nil && frag.Start == symbol.Value && symbols.InCode(r.Symbol()) && !symbol.IsIndirect() {
+			p.Own.BySlot[r.At] = symbol.Value
 		}
 	})
 	if err != nil {
@@ -154,8 +160,12 @@ func namePLTEntries(p *program.Draft) error {
 		for at := s.Start; at < s.End; at += addr.In(inst.Len) {
 			p.Arch.Decode(s.From(at), at, &inst)
 			if inst.Flow == isa.IndirectJump {
-				if name := imports[p.Arch.PLTSlot(s.From(entry), entry)]; name != "" {
+				slot := p.Arch.PLTSlot(s.From(entry), entry)
+				if name := imports[slot]; name != "" {
 					p.PLT[entry] = name
+				}
+				if definition, isOwn := p.Own.BySlot[slot]; isOwn {
+					p.Own.ByEntry[entry] = definition
 				}
 			}
 			if inst.Flow.Ends() || inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint {

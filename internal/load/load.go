@@ -33,6 +33,8 @@ type Options struct {
 	Before func(*program.Draft)
 	// After sees the functions with their treatments.
 	After func(*program.Draft)
+	// Tables are read and written before the target's own.
+	Tables []table.Table
 }
 
 // Program lifts a file.
@@ -45,6 +47,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.tables = slices.Concat(opts.Tables, t.tables)
 	draft, err := lift.Discover(f, arch, t.code, t.constraints)
 	if err != nil {
 		return nil, err

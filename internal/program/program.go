@@ -25,6 +25,8 @@ type Program struct {
 	Functions []*Function
 	// PLT names the imported function that each PLT entry leads to.
 	PLT map[addr.In]string
+	// Own are the imported functions that the file defines itself, and Bound those of them that its code is to call directly.
+	Own, Bound OwnCallees
 
 	// JumpTables are the tables of which moved code gets copies, and TableAt says which one a field in code names.
 	JumpTables []JumpTable

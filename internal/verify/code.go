@@ -173,6 +173,11 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	case old.Flow == isa.Call && first.Flow == isa.Call && int(first.Len) == len(now):
 		w.transfer(s.In, first.Target.Unmoved(), old.Target, "call")
 		w.fallThrough(f, i, isa.Call)
+	case old.Flow == isa.IndirectCall && first.Flow == isa.Call && int(first.Len) == len(now):
+		w.boundCall(s.In, &old, &first)
+		w.fallThrough(f, i, isa.Call)
+	case old.Flow == isa.IndirectJump && first.Flow == isa.Jump && int(first.Len) == len(now):
+		w.transfer(s.In, first.Target.Unmoved(), s.In, "jump")
 	case old.Flow == isa.Branch && first.Flow == isa.Branch && w.isJumpOrTraps(now[first.Len:]):
 		taken, other := first.Target.Unmoved(), s.Out+addr.Out(first.Len)
 		if first.Cond == w.arch.Invert(old.Cond) {

@@ -65,8 +65,17 @@ func (p *pair) dynamicRelocs(s *input.Section) error {
 		byPlace := func(a, b input.Reloc) int { return cmp.Compare(a.At, b.At) }
 		was, now = slices.SortedStableFunc(slices.Values(was), byPlace), slices.SortedStableFunc(slices.Values(now), byPlace)
 	}
+	hasBoundSlots := false
 	for i := range was {
-		p.dynamicReloc(p.old.SymbolsOf(s), &was[i], &now[i])
+		if p.isBoundSlot(s, &was[i], &now[i]) {
+			hasBoundSlots = true
+			p.pointerValue(was[i].At, addr.Out(now[i].Addend), p.bindable[was[i].At])
+		} else {
+			p.dynamicReloc(p.old.SymbolsOf(s), &was[i], &now[i])
+		}
+	}
+	if hasBoundSlots {
+		p.checkJoinedPLT()
 	}
 	return nil
 }

@@ -83,7 +83,11 @@ func (p *pair) newLanding(a addr.Out) (addr.In, bool) {
 // reaches reports whether control that goes to now does what it did at was.
 func (p *pair) reaches(now addr.Out, was addr.In) bool {
 	landing, ok := p.newLanding(now)
-	return ok && (landing == was || p.oldLanding(landing) == p.oldLanding(was))
+	if !ok || landing == was {
+		return ok
+	}
+	landing, was = p.oldLanding(landing), p.oldLanding(was)
+	return landing == was || p.isBoundTo(was, landing)
 }
 
 // isIntact reports whether the old address a may still be used.

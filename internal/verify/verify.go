@@ -6,6 +6,7 @@ package verify
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -21,6 +22,7 @@ import (
 func checks() []func(*pair) error {
 	return []func(*pair) error{
 		takeSurvey,
+		findBindable,
 		checkSegments,
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
 		checkKernel,
@@ -36,6 +38,7 @@ func checks() []func(*pair) error {
 		checkUnwinding,
 		checkLoadedBytes,
 		checkAppended,
+		reportBound,
 	}
 }
 
@@ -61,6 +64,10 @@ type pair struct {
 	survey
 	textEnds      []textEnd
 	textEndHalves map[addr.In]textEndHalf
+
+	// bindable has the file's own function for each GOT slot whose calls may have been bound to it.
+	bindable   map[addr.In]addr.In
+	boundCalls atomic.Int64
 
 	mutex  sync.Mutex
 	report Report

@@ -72,6 +72,9 @@ func (Arch) Invert(cond isa.Cond) isa.Cond {
 // BypassPLT implements isa.Writer. An entry's work takes four instructions, which is no gain in each caller.
 func (Arch) BypassPLT([]byte, []byte, addr.In) *isa.Snippet { return nil }
 
+// BypassGOT implements isa.Writer. No single instruction calls through a slot.
+func (Arch) BypassGOT([]byte, addr.In) *isa.Snippet { return nil }
+
 // WidePatchSite implements isa.Writer. Only kernels have such sites.
 func (Arch) WidePatchSite(isa.Flow, addr.In) *isa.Snippet { return nil }
 

@@ -62,6 +62,21 @@ func (a Arch) BypassPLT(inst []byte, pltEntry []byte, entryAt addr.In) *isa.Snip
 	return &isa.Snippet{Bytes: code, Links: []isa.Link{{Offset: 2, Field: isa.Rel32, To: isa.ToInput, Input: jump.Target}}}
 }
 
+// BypassGOT implements isa.Writer. It takes only the forms without a prefix.
+func (Arch) BypassGOT(inst []byte, callee addr.In) *isa.Snippet {
+	code := make([]byte, nearJumpSize)
+	switch string(inst[:min(2, len(inst))]) {
+	case "\xff\x15":
+		code[0] = 0xe8
+	case "\xff\x25":
+		code[0] = 0xe9
+	default:
+		return nil
+	}
+	isa.Rel32.Put(code[1:], -nearJumpSize)
+	return &isa.Snippet{Bytes: code, Links: []isa.Link{{Offset: 1, Field: isa.Rel32, To: isa.ToCallee, Input: callee}}}
+}
+
 // WidePatchSite implements isa.Writer.
 func (a Arch) WidePatchSite(flow isa.Flow, target addr.In) *isa.Snippet {
 	code := make([]byte, nearJumpSize)

@@ -62,7 +62,7 @@ func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
 		return nil
 	})
 	for _, e := range functions {
-		g.Calls = append(g.Calls, e.calls...)
+		g.Calls = append(g.Calls, throughPLT(g.p, e.calls)...)
 	}
 	return err
 }
@@ -141,8 +141,8 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	}
 	if leaves {
 		from.evidence.transfers = append(from.evidence.transfers, transfer)
-		if to.InPLT && to.At != profile.Outside {
-			g.Calls = append(g.Calls, program.Call{From: from.At, To: to.At, Count: count})
+		if to.fits && !arrives {
+			g.addOwnCall(from.Place, count)
 		}
 	}
 	if arrives && (!leaves || to.evidence != from.evidence) {

@@ -21,8 +21,7 @@ type Resolver struct {
 type Place struct {
 	// Fragment is the one that the record's symbol lies in, or nil. A bad offset may put At beyond it.
 	Fragment *program.InputFragment
-	// At is the address in the program. In a PLT entry, it is that of the file's own
-	// function of that name. It is profile.Outside if there is none.
+	// At is the address in the program, or profile.Outside if Fragment is nil.
 	At addr.In
 	// InPLT says that it is in a PLT entry, and Outside that the profile knows of no symbol there.
 	InPLT, Outside bool
@@ -38,16 +37,15 @@ func NewResolver(p *program.Program, prof *profile.Profile) *Resolver {
 		s := prof.Symbol(id)
 		if frag := p.FragmentAt(s.Start); frag != nil && isSymbolOf(frag, s) {
 			r.symbols[id] = Place{Fragment: frag, At: s.Start}
+		} else if IsPLTEntry(s.Name) {
+			r.symbols[id].InPLT = true
 		} else {
 			ids = append(ids, id)
 			names = append(names, s.Name)
 		}
 	}
 	for i, start := range Addresses(p, names) {
-		frag := p.FragmentAt(start)
-		if IsPLTEntry(names[i]) {
-			r.symbols[ids[i]] = Place{At: start, InPLT: true}
-		} else if frag != nil && start != profile.Outside {
+		if frag := p.FragmentAt(start); frag != nil && start != profile.Outside {
 			r.symbols[ids[i]] = Place{Fragment: frag, At: start}
 		}
 	}

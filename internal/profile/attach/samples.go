@@ -21,7 +21,7 @@ func (e *evidence) weighBySamples(solver *infer.Solver, p *program.Program, heat
 		f.Weighted = false
 		heat.Bytes = f.Blocks[0].Count * f.Size()
 	}
-	return f.DirectCalls(p.Arch)
+	return append(f.DirectCalls(p.Arch), callsThroughGOT(p, f)...)
 }
 
 // maxUnseenDepth is how deep calls are followed from the functions that have samples.

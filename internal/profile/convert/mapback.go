@@ -161,9 +161,9 @@ func (b backMapper) entry(branch profile.Branch) addr.In {
 	return f.Owner
 }
 
-// isRemadeCall tells a call that bypasses the PLT.
+// isRemadeCall tells a call that bypasses the PLT or the GOT.
 func (b backMapper) isRemadeCall(s addrmap.Span) bool {
-	return s.Kind == addrmap.Remade && b.lastFlow(s) == isa.IndirectCall
+	return s.Kind == addrmap.Remade && (b.lastFlow(s) == isa.IndirectCall || b.lastFlow(s) == isa.Call)
 }
 
 // exit returns the last instruction of the input that has run when control leaves a span.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -49,17 +48,8 @@ func (s *Slot) makeRelative(out *table.Output, to addr.Out) {
 	}
 	entry := entries[index*size:]
 	binary.LittleEndian.PutUint64(entry, uint64(s.At.Unmoved()))
-	binary.LittleEndian.PutUint64(entry[wordSize:], input.RelocInfo(0, relativeType(out.Program.Arch)))
+	binary.LittleEndian.PutUint64(entry[wordSize:], input.RelocInfo(0, table.RelativeType(out.Program.Arch)))
 	if !s.relocs.AddendsInPlace() {
 		binary.LittleEndian.PutUint64(entry[2*wordSize:], uint64(to))
 	}
-}
-
-// relativeType is the machine's relocation type that adds the load address. Every machine has one.
-func relativeType(arch isa.Arch) input.RelocType {
-	var t input.RelocType
-	for arch.Reloc(t).Class != isa.LoadBase {
-		t++
-	}
-	return t
 }

@@ -50,7 +50,7 @@ type counter struct {
 func (c *counter) inInput(p *program.Program, f *program.Graph) (e Executed) {
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		e.addBody(p, f, b, &c.inst)
+		e.addBody(p, program.OwnCallees{}, f, b, &c.inst)
 		if b.Exit == program.Branch {
 			e.addBranch(b, &b.Taken, b.Taken.To != program.Outside && int(b.Taken.To) <= id)
 		} else if b.JumpSize > 0 {
@@ -71,7 +71,7 @@ func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
 				next = outFrag[i+1]
 			}
 			placed[id] = true
-			e.addBody(p, f, b, &c.inst)
+			e.addBody(p, p.Bound, f, b, &c.inst)
 			conditional, _, always := b.Jumps(next)
 			if conditional != nil {
 				e.addBranch(b, conditional, conditional.To != program.Outside && placed[conditional.To])
@@ -98,7 +98,7 @@ func (e *Executed) addJump(edge *program.Edge) {
 	e.Instructions += edge.Count
 }
 
-func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Block, inst *isa.Inst) {
+func (e *Executed) addBody(p *program.Program, bound program.OwnCallees, f *program.Graph, b *program.Block, inst *isa.Inst) {
 	if b.Count == 0 {
 		return
 	}
@@ -108,6 +108,14 @@ func (e *Executed) addBody(p *program.Program, f *program.Graph, b *program.Bloc
 			return
 		}
 		e.Instructions += b.Count
+		if bound.Of(inst) != 0 {
+			if inst.Flow == isa.IndirectJump {
+				e.Jumps += b.Count
+			} else {
+				e.Calls += b.Count
+			}
+			continue
+		}
 		switch inst.Flow {
 		case isa.IndirectJump:
 			e.IndirectJumps += b.Count
