@@ -131,6 +131,7 @@ type assembly struct {
 	mayGrow  bool
 	f        *program.Graph
 	slots    []slot // by block
+	near     []nearJump
 	outFrags []code
 
 	spanList
@@ -142,9 +143,13 @@ type assembly struct {
 // write makes a fragment's spans and bytes.
 func (as *assembly) write(outFrag int) {
 	as.spans, as.made, as.jumps, as.links = as.spans[:0], as.made[:0], as.jumps[:0], as.links[:0]
-	as.blocks(outFrag, func(b placedBlock) {
-		as.arch.FillNops(as.room(int(b.padding)))
-		as.add(addrmap.Span{Kind: addrmap.Padding, In: b.Start, Out: b.at - addr.Out(b.padding), OutSize: uint32(b.padding)})
+	order, b := as.f.Layout[outFrag], new(placedBlock)
+	for i := range order {
+		as.look(b, order, i)
+		if b.padding > 0 {
+			as.arch.FillNops(as.room(int(b.padding)))
+			as.add(addrmap.Span{Kind: addrmap.Padding, In: b.Start, Out: b.at - addr.Out(b.padding), OutSize: uint32(b.padding)})
+		}
 		as.blockAt, as.inLead = b.at, true
 		// Behind the last instruction of a fragment, or a call that does not return, no rules hold.
 		stateAtEnd := b.Body().End
@@ -153,7 +158,7 @@ func (as *assembly) write(outFrag int) {
 		}
 		as.writeBody(b, stateAtEnd)
 		as.writeTail(outFrag, b, stateAtEnd)
-	})
+	}
 	c := &as.outFrags[outFrag]
 	if outFrag == 0 {
 		as.leaveRoomForPatch(c)
@@ -186,7 +191,7 @@ func (as *assembly) room(size int) []byte {
 	return as.made[len(as.made)-size:]
 }
 
-func (as *assembly) writeBody(b placedBlock, stateAtEnd addr.In) {
+func (as *assembly) writeBody(b *placedBlock, stateAtEnd addr.In) {
 	at, from := b.at, b.Start
 	copyUntil := func(end addr.In) {
 		size := uint32(end - from)
@@ -212,7 +217,7 @@ func (as *assembly) writeBody(b placedBlock, stateAtEnd addr.In) {
 	copyUntil(b.Body().End)
 }
 
-func (as *assembly) writeTail(outFrag int, b placedBlock, stateAtEnd addr.In) {
+func (as *assembly) writeTail(outFrag int, b *placedBlock, stateAtEnd addr.In) {
 	jump := func(at addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
 		bytes := as.room(int(size))
 		if e.To == program.Outside {
@@ -226,7 +231,7 @@ func (as *assembly) writeTail(outFrag int, b placedBlock, stateAtEnd addr.In) {
 	}
 	if b.otherwise != nil {
 		jump(b.jumpsAt()+addr.Out(b.conditional), b.always, isa.Always, b.otherwise)
-	} else {
+	} else if b.always > 0 {
 		as.arch.FillTraps(as.room(int(b.always)))
 	}
 	tail := addrmap.Span{Kind: addrmap.Remade, In: b.Body().End, Out: b.jumpsAt(), InSize: uint32(b.JumpSize) + b.PadSize}

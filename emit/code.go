@@ -3,6 +3,7 @@ package emit
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -15,8 +16,8 @@ import (
 
 // WriteCode writes the moved code, and re-aims all that names it in the code that stays and in data.
 func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, img *output.Image) error {
-	for _, r := range pl.Map.Vacated {
-		pl.p.Arch.FillTraps(img.Old(r.Start)[:r.Size()])
+	if err := pl.fillVacated(pool, img); err != nil {
+		return err
 	}
 	err := parallel.EachWith(pool, len(pl.fragments), func(_ *struct{}, i int) error {
 		return pl.writeFragment(pl.fragments[i], img.Bytes(pl.fragments[i].OutRange))
@@ -40,9 +41,22 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 			return pl.outOfReach(r.Start, r.Start)
 		}
 	}
-	err = pl.patchPointers(pointers, img)
+	err = pl.patchPointers(pool, pointers, img)
 	pl.p.File.ReleaseAll()
 	return err
+}
+
+// fillVacated puts traps where old code is gone. Most of the work is the kernel's, which copies each page first.
+func (pl *Placement) fillVacated(pool parallel.Pool, img *output.Image) error {
+	const pieceSize = 64 << 10
+	var pieces [][]byte
+	for _, r := range pl.Map.Vacated {
+		pieces = slices.AppendSeq(pieces, slices.Chunk(img.Old(r.Start)[:r.Size()], pieceSize))
+	}
+	return parallel.Each(pool, pieces, func(piece []byte) error {
+		pl.p.Arch.FillTraps(piece)
+		return nil
+	})
 }
 
 // writeForwarder leads from an old entry to the new one. Both lie behind any landing mark, which must not run twice.
@@ -66,7 +80,10 @@ func (pl *Placement) writeForwarder(out []byte, at addr.In) bool {
 func (pl *Placement) writeFragment(u *codeFragment, out []byte) error {
 	made := u.made
 	var frag *program.InputFragment
-	for s := range u.Spans {
+	var refs refCursor
+	var s addrmap.Span
+	for i := range u.SpanCount() {
+		u.Unpack(i, &s)
 		to := out[s.Out-u.Start:][:s.OutSize]
 		if s.Kind != addrmap.Copied {
 			made = made[copy(to, made):]
@@ -77,8 +94,10 @@ func (pl *Placement) writeFragment(u *codeFragment, out []byte) error {
 		}
 		copy(to, frag.Section.From(s.In))
 		for ; ; frag = pl.p.Fragments[frag.Index+1] {
-			if err := pl.patchRefs(frag, frag.RefsIn(s.InRange()), to, isa.Move{From: s.In, To: s.Out}); err != nil {
-				return err
+			if inside := refs.in(frag, s.InRange()); len(inside) > 0 {
+				if err := pl.patchRefs(frag, inside, to, isa.Move{From: s.In, To: s.Out}); err != nil {
+					return err
+				}
 			}
 			if s.InRange().End <= frag.Limit {
 				break
@@ -97,6 +116,30 @@ func (pl *Placement) writeFragment(u *codeFragment, out []byte) error {
 		}
 	}
 	return nil
+}
+
+// refCursor finds the references in one range after another. It need not search while they ascend, as most do.
+type refCursor struct {
+	frag *program.InputFragment
+	// rest are the references at or behind from.
+	rest []program.Ref
+	from addr.In
+}
+
+func (c *refCursor) in(frag *program.InputFragment, r addr.Range) []program.Ref {
+	refs := c.rest
+	if frag != c.frag || r.Start < c.from {
+		refs = frag.Refs
+	}
+	if len(refs) > 0 && frag.PlaceOf(refs[0]) < r.Start {
+		refs = refs[sort.Search(len(refs), func(i int) bool { return frag.PlaceOf(refs[i]) >= r.Start }):]
+	}
+	n := 0
+	for n < len(refs) && frag.PlaceOf(refs[n]) < r.End {
+		n++
+	}
+	c.frag, c.rest, c.from = frag, refs[n:], r.End
+	return refs[:n]
 }
 
 func (pl *Placement) destination(u *codeFragment, j farJump) addr.Out {
@@ -170,14 +213,24 @@ func (pl *Placement) patchRefs(frag *program.InputFragment, refs []program.Ref, 
 
 // patchPointers rewrites the fields in data. Several tables may name one
 // field, so each is computed from the input's bytes.
-func (pl *Placement) patchPointers(pointers []program.Pointer, img *output.Image) error {
-	for _, ptr := range pointers {
-		target := isa.Move{From: ptr.Target, To: pl.Map.Pointer(ptr.Target)}
-		if ptr.RefKind == program.ByTable {
-			target.To = pl.Map.Entry(ptr.Target)
-		} else if ptr.RefKind == program.AsSite {
-			target.To = pl.Map.Exact(ptr.Target)
+func (pl *Placement) patchPointers(pool parallel.Pool, pointers []program.Pointer, img *output.Image) error {
+	targets := make([]addr.Out, len(pointers))
+	err := parallel.EachWith(pool, len(pointers), func(_ *struct{}, i int) error {
+		switch ptr := &pointers[i]; ptr.RefKind {
+		case program.ByTable:
+			targets[i] = pl.Map.Entry(ptr.Target)
+		case program.AsSite:
+			targets[i] = pl.Map.Exact(ptr.Target)
+		default:
+			targets[i] = pl.Map.Pointer(ptr.Target)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, ptr := range pointers {
+		target := isa.Move{From: ptr.Target, To: targets[i]}
 		if target.Shift() == 0 {
 			continue
 		}

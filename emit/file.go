@@ -11,12 +11,13 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/parallel"
 )
 
 // WriteFile writes the image as an ELF file. The input's loaded bytes keep
 // their offsets, and are followed by the added segments, the sections that are
 // not loaded, the section headers, and whatever was appended to the input.
-func WriteFile(img *output.Image, room HeaderRoom, out io.WriterAt) error {
+func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	img.Repack()
 	trimSegments(img)
 	sections, err := numberSections(img, room)
@@ -34,17 +35,15 @@ func WriteFile(img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	for _, extent := range room.extras.fixed {
 		w.put(extent.Offset, extent.Data)
 	}
-	for _, s := range sections[1:] {
-		if !s.Loaded() {
-			s.Offset = addr.AlignUp(end, min(s.Align, maxFileAlign))
-			if err := w.section(s); err != nil {
-				return err
-			}
-			end = s.Offset + addr.Offset(len(s.Data))
-			if s.Stream != nil {
-				end = s.Offset + addr.Offset(s.Size)
-			}
-		}
+	// Making the tables keeps the processor busy while the kernel takes in the new code.
+	err = parallel.All(pool,
+		func() (err error) {
+			end, err = w.unloaded(sections, end)
+			return err
+		},
+		func() error { return writeAdded(img, out) })
+	if err != nil {
+		return err
 	}
 	header := img.File.Header
 	table, payload := room.extras.placeSectionHeaders(end, addr.Offset(len(sections)*sectionHeaderSize))
@@ -160,6 +159,35 @@ func (w *writer) put(at addr.Offset, data []byte) {
 	}
 }
 
+// unloaded writes the sections that are not loaded from an offset on, and returns where they end.
+func (w *writer) unloaded(sections []*output.Section, end addr.Offset) (addr.Offset, error) {
+	for _, s := range sections[1:] {
+		if s.Loaded() {
+			continue
+		}
+		s.Offset = addr.AlignUp(end, min(s.Align, maxFileAlign))
+		if err := w.section(s); err != nil {
+			return 0, err
+		}
+		end = s.Offset + addr.Offset(len(s.Data))
+		if s.Stream != nil {
+			end = s.Offset + addr.Offset(s.Size)
+		}
+	}
+	return end, nil
+}
+
+// writeAdded writes the added segments.
+func writeAdded(img *output.Image, out io.WriterAt) error {
+	w := &writer{out: out}
+	for _, segment := range img.Added {
+		for _, s := range segment.Sections {
+			w.put(s.Offset, s.Data)
+		}
+	}
+	return w.err
+}
+
 // section writes a section that is not loaded, and settles its size.
 func (w *writer) section(s *output.Section) error {
 	if s.Stream == nil {
@@ -182,11 +210,10 @@ func (w *writer) section(s *output.Section) error {
 	return err
 }
 
-// loaded writes all that is loaded. The headers come last, as they overwrite sections that moved.
+// loaded writes the rest of what is loaded. The headers come last, as they overwrite sections that moved.
 func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64) {
 	for _, segment := range img.Added {
 		for _, s := range segment.Sections {
-			w.put(s.Offset, s.Data)
 			if s.Input != nil {
 				clear(s.Data)
 			}

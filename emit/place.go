@@ -40,8 +40,10 @@ type codeFragment struct {
 // newCodeFragments pairs the fragments with their code, which asm must have assembled.
 func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
 	fragments := make([]*codeFragment, len(p.OutputFragments))
+	all := make([]codeFragment, len(fragments))
 	for i, outFrag := range p.OutputFragments {
-		u := &codeFragment{OutputFragment: outFrag}
+		u := &all[i]
+		u.OutputFragment = outFrag
 		fragments[i] = u
 		if outFrag.Func == nil {
 			u.code = wholeCode(outFrag.Fragments)

@@ -51,65 +51,113 @@ type placedBlock struct {
 
 // blocks yields a fragment's blocks in their new order.
 func (as *assembly) blocks(outFrag int, yield func(placedBlock)) {
-	arch, order := as.arch, as.f.Layout[outFrag]
-	for i, id := range order {
-		b := placedBlock{Block: &as.f.Blocks[id], slot: &as.slots[id]}
-		var invert bool
-		b.ifTaken, invert, b.otherwise = b.Jumps(successor(order, i))
-		b.cond = b.Cond
-		if invert {
-			b.cond = arch.Invert(b.cond)
-		}
+	order := as.f.Layout[outFrag]
+	var b placedBlock
+	for i := range order {
+		as.look(&b, order, i)
 		yield(b)
 	}
 }
 
+// look makes b the block at a position in a fragment's order.
+func (as *assembly) look(b *placedBlock, order []program.BlockID, i int) {
+	b.Block, b.slot = &as.f.Blocks[order[i]], &as.slots[order[i]]
+	var invert bool
+	b.ifTaken, invert, b.otherwise = b.Jumps(successor(order, i))
+	b.cond = b.Cond
+	if invert {
+		b.cond = as.arch.Invert(b.cond)
+	}
+}
+
 // jumpsAt is the address of the first jump behind the block's body.
-func (b placedBlock) jumpsAt() addr.Out { return b.at + addr.Out(b.body) }
+func (s *slot) jumpsAt() addr.Out { return s.at + addr.Out(s.body) }
 
 // tailSize is the size of what follows the body: jumps, or a trap.
-func (b placedBlock) tailSize() uint32 { return uint32(b.conditional) + uint32(b.always) }
+func (s *slot) tailSize() uint32 { return uint32(s.conditional) + uint32(s.always) }
+
+// nearJump is a jump within a fragment. Only these can grow.
+type nearJump struct {
+	from, to program.BlockID
+	cond     isa.Cond
+	// isSecond tells the block's unconditional jump from its conditional one.
+	isSecond bool
+}
 
 // relax finds the size of each jump in a fragment, and returns that of the fragment.
-func (as *assembly) relax(outFrag int) (end addr.Out) {
-	arch := as.arch
-	for round, grew := 0, true; grew; round++ {
-		grew = round == 0 // which knows no distances
-		grow := func(size *uint8, cond isa.Cond, e *program.Edge, from addr.Out) {
-			distance := as.spread
-			if e.To == program.Outside {
-				distance = isa.Far
-			} else if int(as.slots[e.To].outFrag) == outFrag && round < maxRelaxRounds {
-				distance = int64(as.slots[e.To].at-from) * int64(min(round, 1))
-			}
-			if needed := uint8(arch.JumpSize(cond, distance)); needed > *size {
-				*size, grew = needed, true
-			}
+func (as *assembly) relax(outFrag int) addr.Out {
+	as.listJumps(outFrag)
+	end := as.placeBlocks(outFrag)
+	for round := 1; as.growJumps(round >= maxRelaxRounds); round++ {
+		end = as.placeBlocks(outFrag)
+	}
+	return end
+}
+
+// listJumps gives each jump its least size, and lists the near ones.
+func (as *assembly) listJumps(outFrag int) {
+	as.near = as.near[:0]
+	leastSize := func(from, to program.BlockID, cond isa.Cond, isSecond bool) uint8 {
+		var distance int64
+		switch {
+		case to == program.Outside:
+			distance = isa.Far
+		case int(as.slots[to].outFrag) != outFrag:
+			distance = as.spread
+		default:
+			as.near = append(as.near, nearJump{from, to, cond, isSecond})
 		}
-		as.blocks(outFrag, func(b placedBlock) {
-			second := b.jumpsAt() + addr.Out(b.conditional)
-			if b.ifTaken != nil {
-				grow(&b.conditional, b.cond, b.ifTaken, b.jumpsAt())
-			}
-			if b.otherwise != nil {
-				grow(&b.always, isa.Always, b.otherwise, second)
-			} else if b.Exit == program.Trap {
-				b.always = uint8(arch.TrapSize())
-			}
-		})
-		end = 0
-		as.blocks(outFrag, func(b placedBlock) {
-			b.at = end
-			// In an exception table, a landing pad at offset 0 would read as none.
-			if b.at == 0 && outFrag > 0 && as.startsWithLandingPad(outFrag) {
-				b.at = addr.Out(arch.TrapSize())
-			}
-			if b.startsLine {
-				b.at = addr.AlignUp(b.at, cacheLine)
-			}
-			b.padding = uint8(b.at - end)
-			end = b.jumpsAt() + addr.Out(b.tailSize())
-		})
+		return uint8(as.arch.JumpSize(cond, distance))
+	}
+	order := as.f.Layout[outFrag]
+	var b placedBlock
+	for i, id := range order {
+		as.look(&b, order, i)
+		// The second jump comes first, so that a round measures it before the other has grown.
+		if b.otherwise != nil {
+			b.always = max(b.always, leastSize(id, b.otherwise.To, isa.Always, true))
+		} else if b.Exit == program.Trap {
+			b.always = uint8(as.arch.TrapSize())
+		}
+		if b.ifTaken != nil {
+			b.conditional = max(b.conditional, leastSize(id, b.ifTaken.To, b.cond, false))
+		}
+	}
+}
+
+// growJumps widens the near jumps that do not reach, or all of them, and reports whether any grew.
+func (as *assembly) growJumps(all bool) (grew bool) {
+	for _, j := range as.near {
+		s := &as.slots[j.from]
+		size, at := &s.conditional, s.jumpsAt()
+		if j.isSecond {
+			size, at = &s.always, at+addr.Out(s.conditional)
+		}
+		distance := int64(as.slots[j.to].at - at)
+		if all {
+			distance = as.spread
+		}
+		if needed := uint8(as.arch.JumpSize(j.cond, distance)); needed > *size {
+			*size, grew = needed, true
+		}
+	}
+	return grew
+}
+
+// placeBlocks gives a fragment's blocks the addresses that follow from their sizes, and returns its end.
+func (as *assembly) placeBlocks(outFrag int) (end addr.Out) {
+	for _, id := range as.f.Layout[outFrag] {
+		s := &as.slots[id]
+		s.at = end
+		// In an exception table, a landing pad at offset 0 would read as none.
+		if s.at == 0 && outFrag > 0 && as.startsWithLandingPad(outFrag) {
+			s.at = addr.Out(as.arch.TrapSize())
+		}
+		if s.startsLine {
+			s.at = addr.AlignUp(s.at, cacheLine)
+		}
+		s.padding = uint8(s.at - end)
+		end = s.jumpsAt() + addr.Out(s.tailSize())
 	}
 	return end
 }

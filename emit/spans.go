@@ -26,7 +26,11 @@ func (l *spanList) add(s addrmap.Span) {
 		l.spans[n].InSize, l.spans[n].OutSize = l.spans[n].InSize+s.InSize, l.spans[n].OutSize+s.OutSize
 		return
 	}
-	l.spans = append(l.spans, s)
+	// Copying s as a whole would stall the processor, which has just stored it field by field.
+	l.spans = append(l.spans, addrmap.Span{})
+	to := &l.spans[len(l.spans)-1]
+	to.In, to.Out, to.InSize, to.OutSize = s.In, s.Out, s.InSize, s.OutSize
+	to.Kind, to.Lead, to.Depth = s.Kind, s.Lead, s.Depth
 }
 
 // addInsertion describes code in which the machine state of the input at state holds, but for the stack pointer.

@@ -152,7 +152,7 @@ func (j *job) fill(out *table.Output, placement *emit.Placement, pointers []prog
 
 // stageOutput writes the output and the files that belong with it, under no name yet.
 func (j *job) stageOutput(out *table.Output, room emit.HeaderRoom) error {
-	if err := emit.WriteFile(out.Image, room, j.output); err != nil {
+	if err := emit.WriteFile(j.pool, out.Image, room, j.output); err != nil {
 		return err
 	}
 	if err := j.ctx.Err(); err != nil {

@@ -54,7 +54,9 @@ type run struct{ fragment, first, end uint32 }
 func New(fragments []Fragment) *Map {
 	m := &Map{Fragments: fragments, Identities: map[addr.In]bool{}, EntryThunks: map[addr.In]addr.Out{}, PublicThunks: map[addr.In]addr.Out{}}
 	slices.SortFunc(m.Fragments, func(a, b Fragment) int { return cmp.Compare(a.Start, b.Start) })
-	var starts []addr.In
+	count := countRuns(fragments)
+	m.runs = make([]run, 0, count)
+	starts := make([]addr.In, 0, count)
 	for i := range fragments {
 		f := &fragments[i]
 		next := int64(math.MinInt64)
@@ -75,11 +77,34 @@ func New(fragments []Fragment) *Map {
 	return m
 }
 
+func countRuns(fragments []Fragment) (count int) {
+	for i := range fragments {
+		next := int64(math.MinInt64)
+		for j := range fragments[i].spans {
+			s := &fragments[i].spans[j]
+			if s.inSize == 0 {
+				continue
+			}
+			if int64(s.in) != next {
+				count++
+			}
+			next = int64(s.in) + int64(s.inSize)
+		}
+	}
+	return count
+}
+
 // SpanAt returns the span that covers an input address, if that moved.
-func (m *Map) SpanAt(a addr.In) (Span, bool) {
+func (m *Map) SpanAt(a addr.In) (s Span, moved bool) {
+	moved = m.find(a, &s)
+	return s, moved
+}
+
+// find is SpanAt without a copy of the span.
+func (m *Map) find(a addr.In, s *Span) bool {
 	rank := m.index.Rank(a)
 	if rank < 0 {
-		return Span{}, false
+		return false
 	}
 	r := m.runs[m.index.Item(rank)]
 	f := &m.Fragments[r.fragment]
@@ -102,19 +127,19 @@ func (m *Map) SpanAt(a addr.In) (Span, bool) {
 			high = middle
 		}
 	}
-	s := f.Span(int(covering(low)))
-	return s, a-s.In < addr.In(s.InSize)
+	f.Unpack(int(covering(low)), s)
+	return a-s.In < addr.In(s.InSize)
 }
 
 // Moved reports whether the code at a has a new copy.
 func (m *Map) Moved(a addr.In) bool {
-	_, moved := m.SpanAt(a)
-	return moved
+	return m.find(a, new(Span))
 }
 
 // Exact returns where the byte at a is now.
 func (m *Map) Exact(a addr.In) addr.Out {
-	if s, moved := m.SpanAt(a); moved {
+	var s Span
+	if m.find(a, &s) {
 		return s.exact(a)
 	}
 	return a.Unmoved()
@@ -129,9 +154,9 @@ func (s *Span) exact(a addr.In) addr.Out {
 
 // Entry returns where control that went to a must go now.
 func (m *Map) Entry(a addr.In) addr.Out {
-	s, moved := m.SpanAt(a)
+	var s Span
 	switch {
-	case !moved:
+	case !m.find(a, &s):
 		return a.Unmoved()
 	case a == s.In:
 		return s.Out - addr.Out(s.Lead)
@@ -162,9 +187,9 @@ func (m *Map) Transfer(a addr.In) addr.Out {
 
 // End returns where the code that ended at a ends now. For a call, that is its return address.
 func (m *Map) End(a addr.In) addr.Out {
-	s, moved := m.SpanAt(a - 1)
+	var s Span
 	switch {
-	case !moved:
+	case !m.find(a-1, &s):
 		return a.Unmoved()
 	case s.Kind == Copied:
 		return s.exact(a)

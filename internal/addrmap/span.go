@@ -70,18 +70,28 @@ type packedSpan struct {
 // SetSpans gives the fragment its spans, which cover it in order, without gaps.
 func (f *Fragment) SetSpans(spans []Span) {
 	f.spans = make([]packedSpan, len(spans))
-	for i, s := range spans {
-		f.spans[i] = packedSpan{int32(s.In - f.Owner), uint32(s.Out - f.Start), s.InSize, s.Kind, s.Lead, s.Depth}
+	for i := range spans {
+		s, to := &spans[i], &f.spans[i]
+		to.in, to.out, to.inSize = int32(s.In-f.Owner), uint32(s.Out-f.Start), s.InSize
+		to.kind, to.lead, to.depth = s.Kind, s.Lead, s.Depth
 	}
 }
 
 // Span returns the span at a position.
-func (f *Fragment) Span(i int) Span {
-	s, end := &f.spans[i], uint32(f.Size())
+func (f *Fragment) Span(i int) (s Span) {
+	f.Unpack(i, &s)
+	return s
+}
+
+// Unpack is Span for loops over millions of spans, where copying each would take most of the time.
+func (f *Fragment) Unpack(i int, to *Span) {
+	s, end := &f.spans[i], uint32(f.End-f.Start)
 	if i+1 < len(f.spans) {
 		end = f.spans[i+1].out
 	}
-	return Span{f.Owner + addr.In(s.in), f.Start + addr.Out(s.out), s.inSize, end - s.out, s.kind, s.lead, s.depth}
+	to.In, to.Out = f.Owner+addr.In(s.in), f.Start+addr.Out(s.out)
+	to.InSize, to.OutSize = s.inSize, end-s.out
+	to.Kind, to.Lead, to.Depth = s.kind, s.lead, s.depth
 }
 
 // Spans yields the spans in output order.

@@ -58,8 +58,10 @@ func Identify(f *input.File) ID {
 		for at := 0; at < len(s.Data); at += releaseEvery {
 			chunk := s.Data[at:min(at+releaseEvery, len(s.Data))]
 			id.Sum = crc32.Update(id.Sum, table, chunk)
-			if len(chunk) == releaseEvery {
-				f.Release(s.Offset+addr.Offset(at), releaseEvery)
+			if len(s.Data) >= releaseEvery {
+				// A fault may map the pages around it too, so those of the last chunk may be back.
+				from := max(0, at-releaseEvery)
+				f.Release(s.Offset+addr.Offset(from), uint64(at+len(chunk)-from))
 			}
 		}
 	}
@@ -67,7 +69,7 @@ func Identify(f *input.File) ID {
 }
 
 // releaseEvery is how much of the input Identify keeps in memory at a time.
-const releaseEvery = 4 << 20
+const releaseEvery = 512 << 10
 
 // Write writes the whole note. id is that of the input.
 func Write(pool parallel.Pool, w io.Writer, id ID, m *addrmap.Map) error {
@@ -162,14 +164,16 @@ func (e *encoder) fragments(fragments []addrmap.Fragment, from, to int) {
 		e.number(flags)
 		e.number(uint64(f.SpanCount()))
 		next := f.Owner
-		for s := range f.Spans {
-			e.span(s, next)
+		var s addrmap.Span
+		for j := range f.SpanCount() {
+			f.Unpack(j, &s)
+			e.span(&s, next)
 			next = s.InRange().End
 		}
 	}
 }
 
-func (e *encoder) span(s addrmap.Span, expected addr.In) {
+func (e *encoder) span(s *addrmap.Span, expected addr.In) {
 	head := uint64(s.OutSize)<<sizeShift | uint64(s.Kind)
 	if s.In != expected {
 		head |= jumpsInput

@@ -16,11 +16,21 @@ func (img *Image) Next(flags elf.SectionFlag, align uint64) addr.Out {
 
 // Load puts a section above all that is loaded so far, in a new segment if the last one has other permissions.
 func (img *Image) Load(s *Section) {
-	s.Flags |= elf.SHF_ALLOC
-	s.Addr = img.Next(s.Flags, s.Align)
 	if s.Type != elf.SHT_NOBITS {
 		s.Size = uint64(len(s.Data))
 	}
+	img.load(s)
+}
+
+// LoadZeros is Load for a section of zeros, which needs no Data: it becomes a hole in the file.
+func (img *Image) LoadZeros(s *Section, size uint64) {
+	s.Size = size
+	img.load(s)
+}
+
+func (img *Image) load(s *Section) {
+	s.Flags |= elf.SHF_ALLOC
+	s.Addr = img.Next(s.Flags, s.Align)
 	if img.needsSegment(s.Flags) {
 		img.Added = append(img.Added, &Segment{OutRange: s.Range(), Flags: segmentFlags(s.Flags), Align: img.pageSize})
 	}

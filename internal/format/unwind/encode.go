@@ -169,7 +169,10 @@ func EncodeHeader(at, frame addr.Out, index []IndexEntry) ([]byte, error) {
 		return e.Range.Size() == 0 || e.Range.Start == 0
 	})
 	slices.SortFunc(table, func(a, b IndexEntry) int {
-		return cmp.Or(cmp.Compare(a.Range.Start, b.Range.Start), cmp.Compare(a.FDE, b.FDE))
+		if a.Range.Start != b.Range.Start {
+			return cmp.Compare(a.Range.Start, b.Range.Start)
+		}
+		return cmp.Compare(a.FDE, b.FDE)
 	})
 	table = slices.CompactFunc(table, func(a, b IndexEntry) bool { return a.Range.Start == b.Range.Start })
 

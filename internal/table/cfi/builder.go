@@ -66,3 +66,11 @@ func (b *frameBuilder) add(m *addrmap.Map, stretch *addrmap.Stretch[rules]) {
 		b.Sites = append(b.Sites, site)
 	}
 }
+
+// extend lets what was last added hold up to end. inSite says that it was in a call site.
+func (b *frameBuilder) extend(end addr.Out, inSite bool) {
+	b.Range.End = end
+	if inSite {
+		b.Sites[len(b.Sites)-1].Range.End = end
+	}
+}

@@ -10,8 +10,6 @@ package cfi
 
 import (
 	"fmt"
-	"iter"
-	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
@@ -68,7 +66,7 @@ func (t *worker) framesFor(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, error)
 	if f.Whole {
 		return t.shiftedFrames(m, f.Span(0))
 	}
-	return t.carriedFrames(m, f.Spans)
+	return t.carriedFrames(m, f)
 }
 
 // shiftedFrames returns the FDEs of code that moved as it was.
@@ -86,7 +84,9 @@ func (t *worker) shiftedFrames(m *addrmap.Map, span addrmap.Span) ([]Frame, erro
 			frames = append(frames, Frame{OutFDE: unwind.OutFDE{Range: own.OutRange(), CIE: fde.CIE, LSDA: fde.LSDA.Unmoved(), Program: fde.Program}})
 			continue
 		}
-		carried, err := t.carriedFrames(m, slices.Values([]addrmap.Span{own}))
+		alone := addrmap.Fragment{OutRange: own.OutRange(), Owner: own.In}
+		alone.SetSpans([]addrmap.Span{own})
+		carried, err := t.carriedFrames(m, &alone)
 		if err != nil {
 			return nil, err
 		}
@@ -95,8 +95,8 @@ func (t *worker) shiftedFrames(m *addrmap.Map, span addrmap.Span) ([]Frame, erro
 	return frames, nil
 }
 
-// carriedFrames builds the FDEs for the output of the spans.
-func (t *worker) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]Frame, error) {
+// carriedFrames builds the FDEs of a fragment span by span.
+func (t *worker) carriedFrames(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, error) {
 	finder := &t.finder
 	finder.reset(t.Carrier)
 	var frames []Frame
@@ -109,7 +109,20 @@ func (t *worker) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]
 		}
 		open = nil
 	}
-	for stretch := range addrmap.Carry(spans, finder.at) {
+	// Most spans have the rules of the one before, and only make the frame longer.
+	var lastState *unwind.State
+	changes := func(yield func(addrmap.Span) bool) {
+		var s addrmap.Span
+		for i := range f.SpanCount() {
+			f.Unpack(i, &s)
+			if open != nil && finder.holdsThrough(&s, lastState) {
+				open.extend(s.OutRange().End, finder.found.site != nil)
+			} else if !yield(s) {
+				return
+			}
+		}
+	}
+	for stretch := range addrmap.Carry(changes, finder.at) {
 		from := stretch.Value.source
 		if open != nil && (from == nil || !open.admit(from)) {
 			finish()
@@ -126,6 +139,7 @@ func (t *worker) carriedFrames(m *addrmap.Map, spans iter.Seq[addrmap.Span]) ([]
 		}
 		stretch.Value.state = finder.store.Lowered(stretch.Value.state, t.stackPointer, int64(stretch.Span.Depth))
 		open.add(m, &stretch)
+		lastState = stretch.Value.state
 	}
 	finish()
 	return frames, finder.err

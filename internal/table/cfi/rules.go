@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/format/unwind"
 )
 
@@ -49,6 +50,17 @@ func (r *ruleFinder) at(a addr.In) (found rules, until addr.In) {
 		r.valid = addr.Range{Start: a, End: until}
 	}
 	return r.found, r.valid.End
+}
+
+// holdsThrough reports whether the last answer covers all of a span, and gives it that very state.
+func (r *ruleFinder) holdsThrough(s *addrmap.Span, state *unwind.State) bool {
+	if state != r.found.state || s.Depth != 0 || !r.valid.Contains(s.In) {
+		return false
+	}
+	if s.Kind == addrmap.Copied {
+		return s.InRange().End <= r.valid.End
+	}
+	return state.Before(s.In) == state
 }
 
 func (r *ruleFinder) search(a addr.In) (found rules, until addr.In) {

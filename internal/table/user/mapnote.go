@@ -18,11 +18,10 @@ func (mapNote) Write(out *table.Output) error {
 	if old := out.File.Section(note.SectionName); old != nil && !old.Loaded() {
 		out.Drop(old)
 	}
-	id := note.Identify(out.File)
 	m := out.Map
 	out.Add(&output.Section{Name: note.SectionName, Type: elf.SHT_NOTE, Align: 4,
 		Stream: func(w io.Writer) error {
-			if err := note.Write(out.Pool, w, id, m); err != nil || !out.Program.KeepsAllOldCopies() {
+			if err := note.Write(out.Pool, w, note.Identify(out.File), m); err != nil || !out.Program.KeepsAllOldCopies() {
 				return err
 			}
 			_, err := w.Write(note.CopiesNote(out.Program.CopiesFrom))

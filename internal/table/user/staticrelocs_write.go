@@ -3,6 +3,7 @@ package user
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -102,28 +103,43 @@ func (c *rangeCursor) overlaps(r addr.Range) bool {
 func (rw *relocWriter) writeFragment(f *addrmap.Fragment) {
 	var near addr.Range
 	var in *input.Section
-	var relocs []input.Reloc
-	for span := range f.Spans {
+	// rest are those of relocs at or behind from. Most spans ascend, and so need no search.
+	var relocs, rest []input.Reloc
+	var from addr.In
+	isPaged := rw.Program.Arch.Traits().PagedAddressing != nil
+	var span addrmap.Span
+	for i := range f.SpanCount() {
+		f.Unpack(i, &span)
 		if span.Kind != addrmap.Copied {
-			if span.Depth == 0 && span.OutSize > 0 && rw.Program.Arch.Traits().PagedAddressing != nil {
+			if isPaged && span.Depth == 0 && span.OutSize > 0 {
 				rw.writeMadeAddress(span)
 			}
 			continue
 		}
-		if !near.Contains(span.In) || span.InRange().End > near.End {
+		end := span.InRange().End
+		if !near.Contains(span.In) || end > near.End {
 			frag := rw.Program.FragmentAt(span.In)
-			near = addr.Range{Start: frag.Start, End: max(frag.End, span.InRange().End)}
+			near = addr.Range{Start: frag.Start, End: max(frag.End, end)}
 			in = frag.Section
 			relocs = input.RelocsIn(rw.Program.Relocs(in), near)
+			rest = relocs
+		} else if span.In < from {
+			rest = relocs
 		}
-		inside := input.RelocsIn(relocs, span.InRange())
-		for j := range inside {
-			rw.write(&inside[j], in, span.Out+addr.Out(inside[j].At-span.In))
+		if len(rest) > 0 && rest[0].At < span.In {
+			rest = rest[sort.Search(len(rest), func(i int) bool { return rest[i].At >= span.In }):]
 		}
+		for ; len(rest) > 0 && rest[0].At < end; rest = rest[1:] {
+			rw.write(&rest[0], in, span.Out+addr.Out(rest[0].At-span.In))
+		}
+		from = end
 	}
 }
 
 func (rw *relocWriter) put(place addr.Out, symbol input.SymbolIndex, t input.RelocType, addend int64) {
+	if cap(rw.buffer)-len(rw.buffer) < input.RelocSize {
+		rw.buffer = slices.Grow(rw.buffer, len(rw.buffer)) // append's smaller steps would leave far more garbage
+	}
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(place))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, input.RelocInfo(symbol, t))
 	rw.buffer = binary.LittleEndian.AppendUint64(rw.buffer, uint64(addend))

@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
@@ -34,11 +35,15 @@ func (t *symbolTable) Write(out *table.Output) error {
 	t.symbols = make([]outSymbol, 1, len(in.All)+len(out.Map.Fragments))
 	t.newIndex = make([]input.SymbolIndex, len(in.All))
 	t.ofSection = map[*output.Section]input.SymbolIndex{}
-	t.carry(out, true)
+	if err := t.carry(out, true); err != nil {
+		return err
+	}
 	t.addLocals(out)
 	section := out.Of(in.Section)
 	section.Info = uint32(len(t.symbols))
-	t.carry(out, false)
+	if err := t.carry(out, false); err != nil {
+		return err
+	}
 	t.writeNames(out)
 	section.Stream = func(w io.Writer) error {
 		var entry [input.SymbolSize]byte
@@ -103,23 +108,40 @@ func (t *symbolTable) nextName(out *table.Output) uint32 {
 }
 
 // carry copies the local symbols, or the others.
-func (t *symbolTable) carry(out *table.Output, local bool) {
+func (t *symbolTable) carry(out *table.Output, local bool) error {
 	in := &out.File.Symbols
+	indexes := make([]input.SymbolIndex, 0, len(in.All))
 	for i := input.SymbolIndex(1); int(i) < len(in.All); i++ {
-		old := &in.All[i]
-		if old.IsLocal() != local {
+		if in.All[i].IsLocal() == local {
+			indexes = append(indexes, i)
+		}
+	}
+	// They are moved in the table's spare room, and those that stay then close up.
+	t.symbols = slices.Grow(t.symbols, len(indexes))
+	moved := t.symbols[len(t.symbols):][:len(indexes)]
+	isGone := make([]bool, len(indexes))
+	err := parallel.EachWith(out.Pool, len(indexes), func(_ *struct{}, n int) error {
+		old := &in.All[indexes[n]]
+		s := moveSymbol(out, in, indexes[n], out.Map.Entry)
+		moved[n] = s
+		isGone[n] = s.home != nil && s.home.Dropped || local && old.IsFunc() && isDissolved(out, old.Value)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for n, i := range indexes {
+		if isGone[n] {
 			continue
 		}
-		s := moveSymbol(out, in, i, out.Map.Entry)
-		if s.home != nil && s.home.Dropped || local && old.IsFunc() && isDissolved(out, old.Value) {
-			continue
-		}
+		s := moved[n]
 		t.newIndex[i] = input.SymbolIndex(len(t.symbols))
 		t.symbols = append(t.symbols, s)
-		if old.IsSection() && s.home != nil {
+		if in.All[i].IsSection() && s.home != nil {
 			t.ofSection[s.home] = t.newIndex[i]
 		}
 	}
+	return nil
 }
 
 // isDissolved reports whether a starts a compiler's cold part whose blocks were laid out
