@@ -127,7 +127,7 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 // describeCounters says what the counters mean. It leaves out the table of indirect targets, which a kernel lacks.
 func describeCounters(p *program.Program, placed probes.Description) *counters.Description {
 	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
-		Code: attach.CodeHash(p), Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
+		Code: attach.CodeHash(p.File), Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {
 			d.Base = cmp.Or(d.Base, s.Start.Unmoved())

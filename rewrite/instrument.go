@@ -61,6 +61,8 @@ func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error
 	return j.rewrite(&instrumenting{job: j, opts: opts, profile: profile})
 }
 
+func (in *instrumenting) readAhead() error { return nil }
+
 func (in *instrumenting) prepare(*program.Draft) {}
 
 func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*program.Plan, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/internal/table/dwarf"
@@ -38,6 +39,7 @@ type optimizing struct {
 	byFuncMap bool
 	report    *atomicfile.File // or nil
 	hugePages *hugifying       // or nil
+	early     *convert.Early   // or nil
 
 	fit           profileFit
 	before, after metrics.Prediction

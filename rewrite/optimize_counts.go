@@ -10,6 +10,11 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
+func (o *optimizing) readAhead() (err error) {
+	o.early, err = convert.ReadEarly(o.file, o.opts.Profiles)
+	return err
+}
+
 // readCounts returns what the profiles say of the program, and notes how well they fit.
 func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 	if o.byFuncMap {
@@ -19,7 +24,7 @@ func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 	if len(opts.Profiles) == 0 {
 		return &program.Counts{}, nil
 	}
-	reader := convert.Reader{Pool: o.pool, Program: loaded.Program, Path: o.input,
+	reader := convert.Reader{Pool: o.pool, Program: loaded.Program, Path: o.input, Early: o.early,
 		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}}
 	prof, err := reader.Read(o.ctx, opts.Profiles)
 	if err != nil {

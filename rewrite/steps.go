@@ -7,12 +7,15 @@ import (
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // mode is what a rewrite does to the code: optimize it, or instrument it.
 type mode interface {
+	// readAhead does what needs no program, while that is lifted.
+	readAhead() error
 	// prepare may restrict the functions, once they have their treatments.
 	prepare(*program.Draft)
 	// plan decides what moves.
@@ -45,7 +48,12 @@ type layout struct {
 func (j *job) rewrite(mode mode) (*Result, error) {
 	// The program: its functions, all that names them, and how freely each may move.
 	j.steps.next("decoding")
-	loaded, err := j.lift(mode)
+	var loaded *load.Loaded
+	lift := func() (err error) {
+		loaded, err = j.lift(mode)
+		return err
+	}
+	err := parallel.All(j.pool, lift, mode.readAhead)
 	if err != nil {
 		return nil, err
 	}

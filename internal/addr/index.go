@@ -9,7 +9,7 @@ import (
 
 // Index finds, among many addresses, the last one at or below a given address.
 // A rewrite asks that once for every reference, so the addresses are spread
-// over about as many buckets, and a look-up searches only one of them.
+// over up to twice as many buckets, and a look-up searches only one of them.
 type Index struct {
 	keys    []In     // ascending
 	items   []uint32 // items[i] is the position that keys[i] had in the input
@@ -25,7 +25,7 @@ func NewIndex(addresses []In) Index {
 	}
 	x := Index{base: slices.Min(addresses)}
 	extent := uint64(slices.Max(addresses) - x.base)
-	x.shift = bits.Len64(extent / uint64(len(addresses)))
+	x.shift = bits.Len64(extent / uint64(len(addresses)) / 2)
 	x.buckets = make([]uint32, extent>>x.shift+2)
 	for _, a := range addresses {
 		x.buckets[(a-x.base)>>x.shift]++
@@ -66,8 +66,19 @@ func (x *Index) Rank(a In) int {
 		return len(x.keys) - 1
 	}
 	first := int(x.buckets[b])
+	// Few buckets have more than two keys. Counting those spares branches that cannot be predicted.
+	if next := x.keys[first:]; len(next) > 2 && next[2] > a {
+		return first - 1 + oneIf(next[0] <= a) + oneIf(next[1] <= a)
+	}
 	bucket := x.keys[first:x.buckets[b+1]]
 	return first + sort.Search(len(bucket), func(i int) bool { return bucket[i] > a }) - 1
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // Item returns the position in NewIndex's argument of the address with this rank.

@@ -60,6 +60,8 @@ type Reader interface {
 	Format(code []byte, at addr.In) string
 	// TraceIndirect finds where the indirect jumps and calls at sites get their targets.
 	TraceIndirect(body Body, sites []addr.In) []Source
+	// TraceArithmetic is TraceIndirect that may give Pointer for an AbsoluteTable, and may leave Namers and Strided out, to be faster.
+	TraceArithmetic(body Body, sites []addr.In) []Source
 	// Receive says where the instruction at the start of code puts the address that it names or loads, and what else it does with it.
 	Receive(code []byte) (Holders, AddressUse)
 	// Carry takes the holders of an address over that instruction, which is Plain, and says what it does with the address.

@@ -89,7 +89,8 @@ func blockCount(f *program.Graph) program.BlockID { return program.BlockID(len(f
 
 // decode lists a fragment's instructions, and marks those that must start a block.
 func (b *Builder) decode(frag *program.InputFragment) {
-	b.insts = b.insts[:0]
+	const usualLength = 4
+	b.insts = slices.Grow(b.insts[:0], int(frag.Size()/usualLength))
 	b.leader = append(b.leader[:0], make(bitmap, frag.Size()/64+1)...)
 	inst, bundles, arch, code := &b.inst, frag.Bundles, b.p.Arch, frag.Bytes(frag.Start)
 	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {

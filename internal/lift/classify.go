@@ -29,6 +29,11 @@ func (l *Lifter) AddLandingPad(from, pad addr.In) {
 // Classify makes the program's functions and gives each its treatment. The
 // tables must have stated their needs by now.
 func (l *Lifter) Classify() error {
+	jumps := 0
+	for i := range l.facts {
+		jumps += int(l.facts[i].jumpsOut)
+	}
+	l.links = slices.Grow(l.links, jumps)
 	for _, frag := range l.p.Fragments {
 		if !l.isUnreadable(frag) {
 			l.enterRefs(frag)

@@ -10,6 +10,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -115,6 +116,16 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 	var frags []*program.InputFragment
 	var last *program.InputFragment
 	var symbolEnd addr.In // how far the symbols of the last fragment reach
+	var slab []program.InputFragment
+	add := func(frag program.InputFragment) *program.InputFragment {
+		const slabSize = 128
+		if len(slab) == cap(slab) {
+			slab = make([]program.InputFragment, 0, min(slabSize, len(claims)+1))
+		}
+		slab = append(slab, frag)
+		frags = append(frags, &slab[len(slab)-1])
+		return frags[len(frags)-1]
+	}
 	closeAt := func(limit addr.In) {
 		gap := addr.Range{Start: s.Start, End: limit}
 		if last != nil {
@@ -130,14 +141,13 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 			if last != nil {
 				last.Limit = gap.Start
 			}
-			frags = append(frags, &program.InputFragment{Range: gap, Limit: limit, Section: s, Unexplained: true})
+			add(program.InputFragment{Range: gap, Limit: limit, Section: s, Unexplained: true})
 		}
 	}
 	for _, c := range claims {
 		if last == nil || c.Start != last.Start && c.Start >= symbolEnd {
 			closeAt(c.Start)
-			last = &program.InputFragment{Range: c.Range, Section: s}
-			frags = append(frags, last)
+			last = add(program.InputFragment{Range: c.Range, Section: s})
 		}
 		last.End = max(last.End, c.End)
 		switch {
@@ -155,11 +165,12 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 		last.Sized = last.Sized || c.End > c.Start
 	}
 	closeAt(s.End)
+	why, fixed := sectionKeepsCode(s)
 	for _, frag := range frags {
 		if frag.Name == "" {
-			frag.Name = fmt.Sprintf("sub_%x", uint64(frag.Start))
+			frag.Name = "sub_" + strconv.FormatUint(uint64(frag.Start), 16)
 		}
-		if why, fixed := sectionKeepsCode(s); fixed {
+		if fixed {
 			frag.Restrict(program.Pinned, why)
 		}
 	}

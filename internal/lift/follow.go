@@ -3,6 +3,7 @@ package lift
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -38,13 +39,15 @@ func (l *Lifter) followAddresses(stored []word) ([]addressUse, error) {
 	if err != nil {
 		return nil, err
 	}
-	uses := append(l.takenAddresses(), l.usesOf(func(ref program.Ref) (targets []addr.In) {
-		i, found := slices.BinarySearchFunc(stored, ref.Target, func(w word, a addr.In) int { return cmp.Compare(w.place, a) })
-		if found && l.isBoundary(stored[i].target) {
-			targets = append(targets, stored[i].target)
-		}
-		return targets
-	}, program.Accesses)...)
+	taken, err := l.takenAddresses()
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := l.loadedAddresses(stored)
+	if err != nil {
+		return nil, err
+	}
+	uses := slices.Concat(taken, loaded)
 	known := sources{}
 	for done, round := 0, 0; done < len(uses); round++ {
 		fresh := uses[done:]
@@ -52,9 +55,15 @@ func (l *Lifter) followAddresses(stored []word) ([]addressUse, error) {
 			return nil, err
 		}
 		done = len(uses)
-		if next := l.handovers(fresh, known); len(next) > 0 && round < maxHandovers {
-			uses = append(uses, l.usesOf(func(ref program.Ref) []addr.In { return next[ref.Target] }, program.Accesses, program.Calls)...)
+		next := l.handovers(fresh, known)
+		if len(next) == 0 || round == maxHandovers {
+			break
 		}
+		handed, err := l.usesOf(func(_ *program.InputFragment, ref program.Ref) []addr.In { return next[ref.Target] }, program.Accesses, program.Calls)
+		if err != nil {
+			return nil, err
+		}
+		uses = append(uses, handed...)
 	}
 	slices.SortStableFunc(uses, func(a, b addressUse) int { return cmp.Compare(a.at, b.at) })
 	return uses, nil
@@ -85,16 +94,14 @@ func (l *Lifter) isBoundary(a addr.In) bool {
 }
 
 // takenAddresses returns the instructions that name a boundary in an operand, or surely name a place in another fragment.
-func (l *Lifter) takenAddresses() []addressUse {
-	uses := l.usesOf(func(ref program.Ref) []addr.In {
-		if ref.Field != isa.Page && (l.p.FragmentAt(ref.Target) != nil || l.isBoundary(ref.Target)) {
+func (l *Lifter) takenAddresses() ([]addressUse, error) {
+	uses, err := l.usesOf(func(frag *program.InputFragment, ref program.Ref) []addr.In {
+		isLabel := frag.Contains(ref.Target) && ref.Target != frag.Start
+		if ref.Field != isa.Page && !isLabel && (l.p.FragmentAt(ref.Target) != nil || l.isBoundary(ref.Target)) {
 			return []addr.In{ref.Target}
 		}
 		return nil
 	}, program.TakesAddress)
-	uses = slices.DeleteFunc(uses, func(use addressUse) bool {
-		return l.p.FragmentAt(use.at).Contains(use.target) && !l.isStart(use.target)
-	})
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
 			if n.why != reason.PossiblePointer || l.p.PositionIndependent() {
@@ -105,26 +112,37 @@ func (l *Lifter) takenAddresses() []addressUse {
 			}
 		}
 	}
-	return uses
+	return uses, err
+}
+
+// loadedAddresses returns the instructions that read a word which holds a boundary.
+func (l *Lifter) loadedAddresses(stored []word) ([]addressUse, error) {
+	return l.usesOf(func(_ *program.InputFragment, ref program.Ref) []addr.In {
+		i := sort.Search(len(stored), func(i int) bool { return stored[i].place >= ref.Target })
+		if i < len(stored) && stored[i].place == ref.Target && l.isBoundary(stored[i].target) {
+			return []addr.In{stored[i].target}
+		}
+		return nil
+	}, program.Accesses)
 }
 
 // usesOf returns a use for each address that a reference of one of the given kinds comes by.
-func (l *Lifter) usesOf(addresses func(program.Ref) []addr.In, kinds ...program.Use) (uses []addressUse) {
-	for _, frag := range l.p.Fragments {
+func (l *Lifter) usesOf(addresses func(frag *program.InputFragment, ref program.Ref) []addr.In, kinds ...program.Use) ([]addressUse, error) {
+	return gather(l, func(uses []addressUse, frag *program.InputFragment) []addressUse {
 		// The large code model measures from the GOT, which it finds from the function's own address.
 		if l.facts[frag.Index].namesGOT {
-			continue
+			return uses
 		}
 		for _, ref := range frag.Refs {
 			if ref.MaybeData || !slices.Contains(kinds, ref.Use) {
 				continue
 			}
-			for _, target := range addresses(ref) {
+			for _, target := range addresses(frag, ref) {
 				uses = append(uses, addressUse{at: l.instructionAt(frag, frag.PlaceOf(ref)), target: target})
 			}
 		}
-	}
-	return uses
+		return uses
+	})
 }
 
 // handovers returns the sources that some uses add to the known ones.

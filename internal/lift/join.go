@@ -51,9 +51,19 @@ func (l *Lifter) join() {
 			leader[a] = b
 		}
 	}
+	isEntry := func(i int) bool { return leader[i] == i && !frags[i].IsPrefix }
+	entries := 0
+	for i := range frags {
+		if isEntry(i) {
+			entries++
+		}
+	}
+	functions := make([]program.Function, entries)
+	l.p.Functions = make([]*program.Function, 0, entries)
 	for i, frag := range frags {
-		if find(i) == i && !frag.IsPrefix {
-			frag.Func = &program.Function{Fragments: frags[i : i+1 : i+1], Index: len(l.p.Functions)}
+		if isEntry(i) {
+			frag.Func = &functions[len(l.p.Functions)]
+			*frag.Func = program.Function{Fragments: frags[i : i+1 : i+1], Index: len(l.p.Functions)}
 			l.p.Functions = append(l.p.Functions, frag.Func)
 		}
 	}

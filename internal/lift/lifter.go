@@ -42,6 +42,8 @@ type facts struct {
 	relaxed       []addr.Range           // fields of that kind
 	// lastCall is the callee, if its last instruction is a direct call, and behindCall is where that ends.
 	lastCall, behindCall addr.In
+	// jumpsOut is how many of its references are jumps.
+	jumpsOut uint32
 
 	undecodable     bool
 	overlapping     bool
@@ -118,7 +120,6 @@ func (l *Lifter) IsInstruction(a addr.In) bool {
 
 // Instructions says where a program's instructions start.
 type Instructions struct {
-	p      *program.Program
 	starts []bitmap // by fragment
 }
 
@@ -128,13 +129,12 @@ func (l *Lifter) Instructions() Instructions {
 	for i := range l.facts {
 		starts[i] = l.facts[i].starts
 	}
-	return Instructions{l.p.Program, starts}
+	return Instructions{starts}
 }
 
-// StartAt reports whether an instruction starts at a.
-func (in Instructions) StartAt(a addr.In) bool {
-	frag := in.p.FragmentAt(a)
-	return frag != nil && in.starts[frag.Index].has(a-frag.Start)
+// StartAt reports whether an instruction of a fragment starts at a.
+func (in Instructions) StartAt(frag *program.InputFragment, a addr.In) bool {
+	return in.starts[frag.Index].has(a - frag.Start)
 }
 
 func (l *Lifter) isInstruction(frag *program.InputFragment, a addr.In) bool {

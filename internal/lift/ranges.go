@@ -150,11 +150,16 @@ func (l *Lifter) selfContainedEnd(first *program.InputFragment) addr.In {
 	return end
 }
 
+// blobMarks are the sizes and the starts that may be those of blobs.
+type blobMarks struct {
+	sizes  map[uint64]bool
+	labels map[addr.In]bool
+}
+
 // freezeCopyableRanges looks for blobs whose address is held where it cannot be followed, as V8's built-in functions are.
 // Compiled code seldom makes a tied blob. One is frozen if its size is stored somewhere, if an assembler's label
 // marks its start, or if it lacks the unwind rules that a compiler would have given it.
-func (l *Lifter) freezeCopyableRanges(stored []word) {
-	sizes, labels := l.storedSizes(), l.untypedSymbols()
+func (l *Lifter) freezeCopyableRanges(stored []word, marks blobMarks) {
 	besidePointer := map[addr.Range]bool{}
 	for _, w := range stored {
 		for _, at := range [...]addr.In{w.place - pointerSize, w.place - distanceSize, w.place + pointerSize} {
@@ -173,8 +178,8 @@ func (l *Lifter) freezeCopyableRanges(stored []word) {
 		for b := range l.blobsFrom(first) {
 			framed = framed || b.last.Framed
 			exact, padded := addr.Range{Start: first.Start, End: b.last.End}, addr.Range{Start: first.Start, End: b.last.Limit}
-			sized := besidePointer[padded] || sizes[exact.Size()] || sizes[padded.Size()]
-			if besidePointer[exact] || b.tied && sized || b.endsTied && (labels[first.Start] || !framed) {
+			sized := b.tied && (besidePointer[padded] || marks.sizes[exact.Size()] || marks.sizes[padded.Size()])
+			if besidePointer[exact] || sized || b.endsTied && (marks.labels[first.Start] || !framed) {
 				end = max(end, b.last.Limit)
 			}
 		}

@@ -25,6 +25,7 @@ type scanner struct {
 	lastTLS addr.In       // the last relocation of class TLSCall
 	refs    []program.Ref
 	targets []addr.In // of the fragment's jumps within itself
+	reached bitmap    // the targets, by offset
 	orphans []addr.Range
 	arena   []program.Ref
 }
@@ -220,7 +221,14 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 	for i > 0 && s.sure && s.refs[i-1].Offset > ref.Offset {
 		i--
 	}
-	s.refs = slices.Insert(s.refs, i, ref)
+	s.refs = append(s.refs, ref)
+	if i < len(s.refs)-1 {
+		copy(s.refs[i+1:], s.refs[i:])
+		s.refs[i] = ref
+	}
+	if use == program.Jumps {
+		s.found.jumpsOut++
+	}
 	if use.Transfers() || ref.MaybeData {
 		return
 	}
@@ -257,9 +265,16 @@ func (s *scanner) checkTargets() {
 	if len(s.orphans) == 0 {
 		return
 	}
-	slices.Sort(s.targets)
+	s.reached = append(s.reached[:0], make(bitmap, len(s.found.starts))...)
+	for _, target := range s.targets {
+		s.reached.set(target - frag.Start)
+	}
 	for _, orphan := range s.orphans {
-		if i, _ := slices.BinarySearch(s.targets, orphan.Start); i == len(s.targets) || s.targets[i] > orphan.End {
+		at := orphan.Start
+		for at <= orphan.End && !s.reached.has(at-frag.Start) {
+			at++
+		}
+		if at > orphan.End {
 			s.found.orphans = append(s.found.orphans, orphan)
 		}
 	}

@@ -3,6 +3,7 @@ package lift
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -15,9 +16,17 @@ func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Sourc
 	return b.jumps, p.Arch.TraceIndirect(b, b.jumps)
 }
 
+// traceArithmetic is for a caller that need not tell a table of addresses from any other pointer.
+func traceArithmetic(p *program.Program, f *program.Function) []isa.Source {
+	b := newBody(p, f, nil)
+	return p.Arch.TraceArithmetic(b, b.jumps)
+}
+
 // newBody takes the edges that tables are known to give. Any indirect jump may lead to any other label.
 func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
 	b := &body{p: p, edges: slices.Clone(cases), refKinds: map[addr.In]program.RefKind{}}
+	const usualLength = 4
+	b.falls = make([]flowEdge, 0, f.Size()/usualLength)
 	var inst isa.Inst
 	for _, frag := range f.Fragments {
 		b.refKinds[frag.Start] = frag.RefKinds
@@ -34,7 +43,7 @@ func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
 				b.edges = append(b.edges, flowEdge{at, inst.Target})
 			}
 			if !inst.Flow.Ends() && (inst.Flow != isa.Call || !p.NeverReturns(inst.Target)) {
-				b.edges = append(b.edges, flowEdge{at, next})
+				b.falls = append(b.falls, flowEdge{at, next})
 			}
 		}
 	}
@@ -42,7 +51,9 @@ func newBody(p *program.Program, f *program.Function, cases []flowEdge) *body {
 		b.refKinds[e.to] &^= program.ByTable
 	}
 	b.entry = f.Entry()
-	slices.SortFunc(b.edges, func(x, y flowEdge) int { return cmp.Or(cmp.Compare(x.to, y.to), cmp.Compare(x.from, y.from)) })
+	byTarget := func(x, y flowEdge) int { return cmp.Compare(x.to, y.to) }
+	slices.SortFunc(b.edges, byTarget)
+	slices.SortFunc(b.falls, byTarget)
 	return b
 }
 
@@ -50,20 +61,25 @@ type flowEdge struct{ from, to addr.In }
 
 // body implements isa.Body.
 type body struct {
-	p        *program.Program
-	entry    addr.In
-	edges    []flowEdge // by target
-	jumps    []addr.In
-	refKinds map[addr.In]program.RefKind
+	p     *program.Program
+	entry addr.In
+	// Both are by target. Falls are kept apart, since they are many and mostly come in that order.
+	edges, falls []flowEdge
+	jumps        []addr.In
+	refKinds     map[addr.In]program.RefKind
 }
 
 func (b *body) Bytes(at addr.In) []byte { return b.p.FragmentAt(at).Bytes(at) }
 
 func (b *body) Predecessors(buf []addr.In, at addr.In) ([]addr.In, bool) {
-	i, _ := slices.BinarySearchFunc(b.edges, at, func(e flowEdge, a addr.In) int { return cmp.Compare(e.to, a) })
-	for ; i < len(b.edges) && b.edges[i].to == at; i++ {
-		buf = append(buf, b.edges[i].from)
+	known := len(buf)
+	for _, edges := range [...][]flowEdge{b.edges, b.falls} {
+		i := sort.Search(len(edges), func(i int) bool { return edges[i].to >= at })
+		for ; i < len(edges) && edges[i].to == at; i++ {
+			buf = append(buf, edges[i].from)
+		}
 	}
+	slices.Sort(buf[known:])
 	refKinds := b.refKinds[at]
 	if at != b.entry && refKinds&(program.ByTable|program.ByPointer|program.ByAddress) != 0 {
 		buf = append(buf, b.jumps...)

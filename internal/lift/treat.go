@@ -66,7 +66,7 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 	computed := func(s isa.Source) bool {
 		return s.Kind == isa.Computed || s.Kind == isa.RelativeTable && l.p.FragmentAt(s.Base) != nil
 	}
-	if _, sources := TraceJumps(l.p.Program, f); hasUnreached || slices.ContainsFunc(sources, computed) {
+	if hasUnreached || slices.ContainsFunc(traceArithmetic(l.p.Program, f), computed) {
 		f.Fragments[0].Restrict(program.Rigid, reason.LabelArithmetic)
 	}
 }
@@ -92,7 +92,10 @@ func (l *Lifter) spreadTreatments() {
 	}
 	padLinks := map[*program.InputFragment][]*program.InputFragment{}
 	for _, k := range l.links {
-		if to := p.FragmentAt(k.target); k.refKind == program.ByUnwinder && to != nil {
+		if k.refKind != program.ByUnwinder {
+			continue
+		}
+		if to := p.FragmentAt(k.target); to != nil {
 			padLinks[to], padLinks[k.from] = append(padLinks[to], k.from), append(padLinks[k.from], to)
 			if to.Func != k.from.Func {
 				to.Restrict(program.Pinned, reason.SharedLandingPads)

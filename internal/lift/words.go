@@ -31,6 +31,7 @@ func (l *Lifter) codeExtent() addr.Range {
 // storedAddresses returns the words that hold, or may hold, an address of code at run time, by place.
 func (l *Lifter) storedAddresses() (stored []word, err error) {
 	f, code := l.p.File, l.codeExtent()
+	stored = make([]word, 0, len(l.p.Pointers))
 	err = f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
 		if target, known := symbols.CodeTarget(r); known && code.Contains(target) {
 			stored = append(stored, word{r.At, target})

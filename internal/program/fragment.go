@@ -22,20 +22,20 @@ type InputFragment struct {
 
 	// Refs are its fields that name something, by offset. Jumps within the fragment are not among them.
 	Refs []Ref
-	// RefKinds is how its first byte is reached, and Labels how later ones are.
-	RefKinds RefKind
-	Labels   []Label
+	// Labels say how the bytes after its first are reached.
+	Labels []Label
 	// FallsTo is where control would go from its end, through padding; 0 if into a trap.
 	FallsTo addr.In
 	// FirstTarget is the first byte after Start that a jump or label names, or else Limit.
 	FirstTarget addr.In
 	// Bundles are sorted and apart once the program is classified.
-	Bundles    []Bundle
-	TextRegion TextRegion
+	Bundles []Bundle
 	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints.
 	Statements []addr.In
 
 	Verdict
+	RefKinds     RefKind // how its first byte is reached
+	TextRegion   TextRegion
 	IsPrefix     bool // it is padding that belongs before the next fragment, and moves with it
 	Unsplit      bool // its function must not be split
 	Unexplained  bool // no symbol or unwind entry says that it is code

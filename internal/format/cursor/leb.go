@@ -11,6 +11,10 @@ const (
 // ULEB reads an unsigned LEB128 number that fits 64 bits. Assemblers pad such
 // numbers with zero groups, so the encoding may have any length.
 func (c *Cursor) ULEB() uint64 {
+	if c.More() && c.data[c.off] < lebMore {
+		c.off++
+		return uint64(c.data[c.off-1])
+	}
 	var v uint64
 	for i, b := range c.data[c.off:] {
 		group, shift := uint64(b&lebPayload), 7*uint64(i)
@@ -30,6 +34,10 @@ func (c *Cursor) ULEB() uint64 {
 
 // SLEB reads a signed LEB128 number that fits 64 bits, with any amount of padding.
 func (c *Cursor) SLEB() int64 {
+	if c.More() && c.data[c.off] < lebMore {
+		c.off++
+		return int64(int8(c.data[c.off-1]<<1) >> 1)
+	}
 	var v int64
 	for i, b := range c.data[c.off:] {
 		group, shift := int64(b&lebPayload), 7*uint64(i)

@@ -129,6 +129,11 @@ func (t *tracer) agreed(start state, valueOf func(addr.In, word) (addr.In, bool)
 	return agreed, all && known
 }
 
+// TraceArithmetic implements isa.Reader.
+func (a Arch) TraceArithmetic(body isa.Body, sites []addr.In) []isa.Source {
+	return a.TraceIndirect(body, sites)
+}
+
 // TraceIndirect implements isa.Reader.
 func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 	sources := make([]isa.Source, len(sites))

@@ -18,6 +18,19 @@ const maxConstantEntry = 1 << 16
 // one function, gets its target. The result is in the order of sites.
 func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 	t := newTracer(body)
+	sources := t.siteSources(sites)
+	t.markStrided(sources)
+	return sources
+}
+
+// TraceArithmetic implements isa.Reader. An interpreter keeps its table in a register, and tracing that would visit all of it.
+func (Arch) TraceArithmetic(body isa.Body, sites []addr.In) []isa.Source {
+	t := newTracer(body)
+	t.skipsLoads = true
+	return t.siteSources(sites)
+}
+
+func (t *tracer) siteSources(sites []addr.In) []isa.Source {
 	sources := make([]isa.Source, len(sites))
 	for i, at := range sites {
 		t.vertexLimit = max(maxTraceVertices, len(t.solved)+minSiteVertices)
@@ -25,7 +38,6 @@ func (Arch) TraceIndirect(body isa.Body, sites []addr.In) []isa.Source {
 		source.Namers = slices.Compact(slices.Sorted(slices.Values(source.Namers)))
 		sources[i] = source
 	}
-	t.markStrided(sources)
 	return sources
 }
 
@@ -106,6 +118,9 @@ func (t *tracer) loadSource(s *step, operand x86asm.Arg) isa.Source {
 	mem, ok := operand.(x86asm.Mem)
 	if !ok {
 		return isa.Source{}
+	}
+	if t.skipsLoads {
+		return isa.Source{Kind: isa.Pointer}
 	}
 	if table, ok := t.indexedTable(s, mem, 8); ok {
 		return isa.Source{Kind: isa.AbsoluteTable, Table: table.value, Namers: table.namers}

@@ -71,6 +71,8 @@ type vertex struct {
 
 type tracer struct {
 	lookups []lookup // of every table that was recognized
+	// skipsLoads takes any address that is loaded for a pointer, without looking for its table.
+	skipsLoads bool
 
 	body  isa.Body
 	steps map[addr.In]*step

@@ -3,8 +3,6 @@
 package attach
 
 import (
-	"slices"
-
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -24,8 +22,9 @@ type Attached struct {
 // evidence is what the profile says about one function.
 type evidence struct {
 	f *program.Function
-	// transfers start or end in it. From or To is 0 for a place outside the file.
-	transfers []program.Call
+	// transfers are the stretches of the gatherer's that start or end in it, and left says that some start there.
+	transfers []stretch
+	left      bool
 	samples   []profile.Sample
 	// called is how often sampled code seems to call it, if it has no samples itself.
 	called uint64
@@ -34,12 +33,25 @@ type evidence struct {
 	calls       []program.Call // found by weighing
 }
 
+// stretch is the positions in a list from first up to, but without, end.
+type stretch struct{ first, end int }
+
+// addTransfer adds the transfer at a position. A function's own mostly come in a row.
+func (e *evidence) addTransfer(i int) {
+	if last := len(e.transfers) - 1; last >= 0 && e.transfers[last].end == i {
+		e.transfers[last].end++
+	} else {
+		e.transfers = append(e.transfers, stretch{i, i + 1})
+	}
+}
+
 // maxCount bounds a record's count, so that sums and products of counts cannot overflow.
 const maxCount = 1 << 48
 
 // Attach gives blocks and counts to the free functions that ran.
 func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructions, prof *profile.Profile) (*Attached, error) {
-	g := gatherer{p: p, instructions: instructions, resolver: NewResolver(p, prof), byFunction: map[*program.Function]*evidence{}}
+	g := gatherer{p: p, instructions: instructions, resolver: NewResolver(p, prof), byFunction: make([]*evidence, len(p.Functions))}
+	g.transfers = make([]program.Call, 0, len(prof.Branches))
 	g.Warnings = prof.Warnings
 	g.Heats = make([]program.Heat, len(p.Functions))
 	for _, b := range prof.Branches {
@@ -58,7 +70,7 @@ func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructio
 
 func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
 	err := parallel.EachWith(pool, len(functions), func(w *weigher, i int) error {
-		g.Heats[functions[i].f.Index] = functions[i].weigh(g.p, w)
+		g.Heats[functions[i].f.Index] = functions[i].weigh(g.p, g.transfers, w)
 		return nil
 	})
 	for _, e := range functions {
@@ -73,8 +85,10 @@ type gatherer struct {
 	p            *program.Program
 	instructions lift.Instructions
 	resolver     *Resolver
-	byFunction   map[*program.Function]*evidence
+	byFunction   []*evidence // by index
 	all          []*evidence
+	// transfers start or end in a function. From or To is 0 for a place outside the file.
+	transfers []program.Call
 }
 
 // site is a place of the profile, with the function that it tells of.
@@ -91,15 +105,15 @@ func (g *gatherer) locate(a addr.In) site {
 		return site{Place: place, fits: place.Outside || place.InPLT}
 	}
 	f := place.Fragment.Func
-	fits := place.InFragment() && (f.Treatment != program.Free || g.instructions.StartAt(place.At))
+	fits := place.InFragment() && (f.Treatment != program.Free || g.instructions.StartAt(place.Fragment, place.At))
 	return site{place, g.evidenceFor(f), fits}
 }
 
 func (g *gatherer) evidenceFor(f *program.Function) *evidence {
-	e := g.byFunction[f]
+	e := g.byFunction[f.Index]
 	if e == nil {
 		e = &evidence{f: f}
-		g.byFunction[f] = e
+		g.byFunction[f.Index] = e
 		g.all = append(g.all, e)
 	}
 	return e
@@ -139,14 +153,17 @@ func (g *gatherer) addBranch(b profile.Branch) {
 	if arrives {
 		transfer.To = to.At
 	}
+	position := len(g.transfers)
+	g.transfers = append(g.transfers, transfer)
 	if leaves {
-		from.evidence.transfers = append(from.evidence.transfers, transfer)
+		from.evidence.addTransfer(position)
+		from.evidence.left = true
 		if to.fits && !arrives {
 			g.addOwnCall(from.Place, count)
 		}
 	}
 	if arrives && (!leaves || to.evidence != from.evidence) {
-		to.evidence.transfers = append(to.evidence.transfers, transfer)
+		to.evidence.addTransfer(position)
 		if leaves && to.At == to.Fragment.Start {
 			g.Calls = append(g.Calls, transfer)
 		}
@@ -181,14 +198,16 @@ const bytesPerTransfer = 128
 
 // weigher is the buffers of one thread.
 type weigher struct {
-	builder lift.Builder
-	solver  infer.Solver
+	builder   lift.Builder
+	solver    infer.Solver
+	transfers []program.Call
+	flows     []uint64
 }
 
 // weigh returns the function's counts.
-func (e *evidence) weigh(p *program.Program, w *weigher) program.Heat {
+func (e *evidence) weigh(p *program.Program, transfers []program.Call, w *weigher) program.Heat {
 	heat := program.Heat{Ran: true}
-	if e.f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered(p) {
+	if e.f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered() {
 		heat.Bytes = uint64(min(e.fit+e.misfit, maxCount)) * min(e.f.Size(), bytesPerTransfer)
 		if len(e.samples) > 0 {
 			heat.Bytes = uint64(min(e.fit+e.misfit, maxCount/infer.SampleWeight)) * infer.SampleWeight
@@ -198,7 +217,11 @@ func (e *evidence) weigh(p *program.Program, w *weigher) program.Heat {
 	heat.Graph = w.builder.Graph(p, e.f)
 	heat.Graph.Weighted = true
 	if len(e.transfers) > 0 {
-		weighByTransfers(&heat, e.transfers)
+		w.transfers = w.transfers[:0]
+		for _, s := range e.transfers {
+			w.transfers = append(w.transfers, transfers[s.first:s.end]...)
+		}
+		w.weighByTransfers(&heat)
 	} else {
 		e.calls = e.weighBySamples(&w.solver, p, &heat)
 	}
@@ -207,9 +230,4 @@ func (e *evidence) weigh(p *program.Program, w *weigher) program.Heat {
 
 // onlyEntered tells a function that the profile did not look into. That no block
 // of it has a record does not mean that none ran.
-func (e *evidence) onlyEntered(p *program.Program) bool {
-	return len(e.samples) == 0 && e.called == 0 && !slices.ContainsFunc(e.transfers, func(t program.Call) bool {
-		from := p.FragmentAt(t.From)
-		return from != nil && from.Func == e.f
-	})
-}
+func (e *evidence) onlyEntered() bool { return len(e.samples) == 0 && e.called == 0 && !e.left }

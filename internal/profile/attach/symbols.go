@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -27,9 +28,9 @@ func Symbols(p *program.Program) []profile.Symbol {
 }
 
 // CodeHash tells one build from another.
-func CodeHash(p *program.Program) (sum [sha256.Size]byte) {
+func CodeHash(f *input.File) (sum [sha256.Size]byte) {
 	hash := sha256.New()
-	for _, s := range p.File.LoadedSections() {
+	for _, s := range f.LoadedSections() {
 		if s.IsCode() {
 			hash.Write(s.Data)
 		}

@@ -10,11 +10,13 @@ import (
 // wrote them may have cut the code into other blocks, so a record that lies
 // within one of ours only shows that the block ran, and an edge that was no
 // edge to them gets what flows into it.
-func weighByTransfers(heat *program.Heat, transfers []program.Call) {
+func (w *weigher) weighByTransfers(heat *program.Heat) {
 	f := heat.Graph
-	inflow, returned := make([]uint64, len(f.Blocks)), make([]uint64, len(f.Blocks))
+	n := len(f.Blocks)
+	w.flows = append(w.flows[:0], make([]uint64, 3*n)...)
+	inflow, outflow, returned := w.flows[:n], w.flows[n:2*n], w.flows[2*n:]
 	var site program.Call // the latest call site, with the sum over its targets
-	for _, t := range transfers {
+	for _, t := range w.transfers {
 		from, to := f.BlockAt(t.From), f.BlockAt(t.To)
 		enters := to != program.Outside && f.Blocks[to].Start == t.To
 		if from == program.Outside {
@@ -55,7 +57,7 @@ func weighByTransfers(heat *program.Heat, transfers []program.Call) {
 	for id, count := range returned {
 		f.Blocks[id].Next.Count = max(f.Blocks[id].Next.Count, count)
 	}
-	balance(f, inflow)
+	balance(f, inflow, outflow)
 	if isBlind(f) {
 		f.Weighted = false
 		heat.Bytes = f.Blocks[0].Count * min(f.Size(), bytesPerBlindCall)
@@ -152,9 +154,8 @@ func estimateUnrecorded(f *program.Graph) {
 	}
 }
 
-// balance makes each block's count the larger of what flows in and out.
-func balance(f *program.Graph, inflow []uint64) {
-	outflow := make([]uint64, len(f.Blocks))
+// balance makes each block's count the larger of what flows in and out. outflow starts as zeros.
+func balance(f *program.Graph, inflow, outflow []uint64) {
 	add := func(from, to program.BlockID, count uint64) {
 		outflow[from] += count
 		if to != program.Outside {

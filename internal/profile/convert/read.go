@@ -22,6 +22,8 @@ type Reader struct {
 	// Path is that of the program.
 	Path string
 	Sampling
+	// Early stands for the first file, unless it is nil.
+	Early *Early
 
 	// Stale says what became of the counts from other builds, and Fresh is the sum of all others.
 	Stale stale.Shares
@@ -73,7 +75,7 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 
 func (r *Reader) codeHash() [32]byte {
 	if r.code == [32]byte{} {
-		r.code = attach.CodeHash(r.Program)
+		r.code = attach.CodeHash(r.Program.File)
 	}
 	return r.code
 }
@@ -88,6 +90,9 @@ func (r *Reader) refreshed(prof *profile.Profile) (*profile.Profile, error) {
 }
 
 func (r *Reader) readFile(ctx context.Context, path string) (*profile.Profile, error) {
+	if prof := r.Early.take(); prof != nil {
+		return prof, nil
+	}
 	f, err := openProfile(path)
 	if err != nil {
 		return nil, err

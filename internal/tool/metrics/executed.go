@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"slices"
-
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
@@ -47,7 +45,7 @@ type counter struct {
 }
 
 // inInput counts a function that no pass has changed yet.
-func (c *counter) inInput(p *program.Program, f *program.Graph) (e Executed) {
+func (c *counter) inInput(p *program.Program, f *program.Graph, _ Executed) (e Executed) {
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		e.addBody(p, program.OwnCallees{}, f, b, &c.inst)
@@ -60,8 +58,12 @@ func (c *counter) inInput(p *program.Program, f *program.Graph) (e Executed) {
 	return e
 }
 
-// inLayout counts a function with the jumps that its new layout needs.
-func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
+// inLayout counts a function with the jumps that its new layout needs. Unless calls are bound, its bodies count as they did in the input.
+func (c *counter) inLayout(p *program.Program, f *program.Graph, inInput Executed) (e Executed) {
+	binds := len(p.Bound.BySlot) > 0
+	if !binds {
+		e = inInput.withoutDirectJumps()
+	}
 	c.placed = append(c.placed[:0], make([]bool, len(f.Blocks))...)
 	placed := c.placed
 	for _, outFrag := range f.Layout {
@@ -71,7 +73,10 @@ func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
 				next = outFrag[i+1]
 			}
 			placed[id] = true
-			e.addBody(p, p.Bound, f, b, &c.inst)
+			if binds {
+				e.addBody(p, p.Bound, f, b, &c.inst)
+			}
+			e.applyEdits(p, f, b, &c.inst)
 			conditional, _, always := b.Jumps(next)
 			if conditional != nil {
 				e.addBranch(b, conditional, conditional.To != program.Outside && placed[conditional.To])
@@ -81,6 +86,12 @@ func (c *counter) inLayout(p *program.Program, f *program.Graph) (e Executed) {
 			}
 		}
 	}
+	return e
+}
+
+func (e Executed) withoutDirectJumps() Executed {
+	e.Instructions -= e.Forward.Executed + e.Backward.Executed + e.Jumps
+	e.Forward, e.Backward, e.Jumps = Branches{}, Branches{}, 0
 	return e
 }
 
@@ -99,11 +110,12 @@ func (e *Executed) addJump(edge *program.Edge) {
 }
 
 func (e *Executed) addBody(p *program.Program, bound program.OwnCallees, f *program.Graph, b *program.Block, inst *isa.Inst) {
-	if b.Count == 0 {
+	if b.Count == 0 || b.BodySize == 0 {
 		return
 	}
+	code := f.Fragments[b.Fragment].Bytes(b.Start)
 	for at := b.Start; at < b.Body().End; at += addr.In(inst.Len) {
-		p.Arch.Decode(f.Fragments[b.Fragment].Bytes(at), at, inst)
+		p.Arch.Decode(code[at-b.Start:], at, inst)
 		if inst.Flow == isa.Invalid {
 			return
 		}
@@ -124,15 +136,23 @@ func (e *Executed) addBody(p *program.Program, bound program.OwnCallees, f *prog
 			e.IndirectCalls += b.Count
 		case isa.Call:
 			e.Calls += b.Count
-			if _, toPLT := p.PLT[inst.Target]; !toPLT {
-				break
-			}
-			// A call to a PLT entry is replaced only by one through the GOT.
-			if slices.ContainsFunc(f.EditsOf(b), func(edit program.Edit) bool { return edit.At == at && edit.Replaces > 0 }) {
-				e.IndirectCalls += b.Count
-			} else {
+			if _, toPLT := p.PLT[inst.Target]; toPLT {
 				e.PLTCalls += b.Count
 			}
+		}
+	}
+}
+
+// applyEdits counts the calls to PLT entries that a block has lost. They are replaced only by calls through the GOT.
+func (e *Executed) applyEdits(p *program.Program, f *program.Graph, b *program.Block, inst *isa.Inst) {
+	for _, edit := range f.EditsOf(b) {
+		if edit.Replaces == 0 {
+			continue
+		}
+		p.Arch.Decode(f.Fragments[b.Fragment].Bytes(edit.At), edit.At, inst)
+		if _, toPLT := p.PLT[inst.Target]; toPLT && inst.Flow == isa.Call && p.Bound.Of(inst) == 0 {
+			e.PLTCalls -= b.Count
+			e.IndirectCalls += b.Count
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -54,7 +55,13 @@ func (pr Prediction) Of(index int) Function {
 
 // Before predicts for the input's layout.
 func Before(pool parallel.Pool, p *program.Program, counts *program.Counts) (Prediction, error) {
-	var all []Function
+	ran := 0
+	for _, heat := range counts.Heats {
+		if heat.Ran {
+			ran++
+		}
+	}
+	all := make([]Function, 0, ran)
 	for _, f := range p.Functions {
 		if heat := counts.Of(f); heat.Ran {
 			all = append(all, Function{Weighted: heat.Weighted(), Bytes: heat.Bytes, Function: f})
@@ -76,7 +83,7 @@ func (before Prediction) After(pool parallel.Pool, plan *program.Plan) (Predicti
 
 // predict counts anew the weighted functions that have a graph.
 func predict(pool parallel.Pool, p *program.Program, all []Function, graphOf func(*program.Function) *program.Graph,
-	count func(*counter, *program.Program, *program.Graph) Executed) (Prediction, error) {
+	count func(*counter, *program.Program, *program.Graph, Executed) Executed) (Prediction, error) {
 	type scratch struct {
 		counter
 		hot []HotBlock
@@ -87,14 +94,16 @@ func predict(pool parallel.Pool, p *program.Program, all []Function, graphOf fun
 		if graph == nil || !one.Weighted {
 			return nil
 		}
-		one.Executed = count(&s.counter, p, graph)
+		one.Executed = count(&s.counter, p, graph, one.Executed)
 		s.hot = s.hot[:0]
 		for id := range graph.Blocks {
 			if b := &graph.Blocks[id]; b.Count > 0 && b.Code().Size() > 0 {
 				s.hot = append(s.hot, HotBlock{b.Code(), b.Count})
 			}
 		}
-		one.Hot = slices.Clone(s.hot)
+		if !slices.Equal(one.Hot, s.hot) {
+			one.Hot = slices.Clone(s.hot)
+		}
 		return nil
 	})
 }
@@ -102,11 +111,14 @@ func predict(pool parallel.Pool, p *program.Program, all []Function, graphOf fun
 // Footprint is the cost with the code where a map has it.
 func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 	var result Footprint
-	var lines []addr.Out
+	const linesPerPage = pageSize / lineSize
+	pages := map[addr.Out]uint64{} // with a bit for each line that runs
+	latest := ^addr.Out(0)
 	touch := func(first, last addr.Out) {
 		for line := first / lineSize; line <= last/lineSize; line++ {
-			if len(lines) == 0 || lines[len(lines)-1] != line {
-				lines = append(lines, line)
+			if line != latest {
+				pages[line/linesPerPage] |= 1 << (line % linesPerPage)
+				latest = line
 			}
 		}
 	}
@@ -120,9 +132,9 @@ func (pr Prediction) Footprint(m *addrmap.Map) Footprint {
 			touch(m.Exact(r.Start), m.End(r.End)-1)
 		}
 	}
-	slices.Sort(lines)
-	lines = slices.Compact(lines)
-	result.HotBytes = uint64(len(lines)) * lineSize
-	result.HotPages = uint64(len(slices.CompactFunc(lines, func(a, b addr.Out) bool { return a/(pageSize/lineSize) == b/(pageSize/lineSize) })))
+	for _, lines := range pages {
+		result.HotBytes += uint64(bits.OnesCount64(lines)) * lineSize
+	}
+	result.HotPages = uint64(len(pages))
 	return result
 }
