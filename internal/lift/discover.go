@@ -77,7 +77,7 @@ func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.Input
 }
 
 func collectClaims(f *input.File, frames []addr.Range) []claim {
-	claims := make([]claim, 0, 2*len(frames))
+	claims := make([]claim, 0, len(frames)+len(f.Names.All))
 	for i := range f.Names.All {
 		s, index := &f.Names.All[i], input.SymbolIndex(i)
 		if !s.IsFunc() || !f.Names.InCode(index) {

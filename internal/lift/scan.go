@@ -88,9 +88,10 @@ func (s *scanner) sweep() {
 	if last != isa.Call || jumpsPastCall && !s.p.Validated {
 		s.found.lastCall = 0
 	}
+	endsInTrap := inst.Flow == isa.Breakpoint
 	frag.FallsTo = s.fallTarget()
 	jumpsToEnd := slices.ContainsFunc(s.targets, func(t addr.In) bool { return t >= deadSince })
-	frag.Falls = frag.FallsTo != 0 && inst.Flow != isa.Breakpoint && (deadSince == 0 || jumpsToEnd)
+	frag.Falls = frag.FallsTo != 0 && !endsInTrap && (deadSince == 0 || jumpsToEnd)
 }
 
 // sweepAround decodes the sure instructions, and guesses at the bytes between them.
@@ -136,9 +137,9 @@ func (s *scanner) sweepAround(sure []addr.In) {
 
 // fallTarget returns the start of the next fragment, if only nops lead there.
 func (s *scanner) fallTarget() addr.In {
-	var inst isa.Inst
+	inst := &s.inst
 	for at := s.frag.End; at < s.frag.Limit; at += addr.In(inst.Len) {
-		s.p.Arch.Decode(s.frag.Section.From(at), at, &inst)
+		s.p.Arch.Decode(s.frag.Section.From(at), at, inst)
 		if inst.Flow != isa.Nop {
 			return 0
 		}

@@ -56,6 +56,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.ReleaseAll()
 	draft.Pointers = make([]program.Pointer, 0, pointerBound(f))
 	if opts.Before != nil {
 		opts.Before(draft)
@@ -70,6 +71,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	if err := lifter.Classify(); err != nil {
 		return nil, err
 	}
+	f.ReleaseAll()
 	if opts.After != nil {
 		opts.After(draft)
 	}

@@ -138,3 +138,30 @@ func (p *Profile) DropUnknown() {
 	p.Branches = slices.DeleteFunc(p.Branches, func(b Branch) bool { return unknown(b.From) && unknown(b.To) })
 	p.Samples = slices.DeleteFunc(p.Samples, func(s Sample) bool { return unknown(s.At) })
 }
+
+// DropUnusedSymbols removes the defined symbols that no record touches.
+func (p *Profile) DropUnusedSymbols() {
+	used := make([]bool, p.SymbolCount())
+	use := func(places ...addr.In) {
+		for _, a := range places {
+			id, _ := p.Locate(a)
+			used[id] = true
+		}
+	}
+	for _, b := range p.Branches {
+		use(b.From, b.To)
+	}
+	for _, s := range p.Samples {
+		use(s.At)
+	}
+	for _, r := range p.Runs {
+		use(r.Start, r.Last)
+	}
+	var kept []Symbol
+	for i, s := range p.symbols.defined {
+		if used[1+i] {
+			kept = append(kept, s)
+		}
+	}
+	p.Define(kept)
+}

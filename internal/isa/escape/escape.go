@@ -52,8 +52,9 @@ type Follower struct {
 	slots      Slots
 	goesOn     func(addr.In) bool
 	callees    map[call]*Fate
-	// seen has a buffer for each depth.
+	// seen and work have a buffer for each depth.
 	seen [maxDepth + 1][]addr.In
+	work [maxDepth + 1][]path
 }
 
 // path is a place in the code, with what holds the address there.
@@ -115,10 +116,11 @@ func (f *Fate) note(use isa.AddressUse, p path, inst *isa.Inst) (shifted bool) {
 
 // walk follows all paths from one on, up to the function's returns.
 func (w *Follower) walk(start path, depth int, fate *Fate) {
-	seen, work := w.seen[depth][:0], append(make([]path, 0, 16), start)
+	seen, work := w.seen[depth][:0], append(w.work[depth][:0], start)
 	var inst isa.Inst
-	for steps := maxSteps; len(work) > 0 && steps > 0; work = work[1:] {
-		p := work[0]
+	var p path
+	for next, steps := 0, maxSteps; next < len(work) && steps > 0; next++ {
+		p = work[next]
 		if slices.Contains(seen, p.at) {
 			continue
 		}
@@ -135,7 +137,7 @@ func (w *Follower) walk(start path, depth int, fate *Fate) {
 			code = code[inst.Len:]
 		}
 	}
-	w.seen[depth] = seen
+	w.seen[depth], w.work[depth] = seen, work
 }
 
 // step takes a path over one instruction, and reports whether control goes on behind it.

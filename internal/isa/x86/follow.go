@@ -25,7 +25,7 @@ var convention = isa.Convention{First: rdi, Second: rsi, Arguments: rdi | rsi | 
 
 // Receive implements isa.Reader.
 func (Arch) Receive(code []byte) (holders isa.Holders, use isa.AddressUse) {
-	inst, err := x86asm.Decode(code, 64)
+	inst, err := operandsOf(code)
 	if err != nil {
 		return holders, isa.Passed
 	}
@@ -45,7 +45,7 @@ func (Arch) Receive(code []byte) (holders isa.Holders, use isa.AddressUse) {
 
 // Carry implements isa.Reader.
 func (Arch) Carry(code []byte, h *isa.Holders) isa.AddressUse {
-	inst, err := x86asm.Decode(code, 64)
+	inst, err := operandsOf(code)
 	if err != nil || inst.Op == x86asm.NOP {
 		return isa.Passed
 	}

@@ -74,7 +74,11 @@ func effectOf(code []byte, at addr.In) effect {
 	case isa.Nop, isa.LandingMark, isa.Breakpoint, isa.Branch, isa.Jump, isa.Call, isa.Trap, isa.Halt:
 		return e
 	}
-	full, ok := disassemble(code, &inst)
+	var full x86asm.Inst
+	ok := decodeCommon(code, &full)
+	if !ok {
+		full, ok = disassemble(code, &inst)
+	}
 	if !ok {
 		e.anyStore = true
 		e.unknown = inst.Flow == isa.Invalid || !sparesGeneralRegisters(code)

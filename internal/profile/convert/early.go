@@ -22,13 +22,18 @@ func ReadEarly(file *input.File, paths []string) (*Early, error) {
 		return nil, err
 	}
 	defer f.Close()
-	prof, err := fromNamed(f)
+	code := attach.CodeHash(file)
+	prof, err := counters.ReadProfileFor(code, f.handle, f.opened.Size())
 	if err := cmp.Or(f.checkUnchanged(), err); err != nil {
 		return nil, err
 	}
-	// The outlines hold on to the whole file, and only another build needs them.
-	if prof.Build != nil && prof.Build.Code == attach.CodeHash(file) {
+	sortIfNamed(prof)
+	if prof.Build != nil && prof.Build.Code == code {
 		prof.Build = nil
+		// A sum is made by address only of profiles that have the same symbols.
+		if len(paths) == 1 {
+			prof.DropUnusedSymbols()
+		}
 	}
 	return &Early{prof}, nil
 }

@@ -140,10 +140,14 @@ func fromNamed(f *profileFile) (*profile.Profile, error) {
 	if err := f.addTo(prof); err != nil {
 		return nil, err
 	}
+	sortIfNamed(prof)
+	return prof, nil
+}
+
+// sortIfNamed keeps the order of a text's lines from changing the layout.
+func sortIfNamed(prof *profile.Profile) {
 	if prof.Build == nil {
-		// Sorting by name keeps the order of a text's lines from changing the layout.
 		prof.Unlink()
 		prof.Compact()
 	}
-	return prof, nil
 }

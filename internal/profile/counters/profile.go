@@ -19,6 +19,10 @@ func ReadProfile(in io.Reader, name string, size int64) (*profile.Profile, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	return f.profile(name)
+}
+
+func (f *File) profile(name string) (*profile.Profile, error) {
 	p := &profile.Profile{Samples: f.Stored.Samples}
 	if err := f.Branches(p.AddBranch); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -55,7 +55,7 @@ func Read(in io.Reader, size int64) (*File, error) {
 	}
 	head := data.Bytes()[:headSize]
 	if !bytes.Equal(hashOf(head), id[hashOffset:]) {
-		return nil, damaged(errors.New("its description does not match its hash"))
+		return nil, errWrongHash
 	}
 	f := &File{shape: shape, counts: data.Bytes()[shape.CountsOffset:]}
 	if err := f.readSections(head); err != nil {
@@ -65,6 +65,8 @@ func Read(in io.Reader, size int64) (*File, error) {
 }
 
 const cure = "delete it and run the instrumented program again"
+
+var errWrongHash = damaged(errors.New("its description does not match its hash"))
 
 func damaged(cause error) error { return fmt.Errorf("the profile is damaged: %w; %s", cause, cure) }
 
