@@ -24,9 +24,12 @@ func measureAArch64(b *bench) ([]table, error) {
 	cross.corpus.Dir = b.path("aarch64")
 	cross.outPrefix = "aarch64-"
 	cross.names = slices.DeleteFunc([]string{"lua", "sqlite"}, func(name string) bool { return !slices.Contains(b.names, name) })
-	free := table{title: "AArch64: code bytes that are free", format: "%.2f%%", columns: []string{gobolt}}
-	taken := table{title: "AArch64: taken branches (thousands)", format: "%.1f", columns: b.variants()}
-	hot := table{title: "AArch64: hot bytes (KiB in the cache lines that ran)", format: "%.1f", columns: b.variants()}
+	free := table{topic: "AArch64: code bytes that are free", format: "%.2f%%", columns: []string{gobolt}}
+	taken := table{topic: "AArch64: taken branches", unit: "thousands", format: "%.1f", columns: b.variants()}
+	hot := table{topic: "AArch64: hot bytes", unit: "KiB in the cache lines that ran", format: "%.1f", columns: b.variants()}
+	command := func(name, tool, out string) []string {
+		return cross.optimizeCommand(name, tool, cross.profile(name), out)
+	}
 	for _, name := range cross.names {
 		if err := cross.prepareAArch64(name); err != nil {
 			return nil, err
@@ -34,7 +37,12 @@ func measureAArch64(b *bench) ([]table, error) {
 		takenRow, hotRow, want := row{program: name}, row{program: name}, []byte(nil)
 		for _, variant := range b.variants() {
 			if variant != input {
-				if err := run(cross.command(name, variant, cross.binary(name, variant))...); err != nil {
+				out := cross.binary(name, variant)
+				optimize := command(name, variant, out)
+				if variant == gobolt {
+					optimize = append(optimize, "--stats", out+".json")
+				}
+				if err := run(optimize...); err != nil {
 					return nil, err
 				}
 			}
@@ -56,7 +64,7 @@ func measureAArch64(b *bench) ([]table, error) {
 		free.rows = append(free.rows, row{name, []cell{{value: percent}}})
 		taken.rows, hot.rows = append(taken.rows, takenRow), append(hot.rows, hotRow)
 	}
-	times, err := cross.timeTools("optimize for AArch64", func(string) []string { return b.tools }, cross.command)
+	times, err := cross.timeTools("optimize for AArch64", b.optimizers, command)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func measureDWARF(b *bench) ([]table, error) {
 		return nil, err
 	}
 	command := func(name, tool, out string) []string {
-		return append(b.command(name, tool, out), "-update-debug-sections")
+		return append(b.optimizeCommand(name, tool, b.profile(name), out), "-update-debug-sections")
 	}
 	for _, tool := range b.tools {
 		out := b.binary(debugPython, tool)
@@ -33,5 +33,5 @@ func measureDWARF(b *bench) ([]table, error) {
 	}
 	only := *b
 	only.names = []string{debugPython}
-	return only.timeTools("optimize with DWARF", func(string) []string { return b.tools }, command)
+	return only.timeTools("optimize with DWARF", b.optimizers, command)
 }

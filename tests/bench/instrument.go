@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/gobolt/gobolt/tests/corpus"
 )
@@ -11,11 +10,6 @@ import (
 // probeScale keeps a race of instrumented programs short, yet long beside the
 // time that they take to open or write their profiles.
 const probeScale = 0.25
-
-// instrumenters leaves out llvm-bolt on clang, where it takes more than 8 GiB.
-func (b *bench) instrumenters(name string) []string {
-	return slices.DeleteFunc(slices.Clone(b.tools), func(tool string) bool { return tool == peer && name == "clang" })
-}
 
 // instrumentCommand returns the command line that instruments a program as out.
 func (b *bench) instrumentCommand(name, tool, out string) []string {
@@ -32,8 +26,8 @@ func measureInstrument(b *bench) ([]table, error) {
 
 // measureProbes takes the CPU time that each tool's instrumentation adds.
 func measureProbes(b *bench) ([]table, error) {
-	title := fmt.Sprintf("Run time that probes add (multiples of the input's; median and range of %d rounds)", b.rounds)
-	t := table{title: title, format: "%.2f", columns: b.tools}
+	unit := fmt.Sprintf("multiples of the input's; median and range of %d rounds", b.rounds)
+	t := table{topic: "Run time that probes add", unit: unit, format: "%.2f", columns: b.tools}
 	for _, name := range b.names {
 		var variants []string
 		for _, tool := range b.instrumenters(name) {
@@ -54,11 +48,15 @@ func measureProbes(b *bench) ([]table, error) {
 		if err != nil {
 			return nil, err
 		}
-		r := row{program: name}
+		var added []cell
 		for _, share := range shares {
-			r.cells = append(r.cells, cell{share.value - 1, share.low - 1, share.high - 1})
+			var rounds []float64
+			for _, round := range share.rounds {
+				rounds = append(rounds, round-1)
+			}
+			added = append(added, medianOf(rounds))
 		}
-		t.rows = append(t.rows, r)
+		t.add(name, b.instrumenters(name), added)
 	}
 	return []table{t}, nil
 }

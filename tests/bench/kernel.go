@@ -27,7 +27,7 @@ func measureKernel(b *bench) ([]table, error) {
 	}
 	kernel := *b
 	kernel.names = []string{"vmlinux"}
-	return kernel.timeTools("optimize a kernel", func(string) []string { return b.tools }, func(_, tool, out string) []string {
+	return kernel.timeTools("optimize a kernel", b.optimizers, func(_, tool, out string) []string {
 		if tool == peer {
 			return []string{corpus.LLVMBolt, in, "-o", out, "-data=" + profile, "-reorder-blocks=ext-tsp"}
 		}

@@ -1,6 +1,6 @@
-// Bench measures gobolt beside llvm-bolt on the corpus, from the same profiles,
-// and prints Markdown tables. It checks that every output, and a shuffled
-// one, prints the same results as its input.
+// Bench measures gobolt beside llvm-bolt on the corpus, and prints a summary and
+// the Markdown tables behind it. It checks that every output prints the same
+// results as its input.
 //
 //	go run ./tests/bench [-dir WORKDIR] [-only lua,sqlite] [-measure rewrite,misses]
 //
@@ -10,6 +10,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -25,28 +26,30 @@ import (
 type measurement struct {
 	name    string
 	measure func(*bench) ([]table, error)
-	// fromProfiles is set if it needs the shared profiles, and the outputs made from them.
-	fromProfiles bool
+	// needs lists the variants that must be made first.
+	needs []string
 }
 
 func measurements() []measurement {
+	usual := []string{peer, gobolt}
 	return []measurement{
-		{"rewrite", measureRewrite, true},
-		{"misses", measureMisses, true},
-		{"race", measureRace, true},
-		{"size", measureSize, true},
-		{"free", measureFree, true},
-		{"scaling", measureScaling, false},
-		{"instrument", measureInstrument, false},
-		{"probes", measureProbes, false},
-		{"train", measureTrain, false},
-		{"stripped", measureStripped, false},
-		{"samples", measureSamples, false},
-		{"stale", measureStale, false},
-		{"perfdata", measurePerfData, false},
-		{"aarch64", measureAArch64, false},
-		{"dwarf", measureDWARF, false},
-		{"kernel", measureKernel, false},
+		{"rewrite", measureRewrite, nil},
+		{"misses", measureMisses, usual},
+		{"race", measureRace, []string{peer, gobolt, peerBest, goboltBest}},
+		{"size", measureSize, usual},
+		{"free", measureFree, []string{gobolt}},
+		{"shuffle", checkShuffled, nil},
+		{"scaling", measureScaling, nil},
+		{"instrument", measureInstrument, nil},
+		{"probes", measureProbes, nil},
+		{"train", measureTrain, nil},
+		{"stripped", measureStripped, nil},
+		{"samples", measureSamples, []string{gobolt}},
+		{"stale", measureStale, nil},
+		{"perfdata", measurePerfData, nil},
+		{"aarch64", measureAArch64, nil},
+		{"dwarf", measureDWARF, nil},
+		{"kernel", measureKernel, nil},
 	}
 }
 
@@ -57,7 +60,7 @@ func main() {
 		kinds = append(kinds, m.name)
 	}
 	dir := flag.String("dir", "bench-work", "work `folder`, kept between runs; no spaces in its path")
-	runs := flag.Int("runs", 3, "how often each rewrite is timed")
+	runs := flag.Int("runs", 3, "how often each rewrite is timed; llvm-bolt's of a large program only once")
 	rounds := flag.Int("rounds", 5, "rounds of each race")
 	names := subsetFlag("only", "programs", corpus.Names())
 	tools := subsetFlag("tools", "optimizers", []string{peer, gobolt})
@@ -77,21 +80,39 @@ func main() {
 	if err := b.prepare(); err != nil {
 		log.Fatal(err)
 	}
-	if slices.ContainsFunc(wanted, func(m measurement) bool { return m.fromProfiles }) {
-		if err := b.optimizeAll(); err != nil {
-			log.Fatal(err)
+	tables, err := b.measure(wanted)
+	fmt.Print(summarize(tables))
+	for _, t := range tables {
+		fmt.Println(t.markdown())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// measure takes the measurements. One that fails does not cost the tables of the others.
+func (b *bench) measure(wanted []measurement) ([]table, error) {
+	needed := slices.DeleteFunc(slices.Concat(b.tools, b.bestVariants()), func(variant string) bool {
+		return !slices.ContainsFunc(wanted, func(m measurement) bool { return slices.Contains(m.needs, variant) })
+	})
+	if len(needed) > 0 {
+		if err := b.optimizeAll(needed); err != nil {
+			return nil, err
 		}
 	}
+	var all []table
+	var errs []error
 	for _, m := range wanted {
 		log.Printf("measuring: %s", m.name)
 		tables, err := m.measure(b)
 		if err != nil {
-			log.Fatal(err)
+			log.Printf("%s failed", m.name)
+			errs = append(errs, err)
+			continue
 		}
-		for _, t := range tables {
-			fmt.Println(t.markdown())
-		}
+		all = append(all, tables...)
 	}
+	return all, errors.Join(errs...)
 }
 
 // subsetFlag defines a flag that picks some of all, which keep their order.

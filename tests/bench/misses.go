@@ -11,7 +11,7 @@ import (
 
 // measureMisses counts misses in a simulated first-level instruction cache.
 func measureMisses(b *bench) ([]table, error) {
-	t := table{title: "Instruction-cache misses (thousands; cachegrind, 32 KiB, 8 ways)", format: "%.1f", columns: b.variants()}
+	t := table{topic: cacheMisses, unit: "thousands; cachegrind, 32 KiB, 8 ways", format: "%.1f", columns: b.variants()}
 	return b.tabulate(t, b.misses)
 }
 

@@ -35,8 +35,8 @@ func measurePerfData(b *bench) ([]table, error) {
 	if !slices.Contains(b.tools, gobolt) {
 		return nil, nil
 	}
-	agreement := table{title: "Samples converted", format: "%.0f", columns: []string{"perf2bolt", gobolt}}
-	growth := table{title: "Peak memory to convert, by the number of samples (MiB resident)", format: "%.1f", columns: []string{"a tenth", "all"}}
+	agreement := table{topic: "Samples converted", unit: "llvm-bolt's by perf2bolt", format: "%.0f", columns: b.tools}
+	growth := table{topic: "Peak memory to convert, by the number of samples", unit: "MiB resident", format: "%.1f", columns: []string{"a tenth", "all"}}
 	for _, name := range b.names {
 		var peaks []cell
 		for _, period := range []time.Duration{sparsePeriod, densePeriod} {
@@ -59,7 +59,7 @@ func measurePerfData(b *bench) ([]table, error) {
 		if err != nil {
 			return nil, err
 		}
-		agreement.rows = append(agreement.rows, row{name, totals})
+		agreement.add(name, b.instrumenters(name), totals)
 	}
 	costs, err := b.timeTools("convert perf.data", b.instrumenters, func(name, tool, out string) []string {
 		return b.convertCommand(name, tool, densePeriod, out)

@@ -24,27 +24,41 @@ func measureSamples(b *bench) ([]table, error) {
 	if !slices.Contains(b.tools, gobolt) {
 		return nil, nil
 	}
-	misses := table{title: "Instruction-cache misses from samples (thousands)", format: "%.1f",
-		columns: []string{input, trained, sampled}, summary: &summary{"cut that is kept", keptOfTrained}}
-	times := table{title: fmt.Sprintf("Run time from samples (share of the input's; median and range of %d rounds)", b.rounds),
-		format: "%.3f", columns: []string{sampled}}
+	misses := table{topic: missesFromSamples, unit: "thousands", format: "%.1f",
+		columns: []string{input, gobolt, sampled}, summary: &summary{"cut that is kept", keptOfTrained}}
+	times := table{topic: "Run time from samples", unit: b.raceUnit(), format: "%.3f", columns: []string{sampled}}
 	for _, name := range b.names {
-		log.Printf("sampling %s", name)
-		data := b.path("profiles", name+".perf.data")
-		if err := makeOnce(data, func(path string) error { return b.corpus.Record(name, 1, samplePeriod, path, "-m", "32M") }); err != nil {
-			return nil, err
-		}
-		cells, err := b.missesBesideTraining(name, sampled, data)
+		err := makeOnce(b.samples(name), func(path string) error { return b.corpus.Record(name, 1, samplePeriod, path, "-m", "32M") })
 		if err != nil {
 			return nil, err
 		}
+	}
+	if err := b.eachProgram(func(_ int, name string) error { return b.optimizeFrom(name, sampled, b.samples(name)) }); err != nil {
+		return nil, err
+	}
+	tables, err := b.tabulate(misses, b.misses)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range b.names {
 		raced, err := b.race(name, 1, times.columns)
 		if err != nil {
 			return nil, err
 		}
-		misses.rows, times.rows = append(misses.rows, row{name, cells}), append(times.rows, row{name, raced})
+		times.add(name, times.columns, raced)
 	}
-	return []table{misses, times}, nil
+	return append(tables, times), nil
+}
+
+func (b *bench) samples(name string) string { return b.path("profiles", name+".perf.data") }
+
+// optimizeFrom has gobolt make a variant from a profile, and checks it.
+func (b *bench) optimizeFrom(name, variant, profile string) error {
+	out := b.binary(name, variant)
+	if err := run(append(b.optimizeCommand(name, variant, profile, out), "--stats", out+".json")...); err != nil {
+		return err
+	}
+	return b.checkResults(name, variant)
 }
 
 // missesBesideTraining returns the misses of the input, after training, and of a variant that it makes from a profile.
@@ -53,11 +67,7 @@ func (b *bench) missesBesideTraining(name, variant, profile string) ([]cell, err
 	if err != nil {
 		return nil, err
 	}
-	out := b.binary(name, variant)
-	if err := run(b.path(gobolt), "optimize", b.binary(name, input), "-o", out, "--data", profile, "--stats", out+".json"); err != nil {
-		return nil, err
-	}
-	if err := b.checkResults(name, variant); err != nil {
+	if err := b.optimizeFrom(name, variant, profile); err != nil {
 		return nil, err
 	}
 	after, err := b.misses(name, variant)
@@ -77,9 +87,9 @@ func measureStale(b *bench) ([]table, error) {
 	if !slices.Contains(b.tools, gobolt) || !slices.Contains(b.names, "sqlite") {
 		return nil, nil
 	}
-	misses := table{title: "Instruction-cache misses from a profile of SQLite " + sqliteReleases[0].name + " (thousands)", format: "%.1f",
+	misses := table{topic: "Instruction-cache misses from a profile of SQLite " + sqliteReleases[0].name, unit: "thousands", format: "%.1f",
 		columns: []string{input, trained, stale}, summary: &summary{"cut that is kept", keptOfTrained}}
-	shares := table{title: "What became of the old counts (%)", format: "%.1f", columns: []string{"exact", "inferred", "lost"},
+	shares := table{topic: "What became of the old counts", unit: "%", format: "%.1f", columns: []string{"exact", "inferred", "lost"},
 		summary: &summary{"not lost", func(c []cell) string { return fmt.Sprintf("%.1f", c[0].value+c[1].value) }}}
 	profile := b.path("out", "old-sqlite.profile")
 	for i, release := range sqliteReleases {
@@ -89,7 +99,7 @@ func measureStale(b *bench) ([]table, error) {
 		version.outPrefix = release.name + "-"
 		_, err := corpus.Output(b.corpus.Script("fetch-sqlite", release.name+"="+release.build, version.corpus.Dir))
 		if err == nil && i == 0 {
-			err = version.countInto(name, profile, corpus.Workload{Input: "train", Scale: 1})
+			err = version.countInto(name, profile, fullTraining)
 		} else if err == nil {
 			err = version.addStaleRows(name, release.name, profile, &misses, &shares)
 		}

@@ -8,23 +8,51 @@ import (
 	"time"
 )
 
-// measureRewrite takes each tool's wall time and peak memory to optimize.
+// measureRewrite takes each tool's wall time and peak memory to optimize, from its own profile.
 func measureRewrite(b *bench) ([]table, error) {
-	return b.timeTools("optimize", func(string) []string { return b.tools }, b.command)
+	profile := func(name, tool string) string {
+		if tool == peer {
+			return b.profile(name)
+		}
+		return b.binary(name, "profile")
+	}
+	err := b.eachProgram(func(_ int, name string) error {
+		if slices.Contains(b.optimizers(name), peer) {
+			if err := b.makePeerProfile(name); err != nil {
+				return err
+			}
+		}
+		if !slices.Contains(b.tools, gobolt) {
+			return nil
+		}
+		return b.countInto(name, profile(name, gobolt), fullTraining)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.timeTools("optimize", b.optimizers, func(name, tool, out string) []string {
+		return b.optimizeCommand(name, tool, profile(name, tool), out)
+	})
 }
 
 // timeTools times a job on each program. The tools take turns, so that a slow
 // spell of the machine meets them both.
 func (b *bench) timeTools(job string, toolsFor func(name string) []string, command func(name, tool, out string) []string) ([]table, error) {
-	wall := table{title: fmt.Sprintf("Time to %s (seconds, best of %d)", job, b.runs), format: "%.3f", columns: b.tools}
-	memory := table{title: fmt.Sprintf("Peak memory to %s (MiB resident)", job), format: "%.1f", columns: b.tools}
+	wall := table{topic: "Time to " + job, unit: fmt.Sprintf("seconds, best of %d", b.runs), format: "%.3f", columns: b.tools}
+	memory := table{topic: "Peak memory to " + job, unit: "MiB resident", format: "%.1f", columns: b.tools}
+	if slices.Contains(b.tools, peer) && slices.ContainsFunc(b.names, isLarge) {
+		wall.unit += "; llvm-bolt once on the large programs"
+	}
 	out := b.path("out", "timed")
 	for _, name := range b.names {
 		tools := toolsFor(name)
 		best := slices.Repeat([]cell{{value: math.Inf(1)}}, len(tools))
 		peak := make([]cell, len(tools))
-		for range b.runs {
+		for turn := range b.runs {
 			for i, tool := range tools {
+				if turn > 0 && tool == peer && isLarge(name) {
+					continue
+				}
 				seconds, mebibytes, err := b.timeCommand(command(name, tool, out))
 				os.Remove(out)
 				if err != nil {
@@ -34,8 +62,8 @@ func (b *bench) timeTools(job string, toolsFor func(name string) []string, comma
 				peak[i].value = max(peak[i].value, mebibytes)
 			}
 		}
-		wall.rows = append(wall.rows, row{name, best})
-		memory.rows = append(memory.rows, row{name, peak})
+		wall.add(name, tools, best)
+		memory.add(name, tools, peak)
 	}
 	return []table{wall, memory}, nil
 }

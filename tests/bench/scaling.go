@@ -54,11 +54,12 @@ func manyFunctions(functions int) string {
 	return s.String()
 }
 
+var scaledColumns = []string{"input", "ten times the input"}
+
 // measureScaling takes gobolt's time and memory on inputs of two sizes.
 func measureScaling(b *bench) ([]table, error) {
-	columns := []string{"input", "ten times the input"}
-	wall := table{title: fmt.Sprintf("Time at two sizes (seconds, best of %d)", b.runs), format: "%.3f", columns: columns}
-	memory := table{title: "Peak memory at two sizes (MiB resident)", format: "%.1f", columns: columns}
+	wall := table{topic: scaledTime, unit: fmt.Sprintf("seconds, best of %d", b.runs), format: "%.3f", columns: scaledColumns}
+	memory := table{topic: scaledMemory, unit: "MiB resident", format: "%.1f", columns: scaledColumns}
 	for _, s := range shapes {
 		log.Printf("scaling the %s", s.name)
 		rows := map[string]*[2]row{}

@@ -4,7 +4,7 @@ import "debug/elf"
 
 // measureSize sums the memory that each variant's segments take.
 func measureSize(b *bench) ([]table, error) {
-	t := table{title: "Loaded size (KiB)", format: "%.0f", columns: b.variants()}
+	t := table{topic: loadedSize, unit: "KiB", format: "%.0f", columns: b.variants()}
 	return b.tabulate(t, func(name, variant string) (float64, error) {
 		file, err := elf.Open(b.binary(name, variant))
 		if err != nil {

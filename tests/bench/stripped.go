@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"math"
 	"slices"
 
 	"github.com/gobolt/gobolt/tests/corpus"
@@ -18,12 +19,15 @@ func measureStripped(b *bench) ([]table, error) {
 	shipped.corpus.Dir = b.path("stripped")
 	shipped.outPrefix = "stripped-"
 	t := table{
-		title:   "Instruction-cache misses with and without relocations (thousands; cachegrind, 32 KiB, 8 ways)",
+		topic: "Instruction-cache misses with and without relocations", unit: "thousands; cachegrind, 32 KiB, 8 ways",
 		format:  "%.1f",
 		columns: []string{"with relocations", trained, "stripped", trained},
 		summary: &summary{"cut that is kept", keptCut},
 	}
 	for _, name := range b.names {
+		if name == "libperl" { // it exists only as shipped
+			continue
+		}
 		log.Printf("training %s", name)
 		if err := shipped.linkStripped(name); err != nil {
 			return nil, err
@@ -50,7 +54,7 @@ func (b *bench) linkStripped(name string) error {
 
 // missesAroundTraining trains a program, and returns its misses before and after.
 func (b *bench) missesAroundTraining(name string) ([]cell, error) {
-	if err := run(b.trainCommand(name)...); err != nil {
+	if err := run(b.trainCommand(name, trained)...); err != nil {
 		return nil, err
 	}
 	if err := b.checkResults(name, trained); err != nil {
@@ -66,9 +70,18 @@ func (b *bench) missesAroundTraining(name string) ([]cell, error) {
 
 // keptCut takes the misses before and after training, with relocations and then without.
 func keptCut(misses []cell) string {
-	with, without := 1-misses[1].value/misses[0].value, 1-misses[3].value/misses[2].value
-	if with <= 0 {
+	kept := keptShare(misses)
+	if math.IsNaN(kept) {
 		return "no cut to keep"
 	}
-	return fmt.Sprintf("%.0f%%", 100*without/with)
+	return fmt.Sprintf("%.0f%%", 100*kept)
+}
+
+// keptShare is the second cut as a share of the first, or NaN if the first is none.
+func keptShare(misses []cell) float64 {
+	with, without := 1-misses[1].value/misses[0].value, 1-misses[3].value/misses[2].value
+	if with <= 0 {
+		return math.NaN()
+	}
+	return without / with
 }

@@ -2,19 +2,24 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 )
 
 // A table has a row for each program and a column for each variant.
 type table struct {
-	title   string
+	topic   string // also what a headline finds it by
+	unit    string
 	format  string // of one figure
 	columns []string
 	rows    []row
 	// summary, if set, takes the place of the ratios.
 	summary *summary
+}
+
+type row struct {
+	program string
+	cells   []cell
 }
 
 // A summary is a column that is worked out from a row's figures.
@@ -32,37 +37,46 @@ func (t table) summaries() []summary {
 	var ratios []summary
 	for i, column := range t.columns[:last] {
 		ratios = append(ratios, summary{t.columns[last] + " / " + column, func(cells []cell) string {
-			return fmt.Sprintf("%.3f", cells[last].value/cells[i].value)
+			return cells[last].over(cells[i]).text("%.3f")
 		}})
 	}
 	return ratios
 }
 
-// lacks reports whether a row has figures for only the last columns. Such a row stays out of the means.
-func (t table) lacks(r row) bool { return len(r.cells) < len(t.columns) }
-
-type row struct {
-	program string
-	cells   []cell
+// add appends a program's row, from the cells of some variants.
+func (t *table) add(program string, variants []string, cells []cell) {
+	r := row{program, slices.Repeat([]cell{absent}, len(t.columns))}
+	for i, column := range t.columns {
+		if at := slices.Index(variants, column); at >= 0 {
+			r.cells[i] = cells[at]
+		}
+	}
+	t.rows = append(t.rows, r)
 }
 
-// A cell is a figure, and its spread if that is known.
-type cell struct {
-	value, low, high float64
-}
+// isPartial reports whether a row lacks a figure. Such a row stays out of the means.
+func (r row) isPartial() bool { return slices.ContainsFunc(r.cells, cell.isAbsent) }
 
-// tabulate fills a table with one figure for each program and column.
+func (t table) wholeRows() []row { return slices.DeleteFunc(slices.Clone(t.rows), row.isPartial) }
+
+// tabulate fills a table with one figure for each program and column. It takes several at once, so none may be a time.
 func (b *bench) tabulate(t table, figure func(name, variant string) (float64, error)) ([]table, error) {
-	for _, name := range b.names {
-		r := row{program: name}
-		for _, variant := range t.columns {
+	cells := make([][]cell, len(b.names))
+	err := b.eachProgram(func(i int, name string) error {
+		for _, variant := range existing(name, t.columns) {
 			value, err := figure(name, variant)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			r.cells = append(r.cells, cell{value: value})
+			cells[i] = append(cells[i], cell{value: value})
 		}
-		t.rows = append(t.rows, r)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range b.names {
+		t.add(name, existing(name, t.columns), cells[i])
 	}
 	return []table{t}, nil
 }
@@ -74,30 +88,38 @@ func (t table) markdown() string {
 	for _, s := range summaries {
 		header = append(header, s.heading)
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "### %s\n\n| %s |\n|---|%s\n", t.title, strings.Join(header, " | "), strings.Repeat("--:|", len(header)-1))
-	whole := slices.DeleteFunc(slices.Clone(t.rows), t.lacks)
-	if len(whole) > 0 {
-		whole = append(whole, means(whole))
+	rows := t.wholeRows()
+	if len(rows) > 0 {
+		rows = append(rows, means(rows))
 	}
-	partial := slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool { return !t.lacks(r) })
-	for _, r := range append(whole, partial...) {
-		fmt.Fprintf(&text, "| %s |%s", r.program, strings.Repeat(" – |", len(t.columns)-len(r.cells)))
+	for _, r := range t.rows {
+		if r.isPartial() {
+			rows = append(rows, r)
+		}
+	}
+	var lines [][]string
+	for _, r := range rows {
+		line := []string{r.program}
 		for _, c := range r.cells {
-			fmt.Fprintf(&text, " "+t.format, c.value)
-			if c.low < c.high {
-				fmt.Fprintf(&text, " ("+t.format+"–"+t.format+")", c.low, c.high)
-			}
-			text.WriteString(" |")
+			line = append(line, c.text(t.format))
 		}
 		for _, s := range summaries {
-			if t.lacks(r) {
-				text.WriteString(" – |")
-			} else {
-				fmt.Fprintf(&text, " %s |", s.of(r.cells))
-			}
+			line = append(line, s.of(r.cells))
 		}
-		text.WriteString("\n")
+		lines = append(lines, line)
+	}
+	title := t.topic
+	if t.unit != "" {
+		title += " (" + t.unit + ")"
+	}
+	return markdownTable(title, header, lines)
+}
+
+func markdownTable(title string, header []string, lines [][]string) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "### %s\n\n| %s |\n|---|%s\n", title, strings.Join(header, " | "), strings.Repeat("--:|", len(header)-1))
+	for _, line := range lines {
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(line, " | "))
 	}
 	return text.String()
 }
@@ -105,11 +127,11 @@ func (t table) markdown() string {
 func means(rows []row) row {
 	means := row{program: "**Geometric mean**"}
 	for column := range rows[0].cells {
-		var logs float64
+		var cells []cell
 		for _, r := range rows {
-			logs += math.Log(r.cells[column].value)
+			cells = append(cells, r.cells[column])
 		}
-		means.cells = append(means.cells, cell{value: math.Exp(logs / float64(len(rows)))})
+		means.cells = append(means.cells, geometricMean(cells))
 	}
 	return means
 }

@@ -3,10 +3,10 @@ package main
 import "testing"
 
 func TestMarkdownAddsRatiosAndGeometricMeans(t *testing.T) {
-	got := table{title: "Time", format: "%.0f", columns: []string{"old", "new"}, rows: []row{
+	got := table{topic: "Time", format: "%.0f", columns: []string{"old", "new"}, rows: []row{
 		{"a", []cell{{value: 2}, {value: 1}}},
-		{"only new", []cell{{value: 100}}},
-		{"b", []cell{{value: 32, low: 30, high: 33}, {value: 4}}},
+		{"only new", []cell{absent, {value: 100}}},
+		{"b", []cell{medianOf([]float64{33, 30, 32}), {value: 4}}},
 	}}.markdown()
 	const want = `### Time
 

@@ -12,10 +12,10 @@ func measureTrain(b *bench) ([]table, error) {
 	if !slices.Contains(b.tools, gobolt) {
 		return nil, nil
 	}
-	wall := table{title: "Time to instrument, train and optimize (seconds)", format: "%.1f", columns: []string{gobolt}}
-	memory := table{title: "Peak memory to instrument, train and optimize (MiB resident)", format: "%.1f", columns: wall.columns}
+	wall := table{topic: "Time to instrument, train and optimize", unit: "seconds", format: "%.1f", columns: []string{gobolt}}
+	memory := table{topic: "Peak memory to instrument, train and optimize", unit: "MiB resident", format: "%.1f", columns: wall.columns}
 	for _, name := range b.names {
-		seconds, mebibytes, err := b.timeCommand(b.trainCommand(name))
+		seconds, mebibytes, err := b.timeCommand(b.trainCommand(name, trained))
 		if err != nil {
 			return nil, err
 		}
@@ -28,11 +28,11 @@ func measureTrain(b *bench) ([]table, error) {
 	return []table{wall, memory}, nil
 }
 
-// trainCommand returns the command line that makes a program's trained variant.
-func (b *bench) trainCommand(name string) []string {
-	return []string{
+// trainCommand returns the command line with which gobolt records a profile and makes a variant from it.
+func (b *bench) trainCommand(name, variant string) []string {
+	return append([]string{
 		"env", "CORPUS=" + b.corpus.Dir, "SCALE=1", "RUNNER=", "WORKLOAD=" + filepath.Join(b.corpus.Scripts, "run-workload"),
-		b.path(gobolt), "optimize", b.binary(name, input), "-o", b.binary(name, trained),
+		b.path(gobolt), "optimize", b.binary(name, input), "-o", b.binary(name, variant),
 		"--train", fmt.Sprintf(`"$WORKLOAD" %s train {}`, name),
-	}
+	}, flagsOf(name, variant)...)
 }

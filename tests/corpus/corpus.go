@@ -19,7 +19,7 @@ const (
 
 // Names lists the corpus programs, smallest first.
 func Names() []string {
-	return []string{"lua", "zstd", "sqlite", "libcrypto", "python", "libpython", "clang"}
+	return []string{"lua", "zstd", "sqlite", "perl", "libperl", "libcrypto", "python", "libpython", "glslang", "mariadb", "clang"}
 }
 
 // Corpus is a folder of linked programs. Both paths are absolute.
