@@ -1,5 +1,7 @@
 package layout
 
+import "slices"
+
 // Ordering blocks for the most fall-throughs is a travelling salesman problem.
 // Ext-TSP (Newell and Pupyrev, "Improved Basic Block Reordering") extends it
 // with a smaller reward for jumps that stay short; Score has the formula.
@@ -26,7 +28,9 @@ func OrderBlocks(blocks []Node, jumps []Jump) []int {
 	if len(blocks) == 0 {
 		return order
 	}
-	weight := weights(blocks, len(jumps), func(i int) (int, int, uint64) {
+	mem := memories.Get().(*memory)
+	defer mem.release()
+	weight := weights(mem, blocks, len(jumps), func(i int) (int, int, uint64) {
 		return jumps[i].From, jumps[i].To, jumps[i].Count
 	})
 	weight[0] = max(weight[0], 1)
@@ -36,14 +40,14 @@ func OrderBlocks(blocks []Node, jumps []Jump) []int {
 		}
 	}
 	if len(order) > 2 {
-		g := newRunGraph(blocks, jumps, weight)
-		found := make([]int, 0, len(order))
+		g := newRunGraph(mem, blocks, jumps, weight)
+		found := mem.ints.take(len(order))[:0]
 		for _, r := range orderRuns(&g) {
 			for b := g.runs[r].firstBlock; b != none; b = g.nextBlock[b] {
 				found = append(found, int(b))
 			}
 		}
-		if Score(blocks, jumps, found) > Score(blocks, jumps, order) {
+		if !slices.Equal(found, order) && score(mem, blocks, jumps, found) > score(mem, blocks, jumps, order) {
 			copy(order, found)
 		}
 	}
@@ -52,6 +56,9 @@ func OrderBlocks(blocks []Node, jumps []Jump) []int {
 
 func orderRuns(g *runGraph) []int32 {
 	s := newBlockSorter(g)
+	if g.fallsApart() {
+		s.runRegions(s)
+	}
 	s.run(s)
 	order := s.concatenate()
 	polish(g, order)
@@ -82,14 +89,14 @@ type blockSorter struct {
 func newBlockSorter(g *runGraph) *blockSorter {
 	s := &blockSorter{
 		runGraph: g,
-		place:    make([]placedRun, len(g.runs)),
-		chain:    make([]runChain, len(g.runs)),
+		place:    g.mem.placedRuns.take(len(g.runs)),
+		chain:    g.mem.runChains.take(len(g.runs)),
 		between:  make([]bridge, 0, min(len(g.arcs), 8)),
-		merger: newMerger(len(g.runs), len(g.arcs), func(i int) (int32, int32) {
+		merger: newMerger(g.mem, len(g.runs), len(g.arcs), func(i int) (int32, int32) {
 			return g.arcs[i].from, g.arcs[i].to
 		}),
 	}
-	s.splices = make([]splice, len(s.links))
+	s.splices = g.mem.splices.take(len(s.links))
 	for _, a := range g.arcs {
 		s.trifle += a.fall
 	}
@@ -148,8 +155,8 @@ func (s *blockSorter) concatenate() []int32 {
 		}
 	}
 	sortDensestFirst(chains[1:])
-	order := make([]int32, 0, len(s.runs))
-	done := make([]bool, len(s.runs))
+	order := s.mem.int32s.take(len(s.runs))[:0]
+	done := s.mem.bools.take(len(s.runs))
 	for _, c := range chains {
 		for r := c.first; r != none && !done[r]; {
 			order = append(order, r)

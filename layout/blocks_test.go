@@ -104,7 +104,7 @@ func TestOrderBlocksIsCloseToOptimum(t *testing.T) {
 func TestSpliceGainsAreExact(t *testing.T) {
 	for seed := range 40 {
 		g := tangled(seeded(seed), 150, 280)
-		runs := newRunGraph(g.blocks, g.jumps, slices.Repeat([]float64{1}, len(g.blocks)))
+		runs := newRunGraph(new(memory), g.blocks, g.jumps, slices.Repeat([]float64{1}, len(g.blocks)))
 		s := newBlockSorter(&runs)
 		s.run(auditor{s, t})
 	}

@@ -28,10 +28,11 @@ const (
 // and the most executed bytes lie together. Functions that never ran come last,
 // in input order.
 func OrderFunctions(functions []Node, calls []Call) []int {
-	weight := weights(functions, len(calls), func(i int) (int, int, uint64) {
+	mem := new(memory)
+	weight := weights(mem, functions, len(calls), func(i int) (int, int, uint64) {
 		return calls[i].From, calls[i].To, calls[i].Count
 	})
-	s := newFunctionSorter(functions, calls, weight)
+	s := newFunctionSorter(mem, functions, calls, weight)
 	s.run(s)
 
 	var chains []ranked
@@ -77,7 +78,7 @@ type functionSorter struct {
 	farNearness float64 // of a call between chains
 }
 
-func newFunctionSorter(functions []Node, calls []Call, weight []float64) *functionSorter {
+func newFunctionSorter(mem *memory, functions []Node, calls []Call, weight []float64) *functionSorter {
 	s := &functionSorter{
 		sites:    make([]callSite, 0, len(calls)),
 		function: make([]placedFunction, len(functions)),
@@ -103,7 +104,7 @@ func newFunctionSorter(functions []Node, calls []Call, weight []float64) *functi
 			s.sites = append(s.sites, callSite{int32(c.From), int32(c.To), int64(offset), float64(c.Count)})
 		}
 	}
-	s.merger = newMerger(len(functions), len(s.sites), func(i int) (int32, int32) {
+	s.merger = newMerger(mem, len(functions), len(s.sites), func(i int) (int32, int32) {
 		return s.sites[i].from, s.sites[i].to
 	})
 	s.leader = make([]int32, len(s.links))

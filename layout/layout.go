@@ -57,8 +57,8 @@ func taken(nodes []Node, from, to int, count uint64) bool {
 
 // weights returns each node's count, raised to the flow from or to other nodes
 // where that is greater. It is zero only for nodes that never ran.
-func weights(nodes []Node, edges int, edge func(i int) (from, to int, count uint64)) []float64 {
-	flow := make([]float64, 2*len(nodes))
+func weights(mem *memory, nodes []Node, edges int, edge func(i int) (from, to int, count uint64)) []float64 {
+	flow := mem.floats.take(2 * len(nodes))
 	in, out := flow[:len(nodes)], flow[len(nodes):]
 	for i := range edges {
 		from, to, count := edge(i)
@@ -106,8 +106,4 @@ func sortDensestFirst(chains []ranked) {
 	slices.SortFunc(chains, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(b.density, a.density), cmp.Compare(a.first, b.first))
 	})
-}
-
-func filled[T int32 | int64](n int, value T) []T {
-	return slices.Repeat([]T{value}, n)
 }

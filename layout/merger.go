@@ -54,17 +54,18 @@ type merger struct {
 	nextEdge []int32
 	buckets  []int32
 	queue    queue
+	open     span  // the chains that may merge for now
 	clock    int32 // number of merges so far
 	effort   int64 // steps left; models subtract from it
 }
 
 // newMerger links the nodes by edges, none of which may join a node to itself.
-func newMerger(nodes, edges int, ends func(edge int) (from, to int32)) merger {
+func newMerger(mem *memory, nodes, edges int, ends func(edge int) (from, to int32)) merger {
 	m := merger{
-		links:    make([]link, 0, edges),
-		chains:   make([]chainLinks, nodes),
-		nextEdge: filled[int32](edges, none),
-		buckets:  filled[int32](1<<bits.Len(uint(edges)), none),
+		links:    mem.links.take(edges)[:0],
+		chains:   mem.chainLinks.take(nodes),
+		nextEdge: mem.int32s.filled(edges, none),
+		buckets:  mem.int32s.filled(1<<bits.Len(uint(edges)), none),
 		effort:   baseEffort + effortPerEdge*int64(edges),
 	}
 	for i := range m.chains {
@@ -82,14 +83,25 @@ func newMerger(nodes, edges int, ends func(edge int) (from, to int32)) merger {
 		m.attach(2*l+1, b)
 		m.index(l)
 	}
-	m.queue = newQueue(len(m.links))
+	m.queue = newQueue(mem, len(m.links))
 	return m
 }
 
 // run merges chains until nothing gains.
 func (m *merger) run(model model) {
+	m.runWithin(model, span{0, int32(len(m.chains))}, span{0, int32(len(m.links))})
+}
+
+// A span is the indexes from first up to end.
+type span struct{ first, end int32 }
+
+func (s span) has(i int32) bool { return s.first <= i && i < s.end }
+
+// runWithin is run for only some nodes, given a span that holds the links between them.
+func (m *merger) runWithin(model model, nodes, links span) {
+	m.open = nodes
 	for range sweeps {
-		for l := range int32(len(m.links)) {
+		for l := links.first; l < links.end; l++ {
 			if m.links[l].chain[0] != none && m.stale(l) {
 				m.reprice(model, l)
 			}
@@ -115,6 +127,9 @@ func (m *merger) stale(l int32) bool {
 // reprice brings the offer of a link up to date and reports whether it gains.
 func (m *merger) reprice(model model, l int32) bool {
 	k := &m.links[l]
+	if !m.open.has(k.chain[0]) || !m.open.has(k.chain[1]) {
+		return false
+	}
 	k.pricedAt = m.clock
 	gain := model.price(l, k.chain[0], k.chain[1])
 	if gain <= minGain {

@@ -31,7 +31,7 @@ type swap struct{ lo, mid, hi int32 }
 // polish improves an order of all runs in place. The first stays first.
 func polish(g *runGraph, order []int32) {
 	n := len(order)
-	p := polisher{g, order, make([]int32, n), make([]int64, n+1), make([]float64, n+1), polishEffortPerArc * int64(len(g.arcs))}
+	p := polisher{g, order, g.mem.int32s.take(n), g.mem.int64s.take(n + 1), g.mem.floats.take(n + 1), polishEffortPerArc * int64(len(g.arcs))}
 	p.refresh(0, int32(n))
 	for range polishRounds {
 		improved := false

@@ -20,8 +20,8 @@ type queue struct {
 // fanOut puts all children of a slot in about one cache line.
 const fanOut = 4
 
-func newQueue(links int) queue {
-	return queue{make([]offer, 0, links), filled[int32](links, none)}
+func newQueue(mem *memory, links int) queue {
+	return queue{mem.offers.take(links)[:0], mem.int32s.filled(links, none)}
 }
 
 // set adds or replaces the offer of a link.

@@ -30,6 +30,7 @@ type arc struct {
 
 // A runGraph is the part of a control-flow graph that ran. Run 0 starts with block 0.
 type runGraph struct {
+	mem       *memory
 	runs      []run
 	nextBlock []int32 // in the same run, or none
 	arcs      []arc
@@ -37,13 +38,13 @@ type runGraph struct {
 	bounds    []int32 // of the groups in incident
 }
 
-func newRunGraph(blocks []Node, jumps []Jump, weight []float64) runGraph {
-	arcs := distinctArcs(blocks, jumps)
-	g := runGraph{runs: make([]run, 0, min(len(blocks), 2*len(arcs)+1))}
+func newRunGraph(mem *memory, blocks []Node, jumps []Jump, weight []float64) runGraph {
+	arcs := distinctArcs(mem, blocks, jumps)
+	g := runGraph{mem: mem, runs: mem.runs.take(min(len(blocks), 2*len(arcs)+1))[:0]}
 	var follows []bool
-	g.nextBlock, follows = forcedPairs(len(blocks), arcs)
+	g.nextBlock, follows = forcedPairs(mem, len(blocks), arcs)
 
-	runOf, offset := filled[int32](len(blocks), none), make([]int64, len(blocks))
+	runOf, offset := mem.int32s.filled(len(blocks), none), mem.int64s.take(len(blocks))
 	// The second round finds cycles of forced pairs, which have no first block.
 	for _, cycles := range [...]bool{false, true} {
 		for first := range int32(len(blocks)) {
@@ -76,8 +77,8 @@ func newRunGraph(blocks []Node, jumps []Jump, weight []float64) runGraph {
 }
 
 // distinctArcs sums the jumps between each pair of different blocks.
-func distinctArcs(blocks []Node, jumps []Jump) []arc {
-	firstJump, nextJump := filled[int32](len(blocks), none), make([]int32, len(jumps))
+func distinctArcs(mem *memory, blocks []Node, jumps []Jump) []arc {
+	firstJump, nextJump := mem.int32s.filled(len(blocks), none), mem.int32s.take(len(jumps))
 	count := 0
 	for i, j := range slices.Backward(jumps) {
 		if taken(blocks, j.From, j.To, j.Count) && j.From != j.To {
@@ -86,8 +87,8 @@ func distinctArcs(blocks []Node, jumps []Jump) []arc {
 			count++
 		}
 	}
-	arcs := make([]arc, 0, count)
-	latestTo := filled[int32](len(blocks), none)
+	arcs := mem.arcs.take(count)[:0]
+	latestTo := mem.int32s.filled(len(blocks), none)
 	for from, first := range firstJump {
 		own := int32(len(arcs))
 		for i := first; i != none; i = nextJump[i] {
@@ -104,13 +105,16 @@ func distinctArcs(blocks []Node, jumps []Jump) []arc {
 	return arcs
 }
 
+// traffic describes the arcs into and out of a block.
+type traffic struct {
+	in, out                 int32
+	heaviestIn, heaviestOut float64
+}
+
 // forcedPairs returns the block that must follow each block, or none, and
 // whether each block follows another.
-func forcedPairs(blocks int, arcs []arc) (next []int32, follows []bool) {
-	traffic := make([]struct {
-		in, out                 int32
-		heaviestIn, heaviestOut float64
-	}, blocks)
+func forcedPairs(mem *memory, blocks int, arcs []arc) (next []int32, follows []bool) {
+	traffic := mem.traffic.take(blocks)
 	for _, a := range arcs {
 		from, to := &traffic[a.from], &traffic[a.to]
 		from.out = from.out + 1
@@ -118,8 +122,8 @@ func forcedPairs(blocks int, arcs []arc) (next []int32, follows []bool) {
 		to.in = to.in + 1
 		to.heaviestIn = max(to.heaviestIn, a.fall)
 	}
-	next = filled[int32](blocks, none)
-	follows = make([]bool, blocks)
+	next = mem.int32s.filled(blocks, none)
+	follows = mem.bools.take(blocks)
 	for _, a := range arcs {
 		from, to := &traffic[a.from], &traffic[a.to]
 		// An arc that is lighter than those around it may be the place to open a loop.
@@ -137,7 +141,7 @@ func (g *runGraph) thinHubs() {
 	if len(g.arcs) <= hubDegree {
 		return
 	}
-	degree := make([]int32, len(g.runs))
+	degree := g.mem.int32s.take(len(g.runs))
 	for _, a := range g.arcs {
 		degree[a.from]++
 		degree[a.to]++
@@ -164,7 +168,7 @@ func (g *runGraph) thinHubs() {
 }
 
 func (g *runGraph) indexArcs() {
-	g.bounds = make([]int32, len(g.runs)+1)
+	g.bounds = g.mem.int32s.take(len(g.runs) + 1)
 	for _, a := range g.arcs {
 		g.bounds[a.from]++
 		g.bounds[a.to]++
@@ -172,7 +176,7 @@ func (g *runGraph) indexArcs() {
 	for r := range g.runs {
 		g.bounds[r+1] += g.bounds[r]
 	}
-	g.incident = make([]int32, 2*len(g.arcs))
+	g.incident = g.mem.int32s.take(2 * len(g.arcs))
 	for i, a := range g.arcs {
 		for _, r := range [...]int32{a.from, a.to} {
 			g.bounds[r]--

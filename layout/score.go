@@ -24,7 +24,11 @@ const (
 // Entries of order that are out of range or repeated are skipped. A jump from
 // or to a block that order leaves out adds nothing.
 func Score(blocks []Node, jumps []Jump, order []int) float64 {
-	start := filled[int64](len(blocks), none)
+	return score(new(memory), blocks, jumps, order)
+}
+
+func score(mem *memory, blocks []Node, jumps []Jump, order []int) float64 {
+	start := mem.int64s.filled(len(blocks), none)
 	var end int64
 	for _, b := range order {
 		if uint(b) < uint(len(blocks)) && start[b] == none {
@@ -32,13 +36,13 @@ func Score(blocks []Node, jumps []Jump, order []int) float64 {
 			end += blocks[b].size()
 		}
 	}
-	var score float64
+	var sum float64
 	for _, j := range jumps {
 		if taken(blocks, j.From, j.To, j.Count) && start[j.From] != none && start[j.To] != none {
-			score += j.worth().at(start[j.To] - start[j.From] - blocks[j.From].size())
+			sum += j.worth().at(start[j.To] - start[j.From] - blocks[j.From].size())
 		}
 	}
-	return score
+	return sum
 }
 
 // worth is what a jump scores as a fall-through, and at best otherwise.
