@@ -53,6 +53,8 @@ type Reader interface {
 	PLTSlot(code []byte, at addr.In) addr.In
 	// Effects says what a probe beside that instruction must mind.
 	Effects(code []byte) Effects
+	// IsSystemCall is a quick test for that effect. It takes exactly one instruction.
+	IsSystemCall(inst []byte) bool
 	// Fingerprint gives two numbers for that instruction, which stored profiles depend on. One stands
 	// for all but the addresses in it. The other stands for what it does, or is 0 if it only copies a value.
 	Fingerprint(code []byte, inst *Inst) (placeless, operation uint64)

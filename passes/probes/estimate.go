@@ -24,6 +24,11 @@ type estimator struct {
 	depth     []uint8
 	rank      []int32 // in reverse postorder, from 1; 0 if not reached
 	order     []program.BlockID
+
+	// Scratch space:
+	stack               []program.BlockID
+	isHeader            []bool
+	first, next, member []int32
 }
 
 // estimate returns how often each block runs for one call.
@@ -31,13 +36,13 @@ func (e *estimator) estimate(f *program.Graph, entered []bool) []float32 {
 	n := len(f.Blocks)
 	e.frequency, e.depth, e.rank = zeroed(e.frequency, n), zeroed(e.depth, n), zeroed(e.rank, n)
 	e.search(f, entered)
-	isHeader := e.findLoops(f)
+	e.findLoops(f)
 	for _, id := range e.order {
 		b := &f.Blocks[id]
 		if entered[id] && b.RefKinds&program.ByUnwinder == 0 {
 			e.frequency[id]++
 		}
-		if isHeader != nil && isHeader[id] {
+		if e.isHeader[id] {
 			e.frequency[id] = min(e.frequency[id]*loopTrips, maxFrequency)
 		}
 		share := float32(1)
@@ -77,7 +82,7 @@ func (e *estimator) takenShare(f *program.Graph, id program.BlockID) float32 {
 // search puts the blocks that can be reached in reverse postorder.
 func (e *estimator) search(f *program.Graph, entered []bool) {
 	e.order = e.order[:0]
-	var stack []program.BlockID
+	stack := e.stack
 	for root := range program.BlockID(len(f.Blocks)) {
 		if !entered[root] || e.rank[root] != 0 {
 			continue
@@ -98,33 +103,33 @@ func (e *estimator) search(f *program.Graph, entered []bool) {
 			}
 		}
 	}
+	e.stack = stack
 	slices.Reverse(e.order)
 	for i, id := range e.order {
 		e.rank[id] = int32(i + 1)
 	}
 }
 
-// findLoops sets the depths, and tells the loops' first blocks, or returns nil if there are none.
-func (e *estimator) findLoops(f *program.Graph) (isHeader []bool) {
+// findLoops sets the depths, and marks the loops' first blocks.
+func (e *estimator) findLoops(f *program.Graph) {
+	e.isHeader = zeroed(e.isHeader, len(f.Blocks))
 	for _, id := range e.order {
 		for edge := range f.Blocks[id].Edges {
 			if edge.To != program.Outside && e.rank[edge.To] <= e.rank[id] {
-				if isHeader == nil {
-					isHeader = make([]bool, len(f.Blocks))
-				}
-				isHeader[edge.To] = true
+				e.isHeader[edge.To] = true
 			}
 		}
 	}
-	if isHeader == nil {
-		return nil
+	if !slices.Contains(e.isHeader, true) {
+		return
 	}
-	first, next := predecessorLists(f)
-	member := make([]int32, len(f.Blocks)) // the rank of the header at hand
+	first, next := e.predecessorLists(f)
+	e.member = zeroed(e.member, len(f.Blocks))
+	member := e.member // the rank of the header at hand
 	work := maxLoopWork * len(f.Blocks)
-	var stack []program.BlockID
+	stack := e.stack
 	for _, header := range e.order {
-		if !isHeader[header] || work < 0 {
+		if !e.isHeader[header] || work < 0 {
 			continue
 		}
 		member[header] = e.rank[header]
@@ -139,14 +144,13 @@ func (e *estimator) findLoops(f *program.Graph) (isHeader []bool) {
 			}
 		}
 	}
-	return isHeader
 }
 
 // predecessorLists links the edges into each block. A block's edges have the
 // numbers 2×id+1 and 2×id+2, and 0 ends a list.
-func predecessorLists(f *program.Graph) (first, next []int32) {
-	first = make([]int32, len(f.Blocks))
-	next = make([]int32, 2*len(f.Blocks))
+func (e *estimator) predecessorLists(f *program.Graph) (first, next []int32) {
+	e.first, e.next = zeroed(e.first, len(f.Blocks)), zeroed(e.next, 2*len(f.Blocks))
+	first, next = e.first, e.next
 	for id := range f.Blocks {
 		link := int32(2 * id)
 		for edge := range f.Blocks[id].Edges {

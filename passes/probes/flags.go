@@ -27,19 +27,21 @@ const maxFlagSteps = 96
 // flagReader is one thread's view of the survey.
 type flagReader struct {
 	*survey
-	// inst would go to the heap as a local, since the decoder is called through an interface.
-	inst isa.Inst
+	// These would go to the heap as locals, since the decoder is called through an interface.
+	// walked is for a loop over instructions, and inst for a look aside.
+	walked, inst isa.Inst
+	// near is the fragment that the last search went to, or nil.
+	near *program.InputFragment
 }
 
 // flagsRead reports whether the code from an address on reads the flags before it sets them.
 func (s *flagReader) flagsRead(at addr.In, mode doubt) bool {
-	search := flagSearch{survey: s.survey, inst: &s.inst, mode: mode, steps: maxFlagSteps}
+	search := flagSearch{flagReader: s, mode: mode, steps: maxFlagSteps}
 	return search.from(at)
 }
 
 type flagSearch struct {
-	*survey
-	inst  *isa.Inst
+	*flagReader
 	mode  doubt
 	steps int
 	seen  [16]addr.In // targets of jumps
@@ -47,8 +49,11 @@ type flagSearch struct {
 }
 
 func (fs *flagSearch) from(at addr.In) bool {
-	frag := fs.p.FragmentAt(at)
-	for inst, next := fs.inst, at; frag != nil; at = next {
+	if fs.near == nil || !fs.near.Contains(at) {
+		fs.near = fs.p.FragmentAt(at)
+	}
+	frag := fs.near
+	for inst, next := &fs.inst, at; frag != nil; at = next {
 		if at >= frag.End {
 			return frag.Falls && fs.jump(frag.FallsTo)
 		}
@@ -90,8 +95,12 @@ func (fs *flagSearch) from(at addr.In) bool {
 }
 
 func (fs *flagSearch) surelyRead(at addr.In) bool {
-	search := flagSearch{survey: fs.survey, inst: fs.inst, mode: sureOnly, steps: maxFlagSteps}
-	return search.from(at)
+	// A search of its own would go to the heap.
+	outer := *fs
+	fs.mode, fs.steps, fs.jumps = sureOnly, maxFlagSteps, 0
+	read := fs.from(at)
+	*fs = outer
+	return read
 }
 
 func (fs *flagSearch) jump(target addr.In) bool {

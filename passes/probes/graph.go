@@ -1,6 +1,8 @@
 package probes
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/profile/counters"
@@ -22,10 +24,11 @@ type flowGraph struct {
 	predecessors     []int32
 
 	// Scratch space:
-	leader  []counters.Node
-	keys    []uint64
-	counted []*site
-	edits   []program.Edit
+	leader       []counters.Node
+	keys         []uint64
+	counted      []*site
+	edits        []program.Edit
+	order, atEnd []program.BlockID
 }
 
 // site is where an edge's probe would go.
@@ -49,6 +52,10 @@ const (
 )
 
 func (g *flowGraph) add(e counters.Edge, s site) {
+	if len(g.sites) == cap(g.sites) {
+		// append's smaller steps would leave far more garbage.
+		g.Edges, g.sites = slices.Grow(g.Edges, len(g.Edges)), slices.Grow(g.sites, len(g.sites))
+	}
 	g.Edges = append(g.Edges, e)
 	g.sites = append(g.sites, s)
 }
@@ -123,7 +130,9 @@ func (w *blockWalk) walk() {
 	w.stickToLandingMark()
 	inst, last := &w.walked, w.b.Start
 	for at := w.b.Start; at < end; at += addr.In(inst.Len) {
-		if bundle := frag.BundleAt(at); bundle != nil {
+		if len(frag.Bundles) == 0 {
+			at = frag.Start + w.marks[frag.Index].next(at-frag.Start, end-frag.Start)
+		} else if bundle := frag.BundleAt(at); bundle != nil {
 			last = at
 			if !w.passBundle(frag, bundle) {
 				return
@@ -202,7 +211,7 @@ func (w *blockWalk) passBundle(frag *program.InputFragment, bundle *program.Bund
 func (w *blockWalk) stickToLandingMark() {
 	b := w.b
 	if (b.Last == isa.Call || b.Last == isa.IndirectCall) && b.Exit == program.Goto && b.PadSize == 0 && b.Next.To == w.id+1 {
-		b.Sticky = b.Sticky || firstProbeAt(w.p.Arch, w.f, b.Next.To) != b.Next.Target && w.f.Blocks[b.Next.To].RefKinds == 0
+		b.Sticky = b.Sticky || w.firstProbeAt(w.f, b.Next.To) != b.Next.Target && w.f.Blocks[b.Next.To].RefKinds == 0
 	}
 }
 
@@ -267,12 +276,12 @@ const takenCost = 1.1
 
 // firstProbeAt returns the first place in a block where a probe may go: behind
 // a landing mark, and behind nops at an entry, which may be there to be patched.
-func firstProbeAt(arch isa.Arch, f *program.Graph, id program.BlockID) addr.In {
+func (pl *placer) firstProbeAt(f *program.Graph, id program.BlockID) addr.In {
 	b := &f.Blocks[id]
-	var inst isa.Inst
+	inst := &pl.inst
 	at, frag := b.Start, f.Fragments[b.Fragment]
 	for ; at < b.Body().End; at += addr.In(inst.Len) {
-		arch.Decode(frag.Bytes(at), at, &inst)
+		pl.p.Arch.Decode(frag.Bytes(at), at, inst)
 		if inst.Flow != isa.LandingMark && (inst.Flow != isa.Nop || id != 0) || frag.BundleAt(at) != nil {
 			break
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
-	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
@@ -67,7 +66,6 @@ type placer struct {
 	hasher    *blockhash.Hasher
 	outline   blockhash.Function
 	encoded   []byte
-	walked    isa.Inst
 }
 
 // mostGrowth is how many times larger probes make a whole program at worst.
@@ -82,7 +80,21 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	}
 	p = passes.WithinReach(p, mostGrowth*size, 0)
 	plan := program.NewPlan(p)
-	s, err := newSurvey(pool, p)
+	var s *survey
+	var order []*program.Function
+	var arrivalsKnown []bool
+	var hasher *blockhash.Hasher
+	err := parallel.All(pool,
+		func() (err error) {
+			s, err = newSurvey(pool, p)
+			return err
+		},
+		func() error {
+			order = callersFirst(p)
+			arrivalsKnown = findArrivals(p, order)
+			hasher = blockhash.NewHasher(p)
+			return nil
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -91,9 +103,8 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 			plan.Moves[f.Index].Kind = program.Reshaped
 		}
 	}
-	order := callersFirst(p)
-	s.arrivalsKnown = findArrivals(p, order)
-	all, hasher := make([]probed, len(order)), blockhash.NewHasher(p)
+	s.arrivalsKnown = arrivalsKnown
+	all := make([]probed, len(order))
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
 		if !plan.Moves.Has(order[i]) {

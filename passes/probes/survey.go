@@ -15,6 +15,7 @@ type survey struct {
 	// exclusive are the instructions before which no probe may run.
 	exclusive map[addr.In]bool
 	// By fragment:
+	marks         []marks
 	mayStop       []bool // a call of it may not return, or return twice
 	keepsFlags    []bool // a caller reads the flags after it returns
 	arrivalsKnown []bool // its callers' counts tell how often it is entered
@@ -30,6 +31,7 @@ type findings struct {
 
 func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	s := &survey{p: p, exclusive: map[addr.In]bool{}, mayStop: make([]bool, len(p.Fragments)), keepsFlags: make([]bool, len(p.Fragments))}
+	s.marks = newMarks(p.Fragments)
 	found := make([]findings, len(p.Fragments))
 	err := parallel.EachWith(pool, len(p.Fragments), func(r *flagReader, i int) error {
 		r.survey = s
@@ -46,22 +48,29 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 	found.stops = frag.Falls
 	switches := slices.ContainsFunc(frag.Labels, func(l program.Label) bool { return l.RefKinds&program.ByTable != 0 })
 	hasExclusives := s.p.Arch.Traits().Exclusives
-	var inst isa.Inst
+	marks, inst := s.marks[frag.Index], &s.walked
 	for at, code := frag.Start, frag.Bytes(frag.Start); at < frag.End; at, code = at+addr.In(inst.Len), code[inst.Len:] {
-		s.p.Arch.Decode(code, at, &inst)
+		s.p.Arch.Decode(code, at, inst)
+		marks.addStart(at - frag.Start)
 		switch inst.Flow {
 		case isa.Call, isa.IndirectCall:
+			marks.addEvent(at - frag.Start)
 			callee := inst.Target
 			if inst.Flow == isa.IndirectCall {
 				callee, found.stops = 0, true
 			}
-			if next := at + addr.In(inst.Len); next < frag.End && !s.p.NeverReturns(callee) && s.flagsRead(next, sureOnly) {
+			if next := at + addr.In(inst.Len); next < frag.End && s.flagsRead(next, sureOnly) && !s.p.NeverReturns(callee) {
 				found.flagCallees = append(found.flagCallees, callee)
 			}
 		case isa.IndirectJump:
+			marks.addEvent(at - frag.Start)
 			found.stops = found.stops || !switches || !s.onlySwitches(frag.Func)
 		default:
-			found.stops = found.stops || s.stopsAt(code, &inst)
+			stops := s.stopsAt(code, inst)
+			if stops || inst.Flow == isa.Return {
+				marks.addEvent(at - frag.Start)
+			}
+			found.stops = found.stops || stops
 			if hasExclusives && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}
@@ -87,8 +96,7 @@ func (s *survey) onlySwitches(f *program.Function) bool {
 
 // stopsAt tells the instructions, other than calls, behind which control may not go on.
 func (s *survey) stopsAt(code []byte, inst *isa.Inst) bool {
-	const longestSystemCall = 4
-	return inst.Flow >= isa.Trap || inst.Flow == isa.Plain && inst.Len <= longestSystemCall && s.p.Arch.Effects(code)&isa.SystemCall != 0
+	return inst.Flow >= isa.Trap || inst.Flow == isa.Plain && s.p.Arch.IsSystemCall(code[:inst.Len])
 }
 
 // spreadStops marks all fragments from which control can get to one that stops.

@@ -33,7 +33,7 @@ func (pl *placer) probe(f *program.Graph) probed {
 		result.counters++
 	}
 	pl.addEdits(f)
-	layOut(f, inputBlocks)
+	pl.layOut(f, inputBlocks)
 	result.graph = pl.encode()
 	return result
 }
@@ -97,7 +97,7 @@ func (pl *placer) makeRoom(f *program.Graph, s *site) {
 		e = &from.Taken
 	}
 	if e.To != program.Outside && pl.predecessors[e.To] == 1 && !pl.entered[e.To] {
-		s.block, s.at = e.To, firstProbeAt(pl.p.Arch, f, e.To)
+		s.block, s.at = e.To, pl.firstProbeAt(f, e.To)
 		return
 	}
 	onEdge := program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: *e, Added: true}
@@ -125,9 +125,8 @@ func (g *flowGraph) addEdits(f *program.Graph) {
 }
 
 // layOut keeps the input's order. A new block follows its branch if that fell through, and else goes to the end.
-func layOut(f *program.Graph, inputBlocks int) {
-	order := make([]program.BlockID, 0, len(f.Blocks))
-	var last []program.BlockID
+func (g *flowGraph) layOut(f *program.Graph, inputBlocks int) {
+	order, last := g.order[:0], g.atEnd[:0]
 	for id := range program.BlockID(inputBlocks) {
 		order = append(order, id)
 		if b := &f.Blocks[id]; b.Exit == program.Branch {
@@ -139,5 +138,6 @@ func layOut(f *program.Graph, inputBlocks int) {
 			}
 		}
 	}
-	f.Layout[0] = append(order, last...)
+	g.order, g.atEnd = append(order, last...), last
+	f.Layout[0] = g.order
 }

@@ -92,6 +92,9 @@ func (Arch) Effects(code []byte) isa.Effects {
 	return isa.SetsFlags
 }
 
+// IsSystemCall implements isa.Reader.
+func (a Arch) IsSystemCall(inst []byte) bool { return a.Effects(inst)&isa.SystemCall != 0 }
+
 // PLTSlot implements isa.Reader.
 func (Arch) PLTSlot(code []byte, at addr.In) addr.In {
 	if wordAt(code, 0) == btiC {

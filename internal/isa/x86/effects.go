@@ -42,3 +42,11 @@ func (Arch) Effects(code []byte) isa.Effects {
 	}
 	return 0
 }
+
+// IsSystemCall implements isa.Reader.
+func (a Arch) IsSystemCall(inst []byte) bool {
+	// All of them are two bytes behind their prefixes, which rules out nearly all other instructions.
+	const longest = 4
+	n := len(inst)
+	return n >= 2 && (inst[n-2] == 0x0f || inst[n-2] == 0xcd) && n <= longest && a.Effects(inst)&isa.SystemCall != 0
+}

@@ -11,8 +11,16 @@ const leastAddress = 1 << 16
 
 // Fingerprint implements isa.Reader.
 func (Arch) Fingerprint(code []byte, inst *isa.Inst) (placeless, operation uint64) {
+	// Masks are much faster than copying and clearing a few bytes, and then reading them as words.
+	raw := code
+	if len(raw) < 16 {
+		raw = append(make([]byte, 0, 16), code...)[:16]
+	}
+	kept := firstBytes(inst.Len)
+	low, high := binary.LittleEndian.Uint64(raw)&kept.low, binary.LittleEndian.Uint64(raw[8:])&kept.high
 	var w window
-	copy(w[:], code[:inst.Len])
+	binary.LittleEndian.PutUint64(w[:], low)
+	binary.LittleEndian.PutUint64(w[8:], high)
 	d := decoder{w: &w}
 	d.readPrefixes()
 	op := int(d.next())
@@ -30,13 +38,31 @@ func (Arch) Fingerprint(code []byte, inst *isa.Inst) (placeless, operation uint6
 		op |= int(modRM&0x38) << 12
 	}
 
+	drop := func(offset, size uint8) {
+		before, through := firstBytes(offset), firstBytes(offset+size)
+		low &^= through.low &^ before.low
+		high &^= through.high &^ before.high
+	}
 	if inst.Field != isa.NoField {
-		clear(w[inst.FieldOffset:][:inst.Field.Size()])
+		drop(inst.FieldOffset, uint8(inst.Field.Size()))
 	}
-	for _, operand := range [...][]byte{w[inst.DispOffset:][:inst.DispSize], w[inst.ImmOffset:][:inst.ImmSize]} {
-		if len(operand) >= 4 && binary.LittleEndian.Uint32(operand)+leastAddress >= 2*leastAddress {
-			clear(operand)
-		}
+	if inst.DispSize >= 4 && mayBeAddress(w[inst.DispOffset:]) {
+		drop(inst.DispOffset, inst.DispSize)
 	}
-	return binary.LittleEndian.Uint64(w[:]) + 31*binary.LittleEndian.Uint64(w[8:]), uint64(op + 1)
+	if inst.ImmSize >= 4 && mayBeAddress(w[inst.ImmOffset:]) {
+		drop(inst.ImmOffset, inst.ImmSize)
+	}
+	return low + 31*high, uint64(op + 1)
+}
+
+func mayBeAddress(operand []byte) bool {
+	return binary.LittleEndian.Uint32(operand)+leastAddress >= 2*leastAddress
+}
+
+// byteMask selects some of 16 bytes.
+type byteMask struct{ low, high uint64 }
+
+// firstBytes selects the first n.
+func firstBytes(n uint8) byteMask {
+	return byteMask{1<<(8*n) - 1, 1<<(8*(max(n, 8)-8)) - 1}
 }

@@ -97,8 +97,12 @@ func (Arch) TrapSize() int { return 1 }
 // FillTraps implements isa.Writer.
 func (Arch) FillTraps(b []byte) {
 	const int3 = 0xcc
-	for i := range b {
-		b[i] = int3
+	if len(b) == 0 {
+		return
+	}
+	b[0] = int3
+	for done := 1; done < len(b); done *= 2 {
+		copy(b[done:], b[:done])
 	}
 }
 
