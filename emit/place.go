@@ -20,8 +20,10 @@ type Placement struct {
 	Map *addrmap.Map
 	// Counters and TargetRoutine are what probes link to.
 	Counters, TargetRoutine addr.Out
-	// HugePages holds the hot code, if the program asks for huge pages.
-	HugePages addr.OutRange
+	// HotCode and the HugePages that hold it are set if the plan asks for huge pages.
+	HotCode, HugePages addr.OutRange
+	// AlignedInFile says that the hot code starts at a huge page of the file too. The file then holds all of HugePages.
+	AlignedInFile bool
 
 	p         *program.Plan
 	fragments []*codeFragment
@@ -81,9 +83,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	if len(rest) > 0 && !p.MayGrow {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].OutputFragment.Owner().Name())
 	}
-	if p.HugePage != 0 {
-		img.SkipTo(p.HugePage)
-	}
+	pl.startHugePages(img, rest)
 	known := len(img.Sections)
 	for _, cold := range []bool{false, true} {
 		if err := pl.loadSection(img, rest, sets, cold); err != nil {
@@ -93,9 +93,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.ReusesText && !refillsText(p) && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
 	}
-	if p.HugePage != 0 {
-		pl.reserveHugePages(img, rest)
-	}
+	pl.finishHugePages(img, rest)
 	for _, u := range fragments {
 		if u.prefix != nil {
 			u.prefix.OutRange = addr.OutRange{Start: u.Start - addr.Out(u.lead()), End: u.Start}

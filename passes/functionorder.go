@@ -19,6 +19,7 @@ const (
 	AsInput
 	ByCount
 	AtRandom
+	AsListed
 )
 
 // orderFragments returns all code that moves: first the fragments that hold entries,
@@ -39,6 +40,9 @@ func (c *planner) orderFragments() []program.OutputFragment {
 		rand.New(rand.NewPCG(c.Seed, 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	case c.FunctionOrder == ByCount:
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(nodes[j].Count, nodes[i].Count) })
+	case c.FunctionOrder == AsListed:
+		ranks := c.listedRanks(len(outFrags), outFragOf)
+		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(ranks[i], ranks[j]) })
 	case c.FunctionOrder == ByCalls:
 		order = layout.OrderFunctions(nodes, callGraph(p.Program, outFrags, outFragOf, c.counts.Calls))
 	}
@@ -58,10 +62,21 @@ func (c *planner) orderFragments() []program.OutputFragment {
 		Align(p.Program, &ordered[i])
 	}
 	// Where all functions move, those that did not run must not come between the others.
-	if !p.MayGrow && !c.Shuffle {
+	if !p.MayGrow && !c.Shuffle && c.FunctionOrder != AsListed {
 		slices.SortStableFunc(ordered, func(a, b program.OutputFragment) int { return cmp.Compare(c.tier(&a), c.tier(&b)) })
 	}
 	return ordered
+}
+
+// listedRanks returns for each output fragment the first place in the list that one of its functions has, or the list's length.
+func (c *planner) listedRanks(count int, outFragOf []int) []int {
+	ranks := slices.Repeat([]int{len(c.Listed)}, count)
+	for rank, f := range c.Listed {
+		if i := outFragOf[f.Fragments[0].Index]; i >= 0 {
+			ranks[i] = min(ranks[i], rank)
+		}
+	}
+	return ranks
 }
 
 // tier puts the cold fragments of the functions that ran between those and all the rest.

@@ -25,9 +25,13 @@ type Config struct {
 	// Reuse lets new code take the place of old, where that is safe, and saves a page or ReuseAlways is set.
 	Reuse, ReuseAlways bool
 	// HugePage, unless it is 0, is the size of the pages that the hot code must lie on, in a new segment.
-	HugePage      uint64
+	HugePage uint64
+	// FileHugePage is as in program.Plan.
+	FileHugePage  uint64
 	FunctionOrder FunctionOrder
-	Size          Sizer
+	// Listed are the functions that come first in the order AsListed. They move whether they ran or not.
+	Listed []*program.Function
+	Size   Sizer
 	// CheckEachPass tests the invariants after every pass, and not only after the last.
 	CheckEachPass bool
 }
@@ -81,9 +85,13 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 			size += f.Size()
 		}
 	}
+	for _, f := range config.Listed {
+		size += f.Size()
+	}
 	// A shuffle may add a jump to every block.
 	plan := program.NewPlan(WithinReach(p, 2*size, config.HugePage))
 	plan.HugePage = config.HugePage
+	plan.FileHugePage = config.FileHugePage
 	c := &planner{Config: config, plan: plan, counts: counts, graphs: make([]*program.Graph, len(p.Functions))}
 
 	moving := c.selectFunctions()

@@ -28,6 +28,12 @@ func (c *planner) selectFunctions() (moving []*program.Function) {
 			move(f, freest(f))
 		}
 	}
+	for _, listed := range c.Listed {
+		// The plan may have a revised copy of the program.
+		if f := p.Functions[listed.Index]; p.MayGrow && f.Treatment != program.Pinned && !settled[f] {
+			move(f, freest(f))
+		}
+	}
 	for _, f := range inAddedSections(p.Program) {
 		move(f, eviction(f))
 	}

@@ -51,7 +51,7 @@ func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err erro
 		return nil
 	}
 	plan := &runtime.HugePlan{Resume: out.Map.Pointer(h.hook.Target), AtEntry: h.hook.Kind == inithook.EntryPoint, Pages: pages,
-		Guarded: out.Program.DemandsMarks}
+		InFile: placement.AlignedInFile, Guarded: out.Program.DemandsMarks}
 	for _, segment := range out.Added {
 		if segment.Start == pages.Start {
 			plan.CodeEnd = min(segment.End, pages.End)
@@ -86,9 +86,6 @@ func (h *hugifying) finish(out *table.Output) {
 	}
 	copy(h.checksum.Data, runtime.Checksum(loaded))
 	h.hook.Install(out, h.routines.Hook)
-	if out.Program.PositionIndependent() {
-		askForAlignment(out.Image)
-	}
 }
 
 // askForAlignment has the file loaded at a multiple of the huge page. Loaders go by the largest

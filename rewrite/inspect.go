@@ -48,6 +48,7 @@ type InspectOptions struct {
 	// Profiles give that function its counts. They and the fields below are as in Options.
 	Profiles                          []string
 	IgnoreBuildID, IgnoreBranchStacks bool
+	PID                               uint32
 	SampledFile                       string
 }
 
@@ -106,7 +107,7 @@ func (opts *InspectOptions) profileReader(ctx context.Context, pool parallel.Poo
 	if len(opts.Profiles) == 0 {
 		return nil
 	}
-	sampling := convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}
+	sampling := convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID}
 	return func(p *program.Program) (*profile.Profile, error) {
 		reader := convert.Reader{Pool: pool, Program: p, Path: opts.Input, Sampling: sampling}
 		prof, err := reader.Read(ctx, opts.Profiles)

@@ -53,6 +53,7 @@ type counterStore interface {
 
 func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error) {
 	j.skipFuncs = opts.SkipFuncs
+	j.onlyFuncs = opts.OnlyFuncs
 	j.stripDebug = opts.StripDebug
 	j.verifies = opts.Verify
 	if err := j.limitPrivilege(profile); err != nil {

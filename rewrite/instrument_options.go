@@ -18,9 +18,10 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// DebugFile, SkipFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
+	// DebugFile, SkipFuncs, OnlyFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
 	DebugFile  string
 	SkipFuncs  []string
+	OnlyFuncs  []string
 	StripDebug bool
 	Verify     bool
 	Finish     func(*Result) ([]File, error)

@@ -31,6 +31,8 @@ type job struct {
 	privilege atomicfile.Privilege
 
 	skipFuncs []string
+	onlyFuncs []string
+	hotText   bool
 	// tables are those that options ask for, besides the file's own.
 	tables     []table.Table
 	stripDebug bool

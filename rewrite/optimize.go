@@ -57,8 +57,13 @@ type profileFit struct {
 
 func (j *job) optimize(opts Options) (_ *Result, err error) {
 	j.skipFuncs = opts.SkipFuncs
+	j.onlyFuncs = opts.OnlyFuncs
 	j.stripDebug = opts.StripDebug
 	j.verifies = opts.Verify
+	j.hotText = opts.HotText
+	if opts.HotText {
+		j.tables = append(j.tables, &user.HotText{})
+	}
 	if opts.BindSelf {
 		j.tables = append(j.tables, user.SelfBinding{})
 	}
@@ -69,7 +74,7 @@ func (j *job) optimize(opts Options) (_ *Result, err error) {
 	if o.report, err = j.beginReport(&opts); err != nil {
 		return nil, err
 	}
-	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !o.byFuncMap {
+	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !o.byFuncMap && opts.FunctionOrder != FunctionsAsListed {
 		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
 	}
 	return j.rewrite(o)
@@ -103,6 +108,13 @@ func (o *optimizing) plan(loaded *load.Loaded, assembler *emit.Assembler) (_ *pr
 	o.file.ReleaseAll()
 	config := o.opts.passConfig()
 	config.Size = assembler.EntrySize
+	if o.opts.FunctionOrder == FunctionsAsListed {
+		var warnings []string
+		config.Listed, warnings = listedFunctions(p, o.opts.OrderedFuncs)
+		o.warnings = append(o.warnings, warnings...)
+	} else if len(o.opts.OrderedFuncs) > 0 {
+		o.warnings = append(o.warnings, "the list of functions in order has no effect, as another order was chosen")
+	}
 	plan, err := passes.Run(o.pool, p, counts, config)
 	if err != nil {
 		return nil, o.aboutInput(err)
@@ -118,6 +130,7 @@ func (o *optimizing) settle(plan *program.Plan) (_ *program.Plan, err error) {
 }
 
 func (o *optimizing) load(out *table.Output, placement *emit.Placement) error {
+	out.HotCode = placement.HotCode
 	if o.hugePages == nil {
 		return nil
 	}
@@ -127,6 +140,9 @@ func (o *optimizing) load(out *table.Output, placement *emit.Placement) error {
 func (o *optimizing) finish(out *table.Output) {
 	if o.hugePages != nil {
 		o.hugePages.finish(out)
+	}
+	if out.HotCode.Size() > 0 && out.Program.PositionIndependent() {
+		askForAlignment(out.Image)
 	}
 }
 
@@ -141,19 +157,22 @@ func (o *optimizing) describe(result *Result, done layout) error {
 // wantsFuncMap reports whether counts are of use, and no profile gives them.
 func (opts *Options) wantsFuncMap() bool {
 	ordersByCounts := opts.FunctionOrder == FunctionsByCalls || opts.FunctionOrder == FunctionsByCount
-	return len(opts.Profiles) == 0 && !opts.Shuffle && (ordersByCounts || !opts.MoveAll)
+	return len(opts.Profiles) == 0 && !opts.Shuffle && (ordersByCounts || !opts.MoveAll && opts.FunctionOrder != FunctionsAsListed)
 }
 
 func (opts *Options) passConfig() passes.Config {
 	config := passes.Config{
-		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll,
+		Shuffle: opts.Shuffle, Seed: opts.Seed, MoveAll: opts.MoveAll || len(opts.OnlyFuncs) > 0,
 		OrderBlocks: opts.BlockOrder == BlocksByProfile, ReverseBlocks: opts.BlockOrder == BlocksReversed,
 		Split: opts.Splitting != SplitNothing, SplitAllCold: opts.Splitting == SplitAllCold, KeepLandingPads: opts.KeepLandingPads,
-		BypassPLT: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify, ReuseAlways: opts.Reuse == ReuseAlways,
+		BypassPLT: !opts.KeepPLTCalls, Reuse: opts.Reuse != ReuseNever && !opts.Hugify && !opts.HotText, ReuseAlways: opts.Reuse == ReuseAlways,
 		FunctionOrder: passes.FunctionOrder(opts.FunctionOrder), CheckEachPass: opts.Verify,
 	}
-	if opts.Hugify {
+	if opts.Hugify || opts.HotText {
 		config.HugePage = runtime.HugePage
+	}
+	if !opts.NoHugePages && !opts.Shuffle {
+		config.FileHugePage = runtime.HugePage
 	}
 	return config
 }

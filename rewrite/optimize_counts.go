@@ -25,7 +25,7 @@ func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 		return &program.Counts{}, nil
 	}
 	reader := convert.Reader{Pool: o.pool, Program: loaded.Program, Path: o.input, Early: o.early,
-		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile}}
+		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID}}
 	prof, err := reader.Read(o.ctx, opts.Profiles)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ type Options struct {
 	IgnoreBuildID bool
 	// IgnoreBranchStacks takes plain samples from a perf.data that has branch stacks too.
 	IgnoreBranchStacks bool
+	// PID, unless it is 0, takes from perf.data only the samples of that process and its threads.
+	PID uint32
 	// SampledFile is the rewrite of the input that perf.data was recorded from. It is
 	// needed only if that file is not at the recorded path.
 	SampledFile string
@@ -28,6 +30,11 @@ type Options struct {
 	// them matches as a whole is left where it is. The plain name sub_ADDRESS,
 	// in hexadecimal, selects the function at that address whatever it is called.
 	SkipFuncs []string
+	// OnlyFuncs are patterns too. If there are any, the functions that they match are rewritten,
+	// whether they ran or not, and all others are left where they are. SkipFuncs overrules them.
+	OnlyFuncs []string
+	// OrderedFuncs are the plain names for FunctionsAsListed. That of a local function stands for all that have it.
+	OrderedFuncs []string
 
 	BlockOrder    BlockOrder
 	FunctionOrder FunctionOrder
@@ -45,6 +52,11 @@ type Options struct {
 	// Hugify adds a start-up hook that puts the hot code on huge pages, where the
 	// system has them. It implies ReuseNever.
 	Hugify bool
+	// HotText sets the symbols __hot_start and __hot_end, and the program's references to them, to the
+	// bounds of the hot code, which gets huge pages' worth of addresses to itself. It implies ReuseNever.
+	HotText bool
+	// NoHugePages keeps a large file's hot code from being aligned to a huge page in the file, which takes up to 2 MiB.
+	NoHugePages bool
 	// MoveAll also moves the functions that the profile does not mention. With
 	// it, Optimize needs no profile.
 	MoveAll bool
@@ -89,6 +101,7 @@ const (
 	FunctionsAsInput
 	FunctionsByCount
 	FunctionsAtRandom // depends on Options.Seed
+	FunctionsAsListed // Options.OrderedFuncs, whether they ran or not, and then the rest as in the input
 )
 
 // Splitting says which blocks leave a function for its cold fragment.

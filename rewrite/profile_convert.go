@@ -22,6 +22,7 @@ type ConvertOptions struct {
 	// The other fields are as in Options.
 	DebugFile                         string
 	IgnoreBuildID, IgnoreBranchStacks bool
+	PID                               uint32
 	SampledFile                       string
 	Threads                           int
 }
@@ -45,7 +46,7 @@ func ConvertProfiles(ctx context.Context, opts ConvertOptions) (*Conversion, err
 	}
 	job := convert.Job{
 		Binary: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Threads: opts.Threads,
-		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile},
+		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID},
 	}
 	var done *convert.Summary
 	err := writeProfiles(opts.Outputs, func(outputs []convert.Output) (err error) {

@@ -109,18 +109,18 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 }
 
 func (j *job) lift(mode mode) (*load.Loaded, error) {
-	skip, err := newSkipList(j.skipFuncs)
+	selected, err := newSelection(j.skipFuncs, j.onlyFuncs)
 	if err != nil {
 		return nil, err
 	}
 	if j.file.Section(checksumSection) != nil {
 		return nil, j.aboutInput(errHugified)
 	}
-	loaded, err := load.Program(j.pool, j.file, load.Options{Before: skip.pin, After: mode.prepare, Tables: j.tables})
+	loaded, err := load.Program(j.pool, j.file, load.Options{Before: selected.pin, After: mode.prepare, Tables: j.tables, RedefinesHotText: j.hotText})
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}
-	j.warnings = slices.Concat(j.warnings, loaded.Warnings, skip.warnings())
+	j.warnings = slices.Concat(j.warnings, loaded.Warnings, selected.warnings())
 	return loaded, nil
 }
 

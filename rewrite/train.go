@@ -42,7 +42,7 @@ func Train(ctx context.Context, opts Options, workload Workload) (*Result, error
 
 	_, err = Instrument(ctx, InstrumentOptions{
 		Input: opts.Input, DebugFile: opts.DebugFile, Output: session.Copy, ProfileFile: session.Profile,
-		SkipFuncs: opts.SkipFuncs, Threads: opts.Threads, Progress: opts.Progress,
+		SkipFuncs: opts.SkipFuncs, OnlyFuncs: opts.OnlyFuncs, Threads: opts.Threads, Progress: opts.Progress,
 	})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,8 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 )
 
-// This hook copies the hot code to anonymous huge pages, gives the copy the
+// This hook first asks for huge pages of the page cache, if the file is laid out for those.
+// Failing that, it copies the hot code to anonymous huge pages, gives the copy the
 // code's rights, and moves it over the code with one mremap. The kernel holds the
 // lock of the address space meanwhile, so a thread that runs there waits in a page
 // fault and then finds the same bytes. Until that call nothing of the program has
@@ -25,6 +26,8 @@ type HugePlan struct {
 	CodeEnd addr.Out
 	// Checksum is where the result of Checksum for that code is loaded.
 	Checksum addr.Out
+	// InFile says that the file holds all of Pages, at a multiple of HugePage.
+	InFile bool
 	// Guarded says that the code asks for AArch64's branch target identification.
 	Guarded bool
 }
@@ -63,6 +66,9 @@ func (h hugifier) write() {
 	spareSize := planned(h.plan.Pages.Size() + HugePage)
 
 	h.findPages(done)
+	if h.plan.InFile {
+		h.mapFromFile(done)
+	}
 	h.call(sysMmap, imm(0), spareSize, protReadWrite, mapPrivate|mapAnonymous, imm(-1), imm(0))
 	h.jumpIf(result, less, imm(0), done)
 	h.set(spare, result)
@@ -115,6 +121,17 @@ func (h hugifier) findPages(none label) {
 	h.roundDown(hugeSize)
 	h.jumpIf(hugeStart, atLeast, hugeSize, none)
 	h.compute(hugeSize, minus, hugeStart)
+}
+
+// mapFromFile asks for huge pages under the code as it is mapped. The first call has them read as such if they
+// are not in memory. The second joins those that are, and succeeds only if all are then mapped as huge pages.
+func (h hugifier) mapFromFile(mapped label) {
+	refused := h.newLabel()
+	h.call(sysMadvise, hugeStart, hugeSize, adviseHugePages)
+	h.jumpIf(result, less, imm(0), refused)
+	h.call(sysMadvise, hugeStart, hugeSize, adviseCollapse)
+	h.jumpIf(result, equal, imm(0), mapped)
+	h.mark(refused)
 }
 
 // tryHugePage writes all over the first huge page, and tells by the faults whether it is one:

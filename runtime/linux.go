@@ -103,6 +103,7 @@ const (
 	adviseHugePages     imm = 14
 	advisePopulateRead  imm = 22
 	advisePopulateWrite imm = 23
+	adviseCollapse      imm = 25
 	spliceNonBlocking   imm = 2
 
 	signalsBlock     imm = 0

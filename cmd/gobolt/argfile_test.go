@@ -11,7 +11,7 @@ import (
 func TestTextFilesOfArguments(t *testing.T) {
 	arguments := func(path string) ([]string, error) { return expandArgumentFiles([]string{"@" + path}) }
 	patterns := func(path string) (all []string, err error) {
-		err = addPatternFile(&all)(path)
+		err = new(settings).listFile(addPattern(&all))(path)
 		return all, err
 	}
 	for _, c := range []struct {

@@ -80,11 +80,9 @@ func addPatterns(patterns *[]string) func(string) error {
 	pattern := regexp.MustCompile(`(?s)(?:\\.|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
 	return func(value string) error {
 		for _, p := range pattern.FindAllString(value, -1) {
-			p = strings.TrimSpace(p)
-			if _, err := regexp.Compile(p); err != nil {
+			if err := addPattern(patterns)(strings.TrimSpace(p)); err != nil {
 				return err
 			}
-			*patterns = append(*patterns, p)
 		}
 		return nil
 	}
@@ -157,29 +155,70 @@ func setChoice[T ~int](chosen *T, choices []choice[T]) func(string) error {
 	}
 }
 
-// addPatternFile reads one pattern from each line of a file.
-func addPatternFile(patterns *[]string) func(string) error {
+// listFile passes each line of a file to add, trimmed, unless it is blank.
+func (s *settings) listFile(add func(string) error) func(string) error {
 	return func(path string) error {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
+		s.lists = append(s.lists, path)
 		const maxLineLength = 1 << 20
 		return lines.Each(file, path, maxLineLength, func(line []byte, _ int) error {
-			pattern := strings.TrimSpace(string(line))
-			if pattern == "" {
+			item := strings.TrimSpace(string(line))
+			switch {
+			case item == "":
 				return nil
-			}
-			if !isText(pattern) {
+			case !isText(item):
 				return errNotText
 			}
-			if _, err := regexp.Compile(pattern); err != nil {
+			return add(item)
+		})
+	}
+}
+
+func addPattern(patterns *[]string) func(string) error {
+	return func(pattern string) error {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return err
+		}
+		*patterns = append(*patterns, pattern)
+		return nil
+	}
+}
+
+func addName(names *[]string) func(string) error {
+	return func(name string) error {
+		*names = append(*names, name)
+		return nil
+	}
+}
+
+// addLiteral adds the pattern that matches only the given name.
+func addLiteral(patterns *[]string) func(string) error {
+	return func(name string) error { return addPattern(patterns)(regexp.QuoteMeta(name)) }
+}
+
+func addLiterals(patterns *[]string) func(string) error {
+	return func(list string) error {
+		for _, name := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) {
+			if err := addLiteral(patterns)(strings.TrimSpace(name)); err != nil {
 				return err
 			}
-			*patterns = append(*patterns, pattern)
-			return nil
-		})
+		}
+		return nil
+	}
+}
+
+func setPID(pid *uint32) func(string) error {
+	return func(value string) error {
+		n, err := strconv.ParseUint(value, 10, 32)
+		if err != nil {
+			return errors.New("give the number of a process, or 0 for all")
+		}
+		*pid = uint32(n)
+		return nil
 	}
 }
 

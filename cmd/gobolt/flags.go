@@ -25,6 +25,9 @@ type settings struct {
 
 	splitFunctions, splitAllCold, splitEH, lite bool
 
+	// lists are the files of functions' names that were read.
+	lists []string
+
 	// format is that of a profile to write.
 	format rewrite.ProfileFormat
 
@@ -32,6 +35,11 @@ type settings struct {
 	llvmBolt   llvmBoltSettings
 	// quiet is merge-fdata's -q.
 	quiet bool
+}
+
+// has reports whether the line has the flag of that name.
+func (s *settings) has(name string) bool {
+	return slices.ContainsFunc(s.given, func(f flag) bool { return f.name == name })
 }
 
 // flagGroup is a set of flags that commands take together. Groups are bits.
@@ -93,6 +101,7 @@ func flagTable(s *settings) []flag {
 		{"cdsort", rewrite.FunctionsByCalls},
 		{"pettis-hansen", rewrite.FunctionsByCalls},
 		{"random", rewrite.FunctionsAtRandom},
+		{"user", rewrite.FunctionsAsListed},
 	}
 	profileFormats := []choice[rewrite.ProfileFormat]{
 		{"fdata", rewrite.FormatFdata},
@@ -109,12 +118,15 @@ func flagTable(s *settings) []flag {
 		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
 		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},
 		{"sampled-file", "", "FILE", samplingFlags, "the optimized file that perf.data was recorded from, if it has moved", setPath(&o.SampledFile)},
+		{"pid", "", "PID", samplingFlags, "take only this process's samples from perf.data", setPID(&o.PID)},
 		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, which runs the input by its path or as {}", setCommand(&s.train)},
 		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if the input, or {}, works", setCommand(&s.test)},
 		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
 		{"stats", "", "FILE", outputFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},
 		{"report", "", "FILE", optimizeFlags, "write an HTML page that shows what changed, and what was held back", setPath(&o.Report)},
 		{"skip-funcs", "", "REGEX,...", rewriteFlags, "leave functions whose whole name matches", addPatterns(&o.SkipFuncs)},
+		{"funcs", "", "REGEX,...", rewriteFlags, "rewrite only the functions whose whole name matches", addPatterns(&o.OnlyFuncs)},
+		{"funcs-file", "", "FILE", rewriteFlags, "as --funcs, with one pattern to a line", s.listFile(addPattern(&o.OnlyFuncs))},
 		{"debug-file", "", "FILE", namesFlags, "take the names of a stripped input's functions from this file", setPath(&o.DebugFile)},
 		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
 		{"verify", "", "", rewriteFlags, "check the output as 'gobolt verify' does, before it is put in place", setBool(&o.Verify)},
@@ -127,6 +139,7 @@ func flagTable(s *settings) []flag {
 
 		{"reorder-blocks", "", "ORDER", tuningFlags, choiceNames(blockOrders), setChoice(&o.BlockOrder, blockOrders)},
 		{"reorder-functions", "", "ORDER", tuningFlags, choiceNames(functionOrders), setChoice(&o.FunctionOrder, functionOrders)},
+		{"function-order", "", "FILE", tuningFlags, "the functions to put first, one to a line; implies --reorder-functions=user", s.listFile(addName(&o.OrderedFuncs))},
 		{"split-functions", "", "", tuningFlags, "move cold blocks out of their functions", setSplit(&s.splitFunctions)},
 		{"split-all-cold", "", "", tuningFlags, "when splitting, move every cold block", setBool(&s.splitAllCold)},
 		{"split-eh", "", "", tuningFlags, "when splitting, move cold landing pads too", setBool(&s.splitEH)},
@@ -135,6 +148,8 @@ func flagTable(s *settings) []flag {
 		{"lite", "", "", tuningFlags, "move only the functions in the profile", setBool(&s.lite)},
 		{"use-old-text", "", "", tuningFlags, "put moved code where the old code was, if the input has relocations", setReuse(&o.Reuse)},
 		{"hugify", "", "", tuningFlags, "put the hot code on huge pages at start-up", setBool(&o.Hugify)},
+		{"hot-text", "", "", tuningFlags, "set __hot_start and __hot_end to the bounds of the hot code", setBool(&o.HotText)},
+		{"no-huge-pages", "", "", tuningFlags, "do not align a large file's hot code to 2 MiB in the file", setBool(&o.NoHugePages)},
 
 		{"o", "output", "OUT", profileFlags, "the profile to write", setPath(&o.Output)},
 		{"format", "profile-format", "FORMAT", formatFlags, "of the profile to write: " + choiceNames(profileFormats), setChoice(&s.format, profileFormats)},

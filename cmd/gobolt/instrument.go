@@ -53,6 +53,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 	opts.Input = shared.Input
 	opts.Output = shared.Output
 	opts.SkipFuncs = shared.SkipFuncs
+	opts.OnlyFuncs = shared.OnlyFuncs
 	opts.Threads = shared.Threads
 	opts.Verify = shared.Verify
 	opts.StripDebug = shared.StripDebug

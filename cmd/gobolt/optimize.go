@@ -53,7 +53,7 @@ func runOptimize(ctx context.Context, out console, s settings) error {
 
 // lacksProfile reports whether nothing says how to lay out the code.
 func lacksProfile(opts rewrite.Options) bool {
-	return len(opts.Profiles) == 0 && !opts.Shuffle && !identify(opts.Input).HasFuncMap
+	return len(opts.Profiles) == 0 && !opts.Shuffle && opts.FunctionOrder != rewrite.FunctionsAsListed && !identify(opts.Input).HasFuncMap
 }
 
 // identify says nothing of a file that cannot be read. The rewrite will say what is wrong with it.

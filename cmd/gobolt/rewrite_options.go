@@ -31,6 +31,19 @@ func (s settings) layoutOptions() (rewrite.Options, error) {
 	}
 	opts.KeepLandingPads = !s.splitEH
 	opts.MoveAll = !s.lite
+	switch {
+	case s.has("function-order") && !s.has("reorder-functions"):
+		opts.FunctionOrder = rewrite.FunctionsAsListed
+	case opts.FunctionOrder == rewrite.FunctionsAsListed && !s.has("function-order"):
+		return opts, usagef("--reorder-functions=user needs the list; add --function-order FILE")
+	}
+	for _, list := range s.lists {
+		for _, output := range []string{opts.Output, opts.Report, s.stats, s.llvmBolt.yamlCopy, s.instrumentation.ProfileFile} {
+			if output != "" && output != standardOutput && atomicfile.Overwrites(output, list) {
+				return opts, usagef("writing %s would overwrite the list of functions %s", output, list)
+			}
+		}
+	}
 	return opts, nil
 }
 

@@ -10,6 +10,8 @@ import "strings"
 const (
 	BindSelf      = "[Options.BindSelf]"
 	DebugFile     = "[Options.DebugFile]"
+	HotText       = "[Options.HotText]"
+	PID           = "[Options.PID]"
 	Hugify        = "[Options.Hugify]"
 	IgnoreBuildID = "[Options.IgnoreBuildID]"
 	SampledFile   = "[Options.SampledFile]"
@@ -31,6 +33,8 @@ func ForCommand(message string) string {
 	return strings.NewReplacer(
 		BindSelf, "--bind-self",
 		DebugFile, "--debug-file",
+		HotText, "--hot-text",
+		PID, "--pid",
 		Hugify, "--hugify",
 		IgnoreBuildID, "--ignore-build-id",
 		SampledFile, "--sampled-file",

@@ -42,7 +42,7 @@ func noteSymbols(p *program.Draft) {
 			}
 		}
 	}
-	if p.File.IsFromBolt() {
+	if p.File.IsFromBolt() || p.RedefinesHotText {
 		delete(starts, "hot") // __hot_start and __hot_end only say what to put on huge pages
 	}
 	for stem, start := range starts {

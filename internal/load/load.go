@@ -35,6 +35,8 @@ type Options struct {
 	After func(*program.Draft)
 	// Tables are read and written before the target's own.
 	Tables []table.Table
+	// RedefinesHotText is as in program.Constraints.
+	RedefinesHotText bool
 }
 
 // Program lifts a file.
@@ -48,6 +50,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 		return nil, err
 	}
 	t.tables = slices.Concat(opts.Tables, t.tables)
+	t.constraints.RedefinesHotText = opts.RedefinesHotText && !t.constraints.NoRelocs
 	draft, err := lift.Discover(f, arch, t.code, t.constraints)
 	if err != nil {
 		return nil, err

@@ -26,6 +26,9 @@ type Constraints struct {
 	// TracesByName says that stack traces are searched for the names of functions, so a shuffle must not split off a call.
 	TracesByName bool
 
+	// RedefinesHotText says that __hot_start and __hot_end get new values, so the code between them need not stay.
+	RedefinesHotText bool
+
 	// HasStartUp says that added code can run when the file is loaded. Probes then count into a file, and record indirect targets.
 	HasStartUp bool
 

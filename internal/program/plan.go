@@ -20,6 +20,8 @@ type Plan struct {
 	Refills bool
 	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.
 	HugePage uint64
+	// FileHugePage, unless it is 0, is the size of the page cache's huge pages. Hot code is aligned to those where it pays.
+	FileHugePage uint64
 }
 
 // NewPlan returns a plan in which nothing moves.

@@ -68,6 +68,11 @@ type Output struct {
 	// StripDebug says that the debug information is to be dropped.
 	StripDebug bool
 
+	// HotCode is the hot code of a layout for huge pages, and is empty otherwise.
+	HotCode addr.OutRange
+	// Marks are the symbols to add that name no function.
+	Marks []Mark
+
 	// Routines are the code that was added, and Frames its unwind entries.
 	Routines []Routine
 	Frames   []unwind.OutFDE
@@ -84,6 +89,13 @@ type Output struct {
 type Companion struct {
 	Path string
 	Data []byte
+}
+
+// Mark is a weak symbol that the input lacks.
+type Mark struct {
+	Name string
+	Home *output.Section
+	At   addr.Out
 }
 
 // Routine is a function that the input lacks.

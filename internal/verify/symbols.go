@@ -22,7 +22,9 @@ func checkSymbols(p *pair) error {
 		a, b := &was.All[i], &now.All[i]
 		same := a.NameOffset == b.NameOffset && a.Info == b.Info && a.Other == b.Other && a.IsDefined() == b.IsDefined()
 		namesCode := was.InCode(input.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(input.SymbolIndex(i)).End
-		if namesCode || slices.Contains(textEnds, a) {
+		if a.IsDefined() && p.isHotBound(was.Name(a)) {
+			same = a.NameOffset == b.NameOffset && b.IsDefined()
+		} else if namesCode || slices.Contains(textEnds, a) {
 			same = same && p.points(b.Value.Unmoved(), a.Value)
 		} else {
 			same = same && a.Size == b.Size && (a.Value == b.Value || b.Value.Unmoved() == p.dataAddress(a.Value))
@@ -59,7 +61,7 @@ func (p *pair) checkFunctionSymbols() {
 	count := 0
 	for i := range was.All {
 		s := &was.All[i]
-		if !s.IsFunc() || !was.InCode(input.SymbolIndex(i)) {
+		if !s.IsFunc() || !was.InCode(input.SymbolIndex(i)) || p.isHotBound(was.Name(s)) {
 			continue
 		}
 		if span, moved := p.m.SpanAt(s.Value); moved {

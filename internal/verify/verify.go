@@ -27,6 +27,7 @@ func checks() []func(*pair) error {
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
 		checkKernel,
 		checkTextEnd,
+		checkHotText,
 		checkCode,
 		checkStayingCode,
 		checkSigners,
@@ -65,6 +66,8 @@ type pair struct {
 	textEnds      []textEnd
 	textEndHalves map[addr.In]textEndHalf
 
+	// hotUses are the fields that hold __hot_start or __hot_end, or nil unless those were redefined.
+	hotUses map[addr.In]bool
 	// bindable has the file's own function for each GOT slot whose calls may have been bound to it.
 	bindable   map[addr.In]addr.In
 	boundCalls atomic.Int64

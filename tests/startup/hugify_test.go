@@ -21,13 +21,13 @@ import (
 const hugePage = 2 << 20
 
 // pageUse is what testdata/hugify prints: its result, its bytes of anonymous code, those of
-// them on huge pages, all that it has mapped, and where it was loaded.
-type pageUse struct{ result, copied, huge, mapped, base int64 }
+// them on huge pages, all that it has mapped, where it was loaded, and its bytes on huge pages of files.
+type pageUse struct{ result, copied, huge, mapped, base, shared int64 }
 
 func runForPages(t *testing.T, args ...string) (use pageUse) {
 	t.Helper()
 	got := harness.Must(t, args...)
-	if _, err := fmt.Sscan(got.Stdout, &use.result, &use.copied, &use.huge, &use.mapped, &use.base); err != nil || got.Stderr != "" {
+	if _, err := fmt.Sscan(got.Stdout, &use.result, &use.copied, &use.huge, &use.mapped, &use.base, &use.shared); err != nil || got.Stderr != "" {
 		t.Fatalf("printed %q and %q", got.Stdout, got.Stderr)
 	}
 	return use

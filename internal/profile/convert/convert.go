@@ -34,6 +34,8 @@ type Sampling struct {
 	IgnoreBuildID bool
 	// IgnoreBranches takes plain samples, although the recording has branch stacks.
 	IgnoreBranches bool
+	// PID, unless it is 0, is the one process whose samples are taken.
+	PID uint32
 	// SampledFile is the rewrite of the program that was sampled, if it is not where the recording says.
 	SampledFile string
 }

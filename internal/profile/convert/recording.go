@@ -14,7 +14,7 @@ import (
 
 // fromPerfData sums what perf recorded of the program and of its rewrites.
 func (r *Reader) fromPerfData(ctx context.Context, f *profileFile) (*profile.Profile, error) {
-	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: r.IgnoreBranches})
+	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: r.IgnoreBranches, PID: r.PID})
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+
+	"github.com/gobolt/gobolt/internal/hint"
 )
 
 const (
@@ -31,6 +33,8 @@ func Is(head []byte) bool {
 type Options struct {
 	// IgnoreBranches takes plain samples although there are branch stacks.
 	IgnoreBranches bool
+	// PID, unless it is 0, is the one process whose samples are taken, with all its threads.
+	PID uint32
 }
 
 // Recording is the counts of a recording, by file.
@@ -63,6 +67,9 @@ func Read(ctx context.Context, in io.Reader, o Options) (*Recording, error) {
 		return nil, err
 	}
 	r.queue.drain()
+	if o.PID != 0 && r.queue.machine.samples == 0 {
+		return nil, fmt.Errorf("the recording has no samples of process %d; see which it has with 'perf report --sort pid', or leave out "+hint.PID, o.PID)
+	}
 	return &Recording{Files: r.files.counted(), options: o, events: r.events.all, warnings: r.warnings(), samples: r.queue.machine.samples}, nil
 }
 

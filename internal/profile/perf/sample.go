@@ -50,6 +50,9 @@ func (r *reader) readSample(rec record) error {
 		return errors.New("a sample does not name its process")
 	}
 	s := sample{event: e, pid: pid(le.Uint32(rec.body[e.fields.size(fieldIdentifier|fieldIP):]))}
+	if r.options.PID != 0 && s.pid != pid(r.options.PID) {
+		return nil
+	}
 	if e.fields&fieldIP != 0 {
 		s.ip = address(le.Uint64(rec.body[e.fields.size(fieldIdentifier):]))
 	}

@@ -44,6 +44,7 @@ func (t *symbolTable) Write(out *table.Output) error {
 	if err := t.carry(out, false); err != nil {
 		return err
 	}
+	t.addMarks(out)
 	t.writeNames(out)
 	section.Stream = func(w io.Writer) error {
 		var entry [input.SymbolSize]byte
@@ -175,6 +176,14 @@ func (t *symbolTable) addLocals(out *table.Output) {
 	}
 }
 
+func (t *symbolTable) addMarks(out *table.Output) {
+	for _, mark := range out.Marks {
+		s := input.Symbol{NameOffset: t.nextName(out), Info: elf.ST_INFO(elf.STB_WEAK, elf.STT_NOTYPE), Value: addr.In(mark.At)}
+		t.symbols = append(t.symbols, outSymbol{s, mark.Home})
+		t.names = append(append(t.names, mark.Name...), 0)
+	}
+}
+
 // markCode tells disassemblers where code starts again, on a machine whose symbols say so.
 func (t *symbolTable) markCode(out *table.Output) {
 	name := out.Program.Arch.Traits().CodeSymbol
@@ -205,6 +214,11 @@ func moveSymbol(out *table.Output, in *input.SymbolTable, i input.SymbolIndex, w
 	if section, to, moved := out.MovedSymbol(&in.All[i]); moved {
 		s.Value = addr.In(to)
 		s.home = section
+		if section != nil && section.IsCode() && s.IsFunc() {
+			// It only marks a place now.
+			s.Info = elf.ST_INFO(elf.ST_BIND(s.Info), elf.STT_NOTYPE)
+			s.Size = 0
+		}
 		return s
 	}
 	if home == nil {

@@ -49,7 +49,7 @@ int main(void) {
   signal(SIGALRM, SIG_IGN);
   stop = 1;
   pthread_join(thread, 0);
-  long copied = 0, huge = 0, mapped = 0, size;
+  long copied = 0, huge = 0, mapped = 0, shared = 0, size;
   int is_copy = 0, name;
   char line[4096], rights[5];
   for (FILE *maps = fopen("/proc/self/smaps", "r"); fgets(line, sizeof line, maps);) {
@@ -60,7 +60,9 @@ int main(void) {
       mapped += end - start;
     } else if (is_copy && sscanf(line, "AnonHugePages: %ld", &size) == 1) {
       huge += size << 10;
+    } else if (sscanf(line, "FilePmdMapped: %ld", &size) == 1) {
+      shared += size << 10;
     }
   }
-  printf("%ld %ld %ld %ld %lu\n", work(2), copied, huge, mapped, (uintptr_t)__ehdr_start);
+  printf("%ld %ld %ld %ld %lu %ld\n", work(2), copied, huge, mapped, (uintptr_t)__ehdr_start, shared);
 }
