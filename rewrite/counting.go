@@ -8,9 +8,11 @@ import (
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
@@ -60,7 +62,10 @@ const minSlots = 1 << 13
 
 func (c *counting) load(out *table.Output, placement *emit.Placement) (err error) {
 	pageSize := out.Program.Arch.PageSize()
-	d := c.describeWithTargets(out)
+	d, err := c.describeWithTargets(out)
+	if err != nil {
+		return err
+	}
 	head, shape := d.Encode()
 	c.placed.Graphs, c.placed.Outlines = nil, nil // they are large, and head has them now
 	imports, err := wrappedImports(out.Program)
@@ -136,11 +141,23 @@ func describeCounters(p *program.Program, placed probes.Description) *counters.D
 	return d
 }
 
-func (c *counting) describeWithTargets(out *table.Output) *counters.Description {
-	d := describeCounters(out.Program, c.placed)
+func (c *counting) describeWithTargets(out *table.Output) (d *counters.Description, err error) {
+	var moves addrmap.Redirects
+	err = parallel.All(out.Pool,
+		func() error {
+			d = describeCounters(out.Program, c.placed)
+			return nil
+		},
+		func() error {
+			moves = out.Map.Redirects(indirectTargets(out.Program))
+			return nil
+		})
+	if err != nil {
+		return nil, err
+	}
 	d.Slots = 1 << bits.Len64(max(2*c.placed.Targets, minSlots)-1)
-	d.Moves = out.Map.Redirects(indirectTargets(out.Program))
-	return d
+	d.Moves = moves
+	return d, nil
 }
 
 // indirectTargets yields the places of the input that an indirect call or jump may go to.

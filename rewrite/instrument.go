@@ -64,6 +64,8 @@ func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error
 
 func (in *instrumenting) readAhead() error { return nil }
 
+func (in *instrumenting) measure(layout) error { return nil }
+
 func (in *instrumenting) prepare(*program.Draft) {}
 
 func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*program.Plan, error) {

@@ -43,6 +43,7 @@ type optimizing struct {
 
 	fit           profileFit
 	before, after metrics.Prediction
+	measured      *ProfileResult // or nil
 }
 
 // profileFit is how well the profiles apply to the input.
@@ -146,11 +147,16 @@ func (o *optimizing) finish(out *table.Output) {
 	}
 }
 
+func (o *optimizing) measure(done layout) error {
+	if o.fit.matched > 0 {
+		o.measured = newProfileResult(o.fit, o.before.Footprint(addrmap.New(nil)), o.after.Footprint(done.m))
+	}
+	return nil
+}
+
 func (o *optimizing) describe(result *Result, done layout) error {
 	result.Warnings = slices.Insert(result.Warnings, 0, o.fit.warnings...)
-	if o.fit.matched > 0 {
-		result.Profile = newProfileResult(o.fit, o.before.Footprint(addrmap.New(nil)), o.after.Footprint(done.m))
-	}
+	result.Profile = o.measured
 	return o.writeReport(done, result.Warnings)
 }
 

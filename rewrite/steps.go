@@ -25,6 +25,8 @@ type mode interface {
 	// settle sees the plan that fits, and returns the final one.
 	settle(*program.Plan) (*program.Plan, error)
 	addition
+	// measure works out the figures for the result, while the tables are written.
+	measure(layout) error
 	// describe adds to the result what is particular to the mode.
 	describe(*Result, layout) error
 }
@@ -93,7 +95,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 	// The image: the code, and every table written through the map.
 	out := &table.Output{Image: img, Program: done.program, Moves: done.moves, Map: done.m, Pool: j.pool,
 		InputPath: j.input, Path: j.output.Name(), StripDebug: j.stripDebug}
-	room, err := j.fill(out, placement, pointers, tables, mode)
+	room, err := j.fill(out, placement, pointers, tables, mode, func() error { return mode.measure(done) })
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}
@@ -140,7 +142,7 @@ func (j *job) trim(plan *program.Plan, assembler *emit.Assembler, tables []table
 }
 
 // fill writes the code and the tables into the image, and returns the room for its program headers.
-func (j *job) fill(out *table.Output, placement *emit.Placement, pointers []program.Pointer, tables []table.Table, added addition) (room emit.HeaderRoom, err error) {
+func (j *job) fill(out *table.Output, placement *emit.Placement, pointers []program.Pointer, tables []table.Table, added addition, meanwhile func() error) (room emit.HeaderRoom, err error) {
 	if err := added.load(out, placement); err != nil {
 		return room, err
 	}
@@ -149,13 +151,21 @@ func (j *job) fill(out *table.Output, placement *emit.Placement, pointers []prog
 	}
 	room = emit.MakeHeaderRoom(out.Program, out.Image)
 	j.steps.next("rewriting the tables")
-	for _, t := range tables {
-		if err := t.Write(out); err != nil {
-			return room, err
-		}
+	err = parallel.All(j.pool, func() error { return writeTables(out, tables) }, meanwhile)
+	if err != nil {
+		return room, err
 	}
 	added.finish(out)
 	return room, nil
+}
+
+func writeTables(out *table.Output, tables []table.Table) error {
+	for _, t := range tables {
+		if err := t.Write(out); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stageOutput writes the output and the files that belong with it, under no name yet.

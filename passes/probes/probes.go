@@ -154,6 +154,7 @@ func (placed *Placed) CountersOf(f *program.Function) int {
 // Number numbers the counters of what is left of the plan.
 func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
 	n := &Numbered{Plan: trimmed.Clone()}
+	n.Graphs, n.Outlines = make([][]byte, 0, len(placed.byEntry)), make([][]byte, 0, len(placed.byEntry))
 	var first uint32
 	for i := range n.Plan.OutputFragments {
 		outFrag := &n.Plan.OutputFragments[i]
