@@ -144,6 +144,8 @@ type assembly struct {
 func (as *assembly) write(outFrag int) {
 	as.spans, as.made, as.jumps, as.links = as.spans[:0], as.made[:0], as.jumps[:0], as.links[:0]
 	order, b := as.f.Layout[outFrag], new(placedBlock)
+	const usualSpansPerBlock = 3
+	as.spans = slices.Grow(as.spans, usualSpansPerBlock*len(order))
 	for i := range order {
 		as.look(b, order, i)
 		if b.padding > 0 {

@@ -48,10 +48,10 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 
 // fillVacated puts traps where old code is gone. Most of the work is the kernel's, which copies each page first.
 func (pl *Placement) fillVacated(pool parallel.Pool, img *output.Image) error {
-	const pieceSize = 64 << 10
+	const jobSize = 64 << 10
 	var pieces [][]byte
 	for _, r := range pl.Map.Vacated {
-		pieces = slices.AppendSeq(pieces, slices.Chunk(img.Old(r.Start)[:r.Size()], pieceSize))
+		pieces = slices.AppendSeq(pieces, slices.Chunk(img.Old(r.Start)[:r.Size()], jobSize))
 	}
 	return parallel.Each(pool, pieces, func(piece []byte) error {
 		pl.p.Arch.FillTraps(piece)

@@ -18,6 +18,7 @@ import (
 // their offsets, and are followed by the added segments, the sections that are
 // not loaded, the section headers, and whatever was appended to the input.
 func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.WriterAt) error {
+	out = inPieces{out}
 	img.Repack()
 	trimSegments(img)
 	sections, err := numberSections(img, room)
@@ -31,7 +32,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	nameOffsets := nameSections(img, sections, names)
 	end := placeLoaded(img, room, sections)
 
-	w := &writer{out: out, buffered: bufio.NewWriterSize(nil, 64<<10)}
+	w := &writer{out: out, buffered: bufio.NewWriterSize(nil, pieceSize)}
 	for _, extent := range room.extras.fixed {
 		w.put(extent.Offset, extent.Data)
 	}
@@ -144,6 +145,24 @@ func sectionHeaders(sections []*output.Section, nameOffsets []uint32) []elf.Sect
 func encode[Header elf.Header64 | []elf.Prog64 | []elf.Section64](header Header) []byte {
 	bytes, _ := binary.Append(nil, binary.LittleEndian, header) // fails only for other types
 	return bytes
+}
+
+// pieceSize is the most that is written at once. For a larger write Linux takes larger runs of free
+// pages, which a virtual machine has often given back to its host. That can take six times as long.
+const pieceSize = 64 << 10
+
+// inPieces cuts large writes up.
+type inPieces struct{ out io.WriterAt }
+
+func (p inPieces) WriteAt(data []byte, at int64) (written int, err error) {
+	for piece := range slices.Chunk(data, pieceSize) {
+		n, err := p.out.WriteAt(piece, at+int64(written))
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // writer keeps the first error of many writes.
