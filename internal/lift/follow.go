@@ -134,7 +134,7 @@ func (l *Lifter) usesOf(addresses func(frag *program.InputFragment, ref program.
 			return uses
 		}
 		for _, ref := range frag.Refs {
-			if ref.MaybeData || !slices.Contains(kinds, ref.Use) {
+			if ref.MaybeData || !slices.Contains(kinds, ref.Use) || l.p.Redefined[frag.PlaceOf(ref)] {
 				continue
 			}
 			for _, target := range addresses(frag, ref) {

@@ -48,6 +48,7 @@ func (l *Lifter) storedAddresses() (stored []word, err error) {
 	if !l.p.PositionIndependent() {
 		stored = slices.AppendSeq(stored, l.wordsNamingCode(isa.Abs64, distanceSize))
 	}
+	stored = slices.DeleteFunc(stored, func(w word) bool { return l.p.Redefined[w.place] })
 	slices.SortFunc(stored, func(a, b word) int { return cmp.Compare(a.place, b.place) })
 	return slices.Compact(stored), nil
 }

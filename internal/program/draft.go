@@ -17,6 +17,8 @@ type Draft struct {
 	Pointers []Pointer
 	// DataNames are the addresses in data that something holds, if the file has no relocations.
 	DataNames []addr.In
+	// Redefined are the fields that a table gives a new meaning. What a program does with their old values is no evidence.
+	Redefined map[addr.In]bool
 }
 
 // Revise returns a draft that starts as a copy of the program, for treatments to be tightened in.

@@ -83,6 +83,7 @@ func checkHeldAddresses(p *pair) error {
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(stored, func(at, _ addr.In) bool { return p.hotUses[at] })
 	held := slices.Collect(maps.Values(stored))
 	sizes := map[addr.In]bool{}
 	var uses []operand
@@ -95,7 +96,7 @@ func checkHeldAddresses(p *pair) error {
 		if o.loads {
 			o.target = stored[o.target]
 		}
-		if p.isFunction(o.target) {
+		if p.isFunction(o.target) && !p.hasHotUse(o.at) {
 			held = append(held, o.target)
 			uses = append(uses, o)
 		}

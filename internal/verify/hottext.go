@@ -92,3 +92,18 @@ func (p *pair) boundMovedCode(values map[hottext.Bound]addr.Out) bool {
 func (p *pair) isHotBound(name string) bool {
 	return p.hotUses != nil && (hottext.Bound(name) == hottext.Start || hottext.Bound(name) == hottext.End)
 }
+
+// hasHotUse reports whether the instruction at a holds one of the redefined bounds.
+func (p *pair) hasHotUse(a addr.In) bool {
+	if p.hotUses == nil {
+		return false
+	}
+	var inst isa.Inst
+	p.arch.Decode(p.oldBytes(a), a, &inst)
+	for offset := range addr.In(inst.Len) {
+		if p.hotUses[a+offset] {
+			return true
+		}
+	}
+	return false
+}

@@ -75,7 +75,7 @@ func TestHotText(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ linker, flags string }{
 		{"bfd", "-pie"}, {"bfd", "-fno-pie -no-pie"}, {"lld", "-fPIE -no-pie"}, {"bfd", "-static"},
-		{"bfd", "-pie -DFUNCTIONS -rdynamic"}, {"lld", "-fPIC -pie -DFUNCTIONS"}, {"bfd", "-fno-pie -no-pie -DFUNCTIONS -g"},
+		{"bfd", "-pie -DFUNCTIONS -rdynamic -fno-toplevel-reorder"}, {"lld", "-fPIC -pie -DFUNCTIONS"}, {"bfd", "-fno-pie -no-pie -DFUNCTIONS -g -fno-toplevel-reorder"},
 		{"bfd", "-pie -DLABELS -fno-toplevel-reorder -Wl,-z,pack-relative-relocs"},
 	} {
 		t.Run(c.linker+" "+c.flags, func(t *testing.T) {

@@ -26,6 +26,10 @@ func (t *HotText) Read(in *table.Input) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w, or leave out "+hint.HotText, err)
 	}
+	in.Redefined = map[addr.In]bool{}
+	for _, use := range t.uses {
+		in.Redefined[use.At] = true
+	}
 	return nil
 }
 
