@@ -18,7 +18,6 @@ import (
 // their offsets, and are followed by the added segments, the sections that are
 // not loaded, the section headers, and whatever was appended to the input.
 func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.WriterAt) error {
-	out = inPieces{out}
 	img.Repack()
 	trimSegments(img)
 	sections, err := numberSections(img, room)
@@ -32,7 +31,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	nameOffsets := nameSections(img, sections, names)
 	end := placeLoaded(img, room, sections)
 
-	w := &writer{out: out, buffered: bufio.NewWriterSize(nil, pieceSize)}
+	w := &writer{out: inPieces{out}, buffered: bufio.NewWriterSize(nil, pieceSize)}
 	for _, extent := range room.extras.fixed {
 		w.put(extent.Offset, extent.Data)
 	}
@@ -198,8 +197,14 @@ func (w *writer) unloaded(sections []*output.Section, end addr.Offset) (addr.Off
 
 // writeAdded writes the added segments.
 func writeAdded(img *output.Image, out io.WriterAt) error {
-	w := &writer{out: out}
+	w := &writer{out: inPieces{out}}
 	for _, segment := range img.Added {
+		if segment.Huge {
+			if err := writeHugePages(segment, out); err != nil {
+				return err
+			}
+			continue
+		}
 		for _, s := range segment.Sections {
 			w.put(s.Offset, s.Data)
 		}

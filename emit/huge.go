@@ -2,6 +2,7 @@ package emit
 
 import (
 	"debug/elf"
+	"io"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/output"
@@ -48,6 +49,7 @@ func (pl *Placement) finishHugePages(img *output.Image, fragments []*codeFragmen
 	if pl.AlignedInFile {
 		code := img.Added[len(img.Added)-1]
 		code.Align = max(code.Align, pl.p.FileHugePage)
+		code.Huge = true
 	}
 	if pl.p.HugePage != 0 {
 		pl.reserveHugePages(img, fragments)
@@ -87,4 +89,22 @@ func (pl *Placement) reserveHugePages(img *output.Image, fragments []*codeFragme
 		img.Load(&output.Section{Name: ".data.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: 1, Data: make([]byte, stored)})
 		img.Load(&output.Section{Name: ".bss.gobolt", Type: elf.SHT_NOBITS, Flags: elf.SHF_WRITE, Align: 1, Size: rest - stored})
 	}
+}
+
+// writeHugePages writes a segment one whole huge page at a time. Only then does the page cache hold it in such pages.
+func writeHugePages(segment *output.Segment, out io.WriterAt) error {
+	buffer := make([]byte, segment.Align)
+	for done := uint64(0); done < segment.FileSize(); done += segment.Align {
+		page, start := buffer[:min(segment.Align, segment.FileSize()-done)], segment.Start+addr.Out(done)
+		clear(page)
+		for _, s := range segment.Sections {
+			if from := max(s.Addr, start); from < s.Range().End && uint64(from-start) < uint64(len(page)) {
+				copy(page[from-start:], s.Data[from-s.Addr:])
+			}
+		}
+		if _, err := out.WriteAt(page, int64(segment.Offset())+int64(done)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -83,6 +83,8 @@ type Segment struct {
 	Flags    elf.ProgFlag
 	Align    uint64
 	Sections []*Section
+	// Huge says that it is to lie on huge pages of the page cache, whose size is Align.
+	Huge bool
 }
 
 // Offset is the segment's place in the file, once its sections have theirs.
