@@ -90,7 +90,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 			return nil, err
 		}
 	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && !p.ReusesText && !refillsText(p) && img.File.Section(".debug_line") != nil {
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && (!p.ReusesText || p.HotApart) && !refillsText(p) && img.File.Section(".debug_line") != nil {
 		claimText(img, p.Arch, moved)
 	}
 	pl.finishHugePages(img, rest)
@@ -119,7 +119,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 }
 
 // loadSection makes a section of the cold fragments, or of the others.
-func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets *setModel, cold bool) error {
+func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets setModel, cold bool) error {
 	s := &output.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
 	if cold {
 		s.Name += ".cold"
@@ -169,7 +169,7 @@ func (u *codeFragment) firstFit(from addr.Out) addr.Out {
 }
 
 // paddedStart returns the first address from the given one on that suits the fragment, or a later one that suits the cache.
-func (u *codeFragment) paddedStart(from addr.Out, sets *setModel) addr.Out {
+func (u *codeFragment) paddedStart(from addr.Out, sets setModel) addr.Out {
 	first := u.firstFit(sets.bestFrom(u, from))
 	if u.Tight {
 		return first

@@ -62,7 +62,7 @@ func (s *space) first(size uint64) int {
 }
 
 // take gives a fragment its address, and reports whether there was room.
-func (s *space) take(u *codeFragment, sets *setModel, suits func(start addr.Out) bool) bool {
+func (s *space) take(u *codeFragment, sets setModel, suits func(start addr.Out) bool) bool {
 	size := u.lead() + u.Size()
 	// The first range of that size may be too small once the fragment is aligned.
 	for _, needed := range []uint64{size, size + u.Align} {
@@ -159,7 +159,7 @@ func (u *codeFragment) packingRank() uint64 {
 }
 
 // fill puts fragments into the free space in their order, and returns those that it has no room for.
-func fill(p *program.Plan, fragments []*codeFragment, sets *setModel) (rest []*codeFragment) {
+func fill(p *program.Plan, fragments []*codeFragment, sets setModel) (rest []*codeFragment) {
 	spaces := freeSpace(p)
 	if p.ReusesText {
 		// Cold code fills the holes, which wastes least if the largest goes first.
@@ -171,7 +171,9 @@ func fill(p *program.Plan, fragments []*codeFragment, sets *setModel) (rest []*c
 			spaces[0] = newSpace(slices.Concat(spaces[0].ranges, spaces[0].skipped))
 		}
 		entry := u.OutputFragment.Owner().Fragments[0]
-		if p.FixedEntries && u.Index == 0 {
+		if p.HotApart && !u.Cold {
+			rest = append(rest, u)
+		} else if p.FixedEntries && u.Index == 0 {
 			u.moveTo(entry.Start.Unmoved())
 			if u.End > entry.Limit.Unmoved() {
 				rest = append(rest, u)

@@ -115,6 +115,19 @@ func TestAlignment(t *testing.T) {
 	}
 }
 
+// Pinned functions cut the text into stretches, none of which is long enough for both hot functions.
+func TestHotCodeIsNotCutIntoPieces(t *testing.T) {
+	l := Lift(t, Program{Relocs: true, Text: Seq(
+		Func("hot1", Work(1500), Ret()), leaf("idle"), Func("pinned", Bytes(0x06), Ret()), Func("hot2", Work(1500), Ret()))})
+	counts := l.Counts(Ran(1, "hot1"), Ran(1, "hot2"))
+	if plan := run(t, l, counts, passes.Config{Reuse: true}); !plan.ReusesText || !plan.HotApart || movesOf(plan) != "hot1 hot2" {
+		t.Errorf("%q move, with the hot code apart: %t", movesOf(plan), plan.HotApart)
+	}
+	if plan := run(t, l, counts, passes.Config{Reuse: true, ReuseAlways: true}); plan.HotApart {
+		t.Error("the hot code is apart, although the old text was asked for")
+	}
+}
+
 func TestReusingTheText(t *testing.T) {
 	// The hot code needs 133 bytes in a row, and the cheapest such stretch is the one that holds both hot functions.
 	sized := func(name string, size int) Item { return Func(name, Work(size/2-1), Ret()) }

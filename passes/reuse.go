@@ -7,9 +7,14 @@ import (
 // The functions that ran leave holes all over the old code, but their hot blocks need one
 // stretch. So the functions that did not run are moved out of the stretch where they are
 // fewest. They and the cold blocks then fill the other holes, and the file hardly grows.
+// If no stretch is long enough, the hot code gets a new section, and only cold code fills holes.
 
-// maxStretches bounds how many stretches the hot code is spread over, where code that stays cuts them short.
-const maxStretches = 8
+const (
+	// maxStretches bounds how many stretches the hot code is spread over, if it must lie in the old text.
+	maxStretches = 8
+	// From largeHotCode on, the hot code gains from pages of its own, and making room for it takes long.
+	largeHotCode = 1 << 20
+)
 
 // reusesText reports whether the functions that move are to take the place of old code.
 func (c *planner) reusesText(moving []*program.Function) bool {
@@ -19,6 +24,7 @@ func (c *planner) reusesText(moving []*program.Function) bool {
 }
 
 // makeRoom returns the functions that must move too, so that hotSize bytes lie free together.
+// Where that cannot be done or does not pay, it sets the hot code apart.
 func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	p := c.plan
 	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }
@@ -33,14 +39,12 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 			evicted = append(evicted, f)
 		}
 	}
-	for range maxStretches {
+	p.HotApart = !c.ReuseAlways && (hotSize >= largeHotCode || roomOf(bestStretch(p, usable, hotSize)) < hotSize)
+	for i := 0; i < maxStretches && hotSize > 0 && !p.HotApart; i++ {
 		stretch := bestStretch(p, usable, hotSize)
 		for _, frag := range stretch {
 			evict(frag.Func)
 			usable[frag.Index], hotSize = false, hotSize-min(hotSize, frag.Room().Size())
-		}
-		if hotSize == 0 {
-			break
 		}
 	}
 
@@ -104,6 +108,13 @@ func (c *planner) hotSize(moving []*program.Function) (size uint64) {
 		}
 	}
 	return size + size/share
+}
+
+func roomOf(stretch []*program.InputFragment) (size uint64) {
+	for _, frag := range stretch {
+		size += frag.Room().Size()
+	}
+	return size
 }
 
 func totalSize(functions []*program.Function) (size uint64) {

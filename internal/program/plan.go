@@ -16,6 +16,8 @@ type Plan struct {
 	Space []addr.Range
 	// ReusesText says that moved code takes the place of old code that is gone.
 	ReusesText bool
+	// HotApart says that only cold code does, and that the hot code gets a new section.
+	HotApart bool
 	// Refills says that it fills the holes in the sections that earlier rewrites added.
 	Refills bool
 	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.

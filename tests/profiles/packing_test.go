@@ -89,6 +89,36 @@ func TestPackingOfHotCode(t *testing.T) {
 	}
 }
 
+// Functions that must stay cut the old text into stretches that are too short for the hot code.
+func TestHotCodeStaysInOnePiece(t *testing.T) {
+	t.Parallel()
+	app := filepath.Join(t.TempDir(), "app")
+	harness.WriteFile(t, app+".c", []byte(packedSource()))
+	harness.Must(t, "gcc", "-O1", "-g", harness.KeepRelocations, "-o", app, app+".c")
+	want := harness.Must(t, app, "rare").Stdout
+	for _, step := range [][2]string{{app, app + ".once"}, {app + ".once", app + ".twice"}} {
+		out := step[1]
+		gobolt.Optimize(t, step[0], out, "--train", "{}", "--skip-funcs", "f[0-9]*1")
+		if got := harness.Must(t, out, "rare").Stdout; got != want {
+			t.Errorf("%s prints %q, not %q", out, got, want)
+		}
+		file := harness.ReadELF(t, out)
+		symbols, _ := file.Symbols()
+		var hot, coldInOldText int
+		for _, s := range symbols {
+			switch {
+			case regexp.MustCompile(`^f\d*[02468]$`).MatchString(s.Name) && file.Sections[s.Section].Name == ".text":
+				hot++
+			case strings.Contains(s.Name, ".cold") && file.Sections[s.Section].Name == ".text.original":
+				coldInOldText++
+			}
+		}
+		if hot != 200 || out == app+".once" && coldInOldText < 100 {
+			t.Errorf("%s: the new section has %d of 200 hot functions, and the old one %d cold fragments", out, hot, coldInOldText)
+		}
+	}
+}
+
 // llvm-bolt's instrumentation gives such profiles for functions that have a cold part.
 func TestFunctionWhoseCountsVanishKeepsItsLayout(t *testing.T) {
 	t.Parallel()
