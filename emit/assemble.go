@@ -34,7 +34,7 @@ type code struct {
 	// lines is how many cache lines a call touches, by where in a line the code starts; nil if it never ran.
 	lines *[cacheLine]float32
 	// lineCounts is how often each of its cache lines runs; nil unless it may be padded.
-	lineCounts []float32
+	lineCounts []lineCount
 	// padded says that it has padding which is right only if the code starts a cache line.
 	padded bool
 }

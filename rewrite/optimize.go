@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
@@ -24,18 +25,24 @@ import (
 // fails or ctx is cancelled, no file changes. With no profile,
 // it orders functions by the counts in the input's .llvm_func_map.
 func Optimize(ctx context.Context, opts Options) (*Result, error) {
+	return optimizeByPhases(ctx, opts, nil)
+}
+
+// optimizeByPhases is Optimize, with what is known of the times at which the input's code ran.
+func optimizeByPhases(ctx context.Context, opts Options, phases []profile.Phase) (*Result, error) {
 	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
-	return j.run(func() (*Result, error) { return j.optimize(opts) }, opts.Finish)
+	return j.run(func() (*Result, error) { return j.optimize(opts, phases) }, opts.Finish)
 }
 
 // optimizing is the mode that lays code out by a profile, or at random.
 type optimizing struct {
 	*job
 	opts      Options
+	phases    []profile.Phase
 	byFuncMap bool
 	report    *atomicfile.File // or nil
 	hugePages *hugifying       // or nil
@@ -56,7 +63,7 @@ type profileFit struct {
 	samples *Samples
 }
 
-func (j *job) optimize(opts Options) (_ *Result, err error) {
+func (j *job) optimize(opts Options, phases []profile.Phase) (_ *Result, err error) {
 	j.skipFuncs = opts.SkipFuncs
 	j.onlyFuncs = opts.OnlyFuncs
 	j.stripDebug = opts.StripDebug
@@ -71,7 +78,7 @@ func (j *job) optimize(opts Options) (_ *Result, err error) {
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
 	}
-	o := &optimizing{job: j, opts: opts, byFuncMap: opts.wantsFuncMap() && len(llvmmap.FuncMaps(j.file)) > 0}
+	o := &optimizing{job: j, opts: opts, phases: phases, byFuncMap: opts.wantsFuncMap() && len(llvmmap.FuncMaps(j.file)) > 0}
 	if o.report, err = j.beginReport(&opts); err != nil {
 		return nil, err
 	}

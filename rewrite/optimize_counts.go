@@ -37,6 +37,7 @@ func (o *optimizing) readCounts(loaded *load.Loaded) (*program.Counts, error) {
 	if attached.Matched == 0 {
 		return nil, fmt.Errorf("%s: the profile matches nothing in %s; collect one from this very file", opts.Profiles[0], o.input)
 	}
+	attached.AddPhases(loaded.Program, o.phases)
 	o.fit = profileFit{warnings: attached.Warnings, samples: newSamples(&reader.Spread)}
 	stale := reader.Stale
 	if total := stale.Total(); total > 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/tool/train"
 )
 
@@ -50,12 +51,14 @@ func Train(ctx context.Context, opts Options, workload Workload) (*Result, error
 	if opts.Progress != nil {
 		opts.Progress(Progress{Step: StepTraining, Total: 1})
 	}
+	stopWatching := counters.Watch(session.Profile)
 	err = session.Run(ctx, train.Streams{In: workload.Stdin, Out: workload.Stdout, Err: workload.Stderr})
+	timeline := stopWatching()
 	if err != nil {
 		return nil, err
 	}
 	opts.Profiles = append(slices.Clip(opts.Profiles), session.Profile)
-	return Optimize(ctx, opts)
+	return optimizeByPhases(ctx, opts, timeline.Phases())
 }
 
 // checkBeforeTraining finds the bad paths that would otherwise waste a long run.

@@ -127,3 +127,6 @@ func join[Record any](list, more []Record) []Record {
 	}
 	return append(list, more...)
 }
+
+// Phase is the branches that ran most in one slice of a run's time.
+type Phase []Branch

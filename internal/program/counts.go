@@ -35,3 +35,16 @@ type Call struct {
 	From, To addr.In
 	Count    uint64
 }
+
+// Phase is a slice of the time of the profiled run. They are numbered from 1.
+type Phase uint8
+
+// WholeRun stands for all of the time.
+const WholeRun Phase = 0
+
+// PhaseCount is how often a block ran in one phase.
+type PhaseCount struct {
+	Phase Phase
+	Block BlockID
+	Count uint64
+}

@@ -20,6 +20,8 @@ type Graph struct {
 	Indirect []IndirectEdge
 	// Weighted says that the profile gave counts to its blocks.
 	Weighted bool
+	// Phases are the counts of its hottest blocks in each phase of the run, by phase and block, if the profile tells any.
+	Phases []PhaseCount
 
 	edits []Edit
 }

@@ -1,0 +1,175 @@
+package counters
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gobolt/gobolt/internal/profile"
+)
+
+// The counts lie in a file, so another process can watch them grow at no cost to the program.
+// How long a run takes is not known ahead. So the slices of time start short, and whenever
+// there are too many, neighbours are joined and the next ones are made twice as long.
+
+const (
+	maxSlices  = 32
+	firstSlice = 4 * time.Millisecond
+	// idleFactor bounds the share of a core that goes into reading a large file.
+	idleFactor = 20
+	// maxPhaseBranches is more than the code that a first-level cache holds has.
+	maxPhaseBranches = 1 << 13
+)
+
+// Timeline is how the counts of a file grew, in slices of time.
+type Timeline struct {
+	path   string
+	shape  Shape
+	seen   []byte // the counts at the end of the last slice
+	slices [][]growth
+}
+
+// growth is how much one word of the counts grew.
+type growth struct {
+	offset, by uint64
+}
+
+// Watch follows the file at path, which need not exist yet, until stop is called.
+func Watch(path string) (stop func() *Timeline) {
+	t := &Timeline{path: path}
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for length := firstSlice; ; {
+			select {
+			case <-stopping:
+				t.endSlice()
+				return
+			case <-time.After(length):
+			}
+			began := time.Now()
+			t.endSlice()
+			if len(t.slices) == maxSlices {
+				t.halve()
+				length *= 2
+			}
+			length = max(length, idleFactor*time.Since(began))
+		}
+	}()
+	return func() *Timeline {
+		close(stopping)
+		<-stopped
+		return t
+	}
+}
+
+// endSlice notes what was counted since the last call. A file that cannot be read has nothing
+// to tell yet; if it stays so, reading the profile reports why.
+func (t *Timeline) endSlice() {
+	f, err := os.Open(t.path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	if t.seen == nil && !t.begin(f) {
+		return
+	}
+	var grown []growth
+	chunk := make([]byte, 1<<16)
+	for start := 0; start < len(t.seen); start += len(chunk) {
+		n, _ := f.ReadAt(chunk[:min(len(chunk), len(t.seen)-start)], int64(t.shape.CountsOffset)+int64(start))
+		if bytes.Equal(chunk[:n], t.seen[start:start+n]) {
+			continue
+		}
+		for at := 0; at+8 <= n; at += 8 {
+			seen := t.seen[start+at:]
+			was, is := binary.LittleEndian.Uint64(seen), binary.LittleEndian.Uint64(chunk[at:])
+			if is > was && !t.shape.isKey(uint64(start+at)) {
+				grown = append(grown, growth{uint64(start + at), is - was})
+			}
+			binary.LittleEndian.PutUint64(seen, is)
+		}
+	}
+	if len(grown) > 0 {
+		t.slices = append(t.slices, grown)
+	}
+}
+
+// begin reports whether the file is whole, and then makes room for its counts.
+func (t *Timeline) begin(f *os.File) bool {
+	var id [IDSize]byte
+	if _, err := f.ReadAt(id[:], 0); err != nil {
+		return false
+	}
+	shape, _, err := readID(id[:])
+	if err != nil {
+		return false
+	}
+	if info, err := f.Stat(); err != nil || uint64(info.Size()) != shape.CountsOffset+shape.CountsSize {
+		return false
+	}
+	t.shape = shape
+	t.seen = make([]byte, shape.usedSize())
+	return true
+}
+
+// isKey tells the word of a slot that holds no count.
+func (s Shape) isKey(offset uint64) bool {
+	return offset >= s.TableOffset() && (offset-s.TableOffset())%slotSize == 0
+}
+
+// halve joins the slices in pairs.
+func (t *Timeline) halve() {
+	var joined [][]growth
+	for pair := range slices.Chunk(t.slices, 2) {
+		both := slices.Concat(pair...)
+		slices.SortFunc(both, func(a, b growth) int { return cmp.Compare(a.offset, b.offset) })
+		sums := both[:0]
+		for _, g := range both {
+			if last := len(sums) - 1; last >= 0 && sums[last].offset == g.offset {
+				sums[last].by += g.by
+			} else {
+				sums = append(sums, g)
+			}
+		}
+		joined = append(joined, slices.Clone(sums))
+	}
+	t.slices = joined
+}
+
+// Phases returns the branches that ran most in each slice. It returns none if the file cannot be read.
+func (t *Timeline) Phases() []profile.Phase {
+	handle, err := os.Open(t.path)
+	if err != nil {
+		return nil
+	}
+	defer handle.Close()
+	f, err := Read(handle, int64(t.shape.CountsOffset+t.shape.CountsSize))
+	if err != nil || f.shape != t.shape {
+		return nil
+	}
+	for at := uint64(0); at < f.shape.usedSize(); at += 8 {
+		if !f.shape.isKey(at) {
+			binary.LittleEndian.PutUint64(f.counts[at:], 0)
+		}
+	}
+	phases := make([]profile.Phase, len(t.slices))
+	for i, grown := range t.slices {
+		for _, g := range grown {
+			binary.LittleEndian.PutUint64(f.counts[g.offset:], g.by)
+		}
+		var ran profile.Phase
+		if f.Branches(func(b profile.Branch) { ran = append(ran, b) }) != nil {
+			return nil
+		}
+		slices.SortStableFunc(ran, func(a, b profile.Branch) int { return cmp.Compare(b.Count, a.Count) })
+		phases[i] = slices.Clone(ran[:min(len(ran), maxPhaseBranches)])
+		for _, g := range grown {
+			binary.LittleEndian.PutUint64(f.counts[g.offset:], 0)
+		}
+	}
+	return phases
+}
