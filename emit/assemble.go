@@ -41,12 +41,15 @@ type code struct {
 
 // farJump is a jump that leaves its fragment.
 type farJump struct {
-	target  addr.In // or, if fragment is set, an offset in that
-	outFrag *code
-	offset  uint32
+	target addr.In // or, unless it goes to another function, an offset in outFrag
+	offset uint32
+	// outFrag is one of the function's fragments, or otherFunction.
+	outFrag int32
 	cond    isa.Cond
 	size    uint8
 }
+
+const otherFunction = -1
 
 // link is a field of an edit.
 type link struct {
@@ -223,9 +226,9 @@ func (as *assembly) writeTail(outFrag int, b *placedBlock, stateAtEnd addr.In) {
 	jump := func(at addr.Out, size uint8, cond isa.Cond, e *program.Edge) {
 		bytes := as.room(int(size))
 		if e.To == program.Outside {
-			as.jumps = append(as.jumps, farJump{e.Target, nil, uint32(at), cond, size})
+			as.jumps = append(as.jumps, farJump{e.Target, uint32(at), otherFunction, cond, size})
 		} else if to := &as.slots[e.To]; int(to.outFrag) != outFrag || !as.arch.PutJump(bytes, cond, at, to.at) {
-			as.jumps = append(as.jumps, farJump{addr.In(to.at), &as.outFrags[to.outFrag], uint32(at), cond, size})
+			as.jumps = append(as.jumps, farJump{addr.In(to.at), uint32(at), int32(to.outFrag), cond, size})
 		}
 	}
 	if b.ifTaken != nil {

@@ -144,8 +144,8 @@ func (c *refCursor) in(frag *program.InputFragment, r addr.Range) []program.Ref 
 
 func (pl *Placement) destination(u *codeFragment, j farJump) addr.Out {
 	switch {
-	case j.outFrag != nil:
-		return j.outFrag.Start + addr.Out(j.target)
+	case j.outFrag != otherFunction:
+		return u.siblings[j.outFrag].Start + addr.Out(j.target)
 	case u.OutputFragment.EntryThunk != program.NoThunk:
 		return pl.Map.Entry(j.target)
 	}

@@ -37,6 +37,8 @@ type codeFragment struct {
 	*code
 	// prefix is the function's, which lies directly before it, or nil.
 	prefix *code
+	// siblings are all fragments of its function.
+	siblings []code
 }
 
 // newCodeFragments pairs the fragments with their code, which asm must have assembled.
@@ -51,7 +53,8 @@ func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
 			u.code = wholeCode(outFrag.Fragments)
 			continue
 		}
-		u.code = &asm.outFrags[outFrag.Func][outFrag.Index]
+		u.siblings = asm.outFrags[outFrag.Func]
+		u.code = &u.siblings[outFrag.Index]
 		if u.padded {
 			u.Align = max(u.Align, cacheLine)
 		}

@@ -29,8 +29,7 @@ type Graph struct {
 // Clone returns a graph that can be changed without changing this one.
 func (f *Graph) Clone() *Graph {
 	clone := *f
-	// Passes add a few blocks, which should not cost another copy of all.
-	clone.Blocks = append(make([]Block, 0, len(f.Blocks)+len(f.Blocks)/16), f.Blocks...)
+	clone.Blocks = slices.Clone(f.Blocks)
 	clone.edits = slices.Clone(f.edits)
 	clone.Layout = make([][]BlockID, len(f.Layout))
 	for i, order := range f.Layout {
