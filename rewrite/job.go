@@ -94,9 +94,14 @@ func (j *job) close() {
 
 func (j *job) aboutInput(err error) error { return fmt.Errorf("%s: %w", j.input, err) }
 
+// The sizes of an input from which a collection is worth its time. Placing frees the graphs, which are most of the heap.
+const (
+	worthCollectingPlan   = 1 << 20
+	worthCollectingTables = 64 << 20
+)
+
 // shrink gives back the memory of the steps so far, so that it does not add to the peak of the next.
-func (j *job) shrink() {
-	const worthCollecting = 64 << 20
+func (j *job) shrink(worthCollecting int) {
 	j.file.ReleaseAll()
 	if len(j.file.Data) >= worthCollecting {
 		debug.FreeOSMemory()

@@ -90,7 +90,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 		return nil, j.aboutInput(err)
 	}
 	done.m = placement.Map
-	j.shrink()
+	j.shrink(worthCollectingPlan)
 
 	// The image: the code, and every table written through the map.
 	out := &table.Output{Image: img, Program: done.program, Moves: done.moves, Map: done.m, Pool: j.pool,
@@ -102,7 +102,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 
 	// The file, which is staged until all else has succeeded.
 	j.steps.next("writing")
-	j.shrink()
+	j.shrink(worthCollectingTables)
 	if err := j.stageOutput(out, room); err != nil {
 		return nil, err
 	}
