@@ -60,6 +60,9 @@ func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructio
 	for _, s := range prof.Samples {
 		g.addSample(s)
 	}
+	if len(prof.Samples) > 0 {
+		g.countCallSites()
+	}
 	err := g.weigh(pool, g.all)
 	if err == nil && len(prof.Branches) == 0 {
 		err = g.adoptCallees(pool)
@@ -70,7 +73,7 @@ func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructio
 
 func (g *gatherer) weigh(pool parallel.Pool, functions []*evidence) error {
 	err := parallel.EachWith(pool, len(functions), func(w *weigher, i int) error {
-		g.Heats[functions[i].f.Index] = functions[i].weigh(g.p, g.transfers, w)
+		g.Heats[functions[i].f.Index] = g.heatOf(functions[i], w)
 		return nil
 	})
 	for _, e := range functions {
@@ -86,6 +89,7 @@ type gatherer struct {
 	instructions lift.Instructions
 	resolver     *Resolver
 	byFunction   []*evidence // by index
+	callSites    []uint32    // by index, if there are samples
 	all          []*evidence
 	// transfers start or end in a function. From or To is 0 for a place outside the file.
 	transfers []program.Call
@@ -171,7 +175,7 @@ func (g *gatherer) addBranch(b profile.Branch) {
 }
 
 func (g *gatherer) addSample(s profile.Sample) {
-	count := min(s.Count, maxCount/infer.SampleWeight)
+	count := min(s.Count, infer.MaxSamples)
 	if count == 0 {
 		return
 	}
@@ -202,15 +206,17 @@ type weigher struct {
 	solver    infer.Solver
 	transfers []program.Call
 	flows     []uint64
+	seen      []infer.Observation
 }
 
-// weigh returns the function's counts.
-func (e *evidence) weigh(p *program.Program, transfers []program.Call, w *weigher) program.Heat {
+// heatOf returns a function's counts.
+func (g *gatherer) heatOf(e *evidence, w *weigher) program.Heat {
+	p := g.p
 	heat := program.Heat{Ran: true}
 	if e.f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered() {
 		heat.Bytes = uint64(min(e.fit+e.misfit, maxCount)) * min(e.f.Size(), bytesPerTransfer)
 		if len(e.samples) > 0 {
-			heat.Bytes = uint64(min(e.fit+e.misfit, maxCount/infer.SampleWeight)) * infer.SampleWeight
+			heat.Bytes = uint64(min(e.fit+e.misfit, infer.MaxSamples)) * infer.SampleWeight
 		}
 		return heat
 	}
@@ -219,11 +225,11 @@ func (e *evidence) weigh(p *program.Program, transfers []program.Call, w *weighe
 	if len(e.transfers) > 0 {
 		w.transfers = w.transfers[:0]
 		for _, s := range e.transfers {
-			w.transfers = append(w.transfers, transfers[s.first:s.end]...)
+			w.transfers = append(w.transfers, g.transfers[s.first:s.end]...)
 		}
 		w.weighByTransfers(&heat)
 	} else {
-		e.calls = e.weighBySamples(&w.solver, p, &heat)
+		e.calls = g.weighBySamples(w, e, &heat)
 	}
 	return heat
 }

@@ -139,3 +139,14 @@ func TestSamplesWarmTheirPathAndItsCallees(t *testing.T) {
 		t.Errorf("g has %+v and idle %+v; only g is called from sampled code", x.heat(a, "g"), x.heat(a, "idle"))
 	}
 }
+
+func TestSamplesOfOneInstructionAreDamped(t *testing.T) {
+	x := newFixture(t)
+	count := func(records string) uint64 {
+		return x.heat(x.attachText("no_lbr\n"+records), "f").Graph.Blocks[0].Count
+	}
+	together, inTwoRecords, apart := count("1 f 0 200"), count("1 f 0 100\n1 f 0 100"), count("1 f 0 100\n1 f 5 100")
+	if together != inTwoRecords || together >= apart {
+		t.Errorf("one instruction's samples give %d, or %d in two records, and two instructions' give %d", together, inTwoRecords, apart)
+	}
+}

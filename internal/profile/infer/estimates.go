@@ -26,7 +26,12 @@ type estimated []Estimates
 
 // FromEstimates sets the counts from estimates of some of them, by block.
 func (s *Solver) FromEstimates(p *program.Program, f *program.Graph, estimates []Estimates) {
-	s.solve(p, f, estimated(estimates))
+	e := estimated(estimates)
+	s.start(p, f)
+	s.round(e)
+	if s.wantUnseen(e) {
+		s.round(e)
+	}
 }
 
 // Too little costs more than too much, as code that is wrongly taken for cold does more harm than the reverse.
@@ -43,7 +48,8 @@ func (g estimated) edge(steps []step, id program.BlockID, slot int) []step {
 	return g[id].edge(slot).steps(steps)
 }
 
-func (g estimated) mayBeUnseen(from program.BlockID, slot int, to program.BlockID, _ uint64) bool {
+// mayBeUnseen reports whether an edge to a block without flow may yet have been taken.
+func (g estimated) mayBeUnseen(from program.BlockID, slot int, to program.BlockID) bool {
 	return g[to].Block.Trust == Unknown && g[from].edge(slot).Trust == Unknown
 }
 

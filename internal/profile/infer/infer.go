@@ -4,8 +4,8 @@
 // The function becomes a network in which a block is an arc, whose cost falls
 // until its flow reaches what was seen, and rises beyond. One node stands for all
 // that is outside, and one for the function's indirect jumps. The circulation of least
-// cost sends nothing where nothing is known, which would make such code look cold. So
-// a second round asks for some flow wherever the evidence cannot show that there was little.
+// cost sends nothing where nothing is known, which would make such code look cold. So with
+// estimates, a second round asks for some flow wherever they say nothing. With samples, such code gets a guess.
 package infer
 
 import (
@@ -21,6 +21,7 @@ type Solver struct {
 	f     *program.Graph
 	net   flow.Network
 	steps []step
+	guesser
 	// By block:
 	blocks         []arcs
 	edges          [][2]arcs // by slot
@@ -86,18 +87,12 @@ type evidence interface {
 	// block and edge append their steps, of which the last is endless.
 	block(steps []step, id program.BlockID) []step
 	edge(steps []step, id program.BlockID, slot int) []step
-	// mayBeUnseen reports whether an edge to a block without flow may yet have been taken that often.
-	mayBeUnseen(from program.BlockID, slot int, to program.BlockID, count uint64) bool
 }
 
-func (s *Solver) solve(p *program.Program, f *program.Graph, e evidence) {
+func (s *Solver) start(p *program.Program, f *program.Graph) {
 	s.f = f
 	s.findUnlikely(p)
 	s.wanted = append(s.wanted[:0], make([]uint64, len(f.Blocks))...)
-	s.round(e)
-	if s.wantUnseen(e) {
-		s.round(e)
-	}
 }
 
 func (s *Solver) round(e evidence) {

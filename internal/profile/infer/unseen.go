@@ -37,8 +37,8 @@ func (s *Solver) markIfAllEdgesUnlikely(id int) {
 }
 
 // wantUnseen goes from the blocks that have flow through those that have none, and wants
-// for each a share of what could reach it, if the evidence allows that much. It reports whether it wants any.
-func (s *Solver) wantUnseen(e evidence) (wants bool) {
+// for each a share of what could reach it, unless it has an estimate. It reports whether it wants any.
+func (s *Solver) wantUnseen(e estimated) (wants bool) {
 	f := s.f
 	// What each edge of a branch is thought to get, where nothing is known of it.
 	priorShares := [...]float64{next: 0.5, taken: 0.25}
@@ -59,7 +59,7 @@ func (s *Solver) wantUnseen(e evidence) (wants bool) {
 			if b.Exit == program.Branch {
 				count = uint64(float64(count) * share)
 			}
-			if count > 0 && e.mayBeUnseen(work[0], slot, to.To, count) {
+			if count > 0 && e.mayBeUnseen(work[0], slot, to.To) {
 				s.wanted[to.To] = count
 				work = append(work, to.To)
 				wants = true
