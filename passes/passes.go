@@ -92,7 +92,7 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 	plan := program.NewPlan(WithinReach(p, 2*size, config.HugePage))
 	plan.HugePage = config.HugePage
 	plan.FileHugePage = config.FileHugePage
-	c := &planner{Config: config, plan: plan, counts: counts, graphs: make([]*program.Graph, len(p.Functions))}
+	c := &planner{Config: config, plan: plan, counts: counts.Clone(), graphs: make([]*program.Graph, len(p.Functions))}
 
 	moving := c.selectFunctions()
 	if err := c.reshape(pool, moving); err != nil {
@@ -142,6 +142,7 @@ func (c *planner) ownGraph(builder *lift.Builder, f *program.Function) *program.
 	}
 	own := counted.Clone()
 	own.Function = f
+	c.counts.Heats[f.Index].Graph = own // so that the first can be freed
 	return own
 }
 

@@ -36,20 +36,27 @@ const paddingAlign = 8
 // them: a wrong guess that it does not would break the program, while a
 // needless jump in cold code costs nothing.
 func (b *Builder) Graph(p *program.Program, function *program.Function) *program.Graph {
-	f := b.Sketch(p, function)
+	f := b.build(p, function)
 	f.Blocks = slices.Clone(f.Blocks)
 	return f
 }
 
 // Sketch is Graph for a caller that is done with the graph before the builder's next use.
 func (b *Builder) Sketch(p *program.Program, function *program.Function) *program.Graph {
+	f := b.build(p, function)
+	f.Blocks = slices.Grow(f.Blocks, len(f.Blocks)) // for those that get added
+	b.blocks = f.Blocks
+	return f
+}
+
+// build returns a graph whose blocks are in the builder's buffer.
+func (b *Builder) build(p *program.Program, function *program.Function) *program.Graph {
 	f := &program.Graph{Function: function}
 	b.p, b.blocks = p, b.blocks[:0]
 	for i, frag := range f.Fragments {
 		b.decode(frag)
 		b.cut(frag, uint32(i))
 	}
-	b.blocks = slices.Grow(b.blocks, len(b.blocks)) // for those that get added
 	f.Blocks = b.blocks
 	for id := range blockCount(f) {
 		block := &f.Blocks[id]
@@ -125,6 +132,8 @@ func (b *Builder) addBundle(frag *program.InputFragment, a *program.Bundle, last
 
 // cut turns a fragment's instructions into blocks.
 func (b *Builder) cut(frag *program.InputFragment, index uint32) {
+	const usualBlock = 4 // instructions
+	b.blocks = slices.Grow(b.blocks, len(b.insts)/usualBlock)
 	labels := labelCursor{frag, frag.Labels}
 	for insts := b.insts; len(insts) > 0; {
 		block := program.Block{Start: insts[0].at, Fragment: index, Exit: program.Goto, RefKinds: labels.refKindsAt(insts[0].at)}

@@ -130,11 +130,11 @@ func entryField(source isa.Source) isa.Field {
 // entryAt returns what the word at an address would name as an entry, and whether it can be one. A hole names 0.
 func (l *Lifter) entryAt(source isa.Source, at addr.In) (target addr.In, possible bool) {
 	field := entryField(source)
-	word := l.p.File.BytesAt(at, field.Size())
-	if word == nil || l.p.File.SectionAt(at) != l.p.File.SectionAt(source.Table) {
+	home := l.p.File.SectionAt(source.Table)
+	if !home.Contains(at) || home.End-at < addr.In(field.Size()) {
 		return 0, false
 	}
-	target = addr.In(field.Get(word))
+	target = addr.In(field.Get(home.From(at)))
 	if target == 0 {
 		return 0, true
 	}

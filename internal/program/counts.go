@@ -1,6 +1,10 @@
 package program
 
-import "github.com/gobolt/gobolt/internal/addr"
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/addr"
+)
 
 // Counts are a profile as it applies to a program. The zero value says that nothing ran.
 type Counts struct {
@@ -21,6 +25,13 @@ type Heat struct {
 
 // Weighted reports whether the function's blocks have counts from the profile.
 func (h Heat) Weighted() bool { return h.Graph != nil && h.Graph.Weighted }
+
+// Clone returns counts whose heats can be replaced without changing these. The two share their graphs.
+func (c *Counts) Clone() *Counts {
+	clone := *c
+	clone.Heats = slices.Clone(c.Heats)
+	return &clone
+}
 
 // Of returns a function's heat.
 func (c *Counts) Of(f *Function) Heat {

@@ -31,6 +31,9 @@ type step struct {
 	preds    []*step
 	entry    bool
 	expanded bool // preds and entry are set
+	// Most steps are in one vertex only, which is then kept here and not in the tracer's map. firstNumber counts from 1.
+	firstLoc    location
+	firstNumber int32
 }
 
 // location is a 64-bit register, or the 8-byte stack slot at offset from it.
@@ -159,13 +162,29 @@ func (t *tracer) originsOf(s *step, operand x86asm.Arg, acrossCalls bool) *origi
 	return found
 }
 
+func (t *tracer) numberOf(v vertex) (number int, seen bool) {
+	if s := v.before; s.firstNumber == 0 || s.firstLoc == v.loc {
+		return int(s.firstNumber) - 1, s.firstNumber != 0
+	}
+	number, seen = t.numbers[v]
+	return number, seen
+}
+
+func (t *tracer) setNumber(v vertex, number int) {
+	if s := v.before; s.firstNumber == 0 {
+		s.firstLoc, s.firstNumber = v.loc, int32(number)+1
+	} else {
+		t.numbers[v] = number
+	}
+}
+
 // closed is what visit returns for a vertex that leads to no open component.
 const closed = math.MaxInt
 
 // visit adds the origins of v to those of the open component, and returns the
 // lowest number of an open vertex that v leads to.
 func (t *tracer) visit(v vertex, depth int) int {
-	number, seen := t.numbers[v]
+	number, seen := t.numberOf(v)
 	switch {
 	case seen && t.solved[number] == nil:
 		return number
@@ -177,7 +196,7 @@ func (t *tracer) visit(v vertex, depth int) int {
 		return closed
 	}
 	number = len(t.solved)
-	t.numbers[v] = number
+	t.setNumber(v, number)
 	t.solved = append(t.solved, nil)
 	firstOpen, firstMaker, firstPart := len(t.open), len(t.makers), len(t.parts)
 	t.open = append(t.open, number)

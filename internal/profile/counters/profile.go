@@ -23,7 +23,7 @@ func ReadProfile(in io.Reader, name string, size int64) (*profile.Profile, error
 }
 
 func (f *File) profile(name string) (*profile.Profile, error) {
-	p := &profile.Profile{Samples: f.Stored.Samples}
+	p := &profile.Profile{Samples: f.Stored.Samples, Branches: make([]profile.Branch, 0, f.likelyBranches())}
 	if err := f.Branches(p.AddBranch); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -43,6 +43,18 @@ func (f *File) profile(name string) (*profile.Profile, error) {
 		p.Build = &profile.Build{Code: f.Code, Outlines: f.Outlines}
 	}
 	return p, nil
+}
+
+// likelyBranches is a little more than the records that a file usually gives.
+func (f *File) likelyBranches() int {
+	const perCounter = 3
+	used := 0
+	for at := uint64(0); at < f.shape.usedSize(); at += 8 {
+		if f.word(at) != 0 {
+			used++
+		}
+	}
+	return len(f.Stored.Branches) + perCounter*used
 }
 
 // WriteProfile writes a file that needs no counters, with the outlines of the functions that have counts.
