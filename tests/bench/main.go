@@ -6,7 +6,7 @@
 //
 // WORKDIR keeps what does not depend on gobolt: corpus/, stripped/, profiles/ and cache/.
 // Delete it after changing a workload or upgrading llvm-bolt. The binaries that
-// were measured stay in WORKDIR/out.
+// were measured stay in WORKDIR/out, and WORKDIR/report.md has the tables so far.
 package main
 
 import (
@@ -38,7 +38,7 @@ func measurements() []measurement {
 		{"race", measureRace, []string{peer, gobolt, peerBest, goboltBest}},
 		{"size", measureSize, usual},
 		{"free", measureFree, []string{gobolt}},
-		{"shuffle", checkShuffled, nil},
+		{"check", noFigures, []string{peer, gobolt, peerBest, goboltBest, shuffled}},
 		{"scaling", measureScaling, nil},
 		{"instrument", measureInstrument, nil},
 		{"probes", measureProbes, nil},
@@ -52,6 +52,9 @@ func measurements() []measurement {
 		{"kernel", measureKernel, nil},
 	}
 }
+
+// noFigures is for a measurement that only needs variants made, and thus checked.
+func noFigures(*bench) ([]table, error) { return nil, nil }
 
 func main() {
 	log.SetFlags(log.Ltime)
@@ -81,27 +84,17 @@ func main() {
 		log.Fatal(err)
 	}
 	tables, err := b.measure(wanted)
-	fmt.Print(summarize(tables))
-	for _, t := range tables {
-		fmt.Println(t.markdown())
-	}
+	fmt.Print(report(tables))
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-// measure takes the measurements. One that fails does not cost the tables of the others.
+// measure takes the measurements, and saves the report after each. A run is long, so
+// a program or a measurement that fails is left out, and its error is returned at the end.
 func (b *bench) measure(wanted []measurement) ([]table, error) {
-	needed := slices.DeleteFunc(slices.Concat(b.tools, b.bestVariants()), func(variant string) bool {
-		return !slices.ContainsFunc(wanted, func(m measurement) bool { return slices.Contains(m.needs, variant) })
-	})
-	if len(needed) > 0 {
-		if err := b.optimizeAll(needed); err != nil {
-			return nil, err
-		}
-	}
+	errs := []error{b.optimizeAll(b.variantsFor(wanted))}
 	var all []table
-	var errs []error
 	for _, m := range wanted {
 		log.Printf("measuring: %s", m.name)
 		tables, err := m.measure(b)
@@ -111,8 +104,29 @@ func (b *bench) measure(wanted []measurement) ([]table, error) {
 			continue
 		}
 		all = append(all, tables...)
+		errs = append(errs, os.WriteFile(b.path("report.md"), []byte(report(all)), 0o666))
 	}
 	return all, errors.Join(errs...)
+}
+
+// variantsFor returns the chosen tools' variants that the measurements need.
+func (b *bench) variantsFor(wanted []measurement) []string {
+	possible := slices.Concat(b.tools, b.bestVariants())
+	if slices.Contains(b.tools, gobolt) {
+		possible = append(possible, shuffled)
+	}
+	return slices.DeleteFunc(possible, func(variant string) bool {
+		return !slices.ContainsFunc(wanted, func(m measurement) bool { return slices.Contains(m.needs, variant) })
+	})
+}
+
+func report(tables []table) string {
+	var text strings.Builder
+	text.WriteString(summarize(tables))
+	for _, t := range tables {
+		text.WriteString(t.markdown() + "\n")
+	}
+	return text.String()
 }
 
 // subsetFlag defines a flag that picks some of all, which keep their order.

@@ -46,20 +46,26 @@ func (b *bench) optimizeCommand(name, variant, profile, out string) []string {
 	return slices.Concat(command, []string{b.binary(name, input), "-o", out, "-data=" + profile}, flagsOf(name, variant))
 }
 
-// optimizeAll makes and checks the variants of every program.
+// optimizeAll makes and checks the variants of every program. It drops the programs that fail from b.names.
 func (b *bench) optimizeAll(variants []string) error {
-	return b.eachProgram(func(_ int, name string) error {
-		log.Printf("optimizing %s", name)
+	sound := make([]string, len(b.names))
+	err := b.eachProgram(func(i int, name string) error {
 		for _, variant := range existing(name, variants) {
-			if err := b.makeVariant(name, variant); err != nil {
-				return err
+			log.Printf("making %s.%s", name, variant)
+			err := b.makeVariant(name, variant)
+			if err == nil {
+				err = b.checkResults(name, variant)
 			}
-			if err := b.checkResults(name, variant); err != nil {
+			if err != nil {
+				log.Printf("%s.%s failed, so no table has %[1]s", name, variant)
 				return err
 			}
 		}
+		sound[i] = name
 		return nil
 	})
+	b.names = slices.DeleteFunc(sound, func(name string) bool { return name == "" })
+	return err
 }
 
 func (b *bench) makeVariant(name, variant string) error {
