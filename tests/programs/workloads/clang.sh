@@ -8,7 +8,7 @@ train() {
 }
 
 beyond() {
-  clang++-19 -std=c++17 -S "$TESTS/testdata/debian/words.cc" -o - | cksum
+  clang++-19 -std=c++17 -S "$TESTS/aarch64/testdata/debian/words.cc" -o - | cksum
   clang-19 --analyze "$TESTS/samples/switches.c" 2>&1
   echo 'template <int N> int f() { return f<N + 1>() + missing; }' | fails clang-19 -fsyntax-only -xc++ -
 }

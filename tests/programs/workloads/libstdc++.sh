@@ -6,7 +6,7 @@
 # ci: yes
 
 prepare() {
-  g++ -std=c++17 -pthread "$TESTS/testdata/debian/words.cc" -o bin/words
+  g++ -std=c++17 -pthread "$TESTS/aarch64/testdata/debian/words.cc" -o bin/words
 }
 
 train() {

@@ -4,7 +4,7 @@
 # files: /usr/bin/mold
 
 prepare() {
-  g++ -std=c++17 -g -ffunction-sections -c "$TESTS/testdata/debian/words.cc"
+  g++ -std=c++17 -g -ffunction-sections -c "$TESTS/aarch64/testdata/debian/words.cc"
 }
 
 link() {

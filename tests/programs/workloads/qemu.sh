@@ -4,7 +4,7 @@
 # files: /usr/bin/qemu-aarch64
 
 prepare() {
-  aarch64-linux-gnu-g++ -std=c++17 -static -pthread "$TESTS/testdata/debian/words.cc" -o words
+  aarch64-linux-gnu-g++ -std=c++17 -static -pthread "$TESTS/aarch64/testdata/debian/words.cc" -o words
 }
 
 train() {

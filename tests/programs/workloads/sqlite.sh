@@ -6,7 +6,7 @@
 # ci: yes
 
 train() {
-  sqlite3 words.db <"$TESTS/testdata/debian/words.sql"
+  sqlite3 words.db <"$TESTS/aarch64/testdata/debian/words.sql"
 }
 
 beyond() {
