@@ -16,7 +16,7 @@ var recklessEdits = []struct{ file, old, new string }{
 	{"internal/lift/safeguards.go", "l.pinReturnAddresses(stored)", ""},
 	{"internal/lift/safeguards.go", "l.pinComparedLabels()", ""},
 	{"internal/lift/safeguards.go", "l.restrictByUse(uses)", ""},
-	{"internal/lift/safeguards.go", "l.freezeCopyableRanges(stored)", ""},
+	{"internal/lift/safeguards.go", "l.freezeCopyableRanges(stored, marks)", "_ = marks"},
 	{"internal/lift/scan.go", "s.noteHiddenRefs(r)", "_ = r"},
 	{"internal/lift/switches.go", "maxMarkers = 1 << 10", "maxMarkers = 0"},
 	{"emit/oldcode.go", "m.EntryThunks[frag.Start] = frag.Start.Unmoved()", ""},
