@@ -134,7 +134,8 @@ func addedHoles(p *program.Plan) (holes []addr.Range) {
 			}
 		}
 		if len(frags) > 0 {
-			holes = append(holes, addr.Range{Start: free, End: s.End})
+			// A trap stays at the end, or the hole would be joined with one in the next section.
+			holes = append(holes, addr.Range{Start: free, End: max(free, s.End-addr.In(p.Arch.TrapSize()))})
 		}
 	}
 	return holes
