@@ -110,7 +110,7 @@ func (s *scanner) sweepAround(sure []addr.In) {
 				continue
 			} else if s.inst.Flow != isa.Invalid {
 				s.visit()
-			} else if end == frag.End {
+			} else {
 				s.noteOverhang()
 			}
 		}
@@ -201,7 +201,7 @@ func (s *scanner) visit() {
 func (s *scanner) noteOverhang() {
 	var whole isa.Inst
 	s.p.Arch.Decode(s.frag.Section.From(s.at), s.at, &whole)
-	if whole.Flow != isa.Invalid && whole.Field != isa.NoField {
+	if whole.Flow != isa.Invalid && whole.Field != isa.NoField && s.at+addr.In(whole.Len) > s.frag.End {
 		s.addRef(s.at, whole.Target, whole.Field, program.Jumps, nil)
 	}
 }

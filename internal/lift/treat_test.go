@@ -1,6 +1,7 @@
 package lift_test
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/gobolt/gobolt/internal/elf/elftest"
@@ -83,5 +84,17 @@ func TestTreatments(t *testing.T) {
 			verdicts{"f": pinned(reason.BetweenSymbols), "after": free, "before": free}},
 	} {
 		t.Run(name, func(t *testing.T) { c.want.check(t, Lift(t, c.program)) })
+	}
+}
+
+// The jump that a rewrite puts at an old entry can be longer than the function's symbol.
+// Its bytes read as other code, and so do those of its neighbours, which may then jump into it.
+func TestJumpThatOverhangsItsSymbolKeepsItsTarget(t *testing.T) {
+	const toNextAligned = 32 - 5
+	l := Lift(t, Program{Text: Seq(Func("neighbour", ShortJump("inside")),
+		Align(32), Func("tiny", Bytes(0xe9), Label("inside"), Bytes(toNextAligned, 0)), Bytes(0, 0),
+		Align(32), Func("copy", Work(4), Ret()))})
+	if !slices.ContainsFunc(l.Fragment("tiny").Refs, func(ref program.Ref) bool { return ref.Target == l.Addr("copy") }) {
+		t.Errorf("the references are %+v, and none leads to %s", l.Fragment("tiny").Refs, l.Addr("copy"))
 	}
 }
