@@ -133,4 +133,7 @@ func TestStrippedKernelIsRefusedWithItsDebugFile(t *testing.T) {
 	if got.Exit != 1 || !strings.Contains(got.Stderr, "--debug-file") || !strings.Contains(got.Stderr, "unstripped vmlinux") {
 		t.Errorf("got %v", got)
 	}
+	if shown := gobolt.Try(t, "inspect", stripped, "--debug-file", in).Stdout; !strings.Contains(shown, "--debug-file") {
+		t.Errorf("inspect does not name the flag:\n%s", shown)
+	}
 }

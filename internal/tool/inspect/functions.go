@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -45,7 +46,7 @@ func tryLoad(pool parallel.Pool, f *input.File) (loaded *load.Loaded, refusal st
 	if errors.Is(err, context.Canceled) {
 		return nil, "", err
 	}
-	return nil, err.Error(), nil
+	return nil, hint.ForCommand(err.Error()), nil
 }
 
 // Functions lists the functions, and what a rewrite may do with each.
