@@ -40,12 +40,8 @@ func ReadProfileFor(code [32]byte, handle *os.File, size int64) (p *profile.Prof
 
 // mapHead returns nil for a file that cannot be mapped, or whose fault Read is to report.
 func mapHead(handle *os.File, size int64) ([]byte, Shape) {
-	var id [IDSize]byte
-	if _, err := handle.ReadAt(id[:], 0); err != nil {
-		return nil, Shape{}
-	}
-	shape, headSize, err := readID(id[:])
-	if err != nil || shape.CountsOffset+shape.CountsSize != uint64(size) {
+	shape, headSize, whole := shapeOf(handle, size)
+	if !whole {
 		return nil, Shape{}
 	}
 	head, _ := unix.Mmap(int(handle.Fd()), 0, int(headSize), unix.PROT_READ, unix.MAP_PRIVATE)

@@ -77,6 +77,16 @@ func cutShort(err error) error {
 	return err
 }
 
+// shapeOf reads only a file's header. The file is whole if that is sound, and agrees with its size.
+func shapeOf(in io.ReaderAt, size int64) (shape Shape, headSize uint64, whole bool) {
+	var id [IDSize]byte
+	if _, err := in.ReadAt(id[:], 0); err != nil {
+		return Shape{}, 0, false
+	}
+	shape, headSize, err := readID(id[:])
+	return shape, headSize, err == nil && shape.CountsOffset+shape.CountsSize == uint64(size)
+}
+
 func readID(id []byte) (s Shape, headSize uint64, err error) {
 	c := cursor.New("header", id, binary.LittleEndian)
 	if string(c.Bytes(uint64(len(Magic)))) != Magic {

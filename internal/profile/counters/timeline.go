@@ -100,15 +100,12 @@ func (t *Timeline) endSlice() {
 
 // begin reports whether the file is whole, and then makes room for its counts.
 func (t *Timeline) begin(f *os.File) bool {
-	var id [IDSize]byte
-	if _, err := f.ReadAt(id[:], 0); err != nil {
-		return false
-	}
-	shape, _, err := readID(id[:])
+	info, err := f.Stat()
 	if err != nil {
 		return false
 	}
-	if info, err := f.Stat(); err != nil || uint64(info.Size()) != shape.CountsOffset+shape.CountsSize {
+	shape, _, whole := shapeOf(f, info.Size())
+	if !whole {
 		return false
 	}
 	t.shape = shape
