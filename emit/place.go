@@ -83,6 +83,11 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	pl := &Placement{p: p, fragments: fragments}
 	sets := newSetModel(fragments)
 	rest := fill(p, fragments, sets)
+	if p.ReusesText && !p.HotApart && sets != nil && slices.ContainsFunc(rest, func(u *codeFragment) bool { return !u.Cold }) {
+		// The gaps that spread the hot code over the cache have used up its room. Staying together matters more.
+		sets = nil
+		rest = fill(p, fragments, sets)
+	}
 	if len(rest) > 0 && !p.MayGrow {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].OutputFragment.Owner().Name())
 	}

@@ -128,6 +128,14 @@ func TestHotCodeIsNotCutIntoPieces(t *testing.T) {
 	}
 }
 
+func TestHotCodeIsCutRatherThanDoubleTheFile(t *testing.T) {
+	l := Lift(t, Program{Relocs: true, Text: Seq(
+		Func("hot1", Work(40000), Ret()), leaf("idle"), Func("pinned", Bytes(0x06), Ret()), Func("hot2", Work(40000), Ret()))})
+	if plan := run(t, l, l.Counts(Ran(1, "hot1"), Ran(1, "hot2")), passes.Config{Reuse: true}); !plan.ReusesText || plan.HotApart {
+		t.Errorf("the text is reused: %t, with the hot code apart: %t", plan.ReusesText, plan.HotApart)
+	}
+}
+
 func TestReusingTheText(t *testing.T) {
 	// The hot code needs 133 bytes in a row, and the cheapest such stretch is the one that holds both hot functions.
 	sized := func(name string, size int) Item { return Func(name, Work(size/2-1), Ret()) }

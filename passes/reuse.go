@@ -1,19 +1,23 @@
 package passes
 
 import (
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // The functions that ran leave holes all over the old code, but their hot blocks need one
 // stretch. So the functions that did not run are moved out of the stretch where they are
 // fewest. They and the cold blocks then fill the other holes, and the file hardly grows.
-// If no stretch is long enough, the hot code gets a new section, and only cold code fills holes.
+// If no stretch is long enough, the hot code gets a new section, and only cold code fills holes,
+// unless the file would grow too much by that. It then takes several stretches.
 
 const (
 	// maxStretches bounds how many stretches the hot code is spread over, if it must lie in the old text.
 	maxStretches = 8
 	// From largeHotCode on, the hot code gains from pages of its own, and making room for it takes long.
 	largeHotCode = 1 << 20
+	// A new section for the hot code may add this share to what is loaded, or smallGrowth if that is more.
+	growthShare, smallGrowth = 16, 64 << 10
 )
 
 // reusesText reports whether the functions that move are to take the place of old code.
@@ -39,9 +43,14 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 			evicted = append(evicted, f)
 		}
 	}
-	p.HotApart = !c.ReuseAlways && (hotSize >= largeHotCode || roomOf(bestStretch(p, usable, hotSize)) < hotSize)
+	mayBeApart := !c.ReuseAlways && hotSize <= max(smallGrowth, loadedSize(p.File)/growthShare)
+	p.HotApart = mayBeApart && hotSize >= largeHotCode
 	for i := 0; i < maxStretches && hotSize > 0 && !p.HotApart; i++ {
 		stretch := bestStretch(p, usable, hotSize)
+		if mayBeApart && roomOf(stretch) < hotSize {
+			p.HotApart = true
+			break
+		}
 		for _, frag := range stretch {
 			evict(frag.Func)
 			usable[frag.Index], hotSize = false, hotSize-min(hotSize, frag.Room().Size())
@@ -120,6 +129,13 @@ func roomOf(stretch []*program.InputFragment) (size uint64) {
 func totalSize(functions []*program.Function) (size uint64) {
 	for _, f := range functions {
 		size += f.Size()
+	}
+	return size
+}
+
+func loadedSize(f *input.File) (size uint64) {
+	for _, s := range f.LoadedSections() {
+		size += s.Size()
 	}
 	return size
 }

@@ -43,15 +43,6 @@ func loadedSize(t *testing.T, path string) (size uint64) {
 	return size
 }
 
-// exactProfile counts one run. Its layout is the same every time, while that of --train has padding that depends on timing.
-func exactProfile(t *testing.T, app string, flags ...string) string {
-	dir := t.TempDir()
-	counting, profile := filepath.Join(dir, "counting"), filepath.Join(dir, "profile")
-	harness.Must(t, append([]string{string(gobolt), "instrument", app, "-o", counting, "--instrumentation-file", profile}, flags...)...)
-	harness.Must(t, counting)
-	return profile
-}
-
 func TestPackingOfHotCode(t *testing.T) {
 	t.Parallel()
 	app := filepath.Join(t.TempDir(), "app")
@@ -60,7 +51,7 @@ func TestPackingOfHotCode(t *testing.T) {
 	want := harness.Must(t, app, "rare").Stdout
 	optimize := func(in, suffix string, flags ...string) string {
 		out := app + suffix
-		stats := gobolt.Optimize(t, in, out, append(flags, "--data", exactProfile(t, in))...)
+		stats := gobolt.Optimize(t, in, out, append(flags, "--train", "{}")...)
 		if got := harness.Must(t, out, "rare").Stdout; got != want || stats.Functions.Moved < 200 {
 			t.Errorf("%s: %d functions moved, and it prints %q, not %q", suffix, stats.Functions.Moved, got, want)
 		}
@@ -107,8 +98,7 @@ func TestHotCodeStaysInOnePiece(t *testing.T) {
 	want := harness.Must(t, app, "rare").Stdout
 	for _, step := range [][2]string{{app, app + ".once"}, {app + ".once", app + ".twice"}} {
 		out := step[1]
-		const skip = "--skip-funcs=f[0-9]*1"
-		gobolt.Optimize(t, step[0], out, "--data", exactProfile(t, step[0], skip), skip)
+		gobolt.Optimize(t, step[0], out, "--train", "{}", "--skip-funcs", "f[0-9]*1")
 		if got := harness.Must(t, out, "rare").Stdout; got != want {
 			t.Errorf("%s prints %q, not %q", out, got, want)
 		}
