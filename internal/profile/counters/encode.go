@@ -118,10 +118,18 @@ func (d *Description) Encode() (head []byte, shape Shape) {
 // usedSize is CountsSize without the padding.
 func (s Shape) usedSize() uint64 { return s.TableOffset() + slotSize*uint64(s.Slots) }
 
-func hashOf(head []byte) []byte {
+func hashOf(head []byte) []byte { return hashReleasing(head, func() {}) }
+
+const hashChunkSize = 8 << 20
+
+// hashReleasing calls release after each chunk, so that a mapped head need not stay in memory.
+func hashReleasing(head []byte, release func()) []byte {
 	h := sha256.New()
 	h.Write(head[:hashOffset])
-	h.Write(head[IDSize:])
+	for chunk := range slices.Chunk(head[IDSize:], hashChunkSize) {
+		h.Write(chunk)
+		release()
+	}
 	return h.Sum(nil)[:IDSize-hashOffset]
 }
 

@@ -2,7 +2,6 @@ package counters
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -50,19 +49,12 @@ func mapHead(handle *os.File, size int64) ([]byte, Shape) {
 
 // readMapped copies the counts, as they may be changing, and reading their holes through a mapping may fill them.
 func readMapped(handle *os.File, head []byte, shape Shape) (*File, error) {
-	const chunkSize = 8 << 20
 	release := func() {
-		if len(head) > chunkSize {
+		if len(head) > hashChunkSize {
 			_ = unix.Madvise(head, unix.MADV_DONTNEED) // only a hint
 		}
 	}
-	hash := sha256.New()
-	hash.Write(head[:hashOffset])
-	for chunk := range slices.Chunk(head[IDSize:], chunkSize) {
-		hash.Write(chunk)
-		release()
-	}
-	if !bytes.HasPrefix(hash.Sum(nil), head[hashOffset:IDSize]) {
+	if !bytes.Equal(hashReleasing(head, release), head[hashOffset:IDSize]) {
 		return nil, errWrongHash
 	}
 	f := &File{shape: shape, counts: make([]byte, shape.usedSize())}

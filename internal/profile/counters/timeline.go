@@ -8,6 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 )
 
@@ -144,10 +147,27 @@ func (t *Timeline) Phases() []profile.Phase {
 		return nil
 	}
 	defer handle.Close()
-	f, err := Read(handle, int64(t.shape.CountsOffset+t.shape.CountsSize))
-	if err != nil || f.shape != t.shape {
+	head, shape := mapHead(handle, int64(t.shape.CountsOffset+t.shape.CountsSize))
+	if head == nil {
 		return nil
 	}
+	defer unix.Munmap(head)
+	var phases []profile.Phase
+	err = parallel.Guard(func() error {
+		f, err := readMapped(handle, head, shape)
+		if err == nil && shape == t.shape {
+			phases = t.replay(f)
+		}
+		return err
+	})
+	if err != nil {
+		return nil
+	}
+	return phases
+}
+
+// replay puts each slice's growth in the place of the file's counts, to learn which branches it stands for.
+func (t *Timeline) replay(f *File) []profile.Phase {
 	for at := uint64(0); at < f.shape.usedSize(); at += 8 {
 		if !f.shape.isKey(at) {
 			binary.LittleEndian.PutUint64(f.counts[at:], 0)
