@@ -2,6 +2,7 @@ package passes
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -135,6 +136,10 @@ func (c *planner) nodeFor(outFrag *program.OutputFragment) (node layout.Node) {
 // maxWeighedSize keeps the product of a size and a count in range.
 const maxWeighedSize = 1 << 15
 
+// callWeight is the size of a usual function. It puts calls in the unit of the nodes, which count bytes. Without it
+// density would outweigh nearness, callers would lie pages from their callees, and a large program would miss the TLB twice as often.
+const callWeight = 256
+
 func callGraph(p *program.Program, outFrags []program.OutputFragment, outFragOf []int, calls []program.Call) []layout.Call {
 	offsets := map[*program.Graph][]uint64{} // of each block in its function's first fragment
 	offsetOf := func(outFrag *program.OutputFragment, site addr.In) uint64 {
@@ -159,7 +164,8 @@ func callGraph(p *program.Program, outFrags []program.OutputFragment, outFragOf 
 		from, to := p.FragmentAt(call.From), p.FragmentAt(call.To)
 		if from != nil && to != nil && outFragOf[from.Index] >= 0 && outFragOf[to.Index] >= 0 {
 			caller := outFragOf[from.Index]
-			graph = append(graph, layout.Call{From: caller, To: outFragOf[to.Index], Count: call.Count, Offset: offsetOf(&outFrags[caller], call.From)})
+			weight := min(call.Count, math.MaxUint64/callWeight) * callWeight
+			graph = append(graph, layout.Call{From: caller, To: outFragOf[to.Index], Count: weight, Offset: offsetOf(&outFrags[caller], call.From)})
 		}
 	}
 	return graph

@@ -1,6 +1,7 @@
 package passes_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -157,5 +158,26 @@ func TestReusingTheText(t *testing.T) {
 				t.Errorf("%q move and reuse the text: %t; want %q and %t", got, plan.ReusesText, c.want, c.reuses)
 			}
 		})
+	}
+}
+
+func TestCallersLieByCalleesThatRunLess(t *testing.T) {
+	const pairs = 200
+	var text []Item
+	var paths []Path
+	for i := range pairs {
+		caller, callee := fmt.Sprint("caller", i), fmt.Sprint("callee", i)
+		text = append(text,
+			Func(caller, Work(60), Branch(Equal, caller+".done"), Label(caller+".call"), Call(callee), Label(caller+".done"), Ret()),
+			Func(callee, Work(60), Ret()))
+		paths = append(paths, Ran(500, caller, caller+".done"), Ran(500, caller, caller+".call", caller+".done"), Ran(500, callee))
+	}
+	l := Lift(t, Program{Relocs: true, Text: Seq(text...)})
+	order := strings.Fields(orderOf(run(t, l, l.Counts(paths...), passes.Config{})))
+	for i := range pairs {
+		caller, callee := slices.Index(order, fmt.Sprint("caller", i)), slices.Index(order, fmt.Sprint("callee", i))
+		if callee != caller+1 {
+			t.Fatalf("caller%d is at place %d, and its callee at %d", i, caller, callee)
+		}
 	}
 }
