@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/program"
@@ -11,16 +12,24 @@ type chain []program.BlockID
 
 // chainsOf cuts a function that is not yet split into chains, in its present order.
 func chainsOf(f *program.Graph) []chain {
-	order := f.Layout[0]
-	chains := make([]chain, 0, len(order))
-	start := 0
-	for i, id := range order {
-		if !f.Blocks[id].Sticky {
-			chains = append(chains, order[start:i+1])
+	return slices.AppendSeq(make([]chain, 0, len(f.Layout[0])), eachChain(f))
+}
+
+// eachChain is chainsOf for a caller that needs no list.
+func eachChain(f *program.Graph) iter.Seq[chain] {
+	return func(yield func(chain) bool) {
+		order := f.Layout[0]
+		start := 0
+		for i, id := range order {
+			if f.Blocks[id].Sticky {
+				continue
+			}
+			if !yield(order[start : i+1]) {
+				return
+			}
 			start = i + 1
 		}
 	}
-	return chains
 }
 
 // join makes one fragment of a layout from chains.

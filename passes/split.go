@@ -12,22 +12,24 @@ const farJumpCost = 4
 // splitCold moves the blocks that never ran to a fragment of their own, if that makes the hot fragment smaller.
 func splitCold(c *planner, f *program.Graph) {
 	isLandingPad := func(id program.BlockID) bool { return f.Blocks[id].RefKinds&program.ByUnwinder != 0 }
-	chains := chainsOf(f)
-	lastHot := 0
-	for i, ch := range chains {
+	var lastHot program.BlockID // the first block of the last chain that ran
+	for ch := range eachChain(f) {
 		if ch.count(f) > 0 {
-			lastHot = i
+			lastHot = ch[0]
 		}
 	}
-	var hot, cold []chain
+	var coldBlocks int
 	var coldSize, growth uint64
 	isCold := make([]bool, len(f.Blocks))
-	for i, ch := range chains {
-		if i == 0 || ch.count(f) > 0 || !c.SplitAllCold && i < lastHot || c.KeepLandingPads && slices.ContainsFunc(ch, isLandingPad) {
-			hot = append(hot, ch)
+	amongHot := true
+	for ch := range eachChain(f) {
+		stays := ch[0] == 0 || ch.count(f) > 0 || !c.SplitAllCold && amongHot || c.KeepLandingPads && slices.ContainsFunc(ch, isLandingPad)
+		amongHot = amongHot && ch[0] != lastHot
+		if stays {
 			continue
 		}
-		cold, coldSize = append(cold, ch), coldSize+ch.size(f)
+		coldBlocks += len(ch)
+		coldSize += ch.size(f)
 		for _, id := range ch {
 			isCold[id] = true
 		}
@@ -39,9 +41,18 @@ func splitCold(c *planner, f *program.Graph) {
 			}
 		}
 	}
-	if coldSize > growth {
-		f.Layout = [][]program.BlockID{join(hot), join(cold)}
+	if coldSize <= growth {
+		return
 	}
+	hot, cold := make([]program.BlockID, 0, len(f.Layout[0])-coldBlocks), make([]program.BlockID, 0, coldBlocks)
+	for _, id := range f.Layout[0] {
+		if isCold[id] {
+			cold = append(cold, id)
+		} else {
+			hot = append(hot, id)
+		}
+	}
+	f.Layout = [][]program.BlockID{hot, cold}
 }
 
 // splitAsCompiled keeps apart what the compiler set apart, in a function whose blocks have no counts.

@@ -29,7 +29,8 @@ type Graph struct {
 // Clone returns a graph that can be changed without changing this one.
 func (f *Graph) Clone() *Graph {
 	clone := *f
-	clone.Blocks = slices.Clone(f.Blocks)
+	// The passes add a few blocks, and a list that had to grow for them would stay up to twice its size.
+	clone.Blocks = append(slices.Grow([]Block(nil), len(f.Blocks)+len(f.Blocks)/16), f.Blocks...)
 	clone.edits = slices.Clone(f.edits)
 	clone.Layout = make([][]BlockID, len(f.Layout))
 	for i, order := range f.Layout {
