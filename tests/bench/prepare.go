@@ -50,7 +50,8 @@ func (b *bench) prepare() error {
 	if err := run(filepath.Join(root, "tests/install-packages"), filepath.Join(root, "tests/bench/packages.txt")); err != nil {
 		return err
 	}
-	if err := run("go", "build", "-C", root, "-o", b.path(gobolt), "./cmd/gobolt"); err != nil {
+	// Releases are built without cgo, which would add libc to every start.
+	if err := run("env", "CGO_ENABLED=0", "go", "build", "-C", root, "-o", b.path(gobolt), "./cmd/gobolt"); err != nil {
 		return err
 	}
 	for _, name := range b.names {
