@@ -97,7 +97,8 @@ func TestRedirects(t *testing.T) {
 // shuffled moves random blocks of the input in random order into several
 // fragments. Some get a probe or padding before them, and some a new jump.
 func shuffled(random *rand.Rand) (m *Map, moved addr.Range) {
-	moved = addr.Range{Start: 0x1000, End: 0x1000}
+	start := windowSize - addr.In(random.IntN(250)) // so that most lie in two windows of a RangeIndex
+	moved = addr.Range{Start: start, End: start}
 	var blocks []addr.Range
 	for range 30 {
 		b := addr.Range{Start: moved.End, End: moved.End + 3 + addr.In(random.IntN(9))}

@@ -2,71 +2,149 @@ package addrmap
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
+	"sync"
 
 	"github.com/gobolt/gobolt/internal/addr"
 )
 
-// RangeIndex says where ranges of the input are in the output. It holds every
-// span unpacked, so it is apart from the Map and built only by who needs it.
+// RangeIndex says where ranges of the input are in the output. That takes the spans
+// unpacked and in input order, which is several times the size of the Map. Debug information
+// often covers only a little of the code, so each window of the input is unpacked when first asked for.
 type RangeIndex struct {
-	m     *Map
-	spans []Span // those with output, by input address
-	index addr.Index
+	m       *Map
+	windows []*window // those in which spans start, in order
+	starts  addr.Index
 
 	isOneInstruction func(addr.Range) bool
 }
 
+const windowSize = 64 << 10
+
+// window is the spans with output that start in one aligned part of the input.
+type window struct {
+	start addr.In
+	// sources are where they are in the map, and count is how many there are.
+	sources []spanStretch
+	count   int
+
+	unpacking sync.Once
+	spans     []Span // by input address
+	index     addr.Index
+}
+
+// spanStretch is the spans of a fragment from first up to, but without, end.
+type spanStretch struct{ fragment, first, end uint32 }
+
 // IndexRanges prepares the map for range queries. isOneInstruction reports
 // whether a range of the input is exactly one instruction.
 func (m *Map) IndexRanges(isOneInstruction func(addr.Range) bool) *RangeIndex {
-	most := 0
-	for i := range m.Fragments {
-		most += m.Fragments[i].SpanCount()
-	}
-	type position struct{ fragment, span uint32 }
-	starts := make([]addr.In, 0, most)
-	positions := make([]position, 0, most)
+	byStart := map[addr.In]*window{}
 	for i := range m.Fragments {
 		f := &m.Fragments[i]
 		if f.EntryThunk {
 			continue
 		}
-		for j := range f.SpanCount() {
-			if s := f.Span(j); s.OutSize > 0 {
-				starts = append(starts, s.In)
-				positions = append(positions, position{uint32(i), uint32(j)})
+		windowOf := func(span int) addr.In { return (f.Owner + addr.In(f.spans[span].in)) &^ (windowSize - 1) }
+		for first := 0; first < len(f.spans); {
+			start, end := windowOf(first), first+1
+			for end < len(f.spans) && windowOf(end) == start {
+				end++
 			}
+			w := byStart[start]
+			if w == nil {
+				w = &window{start: start}
+				byStart[start] = w
+			}
+			w.sources = append(w.sources, spanStretch{uint32(i), uint32(first), uint32(end)})
+			w.count += end - first
+			first = end
 		}
 	}
-	x := &RangeIndex{m: m, spans: make([]Span, len(starts)), index: addr.NewIndex(starts), isOneInstruction: isOneInstruction}
-	for rank := range x.spans {
-		at := positions[x.index.Item(rank)]
-		x.spans[rank] = m.Fragments[at.fragment].Span(int(at.span))
+	starts := slices.Sorted(maps.Keys(byStart))
+	x := &RangeIndex{m: m, starts: addr.NewIndex(starts), isOneInstruction: isOneInstruction}
+	for _, start := range starts {
+		x.windows = append(x.windows, byStart[start])
 	}
 	return x
 }
 
-// spansFrom returns the spans that start at or after a, and the one before them that covers a.
-func (x *RangeIndex) spansFrom(a addr.In) []Span {
-	if a == 0 {
-		return x.spans
-	}
-	first := x.index.Rank(a-1) + 1
-	for i := first - 1; i >= 0; i-- {
-		if s := &x.spans[i]; s.InSize > 0 {
-			if s.InRange().End > a {
-				first = i
+// unpacked returns the window at a position, with its spans.
+func (x *RangeIndex) unpacked(i int) *window {
+	w := x.windows[i]
+	w.unpacking.Do(func() { w.unpack(x.m) })
+	return w
+}
+
+func (w *window) unpack(m *Map) {
+	type position struct{ fragment, span uint32 }
+	starts := make([]addr.In, 0, w.count)
+	positions := make([]position, 0, w.count)
+	var s Span
+	for _, source := range w.sources {
+		for j := source.first; j < source.end; j++ {
+			m.Fragments[source.fragment].Unpack(int(j), &s)
+			if s.OutSize > 0 {
+				starts = append(starts, s.In)
+				positions = append(positions, position{source.fragment, j})
 			}
-			break
 		}
 	}
-	return x.spans[first:]
+	w.index = addr.NewIndex(starts)
+	w.spans = make([]Span, len(starts))
+	for rank := range w.spans {
+		at := positions[w.index.Item(rank)]
+		m.Fragments[at.fragment].Unpack(int(at.span), &w.spans[rank])
+	}
+}
+
+// seek returns the window and the position in it of the span with input that starts before a
+// and covers it, or else of the first that starts at or after a. That may be a window's end.
+func (x *RangeIndex) seek(a addr.In) (window, position int) {
+	if a == 0 || x.starts.Rank(a-1) < 0 {
+		return 0, 0
+	}
+	window = x.starts.Rank(a - 1)
+	position = x.unpacked(window).index.Rank(a-1) + 1
+	for i := window; i >= 0; i-- {
+		before := x.unpacked(i).spans
+		if i == window {
+			before = before[:position]
+		}
+		for j := len(before) - 1; j >= 0; j-- {
+			switch s := &before[j]; {
+			case s.InSize == 0:
+			case s.InRange().End > a:
+				return i, j
+			default:
+				return window, position
+			}
+		}
+	}
+	return window, position
+}
+
+// spansIn yields the spans that start in r, and those from the one on that covers its start.
+func (x *RangeIndex) spansIn(r addr.Range) iter.Seq[*Span] {
+	return func(yield func(*Span) bool) {
+		first, position := x.seek(r.Start)
+		for i := first; i < len(x.windows) && x.windows[i].start < r.End; i++ {
+			spans := x.unpacked(i).spans[position:]
+			for j := range spans {
+				if spans[j].In >= r.End || !yield(&spans[j]) {
+					return
+				}
+			}
+			position = 0
+		}
+	}
 }
 
 // Touches reports whether any code in r moved or is gone.
 func (x *RangeIndex) Touches(r addr.Range) bool {
-	if spans := x.spansFrom(r.Start); len(spans) > 0 && spans[0].In < r.End {
+	for range x.spansIn(r) {
 		return true
 	}
 	gone := x.m.VacatedFrom(r.Start)
@@ -86,9 +164,8 @@ func (x *RangeIndex) AppendOutput(ranges []addr.OutRange, r addr.Range) []addr.O
 			ranges = append(ranges, next)
 		}
 	}
-	spans := x.spansFrom(r.Start)
-	for i := 0; i < len(spans) && spans[i].In < r.End; i++ {
-		if s := &spans[i]; s.InSize > 0 || s.In >= r.Start {
+	for s := range x.spansIn(r) {
+		if s.InSize > 0 || s.In >= r.Start {
 			add(addr.OutRange{Start: x.boundary(s, r.Start), End: x.boundary(s, r.End)})
 		}
 	}
