@@ -109,7 +109,11 @@ func (b *Builder) decode(frag *program.InputFragment) {
 			}
 			continue
 		}
-		b.insts = append(b.insts, instruction{at, inst.Target, inst.Cond, uint32(inst.Len), inst.Flow})
+		// Copying a whole instruction would stall the processor, which has just stored it field by field.
+		b.insts = append(b.insts, instruction{})
+		listed := &b.insts[len(b.insts)-1]
+		listed.at, listed.target, listed.size = at, inst.Target, uint32(inst.Len)
+		listed.cond, listed.flow = inst.Cond, inst.Flow
 		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && frag.Contains(inst.Target) {
 			b.leader.set(inst.Target - frag.Start)
 		}
@@ -136,7 +140,10 @@ func (b *Builder) cut(frag *program.InputFragment, index uint32) {
 	b.blocks = slices.Grow(b.blocks, len(b.insts)/usualBlock)
 	labels := labelCursor{frag, frag.Labels}
 	for insts := b.insts; len(insts) > 0; {
-		block := program.Block{Start: insts[0].at, Fragment: index, Exit: program.Goto, RefKinds: labels.refKindsAt(insts[0].at)}
+		b.blocks = append(b.blocks, program.Block{})
+		block := &b.blocks[len(b.blocks)-1]
+		block.Start, block.Fragment, block.Exit = insts[0].at, index, program.Goto
+		block.RefKinds = labels.refKindsAt(block.Start)
 		// n instructions make the block, of which the first kept are no padding.
 		n, kept := 0, 0
 		for n < len(insts) && (n == 0 || !b.leader.has(insts[n].at-frag.Start)) {
@@ -165,14 +172,13 @@ func (b *Builder) cut(frag *program.InputFragment, index uint32) {
 				kept, block.Last = n, insts[n-1].flow
 			}
 		}
-		b.finish(frag, &block, insts[:kept], end)
+		b.finish(frag, block, insts[:kept], end)
 		// A pointer to a return address may be compared with it.
 		block.Sticky = end < frag.End && labels.refKindsAt(end)&program.ByPointer != 0 && block.PadSize == 0 && block.JumpSize == 0 &&
 			(block.Last == isa.IndirectCall || block.Last == isa.Call && !b.p.NeverReturns(insts[kept-1].target))
 		if a := frag.BundleAt(end - 1); a != nil && a.Traits&program.BundleSticks != 0 && block.Exit == program.Goto && end < frag.End {
 			block.Sticky = true
 		}
-		b.blocks = append(b.blocks, block)
 		insts = insts[n:]
 	}
 }
@@ -201,9 +207,9 @@ func (b *Builder) takePadding(frag *program.InputFragment, insts []instruction, 
 // finish gives a block its sizes and its exit. insts are its instructions without the padding.
 func (b *Builder) finish(frag *program.InputFragment, block *program.Block, insts []instruction, end addr.In) {
 	codeEnd := block.Start
-	var last instruction
+	var last *instruction
 	if len(insts) > 0 {
-		last = insts[len(insts)-1]
+		last = &insts[len(insts)-1]
 		codeEnd = last.end()
 	}
 	block.BodySize = uint32(codeEnd - block.Start)

@@ -56,6 +56,19 @@ func (f *Graph) BlockAt(a addr.In) BlockID {
 	return Outside
 }
 
+// BlockNear is BlockAt for a caller that knows in which blocks a is likely to be. A guess may be no block at all.
+func (f *Graph) BlockNear(a addr.In, guesses ...BlockID) BlockID {
+	for _, id := range guesses {
+		if uint(id) >= uint(len(f.Blocks)) {
+			continue
+		}
+		if b := &f.Blocks[id]; b.Start <= a && a < b.End() && !b.Added {
+			return id
+		}
+	}
+	return f.BlockAt(a)
+}
+
 // DirectCalls returns the calls and jumps to other functions that its blocks' counts imply.
 func (f *Graph) DirectCalls(arch isa.Arch) (calls []Call) {
 	var inst isa.Inst

@@ -19,22 +19,28 @@ type window [32]byte
 // Decode overwrites inst with the instruction at the start of code, which is at
 // the given address. Bytes that are no instruction give Flow Invalid and Len 1.
 func (Arch) Decode(code []byte, at addr.In, inst *isa.Inst) {
-	if len(code) >= len(window{}) {
-		decodeWindow((*window)(code), at, inst)
-		return
-	}
+	decode(code, at, inst) // small enough to be inlined, which spares every instruction a call
+}
+
+// decodeLast decodes an instruction that has less than a window of code left.
+func decodeLast(code []byte, at addr.In, inst *isa.Inst) {
 	var padded window
 	copy(padded[:], code)
-	decodeWindow(&padded, at, inst)
+	decode(padded[:], at, inst)
 	if int(inst.Len) > len(code) {
 		*inst = isa.Inst{Len: 1}
 	}
 }
 
-// decodeWindow handles most instructions itself: an optional REX, an optional
+// decode handles most instructions itself: an optional REX, an optional
 // 0F and a regular opcode. Whether REX, ModRM and the fields are present is too
 // erratic for the branch predictor, so they are counted with arithmetic.
-func decodeWindow(w *window, at addr.In, inst *isa.Inst) {
+func decode(code []byte, at addr.In, inst *isa.Inst) {
+	if len(code) < len(window{}) {
+		decodeLast(code, at, inst)
+		return
+	}
+	w := (*window)(code)
 	pos := oneIf(w[0]&0xf0 == 0x40) + 1
 	op := uint(w[pos-1])
 	if op == 0x0f {

@@ -16,8 +16,15 @@ func (w *weigher) weighByTransfers(heat *program.Heat) {
 	w.flows = append(w.flows[:0], make([]uint64, 3*n)...)
 	inflow, outflow, returned := w.flows[:n], w.flows[n:2*n], w.flows[2*n:]
 	var site program.Call // the latest call site, with the sum over its targets
+	var from, to program.BlockID
 	for _, t := range w.transfers {
-		from, to := f.BlockAt(t.From), f.BlockAt(t.To)
+		// Most transfers come in the order of their blocks, and follow an edge.
+		from = f.BlockNear(t.From, from, from+1)
+		if from == program.Outside {
+			to = f.BlockAt(t.To)
+		} else {
+			to = f.BlockNear(t.To, f.Blocks[from].Next.To, f.Blocks[from].Taken.To)
+		}
 		enters := to != program.Outside && f.Blocks[to].Start == t.To
 		if from == program.Outside {
 			if enters && isReturnPoint(f, to) {
