@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -60,7 +61,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 		return nil, err
 	}
 	f.ReleaseAll()
-	draft.Pointers = make([]program.Pointer, 0, pointerBound(f))
+	draft.Pointers = make([]program.Pointer, 0, pointerBound(draft.Program))
 	if opts.Before != nil {
 		opts.Before(draft)
 	}
@@ -89,16 +90,29 @@ func HasCodeRelocs(f *input.File) bool {
 	})
 }
 
-// pointerBound is about the most pointers to code that the file's data can
-// hold. Room that is not used takes no memory, while growing a list would.
-func pointerBound(f *input.File) int {
-	var size uint64
+// pointerBound is about the most pointers to code that the file's data can hold.
+// A list that grew to that size would leave several times as much garbage.
+func pointerBound(p *program.Program) (bound int) {
+	if len(p.Fragments) == 0 {
+		return 0
+	}
+	f := p.File
+	code := addr.Range{Start: p.Fragments[0].Start, End: p.Fragments[len(p.Fragments)-1].Limit}
+	// The table that reads these relocations reports any fault in them.
+	_ = f.EachDynamicReloc(func(r *input.Reloc, symbols *input.SymbolTable) {
+		if target, known := symbols.CodeTarget(r); known && code.Contains(target) {
+			bound += 2 // the addend, and the word that it is for
+		}
+	})
 	for _, s := range f.LoadedSections() {
-		if s.IsDynamicRelocs() {
-			size += 2 * s.Size()
-		} else if s.Relocs != nil && !s.IsCode() {
-			size += s.Relocs.Size()
+		if s.IsCode() {
+			continue
+		}
+		for _, r := range p.Relocs(s) {
+			if f.Symbols.InCode(r.Symbol()) {
+				bound++
+			}
 		}
 	}
-	return int(size / input.RelocSize)
+	return bound
 }
