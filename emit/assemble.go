@@ -103,17 +103,22 @@ func (a *Assembler) release(as *assembly) {
 	a.scratch.Put(as)
 }
 
-// assembleAll assembles those of the plan's functions that are not assembled yet.
-func (a *Assembler) assembleAll(pool parallel.Pool, plan *program.Plan) error {
+// prepare notes how far the plan's code may spread, and returns the graphs that are not assembled yet.
+func (a *Assembler) prepare(plan *program.Plan) (graphs []*program.Graph) {
 	a.spread = spreadOf(plan)
-	var rest []*program.Graph
 	for _, outFrag := range plan.OutputFragments {
 		if outFrag.Graph != nil && outFrag.Index == 0 && a.outFrags[outFrag.Func] == nil {
-			rest = append(rest, outFrag.Graph)
+			graphs = append(graphs, outFrag.Graph)
 		}
 	}
-	return parallel.Each(pool, rest, func(f *program.Graph) error {
-		a.Assemble(plan, f)
+	return graphs
+}
+
+// assembleAll assembles the graphs, and drops each from the list, so that the code of the next can take its memory.
+func (a *Assembler) assembleAll(pool parallel.Pool, plan *program.Plan, graphs []*program.Graph) error {
+	return parallel.EachWith(pool, len(graphs), func(_ *struct{}, i int) error {
+		a.Assemble(plan, graphs[i])
+		graphs[i] = nil
 		return nil
 	})
 }
@@ -135,6 +140,7 @@ type assembly struct {
 	f        *program.Graph
 	slots    []slot // by block
 	near     []nearJump
+	paddings []padding
 	outFrags []code
 
 	spanList

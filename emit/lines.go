@@ -64,7 +64,7 @@ func mayPad(p *program.Program, f *program.Graph) bool {
 
 // alignBlocks marks the blocks of the first fragment that are to start a line, and reports whether there are any.
 func (as *assembly) alignBlocks() bool {
-	ways, paddings := []filling{{last: -1}}, []padding(nil)
+	ways, paddings := []filling{{last: -1}}, as.paddings[:0]
 	entryHeat := heatOf(as.f.Blocks[0].Count)
 	var before placedBlock
 	as.blocks(0, func(b placedBlock) {
@@ -87,6 +87,7 @@ func (as *assembly) alignBlocks() bool {
 		}
 		ways, before = kept, b
 	})
+	as.paddings = paddings
 	last := cheapest(ways).last
 	for at := last; at >= 0; at = paddings[at].before {
 		paddings[at].slot.startsLine = true

@@ -69,17 +69,19 @@ func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
 // Place puts the fragments into the image in the given order, and finishes the
 // address map. What the file has no free space for goes into new sections.
 func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.Image) (*Placement, error) {
-	if err := asm.assembleAll(pool, plan); err != nil {
-		return nil, err
-	}
-	fragments := newCodeFragments(plan, asm)
-	clear(asm.outFrags)
+	graphs := asm.prepare(plan)
 	// The graphs take far more memory than the code, so nothing below keeps a hold on them.
 	p := new(*plan)
-	p.OutputFragments = nil
-	for _, u := range fragments {
-		u.Graph = nil
+	p.OutputFragments = slices.Clone(plan.OutputFragments)
+	for i := range p.OutputFragments {
+		p.OutputFragments[i].Graph = nil
 	}
+	if err := asm.assembleAll(pool, p, graphs); err != nil {
+		return nil, err
+	}
+	fragments := newCodeFragments(p, asm)
+	clear(asm.outFrags)
+	p.OutputFragments = nil
 	pl := &Placement{p: p, fragments: fragments}
 	sets := newSetModel(fragments)
 	rest := fill(p, fragments, sets)

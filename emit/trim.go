@@ -31,7 +31,7 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 		return wanted, nil, nil
 	}
 	p := wanted.Clone()
-	if err := asm.assembleAll(pool, p); err != nil {
+	if err := asm.assembleAll(pool, p, asm.prepare(p)); err != nil {
 		return nil, nil, err
 	}
 	fragments := newCodeFragments(p, asm)

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"debug/elf"
 	"iter"
 	"math/bits"
@@ -26,6 +27,7 @@ import (
 // the counters, and the description that starts its profile file.
 type counting struct {
 	placed    probes.Description
+	code      [sha256.Size]byte
 	machine   runtime.Machine
 	hook      *inithook.Hook
 	path      string
@@ -35,8 +37,8 @@ type counting struct {
 	routines *runtime.Routines
 }
 
-func newCounting(p *program.Program, machine runtime.Machine, opts *InstrumentOptions, profile string) (c *counting, err error) {
-	c = &counting{machine: machine, hook: inithook.OfLoader(p.File), path: profile, appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
+func newCounting(p *program.Program, code [sha256.Size]byte, machine runtime.Machine, opts *InstrumentOptions, profile string) (c *counting, err error) {
+	c = &counting{code: code, machine: machine, hook: inithook.OfLoader(p.File), path: profile, appendPID: opts.AppendPID, replace: opts.ReplaceProfile}
 	if c.hook == nil {
 		c.hook, err = inithook.Find(p.File, p.Arch, inithook.Kind(opts.Hook))
 	}
@@ -130,9 +132,9 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 }
 
 // describeCounters says what the counters mean. It leaves out the table of indirect targets, which a kernel lacks.
-func describeCounters(p *program.Program, placed probes.Description) *counters.Description {
+func describeCounters(p *program.Program, code [sha256.Size]byte, placed probes.Description) *counters.Description {
 	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
-		Code: attach.CodeHash(p.File), Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
+		Code: code, Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {
 			d.Base = cmp.Or(d.Base, s.Start.Unmoved())
@@ -145,7 +147,7 @@ func (c *counting) describeWithTargets(out *table.Output) (d *counters.Descripti
 	var moves addrmap.Redirects
 	err = parallel.All(out.Pool,
 		func() error {
-			d = describeCounters(out.Program, c.placed)
+			d = describeCounters(out.Program, c.code, c.placed)
 			return nil
 		},
 		func() error {

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"crypto/sha256"
 	"debug/elf"
 	"errors"
 	"strings"
@@ -23,6 +24,7 @@ const counterSize = 8
 // counters, their description, and an id by which a dump shows where they are.
 type kernelCounting struct {
 	kernel *kernel.Kernel
+	code   [sha256.Size]byte
 	// countersOf serves only until the counters have their numbers.
 	countersOf func(*program.Function) int
 	placed     probes.Description
@@ -33,14 +35,14 @@ type kernelCounting struct {
 }
 
 // newKernelCounting refuses what only a program's runtime can do.
-func newKernelCounting(k *kernel.Kernel, opts *InstrumentOptions) (*kernelCounting, error) {
+func newKernelCounting(k *kernel.Kernel, code [sha256.Size]byte, opts *InstrumentOptions) (*kernelCounting, error) {
 	if opts.ProfileFile != "" || opts.AppendPID || opts.Hook != HookEntryPoint {
 		return nil, errors.New("is a kernel, which has no start-up hook and writes no file; leave those options out, and name the profile in " + hint.Collect)
 	}
 	if k.CounterRoom() == 0 {
 		return nil, errors.New("has no room for counters; build the kernel so that it keeps its relocations")
 	}
-	return &kernelCounting{kernel: k}, nil
+	return &kernelCounting{kernel: k, code: code}, nil
 }
 
 func (c *kernelCounting) reserve(placed *probes.Placed) (_ *program.Plan, err error) {
@@ -98,7 +100,7 @@ func (c *kernelCounting) Cost(_ *program.Program, f *program.Function, _ []*addr
 }
 
 func (c *kernelCounting) load(out *table.Output, placement *emit.Placement) error {
-	head, shape := describeCounters(out.Program, c.placed).Encode()
+	head, shape := describeCounters(out.Program, c.code, c.placed).Encode()
 	c.placed.Graphs = nil
 	placement.Counters = c.kernel.AddCounters(out, shape.OverflowOffset())
 	l := memdump.Locator{Counters: addr.OutRange{Start: placement.Counters, End: placement.Counters + addr.Out(shape.OverflowOffset())}}

@@ -3,12 +3,14 @@ package rewrite
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 	"github.com/gobolt/gobolt/passes/probes"
@@ -36,6 +38,7 @@ type instrumenting struct {
 	*job
 	opts    InstrumentOptions
 	profile string
+	code    [sha256.Size]byte // the hash that tells the input from other builds
 	placed  *probes.Placed
 	counterStore
 }
@@ -62,7 +65,10 @@ func (j *job) instrument(opts InstrumentOptions, profile string) (*Result, error
 	return j.rewrite(&instrumenting{job: j, opts: opts, profile: profile})
 }
 
-func (in *instrumenting) readAhead() error { return nil }
+func (in *instrumenting) readAhead() error {
+	in.code = attach.CodeHash(in.file)
+	return nil
+}
 
 func (in *instrumenting) measure(layout) error { return nil }
 
@@ -75,9 +81,9 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 		return nil, in.aboutInput(err)
 	}
 	if p.HasStartUp {
-		in.counterStore, err = newCounting(p, machine, &in.opts, in.profile)
+		in.counterStore, err = newCounting(p, in.code, machine, &in.opts, in.profile)
 	} else {
-		in.counterStore, err = newKernelCounting(loaded.Kernel, &in.opts)
+		in.counterStore, err = newKernelCounting(loaded.Kernel, in.code, &in.opts)
 	}
 	if err != nil {
 		return nil, in.aboutInput(err)

@@ -90,7 +90,6 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 		return nil, j.aboutInput(err)
 	}
 	done.m = placement.Map
-	j.shrink(worthCollectingPlan)
 
 	// The image: the code, and every table written through the map.
 	out := &table.Output{Image: img, Program: done.program, Moves: done.moves, Map: done.m, Pool: j.pool,
@@ -146,6 +145,7 @@ func (j *job) fill(out *table.Output, placement *emit.Placement, pointers []prog
 	if err := added.load(out, placement); err != nil {
 		return room, err
 	}
+	j.shrink(worthCollectingPlan)
 	if err := placement.WriteCode(j.pool, pointers, out.Image); err != nil {
 		return room, err
 	}

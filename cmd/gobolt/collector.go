@@ -15,7 +15,7 @@ import (
 const (
 	heapGrowthPercent = 20
 	usualSlack        = 6 << 20
-	instrumentSlack   = 24 << 20
+	instrumentSlack   = 16 << 20
 )
 
 // paceCollector sets the garbage collector's target for a command line, unless GOGC does.
