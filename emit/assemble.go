@@ -13,15 +13,15 @@ import (
 
 // Assembler turns a function's blocks into code that lacks only an address.
 // That takes far less memory than the blocks, which may then be dropped. It is
-// safe for concurrent use.
+// safe for concurrent use on different functions.
 type Assembler struct {
 	p *program.Program
 	// spread is the most that two fragments lie apart.
 	spread  int64
 	scratch sync.Pool
 
-	mutex    sync.Mutex
-	outFrags map[*program.Function][]code
+	// outFrags are by the index of the function.
+	outFrags [][]code
 }
 
 // code is one output fragment of a function, at the address 0 until it is placed.
@@ -62,7 +62,7 @@ type link struct {
 
 // NewAssembler returns an assembler for the functions of a program.
 func NewAssembler(p *program.Program) *Assembler {
-	return &Assembler{p: p, spread: isa.Far, outFrags: map[*program.Function][]code{}, scratch: sync.Pool{New: func() any { return new(assembly) }}}
+	return &Assembler{p: p, spread: isa.Far, outFrags: make([][]code, len(p.Functions)), scratch: sync.Pool{New: func() any { return new(assembly) }}}
 }
 
 // Assemble assembles all fragments of a function, whose blocks must not change any more.
@@ -92,9 +92,7 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	for i := range as.outFrags {
 		as.write(i)
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.outFrags[f.Function] = as.outFrags
+	a.outFrags[f.Index] = as.outFrags
 }
 
 // release puts the buffers back, without their hold on the graph.
@@ -107,7 +105,7 @@ func (a *Assembler) release(as *assembly) {
 func (a *Assembler) prepare(plan *program.Plan) (graphs []*program.Graph) {
 	a.spread = spreadOf(plan)
 	for _, outFrag := range plan.OutputFragments {
-		if outFrag.Graph != nil && outFrag.Index == 0 && a.outFrags[outFrag.Func] == nil {
+		if outFrag.Graph != nil && outFrag.Index == 0 && a.outFrags[outFrag.Func.Index] == nil {
 			graphs = append(graphs, outFrag.Graph)
 		}
 	}

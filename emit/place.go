@@ -53,7 +53,7 @@ func newCodeFragments(p *program.Plan, asm *Assembler) []*codeFragment {
 			u.code = wholeCode(outFrag.Fragments)
 			continue
 		}
-		u.siblings = asm.outFrags[outFrag.Func]
+		u.siblings = asm.outFrags[outFrag.Func.Index]
 		u.code = &u.siblings[outFrag.Index]
 		if u.padded {
 			u.Align = max(u.Align, cacheLine)

@@ -9,7 +9,7 @@ import (
 
 // FragmentsByFunction returns the fragments that hold each moved function's code, or its entry thunk, in output order.
 func (out *Output) FragmentsByFunction() map[*program.Function][]*addrmap.Fragment {
-	all := map[*program.Function][]*addrmap.Fragment{}
+	all := make(map[*program.Function][]*addrmap.Fragment, min(len(out.Map.Fragments), len(out.Program.Functions)))
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
 		frags := []*program.InputFragment{out.Program.FragmentAt(f.Owner)}

@@ -5,7 +5,6 @@ package probes
 import (
 	"fmt"
 
-	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
@@ -19,7 +18,7 @@ type Placed struct {
 	// Plan has no counter numbers yet, since functions may still have to be left as they were.
 	Plan *program.Plan
 
-	byEntry map[addr.In]*probed
+	byIndex []*probed // of the function
 }
 
 // Numbered is a plan whose counters have their numbers, and what these mean.
@@ -133,14 +132,14 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 
 func gather(plan *program.Plan, all []probed) *Placed {
 	plan.OutputFragments = make([]program.OutputFragment, 0, len(all))
-	placed := &Placed{Plan: plan, byEntry: make(map[addr.In]*probed, len(all))}
+	placed := &Placed{Plan: plan, byIndex: make([]*probed, len(plan.Functions))}
 	for i := range all {
 		one := &all[i]
 		for index := range one.outFrags {
 			outFrag := program.OutputFragment{Func: one.f, Graph: one.unassembled, Index: index, EntryThunk: one.thunk}
 			passes.Align(plan.Program, &outFrag)
 			plan.OutputFragments = append(plan.OutputFragments, outFrag)
-			placed.byEntry[one.f.Entry()] = one
+			placed.byIndex[one.f.Index] = one
 		}
 	}
 	return placed
@@ -148,18 +147,18 @@ func gather(plan *program.Plan, all []probed) *Placed {
 
 // CountersOf is the number of counters that a function with probes takes.
 func (placed *Placed) CountersOf(f *program.Function) int {
-	return int(placed.byEntry[f.Entry()].counters)
+	return int(placed.byIndex[f.Index].counters)
 }
 
 // Number numbers the counters of what is left of the plan.
 func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
 	n := &Numbered{Plan: trimmed.Clone()}
-	n.Graphs, n.Outlines = make([][]byte, 0, len(placed.byEntry)), make([][]byte, 0, len(placed.byEntry))
+	n.Graphs, n.Outlines = make([][]byte, 0, len(placed.byIndex)), make([][]byte, 0, len(placed.byIndex))
 	var first uint32
 	for i := range n.Plan.OutputFragments {
 		outFrag := &n.Plan.OutputFragments[i]
 		if outFrag.Index == 0 {
-			one := placed.byEntry[outFrag.Func.Entry()]
+			one := placed.byIndex[outFrag.Func.Index]
 			first = n.Counters
 			n.Graphs = append(n.Graphs, one.graph)
 			n.Outlines = append(n.Outlines, one.outline)

@@ -138,23 +138,28 @@ func Aliases(p *program.Program) map[*program.InputFragment][]string {
 
 // Names returns the name by which a profile calls each fragment, in the order of the fragments.
 func Names(p *program.Program) []string {
-	symbols := namesakes(p.File, func(name string) bool { return name != "" })
+	symbols := p.File.Names
+	var locals []*input.Symbol
+	for i := range symbols.All {
+		if s := &symbols.All[i]; s.IsLocal() && symbols.InCode(input.SymbolIndex(i)) {
+			locals = append(locals, s)
+		}
+	}
+	slices.SortFunc(locals, func(a, b *input.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+
 	names := make([]string, len(p.Fragments))
-	locals := map[string]int{} // those of each name that have been passed
+	passed := make(map[string]int, len(locals)) // the local symbols of each name that lie before the fragment
 	for i, frag := range p.Fragments {
+		for ; len(locals) > 0 && locals[0].Value < frag.Start; locals = locals[1:] {
+			passed[symbols.Name(locals[0])]++
+		}
 		names[i] = frag.Name
-		rest := symbols[frag.Name]
-		for ; len(rest) > 0 && rest[0].at <= frag.Start; rest = rest[1:] {
-			if rest[0].local {
-				locals[frag.Name]++
-			}
-			if rest[0].at == frag.Start && rest[0].local {
-				names[i] += "/" + strconv.Itoa(locals[frag.Name])
-				rest = rest[1:]
+		for j := 0; j < len(locals) && locals[j].Value == frag.Start; j++ {
+			if symbols.Name(locals[j]) == frag.Name {
+				names[i] += "/" + strconv.Itoa(passed[frag.Name]+1)
 				break
 			}
 		}
-		symbols[frag.Name] = rest
 	}
 	return names
 }
