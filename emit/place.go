@@ -83,13 +83,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	clear(asm.outFrags)
 	p.OutputFragments = nil
 	pl := &Placement{p: p, fragments: fragments}
-	sets := newSetModel(fragments)
-	rest := fill(p, fragments, sets)
-	if p.ReusesText && !p.HotApart && sets != nil && slices.ContainsFunc(rest, func(u *codeFragment) bool { return !u.Cold }) {
-		// The gaps that spread the hot code over the cache have used up its room. Staying together matters more.
-		sets = nil
-		rest = fill(p, fragments, sets)
-	}
+	rest, sets := fillTogether(p, fragments)
 	if len(rest) > 0 && !p.MayGrow {
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].OutputFragment.Owner().Name())
 	}
@@ -147,7 +141,7 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets se
 	start := img.Next(s.Flags, s.Align)
 	next := start
 	for _, u := range fragments {
-		at := u.paddedStart(next, sets)
+		at := u.paddedStart(sets.bestFrom(u, next))
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
 			if uint64(at-next) > pl.p.Arch.PageSize() {
 				return fmt.Errorf("%s would meet a processor's erratum at any new address; leave it in place with "+hint.SkipFuncs, u.OutputFragment.Owner().Name())
@@ -179,8 +173,8 @@ func (u *codeFragment) firstFit(from addr.Out) addr.Out {
 }
 
 // paddedStart returns the first address from the given one on that suits the fragment, or a later one that suits the cache.
-func (u *codeFragment) paddedStart(from addr.Out, sets setModel) addr.Out {
-	first := u.firstFit(sets.bestFrom(u, from))
+func (u *codeFragment) paddedStart(from addr.Out) addr.Out {
+	first := u.firstFit(from)
 	if u.Tight {
 		return first
 	}

@@ -18,6 +18,8 @@ type space struct {
 	largest []uint64 // ranges[i] is at len(largest)/2 + i
 	// skipped is what was left empty for the sake of the cache.
 	skipped []addr.OutRange
+	// gapRoom is how much more may be.
+	gapRoom uint64
 }
 
 // newSpace joins the ranges that touch, and puts the largest first, for the hot code.
@@ -71,7 +73,12 @@ func (s *space) take(u *codeFragment, sets setModel, suits func(start addr.Out) 
 			return false
 		}
 		r := &s.ranges[i]
-		for _, start := range []addr.Out{u.paddedStart(r.Start, sets), u.firstFit(r.Start)} {
+		gap := uint64(sets.bestFrom(u, r.Start) - r.Start)
+		if gap > s.gapRoom {
+			gap = 0
+		}
+		s.gapRoom -= gap
+		for _, start := range []addr.Out{u.paddedStart(r.Start + addr.Out(gap)), u.firstFit(r.Start)} {
 			if start+addr.Out(u.Size()) <= r.End && suits(start) {
 				if before := start - addr.Out(u.lead()); before-r.Start >= cacheLine {
 					s.skipped = append(s.skipped, addr.OutRange{Start: r.Start, End: before})
@@ -159,9 +166,23 @@ func (u *codeFragment) packingRank() uint64 {
 	return math.MaxUint64
 }
 
+// fillTogether is fill with as much room for gaps as leaves the hot code together. The plan's room is only an estimate.
+func fillTogether(p *program.Plan, fragments []*codeFragment) (rest []*codeFragment, sets setModel) {
+	const step = 4
+	isHot := func(u *codeFragment) bool { return !u.Cold }
+	for gapRoom := p.GapRoom; ; gapRoom -= min(gapRoom, p.GapRoom/step+1) {
+		sets = newSetModel(fragments)
+		rest = fill(p, fragments, sets, gapRoom)
+		if gapRoom == 0 || p.HotApart || !slices.ContainsFunc(rest, isHot) {
+			return rest, sets
+		}
+	}
+}
+
 // fill puts fragments into the free space in their order, and returns those that it has no room for.
-func fill(p *program.Plan, fragments []*codeFragment, sets setModel) (rest []*codeFragment) {
+func fill(p *program.Plan, fragments []*codeFragment, sets setModel, gapRoom uint64) (rest []*codeFragment) {
 	spaces := freeSpace(p)
+	spaces[0].gapRoom = gapRoom
 	if p.ReusesText {
 		// Cold code fills the holes, which wastes least if the largest goes first.
 		fragments = slices.Clone(fragments)

@@ -165,7 +165,7 @@ func leaveUntilPlaced(p *program.Plan, fragments []*codeFragment, movers []*move
 	settled = true
 	for tight := false; ; tight = true {
 		fragments = slices.DeleteFunc(fragments, func(u *codeFragment) bool { return u.code == nil || !p.Moves.Has(u.OutputFragment.Owner()) })
-		rest := fill(p, fragments, nil)
+		rest := fill(p, fragments, nil, 0)
 		if len(rest) == 0 {
 			return fragments, settled
 		}

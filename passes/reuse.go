@@ -45,6 +45,8 @@ func (c *planner) makeRoom(hotSize uint64) (evicted []*program.Function) {
 	}
 	mayBeApart := !c.ReuseAlways && hotSize <= max(smallGrowth, loadedSize(p.File)/growthShare)
 	p.HotApart = mayBeApart && hotSize >= largeHotCode
+	p.GapRoom = gapRoom(hotSize)
+	hotSize += p.GapRoom
 	for i := 0; i < maxStretches && hotSize > 0 && !p.HotApart; i++ {
 		stretch := bestStretch(p, usable, hotSize)
 		if mayBeApart && roomOf(stretch) < hotSize {
@@ -117,6 +119,15 @@ func (c *planner) hotSize(moving []*program.Function) (size uint64) {
 		}
 	}
 	return size + size/share
+}
+
+// gapRoom is what to allow for spreading hot code over the sets of the cache. Less code than crowding needs no gaps.
+func gapRoom(hotSize uint64) uint64 {
+	const crowding, share, most = 16 << 10, 12, 64 << 10
+	if hotSize < crowding {
+		return 0
+	}
+	return min(hotSize/share, most)
 }
 
 func roomOf(stretch []*program.InputFragment) (size uint64) {

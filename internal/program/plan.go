@@ -18,6 +18,8 @@ type Plan struct {
 	ReusesText bool
 	// HotApart says that only cold code does, and that the hot code gets a new section.
 	HotApart bool
+	// GapRoom is how much of the reused text may stay empty, to spread the hot code over the cache.
+	GapRoom uint64
 	// Refills says that it fills the holes in the sections that earlier rewrites added.
 	Refills bool
 	// HugePage, unless it is 0, is the size of the pages that the hot code is laid out for.

@@ -43,6 +43,15 @@ func loadedSize(t *testing.T, path string) (size uint64) {
 	return size
 }
 
+// exactProfile counts one run. Its layout is the same every time, while that of --train has padding that depends on timing.
+func exactProfile(t *testing.T, app string) string {
+	dir := t.TempDir()
+	counting, profile := filepath.Join(dir, "counting"), filepath.Join(dir, "profile")
+	gobolt.Must(t, "instrument", app, "-o", counting, "--instrumentation-file", profile)
+	harness.Must(t, counting)
+	return profile
+}
+
 func TestPackingOfHotCode(t *testing.T) {
 	t.Parallel()
 	app := filepath.Join(t.TempDir(), "app")
@@ -51,7 +60,7 @@ func TestPackingOfHotCode(t *testing.T) {
 	want := harness.Must(t, app, "rare").Stdout
 	optimize := func(in, suffix string, flags ...string) string {
 		out := app + suffix
-		stats := gobolt.Optimize(t, in, out, append(flags, "--train", "{}")...)
+		stats := gobolt.Optimize(t, in, out, append(flags, "--data", exactProfile(t, in))...)
 		if got := harness.Must(t, out, "rare").Stdout; got != want || stats.Functions.Moved < 200 {
 			t.Errorf("%s: %d functions moved, and it prints %q, not %q", suffix, stats.Functions.Moved, got, want)
 		}
