@@ -108,6 +108,10 @@ func samplesByPlace(fdata string, starts map[string]uint64) (counts map[samplePl
 		if _, err := fmt.Sscanf(line, "1 %s %x %d", &name, &place.at, &count); err != nil {
 			continue
 		}
+		// perf2bolt makes up a name for the head of the PLT, which is no function and has no place in a layout.
+		if strings.HasPrefix(name, "__BOLT_PSEUDO_") {
+			continue
+		}
 		start, isSymbol := starts[name]
 		if !isSymbol {
 			if _, err := fmt.Sscanf(name, "sub_%x", &start); err != nil {
