@@ -32,7 +32,7 @@ func Bisect(ctx context.Context, opts Options, search BisectOptions) (skipFuncs 
 	opts.Report = ""
 	opts.Finish = nil
 	return bisect.Run(ctx, bisect.Options{
-		Input: opts.Input, DebugFile: opts.DebugFile, Threads: opts.Threads,
+		Input: opts.Input, DebugFile: opts.DebugFile, DebugDirs: opts.DebugDirs, Threads: opts.Threads,
 		Test: search.Test, Log: search.Log, Tried: search.Tried, Found: search.Found,
 		Rewrite: func(output string, skip []string) error {
 			trial := opts

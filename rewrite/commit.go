@@ -77,10 +77,17 @@ func (j *job) stageCompanions(companions []table.Companion) error {
 }
 
 func (j *job) stage(path string, data []byte, perm fs.FileMode) error {
+	if err := j.checkNotRead(path); err != nil {
+		return err
+	}
+	return j.staged.Write(path, data, perm)
+}
+
+func (j *job) checkNotRead(path string) error {
 	for _, read := range append([]string{j.input}, j.precious...) {
 		if atomicfile.Overwrites(path, read) {
 			return fmt.Errorf("writing %s would overwrite the input %s; name another output", path, read)
 		}
 	}
-	return j.staged.Write(path, data, perm)
+	return nil
 }

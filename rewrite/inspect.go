@@ -37,8 +37,9 @@ const (
 
 // InspectOptions says what Inspect shows.
 type InspectOptions struct {
-	// Input and DebugFile are as in Options.
+	// Input, DebugFile and DebugDirs are as in Options.
 	Input, DebugFile string
+	DebugDirs        []string
 	View             View
 	// JSON asks for one JSON object, in place of text for a terminal.
 	JSON bool
@@ -57,7 +58,7 @@ func Inspect(ctx context.Context, w io.Writer, opts InspectOptions) error {
 	if opts.View != ViewDisassembly && (opts.Function != "" || len(opts.Profiles) > 0) {
 		return errors.New("a function and profiles go only with [ViewDisassembly]")
 	}
-	in, err := load.Open(opts.Input, opts.DebugFile)
+	in, err := load.Open(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs})
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ type Identity struct {
 
 // Identify looks at an ELF file without decoding it, and so is far quicker than Inspect.
 func Identify(path string) (Identity, error) {
-	in, err := load.Open(path, "")
+	in, err := load.Open(path, load.DebugSearch{})
 	if err != nil {
 		return Identity{}, err
 	}

@@ -25,7 +25,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
+	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (opts *InstrumentOptions) profilePath() (string, error) {
 	case opts.AppendPID: // the name is only a prefix
 	case atomicfile.Overwrites(profile, opts.Input) || atomicfile.Overwrites(profile, opts.Output):
 		return "", fmt.Errorf("%s: is the input or the output; name another file for the counts", profile)
-	case atomicfile.Overwrites(profile, opts.DebugFile):
+	case atomicfile.Overwrites(profile, debugPath(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs})):
 		return "", fmt.Errorf("%s: is the debug file; name another file for the counts", profile)
 	}
 	if opts.ProfileFile == "" {

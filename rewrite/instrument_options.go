@@ -18,8 +18,9 @@ type InstrumentOptions struct {
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
 
-	// DebugFile, SkipFuncs, OnlyFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
+	// DebugFile, DebugDirs, SkipFuncs, OnlyFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
 	DebugFile  string
+	DebugDirs  []string
 	SkipFuncs  []string
 	OnlyFuncs  []string
 	StripDebug bool

@@ -36,6 +36,7 @@ type job struct {
 	// tables are those that options ask for, besides the file's own.
 	tables     []table.Table
 	stripDebug bool
+	debug      *debugOutput // or nil
 	verifies   bool
 
 	warnings []string
@@ -55,23 +56,38 @@ func (s *steps) next(step string) {
 }
 
 // begin opens both files, so that a bad path fails before any work is done. The output must be none of precious.
-func begin(ctx context.Context, input, debugFile, output string, threads int, steps steps, precious []string) (*job, error) {
+func begin(ctx context.Context, input string, search load.DebugSearch, output string, threads int, steps steps, precious []string) (*job, error) {
 	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input,
-		precious: append(slices.Clip(precious), debugFile), privilege: atomicfile.Privileged}
-	if err := checkPaths(input, debugFile, output, precious); err != nil {
+		privilege: atomicfile.Privileged}
+	if err := checkPaths(input, search.File, output, precious); err != nil {
 		return nil, err
 	}
 	var err error
-	if j.opened, err = load.Open(input, debugFile); err != nil {
+	if j.opened, err = load.Open(input, search); err != nil {
 		return nil, err
 	}
 	j.file = j.opened.File
+	j.precious = append(slices.Clip(precious), j.opened.DebugPath())
+	if err := checkPaths(input, j.opened.DebugPath(), output, nil); err != nil {
+		j.opened.Close()
+		return nil, err
+	}
 	if j.output, err = atomicfile.CreatePrivate(output); err != nil {
 		j.opened.Close()
 		return nil, err
 	}
 	j.staged.Add(j.output)
 	return j, nil
+}
+
+// debugPath returns the name of the debug file that is read with a file, or "".
+func debugPath(input string, search load.DebugSearch) string {
+	in, err := load.Open(input, search)
+	if err != nil {
+		return search.File
+	}
+	defer in.Close()
+	return in.DebugPath()
 }
 
 func checkPaths(input, debugFile, output string, profiles []string) error {

@@ -30,7 +30,7 @@ func Optimize(ctx context.Context, opts Options) (*Result, error) {
 
 // optimizeByPhases is Optimize, with what is known of the times at which the input's code ran.
 func optimizeByPhases(ctx context.Context, opts Options, phases []profile.Phase) (*Result, error) {
-	j, err := begin(ctx, opts.Input, opts.DebugFile, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
+	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,9 @@ func (j *job) optimize(opts Options, phases []profile.Phase) (_ *Result, err err
 	}
 	if opts.SampledFile != "" {
 		j.precious = append(j.precious, opts.SampledFile)
+	}
+	if err := j.beginDebugOutput(&opts); err != nil {
+		return nil, err
 	}
 	o := &optimizing{job: j, opts: opts, phases: phases, byFuncMap: opts.wantsFuncMap() && len(llvmmap.FuncMaps(j.file)) > 0}
 	if o.report, err = j.beginReport(&opts); err != nil {

@@ -7,7 +7,14 @@ type Options struct {
 	// input's owner, mode and extended attributes, and may name the input.
 	Input, Output string
 	// DebugFile, if set, is the separate debug file of a stripped input. Its symbols name the functions.
+	// Without it, one is looked for as gdb does, under DebugDirs and then /usr/lib/debug.
 	DebugFile string
+	DebugDirs []string
+	// DebugOut, if set, gets the output's separate debug file, and is put in place with the output.
+	DebugOut string
+	// DebugOutDir is the other way to ask for that file, which is then .build-id/xx/rest.debug in
+	// this folder. None is written if the input has neither DWARF nor a debug file.
+	DebugOutDir string
 
 	// Profiles are files of execution counts, which are summed.
 	Profiles []string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 )
 
@@ -21,6 +22,7 @@ type ConvertOptions struct {
 
 	// The other fields are as in Options.
 	DebugFile                         string
+	DebugDirs                         []string
 	IgnoreBuildID, IgnoreBranchStacks bool
 	PID                               uint32
 	SampledFile                       string
@@ -45,7 +47,7 @@ func ConvertProfiles(ctx context.Context, opts ConvertOptions) (*Conversion, err
 		return nil, err
 	}
 	job := convert.Job{
-		Binary: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Threads: opts.Threads,
+		Binary: opts.Input, DebugFile: opts.DebugFile, DebugDirs: opts.DebugDirs, Profiles: opts.Profiles, Threads: opts.Threads,
 		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID},
 	}
 	var done *convert.Summary
@@ -71,7 +73,7 @@ func (opts *ConvertOptions) check() error {
 	if opts.Input == "" || len(opts.Profiles) == 0 || len(opts.Outputs) == 0 {
 		return errors.New("converting needs an input, a profile and an output")
 	}
-	inputs := slices.Concat(opts.Profiles, []string{opts.Input, opts.DebugFile, opts.SampledFile})
+	inputs := slices.Concat(opts.Profiles, []string{opts.Input, debugPath(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}), opts.SampledFile})
 	for i, out := range opts.Outputs {
 		if j := slices.IndexFunc(inputs, out.overwrites); j >= 0 {
 			return overwriteError{fmt.Errorf("writing %s would overwrite the input %s", out.Path, inputs[j])}

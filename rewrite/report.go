@@ -6,6 +6,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/hint"
+	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/tool/report"
 )
 
@@ -27,7 +28,7 @@ func (j *job) beginReport(opts *Options) (*atomicfile.File, error) {
 
 // checkReport keeps the report from replacing a file that is not one.
 func (opts *Options) checkReport() error {
-	for _, path := range append([]string{opts.Input, opts.Output, opts.DebugFile, opts.SampledFile}, opts.Profiles...) {
+	for _, path := range append([]string{opts.Input, opts.Output, debugPath(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}), opts.SampledFile}, opts.Profiles...) {
 		if atomicfile.Overwrites(opts.Report, path) {
 			return fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
 		}

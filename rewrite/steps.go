@@ -94,6 +94,9 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 	// The image: the code, and every table written through the map.
 	out := &table.Output{Image: img, Program: done.program, Moves: done.moves, Map: done.m, Pool: j.pool,
 		InputPath: j.input, Path: j.output.Name(), StripDebug: j.stripDebug}
+	if j.debug != nil {
+		out.Debug = &j.debug.DebugFile
+	}
 	room, err := j.fill(out, placement, pointers, tables, mode, func() error { return mode.measure(done) })
 	if err != nil {
 		return nil, j.aboutInput(err)
@@ -168,9 +171,23 @@ func writeTables(out *table.Output, tables []table.Table) error {
 	return nil
 }
 
+// writeOutput writes the output, and its debug file if it gets one.
+func (j *job) writeOutput(out *table.Output, room emit.HeaderRoom) error {
+	if j.debug == nil {
+		return emit.WriteFile(j.pool, out.Image, room, j.output)
+	}
+	if err := j.linkDebugOutput(out); err != nil {
+		return err
+	}
+	if err := emit.WriteFile(j.pool, out.Image, room, j.output); err != nil {
+		return err
+	}
+	return j.stageDebugOutput()
+}
+
 // stageOutput writes the output and the files that belong with it, under no name yet.
 func (j *job) stageOutput(out *table.Output, room emit.HeaderRoom) error {
-	if err := emit.WriteFile(j.pool, out.Image, room, j.output); err != nil {
+	if err := j.writeOutput(out, room); err != nil {
 		return err
 	}
 	if err := j.ctx.Err(); err != nil {

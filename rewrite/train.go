@@ -42,7 +42,7 @@ func Train(ctx context.Context, opts Options, workload Workload) (*Result, error
 	defer session.Close()
 
 	_, err = Instrument(ctx, InstrumentOptions{
-		Input: opts.Input, DebugFile: opts.DebugFile, Output: session.Copy, ProfileFile: session.Profile,
+		Input: opts.Input, DebugFile: opts.DebugFile, DebugDirs: opts.DebugDirs, Output: session.Copy, ProfileFile: session.Profile,
 		SkipFuncs: opts.SkipFuncs, OnlyFuncs: opts.OnlyFuncs, Threads: opts.Threads, Progress: opts.Progress,
 	})
 	if err != nil {

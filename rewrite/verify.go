@@ -72,6 +72,17 @@ func (j *job) verify() error {
 }
 
 func (j *job) compareOutput() error {
+	return j.readOutput(func(written *input.File) error {
+		report, err := verify.Compare(j.pool, j.file, written)
+		if err != nil {
+			return err
+		}
+		return report.Err()
+	})
+}
+
+// readOutput lets work read the finished temporary file.
+func (j *job) readOutput(work func(written *input.File) error) error {
 	info, err := j.output.Stat()
 	if err != nil {
 		return err
@@ -85,9 +96,5 @@ func (j *job) compareOutput() error {
 	if err != nil {
 		return err
 	}
-	report, err := verify.Compare(j.pool, j.file, written)
-	if err != nil {
-		return err
-	}
-	return report.Err()
+	return work(written)
 }

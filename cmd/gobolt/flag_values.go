@@ -38,6 +38,16 @@ func addPath(paths *[]string) func(string) error {
 	}
 }
 
+// setFileOrFolder takes a name for a folder's if it is one, or ends in a slash.
+func setFileOrFolder(file, folder *string) func(string) error {
+	return func(value string) error {
+		if info, err := os.Stat(value); strings.HasSuffix(value, "/") || err == nil && info.IsDir() {
+			return setPath(folder)(value)
+		}
+		return setPath(file)(value)
+	}
+}
+
 func setCommand(command *string) func(string) error {
 	return func(value string) error {
 		switch {

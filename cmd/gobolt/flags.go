@@ -128,6 +128,8 @@ func flagTable(s *settings) []flag {
 		{"funcs", "", "REGEX,...", rewriteFlags, "rewrite only the functions whose whole name matches", addPatterns(&o.OnlyFuncs)},
 		{"funcs-file", "", "FILE", rewriteFlags, "as --funcs, with one pattern to a line", s.listFile(addPattern(&o.OnlyFuncs))},
 		{"debug-file", "", "FILE", namesFlags, "take the names of a stripped input's functions from this file", setPath(&o.DebugFile)},
+		{"debug-dir", "", "DIR", namesFlags, "look for debug files under this folder, before /usr/lib/debug", addPath(&o.DebugDirs)},
+		{"debug-out", "", "FILE", optimizeFlags, "write the output's debug file; in a folder, under its build-id", setFileOrFolder(&o.DebugOut, &o.DebugOutDir)},
 		{"strip-debug", "", "", rewriteFlags, "drop the debug information, which is otherwise kept true", setBool(&o.StripDebug)},
 		{"verify", "", "", rewriteFlags, "check the output as 'gobolt verify' does, before it is put in place", setBool(&o.Verify)},
 		{"update-debug-sections", "", "", rewriteFlags, "llvm-bolt's flag; has no effect, as this is the default", setBool(new(bool))},

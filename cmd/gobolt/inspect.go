@@ -111,7 +111,7 @@ func runInspect(ctx context.Context, out console, s settings) error {
 	}
 	o := s.options
 	return rewrite.Inspect(ctx, out.stdout, rewrite.InspectOptions{
-		Input: s.operands[0], DebugFile: o.DebugFile, View: v, JSON: s.inspection.json, Function: s.inspection.function,
+		Input: s.operands[0], DebugFile: o.DebugFile, DebugDirs: o.DebugDirs, View: v, JSON: s.inspection.json, Function: s.inspection.function,
 		Profiles: o.Profiles, IgnoreBuildID: o.IgnoreBuildID, IgnoreBranchStacks: o.IgnoreBranchStacks, SampledFile: o.SampledFile, PID: o.PID,
 	})
 }

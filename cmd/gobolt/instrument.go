@@ -58,6 +58,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 	opts.Verify = shared.Verify
 	opts.StripDebug = shared.StripDebug
 	opts.DebugFile = shared.DebugFile
+	opts.DebugDirs = shared.DebugDirs
 	switch profile := cmp.Or(opts.ProfileFile, opts.Output+".profile"); {
 	case atomicfile.Overwrites(profile, opts.Input):
 		return opts, usagef("the profile %s is the input; name another with --instrumentation-file", profile)

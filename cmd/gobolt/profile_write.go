@@ -33,7 +33,7 @@ func runConvert(ctx context.Context, out console, s settings) error {
 // convertProfiles writes the sum of the profiles of opts.Input to each output.
 func convertProfiles(ctx context.Context, out console, opts rewrite.Options, outputs ...rewrite.ProfileOutput) error {
 	done, err := rewrite.ConvertProfiles(ctx, rewrite.ConvertOptions{
-		Input: opts.Input, DebugFile: opts.DebugFile, Profiles: opts.Profiles, Outputs: outputs, Threads: opts.Threads,
+		Input: opts.Input, DebugFile: opts.DebugFile, DebugDirs: opts.DebugDirs, Profiles: opts.Profiles, Outputs: outputs, Threads: opts.Threads,
 		IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranchStacks: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID,
 	})
 	if err != nil {

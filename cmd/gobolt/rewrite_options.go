@@ -38,7 +38,7 @@ func (s settings) layoutOptions() (rewrite.Options, error) {
 		return opts, usagef("--reorder-functions=user needs the list; add --function-order FILE")
 	}
 	for _, list := range s.lists {
-		for _, output := range []string{opts.Output, opts.Report, s.stats, s.llvmBolt.yamlCopy, s.instrumentation.ProfileFile} {
+		for _, output := range []string{opts.Output, opts.Report, opts.DebugOut, s.stats, s.llvmBolt.yamlCopy, s.instrumentation.ProfileFile} {
 			if output != "" && output != standardOutput && atomicfile.Overwrites(output, list) {
 				return opts, usagef("writing %s would overwrite the list of functions %s", output, list)
 			}
@@ -85,6 +85,9 @@ func checkDestinations(opts rewrite.Options, stats string) error {
 	}
 	if opts.DebugFile != "" && atomicfile.Overwrites(opts.Output, opts.DebugFile) {
 		return usagef("-o %s would overwrite the debug file", opts.Output)
+	}
+	if opts.DebugOut == standardOutput {
+		return usagef("--debug-out needs the name of a file or a folder")
 	}
 	if opts.SampledFile != "" && statsOverwrite(opts.SampledFile) {
 		return usagef("--stats %s would overwrite the sampled file", stats)

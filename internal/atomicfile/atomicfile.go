@@ -24,8 +24,8 @@ type File struct {
 	target string
 	// temporary is empty while the content has no name.
 	temporary string
-	// newFolder, if set, is the target's folder, which is yet to be made.
-	newFolder string
+	// newFolders lead to the target and are yet to be made, the outermost first.
+	newFolders []string
 	// onlyCopy says that the target is what the content was made from.
 	onlyCopy bool
 }
@@ -110,8 +110,8 @@ func (f *File) link(name string) error {
 func (f *File) park() error {
 	if f.temporary == "" {
 		name := temporaryIn(filepath.Dir(f.target))
-		if f.newFolder != "" {
-			name = temporaryIn(filepath.Dir(f.newFolder))
+		if len(f.newFolders) > 0 {
+			name = temporaryIn(filepath.Dir(f.newFolders[0]))
 		}
 		if err := f.link(name); err != nil {
 			return err

@@ -21,14 +21,21 @@ type Set struct {
 // adding, so the first never appears without the others.
 func (s *Set) Add(f *File) { s.files = append(s.files, f) }
 
-// Write adds a file with the given content, as Create would make it. Its folder
-// need not exist yet, if the folder above does.
+// Create adds an empty file, as the function Create would make it. Its folders need not exist yet.
+func (s *Set) Create(path string, perm fs.FileMode) (*File, error) {
+	f, err := createWithFolders(path, perm)
+	if err == nil {
+		s.Add(f)
+	}
+	return f, err
+}
+
+// Write is Create for a file with the given content.
 func (s *Set) Write(path string, data []byte, perm fs.FileMode) error {
-	f, err := createWithFolder(path, perm)
+	f, err := s.Create(path, perm)
 	if err != nil {
 		return err
 	}
-	s.Add(f)
 	if _, err := f.Write(data); err != nil {
 		return writeError(path, err)
 	}
@@ -46,16 +53,23 @@ func (s *Set) isShortOfDescriptors() bool {
 	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(s.files)) > limit.Cur/2
 }
 
-func createWithFolder(path string, perm fs.FileMode) (*File, error) {
+func createWithFolders(path string, perm fs.FileMode) (*File, error) {
+	var missing []string
 	folder := filepath.Dir(path)
-	if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = slices.Insert(missing, 0, folder)
+	}
+	if len(missing) == 0 {
 		return Create(path, perm)
 	}
-	f, err := createIn(filepath.Dir(folder), path, path, perm)
+	f, err := createIn(folder, path, path, perm)
 	if err != nil {
 		return nil, err
 	}
-	f.newFolder = folder
+	f.newFolders = missing
 	return f, nil
 }
 
@@ -144,9 +158,9 @@ func (j journal) undo() {
 // place gives f its name. Unless it is the last, any file that it replaces takes
 // f's temporary name, and so goes when f is discarded.
 func (j *journal) place(f *File, last bool) error {
-	if f.newFolder != "" {
-		if err := os.Mkdir(f.newFolder, 0o777); err == nil {
-			*j = append(*j, func() { os.Remove(f.newFolder) })
+	for _, folder := range f.newFolders {
+		if err := os.Mkdir(folder, 0o777); err == nil {
+			*j = append(*j, func() { os.Remove(folder) })
 		}
 	}
 	remove := func() { os.Remove(f.target) }

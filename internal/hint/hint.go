@@ -10,6 +10,8 @@ import "strings"
 const (
 	BindSelf      = "[Options.BindSelf]"
 	DebugFile     = "[Options.DebugFile]"
+	DebugOut      = "[Options.DebugOut]"
+	Original      = "[AddressOptions.Original]"
 	HotText       = "[Options.HotText]"
 	PID           = "[Options.PID]"
 	Hugify        = "[Options.Hugify]"
@@ -33,6 +35,8 @@ func ForCommand(message string) string {
 	return strings.NewReplacer(
 		BindSelf, "--bind-self",
 		DebugFile, "--debug-file",
+		DebugOut, "--debug-out",
+		Original, "--original",
 		HotText, "--hot-text",
 		PID, "--pid",
 		Hugify, "--hugify",

@@ -77,13 +77,13 @@ func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.Input
 }
 
 func collectClaims(f *input.File, frames []addr.Range) []claim {
-	claims := make([]claim, 0, len(frames)+len(f.Names.All))
-	for i := range f.Names.All {
-		s, index := &f.Names.All[i], input.SymbolIndex(i)
-		if !s.IsFunc() || !f.Names.InCode(index) {
+	claims := make([]claim, 0, len(frames)+len(f.Guides.All))
+	for i := range f.Guides.All {
+		s, index := &f.Guides.All[i], input.SymbolIndex(i)
+		if !s.IsFunc() || !f.Guides.InCode(index) {
 			continue
 		}
-		end := s.Value + addr.In(min(s.Size, uint64(f.Names.Home(index).End-s.Value)))
+		end := s.Value + addr.In(min(s.Size, uint64(f.Guides.Home(index).End-s.Value)))
 		c := claim{Range: addr.Range{Start: s.Value, End: end}, symbol: index}
 		if s.IsLocal() {
 			c.rank = 2
@@ -159,7 +159,7 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 		case c.Start != last.Start:
 			last.Enter(c.Start, program.BySymbol)
 		case last.Name == "":
-			last.Name = f.Names.Name(&f.Names.All[c.symbol])
+			last.Name = f.Guides.Name(&f.Guides.All[c.symbol])
 		}
 		symbolEnd = max(symbolEnd, c.End)
 		last.Sized = last.Sized || c.End > c.Start
@@ -168,7 +168,7 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 	why, fixed := sectionKeepsCode(s)
 	for _, frag := range frags {
 		if frag.Name == "" {
-			frag.Name = "sub_" + strconv.FormatUint(uint64(frag.Start), 16)
+			frag.Name = addressName(frag.Start)
 		}
 		if fixed {
 			frag.Restrict(program.Pinned, why)
@@ -176,6 +176,8 @@ func cutSection(f *input.File, arch isa.Arch, s *input.Section, claims []claim) 
 	}
 	return frags
 }
+
+func addressName(a addr.In) string { return "sub_" + strconv.FormatUint(uint64(a), 16) }
 
 // withoutFill takes the pages of traps or nops that a linker has put at either end of a gap off it.
 func withoutFill(arch isa.Arch, s *input.Section, gap addr.Range) addr.Range {

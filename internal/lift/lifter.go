@@ -103,7 +103,7 @@ func Scan(pool parallel.Pool, p *program.Draft) (*Lifter, error) {
 }
 
 func gotAddress(f *input.File) addr.In {
-	if s := f.Names.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
+	if s := f.Guides.Lookup("_GLOBAL_OFFSET_TABLE_"); s != nil {
 		return s.Value
 	}
 	if entry := f.DynamicEntry(elf.DT_PLTGOT); entry != nil {

@@ -219,7 +219,7 @@ func (l *Lifter) storedSizes() map[uint64]bool {
 // untypedSymbols returns the places in code that have a label of the programmer's.
 func (l *Lifter) untypedSymbols() map[addr.In]bool {
 	places := map[addr.In]bool{}
-	for _, symbols := range []*input.SymbolTable{l.p.File.Names, &l.p.File.Dynsyms} {
+	for _, symbols := range []*input.SymbolTable{l.p.File.Guides, &l.p.File.Dynsyms} {
 		for i := range symbols.All {
 			s := &symbols.All[i]
 			if s.Type() != elf.STT_NOTYPE || !symbols.InCode(input.SymbolIndex(i)) {

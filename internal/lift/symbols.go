@@ -17,7 +17,7 @@ import (
 // pairs such as module_text_start and module_text_end. Code between such a pair
 // may be hashed, copied or told by its address, so it is frozen.
 func noteSymbols(p *program.Draft) {
-	symbols := p.File.Names
+	symbols := p.File.Guides
 	starts, ends := map[string]addr.In{}, map[string]addr.In{}
 	for i := range symbols.All {
 		s := &symbols.All[i]
@@ -56,7 +56,7 @@ func noteSymbols(p *program.Draft) {
 
 // markedData returns, in order, the stretches of fragments that the assembler's symbols show to be data.
 func markedData(p *program.Program) (data []addr.Range) {
-	traits, symbols := p.Arch.Traits(), p.File.Names
+	traits, symbols := p.Arch.Traits(), p.File.Guides
 	if traits.DataSymbol == "" {
 		return nil
 	}

@@ -63,7 +63,9 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	f.ReleaseAll()
 	draft.Pointers = make([]program.Pointer, 0, pointerBound(draft.Program))
 	if opts.Before != nil {
+		unlabel := lift.Label(draft.Program)
 		opts.Before(draft)
+		unlabel()
 	}
 	in := &table.Input{Draft: draft, Lifter: lifter, Pool: pool}
 	for _, table := range t.tables {
@@ -76,6 +78,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 		return nil, err
 	}
 	f.ReleaseAll()
+	lift.Label(draft.Program)
 	if opts.After != nil {
 		opts.After(draft)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/elf/debugfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
@@ -11,32 +12,69 @@ import (
 // Input is an open file, with the separate debug file that names its functions.
 type Input struct {
 	*input.File
-	debug *input.File
+	// Debug is nil if none was named or found.
+	Debug *input.File
 }
 
-// Open opens a file, and debugPath unless that is empty. An error names the file at fault.
-func Open(path, debugPath string) (*Input, error) {
+// DebugSearch says where a file's separate debug file is.
+type DebugSearch struct {
+	// File is the one that the user named. Without it, one is looked for under Roots and the system's root.
+	File  string
+	Roots []string
+}
+
+// Open opens a file, and its debug file if it has one. An error names the file at fault.
+func Open(path string, search DebugSearch) (*Input, error) {
 	f, err := input.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	in := &Input{File: f}
-	if debugPath == "" {
-		return in, nil
-	}
-	if in.debug, err = input.Open(debugPath); err == nil {
-		err = in.debug.Guard(func() error { return f.TakeNames(in.debug) })
+	if search.File == "" {
+		err = f.Guard(func() error { return in.findDebug(search.Roots) })
+	} else {
+		path = search.File
+		err = in.openDebug(path)
 	}
 	if err != nil {
 		in.Close()
-		return nil, fmt.Errorf("%s: %w", debugPath, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return in, nil
 }
 
+func (in *Input) openDebug(path string) (err error) {
+	if in.Debug, err = input.Open(path); err != nil {
+		return err
+	}
+	err = in.Debug.Guard(func() error { return in.TakeNames(in.Debug) })
+	in.Guides = in.Names
+	return err
+}
+
+func (in *Input) findDebug(roots []string) error {
+	hasSymbols := len(in.Symbols.All) > 0
+	if hasSymbols && debugfile.HasDWARF(in.File) {
+		return nil
+	}
+	in.Debug = debugfile.Find(in.File, roots)
+	if in.Debug == nil || hasSymbols || len(in.Debug.Symbols.All) == 0 {
+		return nil
+	}
+	return in.TakeNames(in.Debug)
+}
+
+// DebugPath is the name of the debug file, or empty.
+func (in *Input) DebugPath() string {
+	if in.Debug == nil {
+		return ""
+	}
+	return in.Debug.Handle().Name()
+}
+
 // CheckUnchanged returns an error that names the file, if either was written to since it was opened.
 func (in *Input) CheckUnchanged() error {
-	for _, f := range []*input.File{in.File, in.debug} {
+	for _, f := range []*input.File{in.File, in.Debug} {
 		if f == nil {
 			continue
 		}
@@ -56,7 +94,7 @@ func (in *Input) Guard(work func() error) error {
 // Close closes both files.
 func (in *Input) Close() {
 	in.File.Close()
-	if in.debug != nil {
-		in.debug.Close()
+	if in.Debug != nil {
+		in.Debug.Close()
 	}
 }

@@ -67,6 +67,8 @@ type Output struct {
 
 	// StripDebug says that the debug information is to be dropped.
 	StripDebug bool
+	// Debug is nil unless a separate debug file is written.
+	Debug *DebugFile
 
 	// HotCode is the hot code of a layout for huge pages, and is empty otherwise.
 	HotCode addr.OutRange

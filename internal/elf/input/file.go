@@ -36,7 +36,9 @@ type File struct {
 	Symbols      SymbolTable // .symtab
 	Dynsyms      SymbolTable // .dynsym
 	// Names is the fullest table of symbols at hand: .symtab, that of a debug file, or .dynsym.
-	Names   *SymbolTable
+	Names *SymbolTable
+	// Guides are the symbols that lifting goes by: Names, unless those are of a debug file that the user did not name.
+	Guides  *SymbolTable
 	Dynamic []DynamicEntry
 
 	loaded []*Section // those with bytes in memory, by address

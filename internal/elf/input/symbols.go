@@ -1,12 +1,9 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 )
@@ -119,41 +116,8 @@ func (f *File) parseSymbolTables() (err error) {
 	if len(f.Symbols.All) == 0 {
 		f.Names = &f.Dynsyms
 	}
+	f.Guides = f.Names
 	return err
-}
-
-// TakeNames makes the symbols of a separate debug file f's Names. That file must stay open as long as f.
-func (f *File) TakeNames(debug *File) error {
-	own, has := f.BuildID()
-	if theirs, hasToo := debug.BuildID(); has != nil && hasToo != nil && !bytes.Equal(own.Desc, theirs.Desc) {
-		return fmt.Errorf("has the build-id %x, not %x; it belongs to another build", theirs.Desc, own.Desc)
-	}
-	if len(debug.Symbols.All) == 0 {
-		return errors.New("has no symbol table")
-	}
-	names := debug.Symbols
-	names.file = f
-	names.extended = nil
-	names.All = slices.Clone(names.All)
-	for i := range names.All {
-		theirs := debug.Symbols.Home(SymbolIndex(i))
-		if theirs == nil {
-			continue
-		}
-		names.All[i].Shndx = uint16(elf.SHN_ABS)
-		if theirs.Flags&elf.SHF_EXECINSTR == 0 {
-			continue
-		}
-		ours := f.SectionAt(theirs.Start)
-		if theirs.Size() > 0 && (ours == nil || ours.Range != theirs.Range) {
-			return fmt.Errorf("has section %s in another place; it belongs to another build", theirs.Name)
-		}
-		if ours != nil {
-			names.All[i].Shndx = uint16(ours.Index)
-		}
-	}
-	f.Names = &names
-	return nil
 }
 
 func (f *File) parseSymbols(kind elf.SectionType) (SymbolTable, error) {

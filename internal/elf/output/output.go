@@ -143,6 +143,16 @@ func New(f *input.File, pageSize uint64) (*Image, error) {
 	return img, nil
 }
 
+// Unloaded returns an image that has only the sections of f which are not loaded, for another file to take some of them.
+func Unloaded(f *input.File) *Image {
+	img := &Image{File: f}
+	for _, in := range f.Sections {
+		img.Add(&Section{Input: in, Name: in.Name, Type: in.Type, Flags: in.Flags, Align: in.Align, EntrySize: in.EntrySize,
+			Data: in.Data, Dropped: in.Loaded()})
+	}
+	return img
+}
+
 // PageSize is the largest size of a page that the file allows for.
 func (img *Image) PageSize() uint64 { return img.pageSize }
 

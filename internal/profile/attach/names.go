@@ -3,6 +3,7 @@ package attach
 import (
 	"cmp"
 	"debug/elf"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,18 +25,18 @@ type namesake struct {
 }
 
 // namesakes returns the symbols in code whose name wanted accepts, by name and then by address.
-func namesakes(f *input.File, wanted func(name string) bool) map[string][]namesake {
+func namesakes(table *input.SymbolTable, wanted func(name string) bool) map[string][]namesake {
 	found := map[string][]namesake{}
 	file := ""
-	for i := range f.Names.All {
-		s := &f.Names.All[i]
+	for i := range table.All {
+		s := &table.All[i]
 		if s.Type() == elf.STT_FILE {
-			file = f.Names.Name(s)
+			file = table.Name(s)
 		}
-		if !f.Names.InCode(input.SymbolIndex(i)) {
+		if !table.InCode(input.SymbolIndex(i)) {
 			continue
 		}
-		if name := f.Names.Name(s); wanted(name) {
+		if name := table.Name(s); wanted(name) {
 			found[name] = append(found[name], namesake{s.Value, file, s.IsLocal()})
 		}
 	}
@@ -61,7 +62,10 @@ func Addresses(p *program.Program, names []string) []addr.In {
 		base, _, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
 		wanted[base] = true
 	}
-	symbols := namesakes(p.File, func(name string) bool { return wanted[name] })
+	symbols := namesakes(p.File.Names, func(name string) bool { return wanted[name] })
+	// A full table spells an exported name with its version.
+	exported := namesakes(&p.File.Dynsyms, func(name string) bool { return wanted[name] && symbols[name] == nil })
+	maps.Copy(symbols, exported)
 	addresses := make([]addr.In, len(names))
 	for i, name := range names {
 		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
@@ -114,7 +118,7 @@ func namelessAddress(p *program.Program, name string) addr.In {
 // Aliases returns, for each fragment, every name that a profile may call it by.
 func Aliases(p *program.Program) map[*program.InputFragment][]string {
 	aliases := map[*program.InputFragment][]string{}
-	for name, symbols := range namesakes(p.File, func(name string) bool { return name != "" }) {
+	for name, symbols := range namesakes(p.File.Names, func(name string) bool { return name != "" }) {
 		locals, inFile := 0, map[string]int{}
 		for _, s := range symbols {
 			forms := []string{name}
@@ -129,8 +133,8 @@ func Aliases(p *program.Program) map[*program.InputFragment][]string {
 		}
 	}
 	for _, frag := range p.Fragments {
-		if aliases[frag] == nil {
-			aliases[frag] = []string{frag.Name}
+		if !slices.Contains(aliases[frag], frag.Name) {
+			aliases[frag] = append(aliases[frag], frag.Name)
 		}
 	}
 	return aliases

@@ -47,9 +47,17 @@ func NewResolver(p *program.Program, prof *profile.Profile) *Resolver {
 	for i, start := range Addresses(p, names) {
 		if frag := p.FragmentAt(start); frag != nil && start != profile.Outside {
 			r.symbols[ids[i]] = Place{Fragment: frag, At: start}
+		} else if s := prof.Symbol(ids[i]); isNamelessAt(p, s.Range) {
+			r.symbols[ids[i]] = Place{Fragment: p.FragmentAt(s.Start), At: s.Start}
 		}
 	}
 	return r
+}
+
+// isNamelessAt tells a function that has a name only where its debug file is installed.
+func isNamelessAt(p *program.Program, r addr.Range) bool {
+	frag := p.FragmentAt(r.Start)
+	return frag != nil && frag.Room() == r && frag.Name == AddressName(r.Start)
 }
 
 func isSymbolOf(frag *program.InputFragment, s profile.Symbol) bool {

@@ -64,7 +64,7 @@ func newFixture(t *testing.T) fixture {
 	if out, err := gcc.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	in, err := load.Open(path, "")
+	in, err := load.Open(path, load.DebugSearch{})
 	if err != nil {
 		t.Fatal(err)
 	}

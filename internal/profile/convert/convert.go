@@ -43,6 +43,7 @@ type Sampling struct {
 // Job is a conversion.
 type Job struct {
 	Binary, DebugFile string
+	DebugDirs         []string
 	Profiles          []string
 	Sampling
 	Threads int
@@ -69,7 +70,7 @@ type Summary struct {
 // Run reads the job's profiles once, and writes their sum to each output. Samples
 // of a binary that gobolt wrote are mapped back to the file that it was made from.
 func Run(ctx context.Context, job Job, outputs ...Output) (summary *Summary, err error) {
-	in, err := load.Open(job.Binary, job.DebugFile)
+	in, err := load.Open(job.Binary, load.DebugSearch{File: job.DebugFile, Roots: job.DebugDirs})
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
-	"github.com/gobolt/gobolt/internal/table"
 )
 
 // readSection returns a section's bytes, unpacked, or nil for a nil section. The caller must not change them.
@@ -40,7 +39,7 @@ func inputSection(f *input.File, name string) *input.Section {
 // writeSection replaces a section's bytes, compressed as they were, and drops
 // its static relocations. A section that the input lacks is made like
 // .debug_info. Calls for different sections of the input may run at once.
-func writeSection(out *table.Output, name string, data []byte) {
+func writeSection(out *output.Image, name string, data []byte) {
 	model := inputSection(out.File, name)
 	s := out.Of(model)
 	if s == nil {

@@ -15,7 +15,9 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/elf/debugfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -31,9 +33,9 @@ func (t *Table) Read(in *table.Input) error {
 		switch name := plainName(s); {
 		case s.Loaded():
 			continue
-		case strings.HasPrefix(name, ".debug_"), name == ".gdb_index", name == ".gnu_debugaltlink":
+		case isDWARF(name):
 			t.dwarf = append(t.dwarf, s)
-		case name == ".gnu_debuglink", name == ".gnu_debugdata":
+		case name == debugfile.LinkSection, name == ".gnu_debugdata":
 			t.links = append(t.links, s)
 		default:
 			continue
@@ -43,21 +45,28 @@ func (t *Table) Read(in *table.Input) error {
 	return nil
 }
 
+func isDWARF(name string) bool {
+	return strings.HasPrefix(name, ".debug_") || name == ".gdb_index" || name == debugfile.AltLinkSection
+}
+
 func plainName(s *input.Section) string { return strings.Replace(s.Name, gnuPrefix, ".debug_", 1) }
 
 // Write implements table.Table.
 func (t *Table) Write(out *table.Output) error {
 	for _, s := range t.links {
 		out.Drop(s)
-		if !out.StripDebug {
-			out.Warn("dropped " + s.Name + ", as the debug information that it leads to describes the old layout")
+		if !out.StripDebug && out.Debug == nil {
+			out.Warn("dropped " + s.Name + ", as the debug information that it leads to describes the old layout" + cureFor(s))
 		}
 	}
+	if err := writeApart(out); err != nil {
+		return err
+	}
 	if len(t.dwarf) > 0 && !out.StripDebug {
-		rw, err := t.rewrite(out)
+		rw, err := t.rewrite(out, out.File)
 		switch {
 		case err == nil:
-			return t.store(out, rw)
+			return t.store(out, out.Image, rw)
 		case errors.Is(err, input.ErrChanged), errors.Is(err, errSharedPackage):
 			return err
 		case atomicfile.Replaces(out.Path, out.InputPath):
@@ -71,13 +80,21 @@ func (t *Table) Write(out *table.Output) error {
 	return nil
 }
 
+func cureFor(link *input.Section) string {
+	if link.Name != debugfile.LinkSection {
+		return ""
+	}
+	return "; " + hint.DebugOut + " writes a new debug file"
+}
+
 // inputs are the sections that are read. The others hold no addresses, and are copied.
 var inputs = [...]string{".debug_info", ".debug_types", ".debug_abbrev", ".debug_addr", ".debug_ranges", ".debug_rnglists",
 	".debug_loc", ".debug_loclists", ".debug_aranges", ".debug_line", ".debug_frame", ".debug_macro", ".gdb_index"}
 
-func (t *Table) rewrite(out *table.Output) (_ *rewriter, err error) {
+// rewrite updates the DWARF of f, which is the input or its debug file.
+func (t *Table) rewrite(out *table.Output, f *input.File) (_ *rewriter, err error) {
 	defer parallel.Recover(&err)
-	f, seen := out.File, map[string]bool{}
+	seen := map[string]bool{}
 	for _, s := range t.dwarf {
 		if seen[plainName(s)] {
 			return nil, errors.New("two of its sections have the same name")
@@ -129,32 +146,32 @@ func moverFor(out *table.Output) *mover {
 	})
 }
 
-func (t *Table) store(out *table.Output, rw *rewriter) error {
+func (t *Table) store(out *table.Output, img *output.Image, rw *rewriter) error {
 	for _, s := range t.dwarf {
-		out.File.Release(s.Offset, s.Size())
+		img.File.Release(s.Offset, s.Size())
 		if s.Relocs != nil {
-			out.Of(s.Relocs).Dropped = true
+			img.Of(s.Relocs).Dropped = true
 		}
 	}
 	var replaced []string
 	for _, name := range slices.Sorted(maps.Keys(rw.changed)) {
-		switch old, data := inputSection(out.File, name), rw.changed[name]; {
+		switch old, data := inputSection(img.File, name), rw.changed[name]; {
 		case old != nil && old.Loaded():
 		case old != nil && len(data) == 0:
-			out.Drop(old)
+			img.Drop(old)
 			if slices.Contains(staleIndexes[:], name) {
 				out.Warn("dropped the index " + name + ", as the entries that it names had to move; debuggers work without it")
 			}
 		case old != nil:
 			replaced = append(replaced, name)
 		case len(data) > 0:
-			writeSection(out, name, data)
+			writeSection(img, name, data)
 		}
 	}
 	out.Companions = append(out.Companions, rw.split.made...)
 	out.Warnings = append(out.Warnings, rw.split.warnings...)
 	return parallel.Each(out.Pool, replaced, func(name string) error {
-		writeSection(out, name, rw.changed[name])
+		writeSection(img, name, rw.changed[name])
 		return nil
 	})
 }

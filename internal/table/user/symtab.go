@@ -16,6 +16,7 @@ import (
 // symbolTable is .symtab. A function's symbol follows its entry. A fragment split
 // from it gets the local symbol NAME.cold, and an old copy that is kept NAME.org.
 type symbolTable struct {
+	in      *input.SymbolTable
 	symbols []outSymbol
 	// names are those that follow the input's.
 	names []byte
@@ -30,8 +31,42 @@ func (*symbolTable) Read(*table.Input) error { return nil }
 func (t *symbolTable) Write(out *table.Output) error {
 	in := &out.File.Symbols
 	if len(in.All) == 0 {
+		return writeSymbolsApart(out)
+	}
+	section := out.Of(in.Section)
+	if err := t.fill(out, in, section); err != nil {
+		return err
+	}
+	t.writeNames(out)
+	for _, s := range out.Sections {
+		// Other tables of symbol indexes would be stale, and only linkers read them.
+		if s.Link == section && !s.Loaded() && s.Input != nil && !s.Input.IsStaticRelocs() {
+			out.Drop(s.Input)
+		}
+	}
+	return nil
+}
+
+// writeSymbolsApart gives the debug file of a stripped output the symbols of the input's.
+func writeSymbolsApart(out *table.Output) error {
+	in := out.File.Names
+	if out.Debug == nil || in == &out.File.Dynsyms {
 		return nil
 	}
+	names := &output.Section{Name: ".strtab", Type: elf.SHT_STRTAB, Align: 1}
+	section := &output.Section{Name: ".symtab", Type: elf.SHT_SYMTAB, Align: 8, EntrySize: input.SymbolSize, Link: names}
+	var t symbolTable
+	if err := t.fill(out, in, section); err != nil {
+		return err
+	}
+	names.Data = slices.Concat(in.Strings.Data, t.names)
+	out.Debug.Sections = append(out.Debug.Sections, section, names)
+	return nil
+}
+
+// fill makes section the output's counterpart of a table.
+func (t *symbolTable) fill(out *table.Output, in *input.SymbolTable, section *output.Section) error {
+	t.in = in
 	t.symbols = make([]outSymbol, 1, len(in.All)+len(out.Map.Fragments))
 	t.newIndex = make([]input.SymbolIndex, len(in.All))
 	t.ofSection = map[*output.Section]input.SymbolIndex{}
@@ -39,13 +74,11 @@ func (t *symbolTable) Write(out *table.Output) error {
 		return err
 	}
 	t.addLocals(out)
-	section := out.Of(in.Section)
 	section.Info = uint32(len(t.symbols))
 	if err := t.carry(out, false); err != nil {
 		return err
 	}
 	t.addMarks(out)
-	t.writeNames(out)
 	section.Stream = func(w io.Writer) error {
 		var entry [input.SymbolSize]byte
 		for i := range t.symbols {
@@ -55,12 +88,6 @@ func (t *symbolTable) Write(out *table.Output) error {
 			}
 		}
 		return nil
-	}
-	for _, s := range out.Sections {
-		// Other tables of symbol indexes would be stale, and only linkers read them.
-		if s.Link == section && !s.Loaded() && s.Input != nil && !s.Input.IsStaticRelocs() {
-			out.Drop(s.Input)
-		}
 	}
 	return nil
 }
@@ -104,13 +131,13 @@ func (t *symbolTable) compactNames(all []byte) []byte {
 }
 
 // nextName is the offset of the name that is added next.
-func (t *symbolTable) nextName(out *table.Output) uint32 {
-	return uint32(len(out.File.Symbols.Strings.Data) + len(t.names))
+func (t *symbolTable) nextName() uint32 {
+	return uint32(len(t.in.Strings.Data) + len(t.names))
 }
 
 // carry copies the local symbols, or the others.
 func (t *symbolTable) carry(out *table.Output, local bool) error {
-	in := &out.File.Symbols
+	in := t.in
 	indexes := make([]input.SymbolIndex, 0, len(in.All))
 	for i := input.SymbolIndex(1); int(i) < len(in.All); i++ {
 		if in.All[i].IsLocal() == local {
@@ -178,7 +205,7 @@ func (t *symbolTable) addLocals(out *table.Output) {
 
 func (t *symbolTable) addMarks(out *table.Output) {
 	for _, mark := range out.Marks {
-		s := input.Symbol{NameOffset: t.nextName(out), Info: elf.ST_INFO(elf.STB_WEAK, elf.STT_NOTYPE), Value: addr.In(mark.At)}
+		s := input.Symbol{NameOffset: t.nextName(), Info: elf.ST_INFO(elf.STB_WEAK, elf.STT_NOTYPE), Value: addr.In(mark.At)}
 		t.symbols = append(t.symbols, outSymbol{s, mark.Home})
 		t.names = append(append(t.names, mark.Name...), 0)
 	}
@@ -190,7 +217,7 @@ func (t *symbolTable) markCode(out *table.Output) {
 	if name == "" {
 		return
 	}
-	s := input.Symbol{NameOffset: t.nextName(out)}
+	s := input.Symbol{NameOffset: t.nextName()}
 	t.names = append(append(t.names, name...), 0)
 	for i := range out.Map.Fragments {
 		f := &out.Map.Fragments[i]
@@ -202,7 +229,7 @@ func (t *symbolTable) markCode(out *table.Output) {
 }
 
 func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr.OutRange) {
-	s := input.Symbol{NameOffset: t.nextName(out), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
+	s := input.Symbol{NameOffset: t.nextName(), Info: uint8(elf.STT_FUNC), Value: addr.In(r.Start), Size: r.Size()}
 	t.symbols = append(t.symbols, outSymbol{s, out.SectionAt(r.Start)})
 	t.names = append(append(append(t.names, name...), suffix...), 0)
 }

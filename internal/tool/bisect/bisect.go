@@ -20,6 +20,7 @@ const maxFaults = 64
 // Options says what Run does.
 type Options struct {
 	Input, DebugFile string
+	DebugDirs        []string
 	Threads          int
 	// Rewrite makes the rewrite that breaks the test, but leaves out the functions that the patterns match.
 	Rewrite func(output string, skip []string) error

@@ -21,7 +21,7 @@ type suspect struct {
 }
 
 func listSuspects(ctx context.Context, opts *Options) (suspects []suspect, err error) {
-	in, err := load.Open(opts.Input, opts.DebugFile)
+	in, err := load.Open(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs})
 	if err != nil {
 		return nil, err
 	}
