@@ -116,6 +116,7 @@ func placeLoaded(img *output.Image, room HeaderRoom, sections []*output.Section)
 	}
 	for _, segment := range img.Added {
 		start := addr.AlignUp(end, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
+		start = inStepWithOldCode(img, room, segment, start)
 		if first := firstLoad(img); slices.Contains(segment.Sections, room.far) {
 			// Linux before 5.18 takes the table's offset for its distance from the base.
 			start = max(start, addr.Offset(segment.Start-first.Addr.Unmoved())+first.Offset)
@@ -126,23 +127,6 @@ func placeLoaded(img *output.Image, room HeaderRoom, sections []*output.Section)
 		end = start + addr.Offset(segment.FileSize())
 	}
 	return end
-}
-
-// behindZeroedData skips the offsets that .bss would have if it were in the file. perf turns
-// all symbols into offsets, and would give the samples of code there to variables. The gap is
-// a hole, which takes no room on most file systems, but a huge .bss is still not worth it.
-func behindZeroedData(img *output.Image, room HeaderRoom, end addr.Offset) addr.Offset {
-	const smallGap, shareOfFile = 256 << 10, 4
-	behind := end
-	for _, h := range img.Headers {
-		if h.Type == elf.PT_LOAD && h.MemSize > h.FileSize {
-			behind = max(behind, h.Offset+addr.Offset(room.lowered)+addr.Offset(h.MemSize))
-		}
-	}
-	if behind-end > max(smallGap, end/shareOfFile) {
-		return end
-	}
-	return behind
 }
 
 func sectionHeaders(sections []*output.Section, nameOffsets []uint32) []elf.Section64 {

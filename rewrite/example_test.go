@@ -115,6 +115,17 @@ func ExampleOptimize() {
 	// 328350
 }
 
+func ExampleMapAddresses() {
+	mapping, err := rewrite.MapAddresses(context.Background(), rewrite.AddressOptions{Output: "app.opt", Original: "app", Addresses: []string{"main+0x1c"}})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	for _, a := range mapping.Addresses {
+		fmt.Println(a.Original, a.Function, a.Frames)
+	}
+}
+
 func ExampleVerify() {
 	program, remove := build()
 	defer remove()

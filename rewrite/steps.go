@@ -84,6 +84,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 		return nil, j.aboutInput(err)
 	}
 	defer img.Close()
+	img.HasLines = img.HasLines || j.debug != nil
 	j.file.ReleaseAll()
 	placement, err := emit.Place(j.pool, plan, assembler, img)
 	if err != nil {

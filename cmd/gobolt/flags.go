@@ -32,6 +32,7 @@ type settings struct {
 	format rewrite.ProfileFormat
 
 	inspection inspection
+	addresses  rewrite.AddressOptions
 	llvmBolt   llvmBoltSettings
 	// quiet is merge-fdata's -q.
 	quiet bool
@@ -66,6 +67,7 @@ const (
 	formatFlags
 	profileFlags
 	inspectFlags
+	addressFlags
 	threadFlags
 	// Every command takes the common flags.
 	commonFlags
@@ -113,7 +115,7 @@ func flagTable(s *settings) []flag {
 		{"init", rewrite.HookInit},
 		{"init_array", rewrite.HookInitArray},
 	}
-	return slices.Concat(s.inspection.flags(), []flag{
+	return slices.Concat(s.inspection.flags(), addressTable(s), []flag{
 		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
 		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
 		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},

@@ -31,6 +31,8 @@ type Image struct {
 	// Numbered are called once each section has its index, before anything is written.
 	Numbered []func()
 	Warnings []string
+	// HasLines says that tools will look up source lines, in the output or in its debug file.
+	HasLines bool
 
 	pageSize  uint64
 	top       addr.Out
@@ -103,7 +105,7 @@ func (s *Segment) FileSize() uint64 {
 
 // New returns an image that is so far the same as f. Close frees it.
 func New(f *input.File, pageSize uint64) (*Image, error) {
-	img := &Image{File: f, Entry: f.Entry.Unmoved(), pageSize: pageSize}
+	img := &Image{File: f, Entry: f.Entry.Unmoved(), HasLines: f.Section(".debug_line") != nil, pageSize: pageSize}
 	loadedEnd := addr.Offset(f.Header.Phoff) + addr.Offset(f.Header.Phnum)*addr.Offset(f.Header.Phentsize)
 	added := f.AddedSegments()
 	if len(added) == 0 {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
@@ -50,7 +52,7 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		if prof.Build != nil && prof.Build.Code != r.codeHash() {
 			code = prof.Build.Code
 		} else {
-			prof.Build = nil
+			r.takeAsFresh(prof, len(paths) > 1)
 		}
 		if sum := byCode[code]; sum != nil {
 			sum.Add(prof)
@@ -71,6 +73,23 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		sum.Add(prof)
 	}
 	return sum, nil
+}
+
+// takeAsFresh marks a profile as one of this very code. A sum goes by name where symbols differ, as they
+// do between machines with and without the debug file. So one with addresses gets the program's names.
+func (r *Reader) takeAsFresh(prof *profile.Profile, isSummed bool) {
+	if prof.Build != nil && isSummed {
+		names := map[addr.Range]string{}
+		for _, s := range attach.Symbols(r.Program) {
+			names[s.Range] = s.Name
+		}
+		renamed := slices.Clone(prof.Defined())
+		for i, s := range renamed {
+			renamed[i].Name = cmp.Or(names[s.Range], s.Name)
+		}
+		prof.Define(renamed)
+	}
+	prof.Build = nil
 }
 
 func (r *Reader) codeHash() [32]byte {
