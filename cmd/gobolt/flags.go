@@ -11,6 +11,8 @@ type settings struct {
 	operands      []string
 	help, version bool
 	manual        bool
+	// afterDashes are the arguments after "--". operands has them too, but for the empty ones.
+	afterDashes []string
 	// given are the flags on the line, each once, in order.
 	given []flag
 
@@ -33,6 +35,7 @@ type settings struct {
 
 	inspection inspection
 	addresses  rewrite.AddressOptions
+	comparing  comparing
 	llvmBolt   llvmBoltSettings
 	// quiet is merge-fdata's -q.
 	quiet bool
@@ -68,6 +71,7 @@ const (
 	profileFlags
 	inspectFlags
 	addressFlags
+	compareFlags
 	threadFlags
 	// Every command takes the common flags.
 	commonFlags
@@ -161,7 +165,7 @@ func flagTable(s *settings) []flag {
 		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"man", "", "", helpFlags, "print the manual page, for man to read", setBool(&s.manual)},
-	}, mergeFdataTable(s), llvmBoltTable(s), []flag{
+	}, s.comparing.flags(), mergeFdataTable(s), llvmBoltTable(s), []flag{
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
 	})

@@ -39,6 +39,9 @@ func parseArgs(cmd command, args []string) (settings, error) {
 		f, _ := findFlag(flags, given.Name)
 		s.given = append(s.given, f)
 	})
+	if dashes := set.ArgsLenAtDash(); dashes >= 0 {
+		s.afterDashes = slices.Clone(set.Args()[dashes:])
+	}
 	s.operands = slices.DeleteFunc(set.Args(), func(arg string) bool { return arg == "" })
 	return s, nil
 }

@@ -6,6 +6,7 @@
 // exec. So the process is at first a shell that waits, while a short-lived fork
 // of this one joins it and mounts. That needs neither mount(8) nor a helper
 // program, and leaves the command with no capability that it would not have had.
+// Exec and Measure go another way, which launcher.go describes.
 package bindmount
 
 import (
