@@ -24,7 +24,9 @@ func WriteDebugFile(of *input.File, further []*output.Section, out io.WriterAt) 
 	}
 	for i, in := range of.Sections[1:] {
 		s := sections[i+1]
-		if isForDebuggers(of, in) {
+		// Stripping leaves some sections in both files, such as the link to shared DWARF.
+		isReplaced := slices.ContainsFunc(further, func(other *output.Section) bool { return other.Name == in.Name })
+		if isForDebuggers(of, in) && !isReplaced {
 			s.Type = in.Type
 			s.Data = in.Data
 			s.Info = in.Info

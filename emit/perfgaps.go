@@ -36,7 +36,9 @@ func behindZeroedData(img *output.Image, room HeaderRoom, end addr.Offset) addr.
 // old code's is from its own, if it can. To find source lines, perf takes that of .text for all code.
 func inStepWithOldCode(img *output.Image, room HeaderRoom, segment *output.Segment, start addr.Offset) addr.Offset {
 	i := slices.IndexFunc(img.Headers, func(h output.Header) bool { return h.Type == elf.PT_LOAD && h.Flags&elf.PF_X != 0 })
-	if i < 0 || !img.HasLines || segment.Flags&elf.PF_X == 0 {
+	// A file that is rewritten again and again would grow with its addresses.
+	isRewrite := len(img.File.AddedSegments()) > 0
+	if i < 0 || isRewrite || !img.HasLines || segment.Flags&elf.PF_X == 0 {
 		return start
 	}
 	old := img.Headers[i]

@@ -203,3 +203,19 @@ func TestAddedCodeIsNotTakenForVariables(t *testing.T) {
 		t.Errorf("variables have samples:\n%s", report.Stdout)
 	}
 }
+
+// dwz names the shared file by a path from the old debug file.
+func TestDebugOutKeepsSharedDWARF(t *testing.T) {
+	t.Parallel()
+	s := ship(t)
+	harness.Must(t, "cp", s.full, s.dir+"/twin")
+	harness.Must(t, "dwz", "-m", s.dir+"/shared.debug", "-M", "shared.debug", s.full, s.dir+"/twin")
+	harness.Must(t, "objcopy", "--only-keep-debug", s.full, s.dir+"/app.debug")
+	harness.Must(t, "objcopy", "--strip-all", "--add-gnu-debuglink="+s.dir+"/app.debug", s.full, s.stripped)
+	root := t.TempDir()
+	out := optimizeTrained(t, s.stripped, "--debug-out", root)
+	expectAll(t, gobolt.Must(t, "address", out, "churn.cold+0x0", "--debug-dir", root).Stdout, "check at ", marked(t, "COLD"))
+	got := harness.Command{Env: []string{harness.NoDebugServers}, Args: []string{"gdb", "-batch", "-nx", "-iex", "set debug-file-directory " + root,
+		"-ex", "break trace", "-ex", "run crash", "-ex", "backtrace", out}}.Run(t)
+	expectAll(t, got.Stdout, "check (", marked(t, "COLD"))
+}

@@ -32,12 +32,15 @@ func apartSource(out *table.Output) *input.File {
 func writeApart(out *table.Output) error {
 	f := apartSource(out)
 	if f == nil {
+		if out.Debug != nil {
+			pointAtAlt(out.Image, out.Debug.Roots)
+		}
 		return nil
 	}
 	var t Table
 	for _, s := range f.Sections {
 		// Some tools leave the headers of the sections that stay in the program.
-		if !s.Loaded() && s.Type != elf.SHT_NOBITS && isDWARF(plainName(s)) && !(f != out.File && staysInOutput(out, s)) {
+		if !s.Loaded() && s.Type != elf.SHT_NOBITS && isDWARF(plainName(s)) {
 			t.dwarf = append(t.dwarf, s)
 		}
 	}
@@ -65,11 +68,6 @@ func writeApart(out *table.Output) error {
 		}
 	}
 	return nil
-}
-
-// staysInOutput tells a section, such as .debug_frame, that stripping has left in the input too.
-func staysInOutput(out *table.Output, s *input.Section) bool {
-	return !out.StripDebug && inputSection(out.File, plainName(s)) != nil
 }
 
 // pointAtAlt names the file of shared DWARF by its whole path, as the new debug file lies elsewhere than the old.
