@@ -20,8 +20,8 @@ type ExecOptions struct {
 
 // Exec replaces the calling process with a command that sees the copies in their originals' places, as do
 // its descendants and no other process. It returns only with an error, and the command has then not run.
-// If the command cannot be executed, the process writes one line and exits as env(1) does: with 127
-// if there is no such command, and otherwise with 126.
+// Past the point of return, a failure makes the process write one line and exit: with 1 if the kernel
+// refuses a mount, 127 if there is no such command, and 126 if it cannot be executed.
 func Exec(ctx context.Context, opts ExecOptions) error {
 	plan, err := overlay.NewPlan(opts.Dir)
 	if err != nil {

@@ -25,12 +25,14 @@ type Command struct {
 const mountFailure = "cannot put the files in place"
 
 // Exec replaces this process with the command.
-// It returns only if the files cannot be put in place. If the program
-// cannot be executed, the process writes a line and exits as env(1) does, with 126 or 127.
+// If a mount or the execution fails, it is too late to return: the process writes a line,
+// and exits with 1 for a mount, or as env(1) does with 126 or 127.
 func Exec(ctx context.Context, c Command) error {
 	if err := c.check(); err != nil {
 		return err
 	}
+	ignored := make(chan []syscall.Signal, 1)
+	go func() { ignored <- ignoredAtStart() }()
 	users, err := c.userNamespace()
 	if err != nil {
 		return err
@@ -40,15 +42,10 @@ func Exec(ctx context.Context, c Command) error {
 		defer users.Close()
 		usersFD = int(users.Fd())
 	}
-	mounting := c.mountCalls(usersFD)
-	// A rehearsal finds what would fail while an error can still be returned.
-	if err := runInFork(slices.Clone(mounting)); err != nil {
-		return fmt.Errorf("%s: mounting: %w", mountFailure, err)
-	}
 
 	l := newLauncher()
-	l.ignoreAsAtStart()
-	l.add(0, mounting...)
+	l.ignore(<-ignored)
+	l.add(0, c.mountCalls(usersFD)...)
 	l.onFailure(syscall.Stderr, "gobolt: "+mountFailure, func(syscall.Errno) int { return 1 })
 	l.execute(c, syscall.Stderr, "gobolt: ")
 	program, err := l.open()

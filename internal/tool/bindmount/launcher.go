@@ -44,7 +44,9 @@ type launcher struct {
 	steps []step
 }
 
-func newLauncher() *launcher { return &launcher{file: make([]byte, listOffset+8)} }
+func newLauncher() *launcher {
+	return &launcher{file: make([]byte, listOffset+8, 64<<10), steps: make([]step, 0, 640)}
+}
 
 // data adds a value of fixed size, and returns its address.
 func (l *launcher) data(value any) int {
@@ -94,7 +96,8 @@ func (l *launcher) open() (*os.File, error) {
 		return nil, fmt.Errorf("this is not supported on %s", runtime.GOARCH)
 	}
 	copy(l.file[loopOffset:], unsafe.Slice(loop, loopSize))
-	first := l.data(l.steps)
+	// As bytes, the steps spare package binary a millisecond of reflection.
+	first := l.data(unsafe.Slice((*byte)(unsafe.Pointer(&l.steps[0])), len(l.steps)*int(unsafe.Sizeof(step{}))))
 	binary.NativeEndian.PutUint64(l.file[listOffset:], uint64(first))
 	binary.Encode(l.file, binary.NativeEndian, headers(machine, uint64(len(l.file))))
 

@@ -17,15 +17,22 @@ var (
 	interruptWasIgnored = signal.Ignored(unix.SIGINT)
 )
 
-// ignoreAsAtStart ignores the signals that this process is known to have started with ignored.
-func (l *launcher) ignoreAsAtStart() {
-	const ignore, maskSize = 1, 8 // SIG_IGN, and the size of the kernel's sigset_t
-	action := l.data([4]uint64{ignore})
+// ignoredAtStart returns those of the handled signals that are known to have been ignored.
+func ignoredAtStart() (signals []syscall.Signal) {
 	ignored := map[syscall.Signal]bool{unix.SIGHUP: hangupWasIgnored, unix.SIGINT: interruptWasIgnored, unix.SIGPIPE: pipeWasIgnored()}
 	for number, was := range ignored {
 		if was {
-			l.add(0, newCall(unix.SYS_RT_SIGACTION, int(number), action, 0, maskSize))
+			signals = append(signals, number)
 		}
+	}
+	return signals
+}
+
+func (l *launcher) ignore(signals []syscall.Signal) {
+	const ignore, maskSize = 1, 8 // SIG_IGN, and the size of the kernel's sigset_t
+	action := l.data([]uint64{ignore, 0, 0, 0})
+	for _, number := range signals {
+		l.add(0, newCall(unix.SYS_RT_SIGACTION, int(number), action, 0, maskSize))
 	}
 }
 

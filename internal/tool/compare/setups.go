@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	elfinput "github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 	"github.com/gobolt/gobolt/internal/tool/overlay"
@@ -25,6 +27,10 @@ func OfFolder(dir string, args []string) (Setup, error) {
 	case len(plan.Mounts) == 0:
 		return nil, fmt.Errorf("%s: it holds no copies", dir)
 	}
+	for _, m := range plan.Mounts {
+		dropFromCache(m.Source)
+		dropFromCache(m.Target)
+	}
 	return func(side Side, run func(bindmount.Command, []string) error) error {
 		c := bindmount.Command{Args: args, Env: os.Environ()}
 		var files []string
@@ -38,6 +44,16 @@ func OfFolder(dir string, args []string) (Setup, error) {
 		}
 		return run(c, files)
 	}, nil
+}
+
+// dropFromCache lets the warm-up read a file afresh, but for pages that are in use. The page cache keeps a file
+// that was just written in larger pieces than one that was read, which alone can make it start a fifth faster.
+func dropFromCache(path string) {
+	if f, err := os.Open(path); err == nil {
+		defer f.Close()
+		f.Sync()
+		unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED)
+	}
 }
 
 // OfFiles compares two files, of which copies take turns in the place that session has for one.
@@ -61,6 +77,8 @@ func OfFiles(session *train.Session, rewritten string) (Setup, error) {
 	if err := copyFile(rewritten, waiting[Rewritten], info.Mode().Perm()); err != nil {
 		return nil, err
 	}
+	dropFromCache(waiting[Original])
+	dropFromCache(waiting[Rewritten])
 	return func(side Side, run func(bindmount.Command, []string) error) error {
 		if err := os.Rename(waiting[side], session.Copy); err != nil {
 			return err
