@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define VARIABLES(p) p##0[2048], p##1[2048], p##2[2048], p##3[2048], p##4[2048], p##5[2048], p##6[2048], p##7[2048]
-char VARIABLES(zeroed_a), VARIABLES(zeroed_b);
+// Enough small variables for perf to find one at any offset that .bss would cover.
+__asm__(".macro variable\n.local zeroed\\@\n.comm zeroed\\@, 8\n.endm\n.rept 4000\nvariable\n.endr");
 static volatile long sink;
 
 __attribute__((noinline)) static void trace(void) {
