@@ -88,7 +88,11 @@ func (j *job) optimize(opts Options, phases []profile.Phase) (_ *Result, err err
 	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !o.byFuncMap && opts.FunctionOrder != FunctionsAsListed {
 		return nil, errors.New("nothing to go by: give a profile, or ask for a shuffle")
 	}
-	return j.rewrite(o)
+	result, err := j.rewrite(o)
+	if err != nil {
+		return nil, err
+	}
+	return result, j.runCheck(&opts)
 }
 
 func (o *optimizing) prepare(p *program.Draft) {

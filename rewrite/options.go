@@ -1,5 +1,7 @@
 package rewrite
 
+import "io"
+
 // Options says what Optimize does. The zero value of each tuning field is the
 // best known setting, so most callers set Input, Output and Profiles only.
 type Options struct {
@@ -73,6 +75,11 @@ type Options struct {
 
 	// Verify checks the output against the input before it is put in place. A difference is an error.
 	Verify bool
+
+	// Check, if set, is a command for /bin/sh that finds the finished output in the input's place, or as {}.
+	// Unless it exits with 0, no file changes and the error is a *CheckError. CheckLog takes what it prints.
+	Check    string
+	CheckLog io.Writer
 
 	// Report, if set, is a file that gets an HTML page about the rewrite. It is
 	// written atomically, and may be none of the other files.

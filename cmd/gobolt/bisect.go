@@ -20,7 +20,7 @@ which the test passes. The test must exit with 0 on IN itself.`,
 
   # For a library, run any program that loads it. Bound a test that may hang.
   gobolt bisect libfoo.so --shuffle 1 --test 'timeout 10 ./app'`,
-		flags:    rewriteFlags | namesFlags | dataFlags | samplingFlags | shuffleFlags | bisectFlags | tuningFlags,
+		flags:    rewriteFlags | namesFlags | dataFlags | samplingFlags | shuffleFlags | bisectFlags | trainFlags | tuningFlags,
 		defaults: optimizeCommand().defaults,
 		run:      runBisect,
 	}
@@ -33,13 +33,16 @@ func runBisect(ctx context.Context, out console, s settings) error {
 		return err
 	case s.test == "":
 		return usagef("bisect needs --test 'COMMAND', which exits with 0 if the file works")
-	case lacksProfile(opts):
-		return usagef("bisect needs the --data PROFILE or --shuffle SEED of the rewrite that fails")
+	case s.workload.Command == "" && lacksProfile(opts):
+		return usagef("bisect needs the --data PROFILE, --train COMMAND or --shuffle SEED of the rewrite that fails")
 	}
+	workload := s.workloadOn(out)
+	workload.Stdout = out.stderr
 	runs := 0
 	patterns, err := rewrite.Bisect(ctx, opts, rewrite.BisectOptions{
-		Test: s.test,
-		Log:  out.stderr,
+		Test:     s.test,
+		Workload: workload,
+		Log:      out.stderr,
 		Tried: func(rewritten int, failed bool) {
 			runs++
 			verdict := "passes"

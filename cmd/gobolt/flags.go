@@ -15,13 +15,17 @@ type settings struct {
 	afterDashes []string
 	// given are the flags on the line, each once, in order.
 	given []flag
+	// spelled has each of them as --name or --name=value, as often as it was given.
+	spelled []string
 
 	// options lacks what rewriteOptions derives from the other fields.
 	options rewrite.Options
 	stats   string
-	train   string
 	test    string
 
+	// workload lacks its standard files.
+	workload    rewrite.Workload
+	application application
 	// instrumentation lacks what instrumentOptions takes from options.
 	instrumentation rewrite.InstrumentOptions
 
@@ -57,6 +61,7 @@ const (
 	shuffleFlags
 	bisectFlags
 	optimizeFlags
+	trainFlags
 	instrumentFlags
 	// llvm-bolt's form honours its own flags, names the hints in a warning, and refuses the rest.
 	llvmBoltFlags
@@ -119,13 +124,13 @@ func flagTable(s *settings) []flag {
 		{"init", rewrite.HookInit},
 		{"init_array", rewrite.HookInitArray},
 	}
-	return slices.Concat(s.inspection.flags(), addressTable(s), []flag{
+	return slices.Concat(s.inspection.flags(), s.application.flags(), workloadTable(&s.workload), addressTable(s), []flag{
 		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
 		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
 		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},
 		{"sampled-file", "", "FILE", samplingFlags, "the optimized file that perf.data was recorded from, if it has moved", setPath(&o.SampledFile)},
 		{"pid", "", "PID", samplingFlags, "take only this process's samples from perf.data", setPID(&o.PID)},
-		{"train", "", "COMMAND", optimizeFlags, "profile this shell command, which runs the input by its path or as {}", setCommand(&s.train)},
+		{"check", "", "COMMAND", optimizeFlags, "write nothing unless this shell command succeeds with the output in the input's place", setCommand(&o.Check)},
 		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if the input, or {}, works", setCommand(&s.test)},
 		{"shuffle", "", "SEED", shuffleFlags, "move all code at random, to test gobolt", setShuffle(o)},
 		{"stats", "", "FILE", outputFlags, "write figures as JSON; - is standard output", setPath(&s.stats)},

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/gobolt/gobolt/rewrite"
 )
@@ -11,9 +10,10 @@ func optimizeCommand() command {
 	return command{
 		name:    "optimize",
 		summary: "lay out a program's code by a profile",
-		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]",
+		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]\n  gobolt optimize --all -o FOLDER --train 'COMMAND' [flags]",
 		about: `Rewrites the program, shared library or kernel IN so that the code
-which runs lies together. No tuning flag is needed: the defaults are
+which runs lies together. With --all, does so for every file that the command
+executes or loads, into a folder for 'gobolt run'. No tuning flag is needed: the defaults are
 ext-tsp, cdsort, and every boolean on that is always safe. Turn one off with =0.`,
 		examples: `  # Record a profile and optimize. {} is an instrumented copy of app.
   gobolt optimize app -o app.opt --train '{} typical-input'
@@ -21,34 +21,47 @@ ext-tsp, cdsort, and every boolean on that is always safe. Turn one off with =0.
   # For a library, run any program that loads it.
   gobolt optimize libfoo.so -o libfoo.opt.so --train './app typical-input'
 
+  # Optimize an installed compiler, with its libraries.
+  gobolt optimize --all --train 'clang-19 -O2 -c big.c' -o fast
+  # Start a server, wait for it, give it work, and stop it.
+  gobolt optimize --all -o fast --train 'redis-server --save ""' \
+      --ready 'redis-cli ping' --load 'redis-benchmark -q'
   # Sum two profiles, leave some functions alone, and keep the figures.
   gobolt optimize app -o app.opt --data a.fdata --data b.fdata \
       --skip-funcs 'sha256_.*,main' --stats stats.json
 
   # Check that app survives having all its code moved.
   gobolt optimize app -o app.shuffled --shuffle 1`,
-		flags:    rewriteFlags | outputFlags | namesFlags | shuffleFlags | dataFlags | samplingFlags | optimizeFlags | tuningFlags,
+		flags:    rewriteFlags | outputFlags | namesFlags | shuffleFlags | dataFlags | samplingFlags | optimizeFlags | trainFlags | tuningFlags,
 		defaults: settings{splitFunctions: true, splitAllCold: true, splitEH: true, lite: true},
 		run:      runOptimize,
 	}
 }
 
 func runOptimize(ctx context.Context, out console, s settings) error {
+	if s.application.all {
+		return optimizeAll(ctx, out, s)
+	}
+	if s.has("only") || s.has("except") {
+		return usagef("--only and --except choose among the files of --all; for functions, use --funcs and --skip-funcs")
+	}
 	opts, err := s.rewriteOptions()
 	if err != nil {
 		return err
 	}
-	if s.train == "" && lacksProfile(opts) {
+	if s.workload.Command == "" && lacksProfile(opts) {
 		return usagef("optimize needs --data PROFILE, or --shuffle SEED to test without one; " +
 			"to get a profile on the way, use --train '{} ARGUMENTS'")
 	}
-	return report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
+	opts.CheckLog = out.stderr
+	err = report(out, opts.Output, s.stats, func(finish finisher) (*rewrite.Result, error) {
 		opts.Finish = finish
-		if s.train != "" {
+		if s.workload.Command != "" {
 			return train(ctx, out, opts, s)
 		}
 		return optimize(ctx, out, opts)
 	})
+	return s.withBisectLine(err)
 }
 
 // lacksProfile reports whether nothing says how to lay out the code.
@@ -63,15 +76,10 @@ func identify(path string) rewrite.Identity {
 }
 
 func train(ctx context.Context, out console, opts rewrite.Options, s settings) (*rewrite.Result, error) {
-	workload := rewrite.Workload{Command: s.train, Stdin: os.Stdin, Stdout: out.stdout, Stderr: out.stderr}
-	resultIsPrinted := s.stats == standardOutput || opts.Output == "/dev/stdout" || opts.Report == "/dev/stdout"
-	if resultIsPrinted {
-		workload.Stdout = out.stderr
-	}
 	bar := progressBar{screen: out.stderr}
 	defer bar.stop()
 	opts.Progress = bar.update
-	return rewrite.Train(ctx, opts, workload)
+	return rewrite.Train(ctx, opts, s.workloadOn(out))
 }
 
 func optimize(ctx context.Context, out console, opts rewrite.Options) (*rewrite.Result, error) {

@@ -20,7 +20,7 @@ func report(out console, output, statsPath string, work func(finisher) (*rewrite
 	}
 	result, err := work(func(result *rewrite.Result) ([]rewrite.File, error) {
 		warnOfPoorMatch(result)
-		return statsFiles(out, statsPath, result)
+		return statsFiles(out, statsPath, func(w io.Writer) error { return writeStats(w, *result) })
 	})
 	if err != nil {
 		return err

@@ -42,6 +42,14 @@ func parseArgs(cmd command, args []string) (settings, error) {
 	if dashes := set.ArgsLenAtDash(); dashes >= 0 {
 		s.afterDashes = slices.Clone(set.Args()[dashes:])
 	}
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if isFlag(arg) {
+			s.spelled = append(s.spelled, arg)
+		}
+	}
 	s.operands = slices.DeleteFunc(set.Args(), func(arg string) bool { return arg == "" })
 	return s, nil
 }

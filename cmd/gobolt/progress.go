@@ -24,8 +24,8 @@ type progressBar struct {
 }
 
 func (b *progressBar) update(p rewrite.Progress) {
-	if p.Step == rewrite.StepTraining {
-		b.stop() // the workload needs the terminal
+	if p.Step == rewrite.StepTraining || p.Step == rewrite.StepChecking {
+		b.stop() // the user's command needs the terminal
 		return
 	}
 	b.latest.Store(&p)

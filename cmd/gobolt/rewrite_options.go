@@ -18,11 +18,16 @@ func (s settings) rewriteOptions() (rewrite.Options, error) {
 
 // layoutOptions is rewriteOptions for a command that has no output.
 func (s settings) layoutOptions() (rewrite.Options, error) {
-	opts := s.options
 	if err := checkOneInput(s.operands); err != nil {
-		return opts, err
+		return s.options, err
 	}
-	opts.Input = s.operands[0]
+	s.options.Input = s.operands[0]
+	return s.tunedOptions()
+}
+
+// tunedOptions is layoutOptions without an input.
+func (s settings) tunedOptions() (rewrite.Options, error) {
+	opts := s.options
 	switch {
 	case !s.splitFunctions:
 		opts.Splitting = rewrite.SplitNothing
@@ -44,7 +49,7 @@ func (s settings) layoutOptions() (rewrite.Options, error) {
 			}
 		}
 	}
-	return opts, nil
+	return opts, s.checkWorkload()
 }
 
 func checkOneInput(operands []string) error {

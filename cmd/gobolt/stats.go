@@ -18,32 +18,42 @@ func checkStats(path string) error {
 	if path == "" || path == standardOutput {
 		return nil
 	}
-	if err := atomicfile.CheckKind(path, ".json", "{\n  \"functions\""); err != nil {
+	// The first field is "functions" or "files".
+	if err := atomicfile.CheckKind(path, ".json", "{\n  \"f"); err != nil {
 		return err
 	}
 	return atomicfile.CheckWritable(path)
 }
 
 // statsFiles carries out --stats: it prints the figures, or returns them as a file.
-func statsFiles(out console, path string, result *rewrite.Result) ([]rewrite.File, error) {
+func statsFiles(out console, path string, write func(io.Writer) error) ([]rewrite.File, error) {
 	switch path {
 	case "":
 		return nil, nil
 	case standardOutput:
-		return nil, writeStats(out.stdout, *result)
+		return nil, write(out.stdout)
 	}
 	var text bytes.Buffer
-	err := writeStats(&text, *result)
+	err := write(&text)
 	return []rewrite.File{{Path: path, Data: text.Bytes()}}, err
 }
 
 func writeStats(w io.Writer, result rewrite.Result) error {
 	// An empty list is [], not null, so that scripts can always loop over it.
 	result.Reasons = append([]rewrite.Reason{}, result.Reasons...)
-	result.Warnings = append([]string{}, result.Warnings...)
-	for i, warning := range result.Warnings {
-		result.Warnings[i] = hint.ForCommand(warning)
+	result.Warnings = rewordedWarnings(result.Warnings)
+	return writeJSON(w, &result)
+}
+
+func rewordedWarnings(warnings []string) []string {
+	reworded := []string{}
+	for _, warning := range warnings {
+		reworded = append(reworded, hint.ForCommand(warning))
 	}
+	return reworded
+}
+
+func writeJSON[T rewrite.Result | rewrite.AllResult](w io.Writer, result *T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)

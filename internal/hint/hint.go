@@ -19,6 +19,8 @@ const (
 	SampledFile   = "[Options.SampledFile]"
 	SkipFuncs     = "[Options.SkipFuncs]"
 	StripDebug    = "[Options.StripDebug]"
+	Timeout       = "[Workload.Timeout]"
+	Except        = "[AllOptions.Except]"
 	Options       = "[Options]"
 	FormatGobolt  = "[FormatGobolt]"
 	ViewFunctions = "[ViewFunctions]"
@@ -44,6 +46,8 @@ func ForCommand(message string) string {
 		SampledFile, "--sampled-file",
 		SkipFuncs, "--skip-funcs",
 		StripDebug, "--strip-debug",
+		Timeout, "--timeout",
+		Except, "--except",
 		Options, "flags",
 		FormatGobolt, "--format gobolt",
 		ViewFunctions, "--functions",

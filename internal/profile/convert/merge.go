@@ -92,7 +92,7 @@ func ReadAlone(ctx context.Context, path string) (*profile.Profile, *perf.Spread
 	}
 	defer f.Close()
 	if perf.Is(f.Head) {
-		spread, err := spreadOf(ctx, f)
+		spread, err := spreadOf(ctx, f, 0)
 		return nil, spread, err
 	}
 	prof := new(profile.Profile)

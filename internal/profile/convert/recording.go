@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/perf"
 )
@@ -75,9 +76,22 @@ func readRecording(ctx context.Context, f *profileFile, options perf.Options) (*
 	return perf.Read(ctx, in, options)
 }
 
-// spreadOf says in which files the samples of a perf.data file lie.
-func spreadOf(ctx context.Context, f *profileFile) (*perf.Spread, error) {
-	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: true})
+// Spread says in which files the samples of a perf.data file lie: those of one process, or all for 0.
+func Spread(ctx context.Context, path string, pid uint32) (_ *perf.Spread, err error) {
+	defer parallel.Recover(&err)
+	f, err := openProfile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if !perf.Is(f.Head) {
+		return nil, fmt.Errorf("%s: is not a recording of perf's, and no other profile says which files ran", path)
+	}
+	return spreadOf(ctx, f, pid)
+}
+
+func spreadOf(ctx context.Context, f *profileFile, pid uint32) (*perf.Spread, error) {
+	recording, err := readRecording(ctx, f, perf.Options{IgnoreBranches: true, PID: pid})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}

@@ -28,29 +28,34 @@ var (
 
 // Write writes the page as HTML.
 func (p *Page) Write(w io.Writer) error {
-	// Parsed here, so that a run without a report pays nothing.
-	t, err := template.New("report").Funcs(template.FuncMap{
-		"grouped": display.Grouped, "signed": signed, "percent": percent, "visible": display.Printable,
-		"odd": func(i int) bool { return i%2 == 1 },
-	}).Parse(markup)
-	if err != nil {
-		return err
-	}
 	data, err := p.pack()
 	if err != nil {
 		return err
 	}
+	return render(w, markup, packedPage{p, data})
+}
+
+type packedPage struct {
+	*Page
+	Data []byte
+}
+
+func render[T packedPage | *Overview](w io.Writer, markup string, content T) error {
 	// The page's policy lets no other script run, and nothing load.
 	hash := sha256.Sum256([]byte(script))
-	buffered := bufio.NewWriter(w)
-	err = t.Execute(buffered, struct {
-		*Page
-		Style      template.CSS
-		Script     template.JS
-		ScriptHash string
-		Data       []byte
-	}{p, style, script, base64.StdEncoding.EncodeToString(hash[:]), data})
+	// Parsed here, so that a run without a report pays nothing.
+	t, err := template.New("report").Funcs(template.FuncMap{
+		"grouped": display.Grouped, "signed": signed, "percent": percent, "visible": display.Printable,
+		"odd":        func(i int) bool { return i%2 == 1 },
+		"style":      func() template.CSS { return style },
+		"script":     func() template.JS { return script },
+		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(hash[:]) },
+	}).Parse(markup)
 	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(w)
+	if err := t.Execute(buffered, content); err != nil {
 		return err
 	}
 	return buffered.Flush()

@@ -1,24 +1,15 @@
 package train
 
 import (
-	"context"
-	"errors"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 )
 
 const (
 	placeholder  = "{}"
 	fileVariable = "GOBOLT_TRAIN_FILE"
-	// gracePeriod is how long an interrupted command has to end by itself.
-	gracePeriod = 2 * time.Second
 )
 
 // plainRune replaces a character that could mean something to a shell or to the loader.
@@ -84,48 +75,4 @@ func redirectPaths(command, file string, m *mirror) string {
 		}
 		return placeholder
 	})
-}
-
-// Streams are the command's standard files.
-type Streams struct {
-	In       io.Reader
-	Out, Err io.Writer
-}
-
-func runShell(ctx context.Context, script string, env []string, streams Streams, start func(*exec.Cmd) error) error {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "--", script)
-	cmd.Env = append(os.Environ(), env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
-	// A group of its own lets all of the command be stopped, but could not use the terminal.
-	ownGroup := !hasTerminal()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
-	cmd.WaitDelay = gracePeriod
-	cmd.Cancel = func() error {
-		if ownGroup {
-			return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
-		}
-		return cmd.Process.Signal(syscall.SIGTERM)
-	}
-	err := start(cmd)
-	if err == nil {
-		err = cmd.Wait()
-	}
-	if ctx.Err() != nil {
-		if ownGroup && cmd.Process != nil {
-			syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		}
-		return ctx.Err()
-	}
-	if errors.Is(err, exec.ErrWaitDelay) {
-		return nil // it succeeded, and left something running
-	}
-	return err
-}
-
-func hasTerminal() bool {
-	tty, err := os.Open("/dev/tty")
-	if err == nil {
-		tty.Close()
-	}
-	return err == nil
 }

@@ -9,10 +9,10 @@ import (
 // maxEntries bounds the search for hard links, as some may be anywhere on a large disk.
 const maxEntries = 200_000
 
-// hardLinks returns the paths of a file, starting with the one given. No table lists
+// HardLinks returns the paths of a file, starting with the one given. No table lists
 // them, so it searches: the file's folder, those of PATH, the current one, and then
 // ever further from these.
-func hardLinks(file string) []string {
+func HardLinks(file string) []string {
 	found := []string{file}
 	var wanted syscall.Stat_t
 	if syscall.Stat(file, &wanted) != nil {

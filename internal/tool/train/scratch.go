@@ -1,7 +1,9 @@
 package train
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,12 +19,16 @@ type scratch struct {
 	// Other users can enter public, but not list it. mirror is yet to be made.
 	root, private, public, mirror string
 
+	// mark is that of the commands that run here. Their clients have the next.
+	mark mark
+
 	sweeper *exec.Cmd
 	alive   io.Closer // the sweeper starts work when this closes
 }
 
-// sweep spares the files that a command has written in the mirror. A copy there is a hard link.
+// sweep ends the processes of the commands. It spares the files that a command has written in the mirror. A copy there is a hard link.
 const sweep = `read -r _
+[ /proc/self -ef /proc/$$ ] && grep -ls -e " $2 " -e " $3 " /proc/[0-9]*/limits | while IFS=/ read -r _ _ pid _; do kill -KILL "$pid"; done 2>/dev/null
 find "$1"/mirror* -type l -delete
 for copy in "$1"/private/* "$1"/private/.[!.]*; do find "$1/mirror" -samefile "$copy" -delete; done
 rm -rf "$1/private" "$1/public"
@@ -33,7 +39,7 @@ func newScratch(runsPrograms bool) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{root: root, private: root + "/private", public: root + "/public", mirror: root + "/mirror"}
+	s := &scratch{mark: newMark(), root: root, private: root + "/private", public: root + "/public", mirror: root + "/mirror"}
 	err = errors.Join(os.Chmod(root, 0o711), makeFolder(s.private, 0o700), makeFolder(s.public, 0o711))
 	if err == nil {
 		err = s.startSweeper()
@@ -45,8 +51,16 @@ func newScratch(runsPrograms bool) (*scratch, error) {
 	return s, nil
 }
 
+func (s *scratch) clientMark() mark { return s.mark + 1 }
+
+// newProfile makes an empty file to count into. The command may change to any user, so only its name guards it.
+func (s *scratch) newProfile() (string, error) {
+	path := filepath.Join(s.public, rand.Text())
+	return path, writeFile(path, nil, 0o666)
+}
+
 func (s *scratch) startSweeper() (err error) {
-	s.sweeper = exec.Command("/bin/sh", "-c", sweep, "sh", s.root)
+	s.sweeper = exec.Command("/bin/sh", "-c", sweep, "sh", s.root, fmt.Sprint(s.mark), fmt.Sprint(s.clientMark()))
 	s.sweeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of signals to our group
 	if s.alive, err = s.sweeper.StdinPipe(); err != nil {
 		return err

@@ -6,12 +6,14 @@ package train
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,9 +80,7 @@ func (s *Session) prepare() error {
 		return err
 	}
 	s.Copy = filepath.Join(s.scratch.private, filepath.Base(s.file))
-	// The command may change to any user, so only its name guards the profile.
-	s.Profile = filepath.Join(s.scratch.public, rand.Text())
-	if err := writeFile(s.Profile, nil, 0o666); err != nil {
+	if s.Profile, err = s.scratch.newProfile(); err != nil {
 		return err
 	}
 	if s.unmountable != nil {
@@ -111,12 +111,17 @@ func (s *Session) CopyInput() error {
 		return err
 	}
 	defer in.Close()
+	return s.CopyFrom(in)
+}
+
+// CopyFrom gives the copy the content and the attributes of an open file, whose position stays.
+func (s *Session) CopyFrom(in *os.File) error {
 	out, err := atomicfile.CreatePrivate(s.Copy)
 	if err != nil {
 		return err
 	}
 	defer out.Discard()
-	if _, err := out.ReadFrom(in); err != nil {
+	if _, err := out.ReadFrom(io.NewSectionReader(in, 0, math.MaxInt64)); err != nil {
 		return err
 	}
 	if _, err := out.Inherit(in, atomicfile.Privileged); err != nil {
@@ -127,19 +132,33 @@ func (s *Session) CopyInput() error {
 
 // Try runs the command on the copy. If the command fails, the error is an *exec.ExitError.
 func (s *Session) Try(ctx context.Context, streams Streams) error {
+	return s.inPlace(func(w work) error { return w.command.run(ctx, streams) })
+}
+
+// Lend is Try for a caller that starts the command itself, within run.
+func (s *Session) Lend(run func(bindmount.Command) error) error {
+	return s.inPlace(func(w work) error {
+		shell := exec.Command("/bin/sh", "-c", "--", w.command.script)
+		shell.Env = append(os.Environ(), w.command.env...)
+		return run(bindmount.Command{Args: shell.Args, Env: shell.Environ(), Mounts: s.mounts})
+	})
+}
+
+// inPlace calls run while the command can find the copy.
+func (s *Session) inPlace(run func(work) error) error {
 	// Otherwise make would build again all that depends on the file.
 	if err := os.Chtimes(s.Copy, time.Time{}, s.modified); err != nil {
 		return err
 	}
 	m := newMirror(s.scratch.mirror)
-	runErr := s.runWith(ctx, m, streams)
+	runErr := s.runWith(m, run)
 	if err := m.dismantle(); err != nil {
 		return err
 	}
 	return runErr
 }
 
-func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error {
+func (s *Session) runWith(m *mirror, run func(work) error) error {
 	named := s.given
 	command := s.command
 	start := func(cmd *exec.Cmd) error { return bindmount.Start(cmd, s.mounts) }
@@ -157,14 +176,23 @@ func (s *Session) runWith(ctx context.Context, m *mirror, streams Streams) error
 	if err != nil {
 		return fmt.Errorf("making a place for the copy: %w", err)
 	}
-	env := append([]string{fileVariable + "=" + named}, s.env...)
-	return runShell(ctx, expand(command, named, plain), env, streams, start)
+	env := []string{fileVariable + "=" + named}
+	return run(work{
+		command: launch{expand(command, named, plain), slices.Concat(env, s.env), start, s.scratch.mark},
+		client: func(script string) launch {
+			return launch{expand(script, named, plain), env, (*exec.Cmd).Start, s.scratch.clientMark()}
+		},
+	})
 }
 
 // Run runs the command, and makes sure that it succeeded and left a profile.
-func (s *Session) Run(ctx context.Context, streams Streams) error {
-	if err := s.Try(ctx, streams); err != nil {
-		return fmt.Errorf("%s: the training command failed: %w", s.input, err)
+func (s *Session) Run(ctx context.Context, opts RunOptions) error {
+	err := s.inPlace(func(w work) error {
+		w.RunOptions = opts
+		return w.run(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.input, err)
 	}
 	if info, err := os.Stat(s.Profile); err == nil && info.Size() > 0 {
 		return nil

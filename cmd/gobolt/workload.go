@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/tool/overlay"
+	"github.com/gobolt/gobolt/rewrite"
+)
+
+func workloadTable(w *rewrite.Workload) []flag {
+	return []flag{
+		{"train", "", "COMMAND", trainFlags, "profile this shell command, which runs the input by its path or as {}", setCommand(&w.Command)},
+		{"load", "", "COMMAND", trainFlags, "give the server that --train starts its work; the server is then stopped", setCommand(&w.Load)},
+		{"ready", "", "COMMAND", trainFlags, "before --load, repeat this until it succeeds, and drop the counts so far", setCommand(&w.Ready)},
+		{"timeout", "", "TIME", trainFlags, "the limit for a training run, such as 90s or 2h; a server's is 1h", setDuration(&w.Timeout)},
+		{"allow-failure", "", "", trainFlags, "take the counts although the training exits with an error", setBool(&w.AllowFailure)},
+		{"save-profile", "", "FILE", optimizeFlags, "keep the counts of --train, for --data; with --all, a folder", setPath(&w.SaveProfile)},
+	}
+}
+
+// setDuration takes a bare number as seconds.
+func setDuration(d *time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if _, err := strconv.ParseFloat(value, 64); err == nil {
+			value += "s"
+		}
+		if *d, err = time.ParseDuration(value); err != nil || *d <= 0 {
+			return errors.New("give a time, such as 90s, 10m or 2h")
+		}
+		return nil
+	}
+}
+
+// checkWorkload refuses the flags that need another.
+func (s settings) checkWorkload() error {
+	for _, f := range workloadTable(&s.workload) {
+		if s.has(f.name) && s.workload.Command == "" {
+			return usagef("%s goes with --train 'COMMAND'", dashed(f.name))
+		}
+	}
+	switch saved := s.workload.SaveProfile; {
+	case s.has("ready") && !s.has("load"):
+		return usagef("--ready needs --load 'COMMAND', which gives the server its work")
+	case saved == standardOutput:
+		return usagef("--save-profile needs a file name")
+	case saved != "" && atomicfile.Overwrites(saved, s.stats):
+		return usagef("two outputs name %s", saved)
+	}
+	return nil
+}
+
+// workloadOn returns the workload with its standard files.
+func (s settings) workloadOn(out console) rewrite.Workload {
+	w := s.workload
+	w.Stdin, w.Stdout, w.Stderr = os.Stdin, out.stdout, out.stderr
+	resultIsPrinted := s.stats == standardOutput || s.options.Output == "/dev/stdout" || s.options.Report == "/dev/stdout"
+	if resultIsPrinted {
+		w.Stdout = out.stderr
+	}
+	return w
+}
+
+// withBisectLine adds to the error of a failed check the command that finds the functions at fault.
+func (s settings) withBisectLine(err error) error {
+	failed, ok := errors.AsType[*rewrite.CheckError](err)
+	if !ok {
+		return err
+	}
+	words := []string{"gobolt", "bisect", shellWord(failed.Input)}
+	taken := bisectCommand().ownFlags(new(settings))
+	for _, arg := range s.spelled {
+		name, value, hasValue := strings.Cut(arg, "=")
+		if _, ok := findFlag(taken, name); !ok {
+			continue
+		}
+		if info, err := os.Stat(value); err == nil && info.IsDir() && name == "--data" {
+			value = overlay.CopyOf(value, failed.Input) + ".profile"
+		} else if s.application.all && name == "--sampled-file" {
+			value = overlay.CopyOf(value, failed.Input)
+		}
+		if f, _ := findFlag(taken, name); hasValue && f.value != "" {
+			name += " " + shellWord(value)
+		} else if hasValue {
+			name += "=" + shellWord(value)
+		}
+		words = append(words, name)
+	}
+	return fmt.Errorf("%w; to find the functions at fault: %s --test %s", err, strings.Join(words, " "), shellWord(s.options.Check))
+}
