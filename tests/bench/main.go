@@ -43,6 +43,7 @@ func measurements() []measurement {
 		{"instrument", measureInstrument, nil},
 		{"probes", measureProbes, nil},
 		{"train", measureTrain, nil},
+		{"applications", measureApplications, nil},
 		{"stripped", measureStripped, nil},
 		{"samples", measureSamples, []string{gobolt}},
 		{"stale", measureStale, nil},

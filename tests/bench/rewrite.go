@@ -77,11 +77,17 @@ func (b *bench) timeCommand(command []string) (seconds, mebibytes float64, err e
 		return 0, 0, err
 	}
 	seconds = time.Since(start).Seconds()
+	mebibytes, err = readPeak(report)
+	return seconds, mebibytes, err
+}
+
+// readPeak reads what GNU time wrote for %M.
+func readPeak(report string) (mebibytes float64, err error) {
 	text, err := os.ReadFile(report)
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	var kibibytes float64
 	_, err = fmt.Sscan(string(text), &kibibytes)
-	return seconds, kibibytes / 1024, err
+	return kibibytes / 1024, err
 }

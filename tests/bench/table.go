@@ -15,6 +15,8 @@ type table struct {
 	rows    []row
 	// summary, if set, takes the place of the ratios.
 	summary *summary
+	// noRatios says that the columns are figures of different kinds.
+	noRatios bool
 }
 
 type row struct {
@@ -30,6 +32,9 @@ type summary struct {
 
 // summaries returns t.summary, or else the ratio of the last column to each of the others.
 func (t table) summaries() []summary {
+	if t.noRatios {
+		return nil
+	}
 	if t.summary != nil {
 		return []summary{*t.summary}
 	}
