@@ -12,8 +12,8 @@ func TestRun(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	ending := regexp.MustCompile(`Both print: \d+ orders, total \w{16}\nBest CPU time: [\d.]+ s before, [\d.]+ s after, .*\n$`)
+	ending := regexp.MustCompile(`Both print: \d+ orders, total \w{16}\nBest CPU time: [\d.]+ s before, [\d.]+ s after, .*\n(?s:.*)gobolt: wrote fast\n.*\n.*/cc1 +hot pages(?s:.*)CPU time`)
 	if !ending.Match(out) {
-		t.Errorf("the output does not end with the results and times:\n%s", out)
+		t.Errorf("the output lacks the results and times, of the sample or of GCC:\n%s", out)
 	}
 }

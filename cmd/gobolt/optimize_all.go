@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/hint"
@@ -83,15 +84,29 @@ func optimizeAll(ctx context.Context, out console, s settings) error {
 	}
 
 	out.warn(result.Warnings...)
-	for _, f := range result.Files {
-		if f.Result != nil {
-			for _, warning := range f.Result.Warnings {
-				out.warn(f.Path + ": " + warning)
-			}
-		}
-	}
+	out.warn(warningsOfFiles(result.Files)...)
 	io.WriteString(out.stderr, applicationSummary(opts.Output, result.Files))
 	return nil
+}
+
+// warningsOfFiles gives each warning once, behind the names of all files that have it.
+func warningsOfFiles(files []rewrite.FileResult) (warnings []string) {
+	names := map[string][]string{}
+	for _, f := range files {
+		if f.Result == nil {
+			continue
+		}
+		for _, warning := range f.Result.Warnings {
+			if names[warning] == nil {
+				warnings = append(warnings, warning)
+			}
+			names[warning] = append(names[warning], filepath.Base(f.Path))
+		}
+	}
+	for i, warning := range warnings {
+		warnings[i] = strings.Join(names[warning], ", ") + ": " + warning
+	}
+	return warnings
 }
 
 func rewordForCommand(result *rewrite.AllResult) {
