@@ -8,7 +8,7 @@ import (
 func TestRunPassesAllThrough(t *testing.T) {
 	newSite(t).forUsers(t, func(t *testing.T, s site) {
 		s.expect(t, `gobolt run fast -- sh -c 'probe; ./link; gobolt run fast -- probe'; probe`, 0, strings.Repeat(s.ofCopy, 3)+s.ofOriginal, "")
-		s.expect(t, `echo in | gobolt run fast -- sh -c 'cat >&7; exit 42' 7>&1`, 42, "in\n", "")
+		s.expect(t, `echo in | gobolt run fast -- sh -c 'cat >&3; exit 42' 3>&1`, 42, "in\n", "")
 		s.expect(t, `gobolt run fast -- printf '[%s]' '' --help -- 'a b'`, 0, "[][--help][--][a b]", "")
 		s.expect(t, `exec gobolt run fast -- sh -c "test \$\$ = $$"`, 0, "", "")
 		s.expect(t, `exec gobolt run fast -- sh -c 'kill -USR1 $$'`, -1, "", "")
@@ -49,6 +49,8 @@ func TestRunKnowsOriginalsByTheirContents(t *testing.T) {
 func TestRunNeverFallsBackOnOriginals(t *testing.T) {
 	s := newSite(t)
 	s.expect(t, cannotMount+`gobolt run fast -- probe`, 1, "", "cannot put the files in place")
+	withoutSetUID := strings.Replace(cannotMount, "-sys_admin", "-sys_admin,-setuid", 1)
+	s.expect(t, withoutSetUID+`gobolt run fast -- probe`, 1, "", "takes CAP_SYS_ADMIN or a user namespace")
 	s.expect(t, `gobolt run . -- probe`, 1, "", "no gobolt-manifest.json")
 	s.expect(t, `gobolt run fast probe`, 2, "", "DIR -- COMMAND")
 	for damage, message := range map[string]string{

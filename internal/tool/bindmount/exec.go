@@ -22,7 +22,10 @@ type Command struct {
 	Mounts    []Mount
 }
 
-const mountFailure = "cannot put the files in place"
+const (
+	mountFailure = "cannot put the files in place"
+	usersFailure = mountFailure + ": that takes CAP_SYS_ADMIN or a user namespace, and making one failed"
+)
 
 // Exec replaces this process with the command.
 // If a mount or the execution fails, it is too late to return: the process writes a line,
@@ -37,16 +40,18 @@ func Exec(ctx context.Context, c Command) error {
 	if err != nil {
 		return err
 	}
-	usersFD := -1
-	if users != nil {
-		defer users.Close()
-		usersFD = int(users.Fd())
-	}
+	defer users.Close()
 
 	l := newLauncher()
 	l.ignore(<-ignored)
-	l.add(0, c.mountCalls(usersFD)...)
-	l.onFailure(syscall.Stderr, "gobolt: "+mountFailure, func(syscall.Errno) int { return 1 })
+	if users != nil {
+		l.joinUsers(int(users.Fd()))
+	} else if c.needsUsers() {
+		l.makeUsers(firstFreeAfterExec())
+	}
+	l.onFailure(syscall.Stderr, "gobolt: "+usersFailure, failed)
+	l.add(0, c.mountCalls()...)
+	l.onFailure(syscall.Stderr, "gobolt: "+mountFailure, failed)
 	l.execute(c, syscall.Stderr, "gobolt: ")
 	program, err := l.open()
 	if err != nil {
@@ -65,6 +70,17 @@ func Exec(ctx context.Context, c Command) error {
 	return fmt.Errorf("%s: executing a program in memory through /proc: %w", mountFailure, err)
 }
 
+func failed(syscall.Errno) int { return 1 }
+
+// firstFreeAfterExec returns the descriptor that the next program's first open will give.
+func firstFreeAfterExec() int {
+	for fd := 0; ; fd++ {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			return fd
+		}
+	}
+}
+
 func descriptorPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
 func (c Command) check() error {
@@ -77,9 +93,30 @@ func (c Command) check() error {
 	return nil
 }
 
-// userNamespace returns a new one in which mounting is allowed, or nil if none is needed.
+func (c Command) needsUsers() bool { return len(c.Mounts) > 0 && !isCapable(unix.CAP_SYS_ADMIN) }
+
+// makeUsers enters a new user namespace that knows only this user and group. Each open must give fd.
+func (l *launcher) makeUsers(fd int) {
+	write := func(file, text string) {
+		l.add(0,
+			newCall(unix.SYS_OPENAT, unix.AT_FDCWD, "/proc/self/"+file, unix.O_WRONLY),
+			newCall(unix.SYS_WRITE, fd, text, len(text)),
+			newCall(unix.SYS_CLOSE, fd))
+	}
+	l.add(0, newCall(unix.SYS_UNSHARE, unix.CLONE_NEWUSER))
+	write("setgroups", "deny")
+	write("uid_map", fmt.Sprintf("%d %[1]d 1", os.Geteuid()))
+	write("gid_map", fmt.Sprintf("%d %[1]d 1", os.Getegid()))
+}
+
+func (l *launcher) joinUsers(fd int) {
+	l.add(0, newCall(unix.SYS_SETNS, fd), newCall(unix.SYS_CLOSE, fd))
+}
+
+// userNamespace returns a new one that knows all users, which can be made only from outside.
+// It is nil if none is needed, or this process may not change to other users anyway.
 func (c Command) userNamespace() (*os.File, error) {
-	if len(c.Mounts) == 0 || isCapable(unix.CAP_SYS_ADMIN) {
+	if !c.needsUsers() || !isCapable(unix.CAP_SETUID) || !isCapable(unix.CAP_SETGID) {
 		return nil, nil
 	}
 	// A namespace starts with a process. This one waits for input until it is killed.
@@ -98,7 +135,7 @@ func (c Command) userNamespace() (*os.File, error) {
 	defer release.Close()
 	holder.Stdin = held
 	if err := holder.Start(); err != nil {
-		return nil, fmt.Errorf("%s: that takes CAP_SYS_ADMIN or a user namespace, and making one failed: %w", mountFailure, err)
+		return nil, fmt.Errorf("%s: %w", usersFailure, err)
 	}
 	defer holder.Wait()
 	defer holder.Process.Kill()
@@ -109,13 +146,9 @@ func (c Command) userNamespace() (*os.File, error) {
 	return os.Open(proc + "/ns/user")
 }
 
-// mountCalls first join and close the user namespace, unless that is -1.
-func (c Command) mountCalls(users int) (calls []call) {
+func (c Command) mountCalls() (calls []call) {
 	if len(c.Mounts) == 0 {
 		return nil
-	}
-	if users >= 0 {
-		calls = append(calls, newCall(unix.SYS_SETNS, users), newCall(unix.SYS_CLOSE, users))
 	}
 	calls = append(calls, newCall(unix.SYS_UNSHARE, unix.CLONE_NEWNS), mountCall("", "/", "", unix.MS_REC|unix.MS_SLAVE))
 	const restricted = unix.MS_REMOUNT | unix.MS_BIND | unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV

@@ -45,7 +45,7 @@ type launcher struct {
 }
 
 func newLauncher() *launcher {
-	return &launcher{file: make([]byte, listOffset+8, 64<<10), steps: make([]step, 0, 640)}
+	return &launcher{file: make([]byte, listOffset+8, 64<<10), steps: make([]step, 0, 1024)}
 }
 
 // data adds a value of fixed size, and returns its address.

@@ -28,7 +28,7 @@ const (
 	programFD = 3 + iota
 	controlFD // a socket: the launcher sends a process ID and any error, and is sent the start
 	lifeFD    // a pipe that ends when the command is to be killed
-	usersFD
+	usersFD   // closed if there is no user namespace to join
 )
 
 // Measure runs the command in a session of its own, and then kills what is left of it.
@@ -84,16 +84,18 @@ func Measure(ctx context.Context, c Command, stdin, stdout, stderr *os.File) (Us
 
 func measuringLauncher(c Command, hasUsers bool) *launcher {
 	const forked = syscall.Errno(1 << 12) // the state of the one that stays behind; no errno is as large
-	users := -1
-	if hasUsers {
-		users = usersFD
-	}
 	l := newLauncher()
 	pid, scratch := l.data(int32(0)), l.data(byte(0))
 	for _, fd := range []int{programFD, controlFD, lifeFD} {
 		l.add(0, newCall(unix.SYS_FCNTL, fd, unix.F_SETFD, unix.FD_CLOEXEC))
 	}
-	l.add(0, c.mountCalls(users)...)
+	if hasUsers {
+		l.joinUsers(usersFD)
+	} else if c.needsUsers() {
+		l.makeUsers(usersFD)
+	}
+	l.onFailure(controlFD, usersFailure, failed)
+	l.add(0, c.mountCalls()...)
 	l.add(0, newCall(unix.SYS_CLONE, unix.CLONE_PARENT|unix.CLONE_PARENT_SETTID|int(unix.SIGCHLD), 0, pid))
 	l.steps[len(l.steps)-1].IfPositive = uint64(forked)
 	l.add(forked,
@@ -102,7 +104,7 @@ func measuringLauncher(c Command, hasUsers bool) *launcher {
 		newCall(unix.SYS_CLOSE, controlFD),
 		newCall(unix.SYS_READ, lifeFD, scratch, 1),
 		newCall(unix.SYS_KILL, 0, int(unix.SIGKILL)))
-	l.onFailure(controlFD, mountFailure, func(syscall.Errno) int { return 1 })
+	l.onFailure(controlFD, mountFailure, failed)
 	l.add(0, newCall(unix.SYS_READ, controlFD, scratch, 1))
 	l.execute(c, controlFD, "")
 	return l
