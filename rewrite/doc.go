@@ -4,6 +4,8 @@
 // [Train] is the shortest way to a faster file: it records a profile by running a command,
 // and optimizes by it. [Instrument] and [Optimize] are its two halves.
 //
+// [OptimizeAll] does so for every file of an application. [Exec] runs a command on those copies, and [Compare] measures them.
+//
 // [Verify] checks a rewritten file, [Bisect] finds the functions whose rewriting breaks
 // a test, and [Inspect] shows what a rewrite would know about a file.
 //

@@ -82,6 +82,32 @@ func ExampleTrain() {
 	// 328350
 }
 
+func ExampleOptimizeAll() {
+	program, remove := build()
+	defer remove()
+	ctx, fast := context.Background(), program+".fast"
+
+	result, err := rewrite.OptimizeAll(ctx, rewrite.AllOptions{
+		Options:  rewrite.Options{Output: fast},
+		Workload: rewrite.Workload{Command: program},
+		Only:     []string{"squares"},
+	})
+	check(err)
+	fmt.Println("optimized", filepath.Base(result.Files[0].Path))
+
+	comparison, err := rewrite.Compare(ctx, rewrite.CompareOptions{Dir: fast, Args: []string{program}, Runs: 3})
+	check(err)
+	fmt.Println("the same results in", comparison.Runs, "runs")
+	// Output:
+	// optimized squares
+	// the same results in 3 runs
+}
+
+func ExampleExec() {
+	// Only a failure returns.
+	log.Fatal(rewrite.Exec(context.Background(), rewrite.ExecOptions{Dir: "fast", Args: os.Args[1:]}))
+}
+
 func ExampleInstrument() {
 	program, remove := build()
 	defer remove()

@@ -78,3 +78,15 @@ func IsStream(path string) bool {
 	target, err := renameTarget(path)
 	return err == nil && target == ""
 }
+
+// Resolve returns an absolute path without symbolic links.
+func Resolve(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		dir, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = dir + "/" + path // Join would take ".." before the links
+	}
+	return filepath.EvalSymlinks(path)
+}

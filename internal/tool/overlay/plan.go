@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 )
 
@@ -30,7 +31,7 @@ func NewPlan(dir string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = resolve(dir); err != nil {
+	if dir, err = atomicfile.Resolve(dir); err != nil {
 		return nil, err
 	}
 	p := &Plan{}
@@ -40,17 +41,6 @@ func NewPlan(dir string) (*Plan, error) {
 		}
 	}
 	return p, nil
-}
-
-func resolve(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		dir, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		path = dir + "/" + path // Join would take ".." before the links
-	}
-	return filepath.EvalSymlinks(path)
 }
 
 func (p *Plan) add(e Entry, source string) error {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
 )
 
 const (
@@ -69,7 +71,7 @@ func redirectPaths(command, file string, m *mirror) string {
 		}
 		// A program may go by the name that it is called by.
 		dir, base := filepath.Split(word)
-		dir, _ = resolve(dir)
+		dir, _ = atomicfile.Resolve(dir)
 		if path := m.of(filepath.Join(dir, base)); isPlain(path) && isSameFile(path, m.copy) {
 			return path
 		}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
 )
 
 // maxEntries bounds the search for hard links, as some may be anywhere on a large disk.
@@ -36,7 +38,7 @@ func HardLinks(file string) []string {
 	}
 	visit(filepath.Dir(file))
 	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), ".") {
-		if dir, err := resolve(dir); err == nil {
+		if dir, err := atomicfile.Resolve(dir); err == nil {
 			visit(dir)
 		}
 	}

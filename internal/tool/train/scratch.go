@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 )
 
@@ -82,7 +83,7 @@ func (s *scratch) remove() {
 func makeRoot(runsPrograms bool) (string, error) {
 	for _, forAll := range []bool{os.Geteuid() == 0, false} {
 		for _, dir := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"} {
-			dir, err := resolve(dir)
+			dir, err := atomicfile.Resolve(dir)
 			usable := err == nil && isPlain(dir) && (!runsPrograms || bindmount.AllowsPrograms(dir))
 			if !usable || forAll && !isOpenToAll(dir) {
 				continue
@@ -114,16 +115,4 @@ func writeFile(path string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	return os.Chmod(path, mode)
-}
-
-// resolve returns an absolute path without symbolic links.
-func resolve(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		dir, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		path = dir + "/" + path // Join would take ".." before the links
-	}
-	return filepath.EvalSymlinks(path)
 }

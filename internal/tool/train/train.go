@@ -95,11 +95,11 @@ func (s *Session) locateInput() error {
 		return err
 	}
 	s.modified = info.ModTime()
-	if s.file, err = resolve(s.input); err != nil {
+	if s.file, err = atomicfile.Resolve(s.input); err != nil {
 		return err
 	}
 	dir, base := filepath.Split(s.input)
-	dir, err = resolve(dir)
+	dir, err = atomicfile.Resolve(dir)
 	s.given = filepath.Join(dir, base)
 	return err
 }
