@@ -51,8 +51,15 @@ func ConvertProfiles(ctx context.Context, opts ConvertOptions) (*Conversion, err
 		Sampling: convert.Sampling{IgnoreBuildID: opts.IgnoreBuildID, IgnoreBranches: opts.IgnoreBranchStacks, SampledFile: opts.SampledFile, PID: opts.PID},
 	}
 	var done *convert.Summary
-	err := writeProfiles(opts.Outputs, func(outputs []convert.Output) (err error) {
-		done, err = convert.Run(ctx, job, outputs...)
+	err := writeProfiles(opts.Outputs, func(outputs []convert.Output) error {
+		reading, err := convert.Open(ctx, job)
+		if err != nil {
+			return err
+		}
+		defer reading.Close()
+		warnings, err := writeReading(reading, opts.DebugDirs, opts.Outputs, outputs)
+		done = reading.Summary()
+		done.Warnings = append(done.Warnings, warnings...)
 		return err
 	})
 	if err != nil {
@@ -92,6 +99,9 @@ func (opts *ConvertOptions) check() error {
 func MergeProfiles(ctx context.Context, profiles []string, out ProfileOutput) (warnings []string, err error) {
 	if len(profiles) == 0 {
 		return nil, errors.New("merging needs a profile")
+	}
+	if out.report() != nil {
+		return nil, errors.New("a report for another tool needs the program; use 'gobolt profile convert BINARY FILE...'")
 	}
 	if out.statedFormat() == FormatByName {
 		out.Format = MergedFormat(profiles)

@@ -23,6 +23,7 @@ func CollectProfile(ctx context.Context, kernel, dump string, out ProfileOutput)
 	if out.Format != FormatByName && out.Format != FormatGobolt {
 		return errors.New("a kernel's counts are collected in gobolt's format only; convert them afterwards")
 	}
+	out.Format = FormatGobolt
 	if out.overwrites(kernel) || out.overwrites(dump) {
 		return overwriteError{fmt.Errorf("the profile %s would replace an input; name another", out.Path)}
 	}

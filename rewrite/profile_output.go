@@ -17,14 +17,19 @@ type ProfileFormat int
 
 // The formats.
 const (
-	FormatByName ProfileFormat = iota // by the extension: .fdata, .yaml, .yml or .profile
-	FormatFdata                       // llvm-bolt's text
-	FormatYAML                        // llvm-bolt's YAML
-	FormatGobolt                      // what instrumented programs count into
+	FormatByName    ProfileFormat = iota // by the name of the file, such as .fdata, .yaml, .profile or .info
+	FormatFdata                          // llvm-bolt's text
+	FormatYAML                           // llvm-bolt's YAML
+	FormatGobolt                         // what instrumented programs count into
+	FormatLcov                           // a tracefile, for genhtml
+	FormatCobertura                      // XML, for CI services
+	FormatPprof                          // for go tool pprof
+	FormatCallgrind                      // for callgrind_annotate and KCachegrind
+	FormatDrcov                          // the blocks that ran
 )
 
 // ProfileOutput is where a profile goes: to Writer if that is set, or else to the file at Path.
-// A file is written atomically, and replaces nothing but another profile.
+// A file is written atomically, and replaces nothing but another profile, or a report of the same format.
 type ProfileOutput struct {
 	Path   string
 	Writer io.Writer
@@ -46,6 +51,9 @@ func (out ProfileOutput) checkReplaceable() error {
 	if out.Path == "" {
 		return errors.New("a profile's output needs a path or a writer")
 	}
+	if report := out.report(); report != nil {
+		return report.checkReplaceable(out.Path)
+	}
 	return convert.CheckReplaceable(out.Path)
 }
 
@@ -66,7 +74,7 @@ func (out ProfileOutput) statedFormat() ProfileFormat {
 	case ".profile":
 		return FormatGobolt
 	}
-	return FormatByName
+	return reportNamed(out.Path)
 }
 
 func (f ProfileFormat) internal() (convert.Format, error) {
@@ -89,7 +97,7 @@ func writeProfiles(outputs []ProfileOutput, write func([]convert.Output) error) 
 	defer files.Discard()
 	for _, out := range outputs {
 		format, err := out.statedFormat().internal()
-		if err != nil {
+		if err != nil && out.report() == nil {
 			return err
 		}
 		if out.Writer != nil {

@@ -118,6 +118,8 @@ func flagTable(s *settings) []flag {
 		{"fdata", rewrite.FormatFdata},
 		{"yaml", rewrite.FormatYAML},
 		{"gobolt", rewrite.FormatGobolt},
+		{"lcov", rewrite.FormatLcov},
+		{"cobertura", rewrite.FormatCobertura},
 	}
 	hooks := []choice[rewrite.Hook]{
 		{"entry_point", rewrite.HookEntryPoint},

@@ -28,6 +28,7 @@ type Table struct {
 	alt        *dwarf.Data
 	altStrings []byte
 	units      []unit
+	lines      []byte // .debug_line
 }
 
 type unit struct {
@@ -38,12 +39,15 @@ type unit struct {
 // Read reads the DWARF of f. alt is the file that its .gnu_debugaltlink names, or nil.
 func Read(f, alt *input.File) (_ *Table, err error) {
 	t := &Table{}
-	if t.data, _, err = parse(f); err != nil {
+	var sections map[string][]byte
+	if t.data, sections, err = parse(f); err != nil {
 		return nil, err
 	}
+	t.lines = sections["line"]
 	if alt != nil {
 		// It may have only strings, and without it only names are missing.
-		t.alt, t.altStrings, _ = parse(alt)
+		t.alt, sections, _ = parse(alt)
+		t.altStrings = sections["str"]
 	}
 	for r := t.data.Reader(); ; r.SkipChildren() {
 		root, err := r.Next()
@@ -62,14 +66,14 @@ func Read(f, alt *input.File) (_ *Table, err error) {
 }
 
 // parse does not use elf.File.DWARF, which would apply the static relocations of a linked file again.
-func parse(f *input.File) (_ *dwarf.Data, text []byte, err error) {
+func parse(f *input.File) (_ *dwarf.Data, sections map[string][]byte, err error) {
 	file, err := elf.NewFile(bytes.NewReader(f.Data))
 	if err != nil {
 		return nil, nil, err
 	}
 	later := []string{"addr", "line_str", "str_offsets", "rnglists"}
 	wanted := append([]string{"abbrev", "info", "line", "ranges", "str"}, later...)
-	sections := map[string][]byte{}
+	sections = map[string][]byte{}
 	for _, s := range file.Sections {
 		name, isDWARF := strings.CutPrefix(strings.Replace(s.Name, ".zdebug_", ".debug_", 1), ".debug_")
 		if !isDWARF || !slices.Contains(wanted, name) {
@@ -79,17 +83,16 @@ func parse(f *input.File) (_ *dwarf.Data, text []byte, err error) {
 			return nil, nil, fmt.Errorf("%s: %w", s.Name, err)
 		}
 	}
-	text = sections["str"]
-	data, err := dwarf.New(sections["abbrev"], nil, nil, sections["info"], sections["line"], nil, sections["ranges"], text)
+	data, err := dwarf.New(sections["abbrev"], nil, nil, sections["info"], sections["line"], nil, sections["ranges"], sections["str"])
 	if err != nil {
-		return nil, text, err
+		return nil, sections, err
 	}
 	for _, name := range later {
 		if err := data.AddSection(".debug_"+name, sections[name]); err != nil {
-			return nil, text, err
+			return nil, sections, err
 		}
 	}
-	return data, text, nil
+	return data, sections, nil
 }
 
 // holds ignores ranges at 0, where linkers put the code that they discard.

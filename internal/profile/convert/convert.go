@@ -2,14 +2,10 @@
 package convert
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"path/filepath"
 
-	"github.com/gobolt/gobolt/internal/hint"
-	"github.com/gobolt/gobolt/internal/load"
-	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
 	"github.com/gobolt/gobolt/internal/profile/counters"
@@ -67,46 +63,12 @@ type Summary struct {
 	Warnings []string
 }
 
-// Run reads the job's profiles once, and writes their sum to each output. Samples
-// of a binary that gobolt wrote are mapped back to the file that it was made from.
-func Run(ctx context.Context, job Job, outputs ...Output) (summary *Summary, err error) {
-	in, err := load.Open(job.Binary, load.DebugSearch{File: job.DebugFile, Roots: job.DebugDirs})
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	err = in.Guard(func() error {
-		summary, err = job.run(ctx, in, outputs)
-		return err
-	})
-	return summary, err
-}
-
-func (job Job) run(ctx context.Context, in *load.Input, outputs []Output) (*Summary, error) {
-	pool := parallel.NewPool(ctx, job.Threads)
-	loaded, err := load.Program(pool, in.File, load.Options{})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", job.Binary, err)
-	}
-	r := Reader{Pool: pool, Program: loaded.Program, Path: job.Binary, Sampling: job.Sampling, toOriginal: true}
-	prof, err := r.Read(ctx, job.Profiles)
-	if err != nil {
-		return nil, err
-	}
-	for _, out := range outputs {
-		if err := r.write(prof, out); err != nil {
-			return nil, err
-		}
-	}
-	return r.summarize(prof), nil
-}
-
 func (r *Reader) write(prof *profile.Profile, out Output) error {
 	if out.Format == Fdata {
 		return fdata.Write(out, prof)
 	}
-	if r.readOriginal {
-		return fmt.Errorf("%s: is a rewrite, and only fdata can be written without the file that it was made from; name that file, and this one with "+hint.SampledFile, r.Path)
+	if err := r.CheckOwnAddresses(); err != nil {
+		return err
 	}
 	if out.Format == YAML {
 		document, err := boltyaml.FromRecords(r.Pool, r.Program, prof, filepath.Base(r.Path))

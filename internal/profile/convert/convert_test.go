@@ -45,7 +45,12 @@ func run(t *testing.T, job convert.Job, format convert.Format, contents ...strin
 		job.Profiles = append(job.Profiles, save(t, content))
 	}
 	var out strings.Builder
-	if _, err := convert.Run(t.Context(), job, convert.Output{Writer: &out, Format: format}); err != nil {
+	reading, err := convert.Open(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reading.Close()
+	if err := reading.Write(convert.Output{Writer: &out, Format: format}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/profile/perf"
 	"github.com/gobolt/gobolt/internal/profile/preagg"
 	"github.com/gobolt/gobolt/internal/profile/stale"
@@ -32,9 +34,14 @@ type Reader struct {
 	Fresh float64
 	// Spread says where the samples of perf's recordings lie.
 	Spread perf.Spread
+	// Probed outline the functions that counted, for each file of an instrumented program.
+	Probed []*profile.Build
+	// Uncounted is a file that does not name its build, as those of gobolt's own format do.
+	Uncounted string
 
 	// toOriginal asks that samples of a rewrite be named as in the file that it was made from, and readOriginal says that some were.
 	toOriginal, readOriginal bool
+	notesProbes              bool
 	code                     [32]byte
 }
 
@@ -47,6 +54,11 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		prof, err := r.readFile(ctx, path)
 		if err != nil {
 			return nil, err
+		}
+		if prof.Build == nil {
+			r.Uncounted = path
+		} else if r.notesProbes && counters.IsAt(path) {
+			r.noteProbed(prof.Build)
 		}
 		var code [32]byte
 		if prof.Build != nil && prof.Build.Code != r.codeHash() {
@@ -73,6 +85,12 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		sum.Add(prof)
 	}
 	return sum, nil
+}
+
+func (r *Reader) noteProbed(build *profile.Build) {
+	if !slices.ContainsFunc(r.Probed, func(b *profile.Build) bool { return bytes.Equal(b.Outlines, build.Outlines) }) {
+		r.Probed = append(r.Probed, build)
+	}
 }
 
 // takeAsFresh marks a profile as one of this very code. A sum goes by name where symbols differ, as they

@@ -13,7 +13,7 @@ import (
 )
 
 // CheckReplaceable returns an error if writing a profile to path would destroy
-// anything but a profile of a kind that Run and Merge write.
+// anything but a profile of a kind that Reading.Write and Merge write.
 func CheckReplaceable(path string) error {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {

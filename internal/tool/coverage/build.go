@@ -1,0 +1,137 @@
+package coverage
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gobolt/gobolt/internal/elf/debugfile"
+	"github.com/gobolt/gobolt/internal/elf/srcline"
+	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/profile"
+	"github.com/gobolt/gobolt/internal/profile/blockhash"
+	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/program"
+)
+
+// Build lays the counts of a reading on its program. roots are searched for the DWARF that dwz moved to a shared file.
+func Build(r *convert.Reading, roots []string) (*Binary, error) {
+	if err := r.CheckOwnAddresses(); err != nil {
+		return nil, err
+	}
+	b := &Binary{Path: r.Path, Program: r.Program, Functions: make([]Function, len(r.Program.Functions)), Inexact: whyInexact(r)}
+	err := r.Input.Guard(func() error {
+		return parallel.All(r.Pool, func() error { return b.readLines(r.Input, roots) }, func() error { return b.count(r) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func whyInexact(r *convert.Reading) error {
+	const cure = "count with 'gobolt cover' or 'gobolt instrument' on this very file"
+	prof := r.Profile
+	isMispredicted := func(b profile.Branch) bool { return b.Mispredicted > 0 }
+	switch {
+	case r.Stale.Total() > 0:
+		return fmt.Errorf("%s: the profile is of another build, so it cannot tell coverage; %s", r.Path, cure)
+	case len(prof.Samples) > 0 || len(prof.Events) > 0 || prof.MappedBack || slices.ContainsFunc(prof.Branches, isMispredicted):
+		return fmt.Errorf("%s: the profile is of samples, which cannot tell what did not run; %s", r.Path, cure)
+	case r.Uncounted != "":
+		return fmt.Errorf("%s: does not say which build it is of, nor that all was counted, so it cannot tell coverage; %s, and keep the profile in gobolt's format", r.Uncounted, cure)
+	}
+	return nil
+}
+
+func (b *Binary) readLines(in *load.Input, roots []string) error {
+	f := in.File
+	if in.Debug != nil && debugfile.HasDWARF(in.Debug) {
+		f = in.Debug
+	}
+	if !debugfile.HasDWARF(f) {
+		return nil
+	}
+	alt := debugfile.FindAlt(f, roots)
+	if alt != nil {
+		defer alt.Close()
+	}
+	damaged := func(err error) error {
+		return fmt.Errorf("%s: its DWARF cannot be read: %w; strip it to go on without source lines", f.Handle().Name(), err)
+	}
+	table, err := srcline.Read(f, alt)
+	if err != nil {
+		return damaged(err)
+	}
+	rows, err := table.Rows()
+	if err != nil {
+		return damaged(err)
+	}
+	if len(rows.Files) == 0 {
+		return nil
+	}
+	b.rows = rows
+	b.inlines = sync.OnceValues(func() (*srcline.Inlines, error) {
+		inlines, err := table.Inlines()
+		if err != nil {
+			return nil, damaged(err)
+		}
+		return inlines, nil
+	})
+	return nil
+}
+
+func (b *Binary) count(r *convert.Reading) error {
+	p := b.Program
+	recs := resolve(p, r.Profile)
+	b.Samples = recs.samples
+	probed, err := probedFunctions(p, r.Probed)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.Path, err)
+	}
+	exits := make([]exits, len(p.Functions))
+	err = parallel.EachWith(r.Pool, len(p.Functions), func(c *counter, i int) error {
+		code, f := p.Functions[i], &b.Functions[i]
+		*f = Function{Name: code.Name(), Address: code.Entry(), Entries: recs.entries[i]}
+		c.p, c.records, c.f, c.exits = p, recs, f, &exits[i]
+		switch {
+		case code.Treatment != program.Free:
+			c.leaveUnknown(code, code.Reason.String())
+		case probed != nil && !probed[i]:
+			c.leaveUnknown(code, "it was given no probes")
+		default:
+			c.count(code)
+		}
+		return nil
+	})
+	if err == nil && b.Inexact == nil {
+		b.settleReturns(exits)
+	}
+	return err
+}
+
+// probedFunctions tells, by index, the functions that all of the instrumented files counted in. It is nil if none says.
+func probedFunctions(p *program.Program, builds []*profile.Build) ([]bool, error) {
+	var inAll []bool
+	for _, build := range builds {
+		probed := make([]bool, len(p.Functions))
+		c := cursor.New("outlines", build.Outlines, binary.LittleEndian)
+		for c.More() {
+			outline := blockhash.Read(&c)
+			if len(outline) == 0 {
+				continue
+			}
+			if frag := p.FragmentAt(outline[0].Start); frag != nil {
+				probed[frag.Func.Index] = inAll == nil || inAll[frag.Func.Index]
+			}
+		}
+		if c.Err() != nil {
+			return nil, fmt.Errorf("the profile is damaged: %w", c.Err())
+		}
+		inAll = probed
+	}
+	return inAll, nil
+}

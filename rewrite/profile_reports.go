@@ -1,0 +1,98 @@
+package rewrite
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
+	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/tool/coverage"
+)
+
+// reportFormat is a format that other tools read, and gobolt only writes.
+type reportFormat struct {
+	format ProfileFormat
+	// names are the patterns of the file names that stand for it.
+	names []string
+	// write writes the counts of one or more files.
+	write func(io.Writer, []*coverage.Binary) error
+	// recognize tells such a report by its first bytes, so that it may be replaced.
+	recognize func(head []byte) bool
+}
+
+func reportFormats() []reportFormat {
+	return []reportFormat{
+		{FormatLcov, []string{"*.info", "*.lcov"}, coverage.WriteLcov, coverage.IsLcov},
+		{FormatCobertura, []string{"*.xml"}, coverage.WriteCobertura, coverage.IsCobertura},
+	}
+}
+
+// report returns the output's format if that is a report's, or else nil.
+func (out ProfileOutput) report() *reportFormat {
+	for _, r := range reportFormats() {
+		if r.format == out.statedFormat() {
+			return &r
+		}
+	}
+	return nil
+}
+
+// reportNamed returns the format that a file's name stands for, or FormatByName.
+func reportNamed(path string) ProfileFormat {
+	for _, r := range reportFormats() {
+		for _, pattern := range r.names {
+			if matches, _ := filepath.Match(pattern, filepath.Base(path)); matches {
+				return r.format
+			}
+		}
+	}
+	return FormatByName
+}
+
+// checkReplaceable returns an error if writing to path would destroy anything but a report of this format.
+func (r *reportFormat) checkReplaceable(path string) error {
+	const headSize = 4096
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || atomicfile.IsStream(path) {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	head, err := io.ReadAll(io.LimitReader(f, headSize))
+	if err != nil {
+		return err
+	}
+	if !r.recognize(head) {
+		return fmt.Errorf("writing %s would replace a file that is not a report of the same format; choose another name, or remove it", path)
+	}
+	return nil
+}
+
+// writeReading writes the sum of a program's profiles to each output, which is open as the one at the same position.
+func writeReading(reading *convert.Reading, debugDirs []string, outputs []ProfileOutput, opened []convert.Output) (warnings []string, err error) {
+	build := sync.OnceValues(func() (*coverage.Binary, error) { return coverage.Build(reading, debugDirs) })
+	for i, out := range outputs {
+		report := out.report()
+		if report == nil {
+			if err := reading.Write(opened[i]); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		binary, err := build()
+		if err != nil {
+			return nil, err
+		}
+		if err := reading.Input.Guard(func() error { return report.write(opened[i], []*coverage.Binary{binary}) }); err != nil {
+			return nil, err
+		}
+		warnings = binary.Warnings
+	}
+	return warnings, nil
+}
