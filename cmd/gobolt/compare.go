@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strconv"
@@ -73,9 +72,7 @@ func runCompare(ctx context.Context, out console, s settings) error {
 	if !s.comparing.json {
 		return out.print(comparisonTable(c))
 	}
-	encoder := json.NewEncoder(out.stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(c)
+	return out.printJSON(c)
 }
 
 func comparisonTable(c *rewrite.Comparison) string {

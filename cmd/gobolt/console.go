@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 
@@ -16,6 +17,12 @@ type console struct {
 func (c console) print(result string) error {
 	_, err := io.WriteString(c.stdout, result)
 	return err
+}
+
+func (c console) printJSON(result any) error {
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
 }
 
 func (c console) warn(messages ...string) {

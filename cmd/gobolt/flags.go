@@ -41,6 +41,7 @@ type settings struct {
 	addresses  rewrite.AddressOptions
 	comparing  comparing
 	llvmBolt   llvmBoltSettings
+	showing    showing
 	// quiet is merge-fdata's -q.
 	quiet bool
 }
@@ -72,6 +73,8 @@ const (
 	helpFlags
 	tuningFlags
 	samplingFlags
+	showFlags
+	calleeFlags
 	formatFlags
 	profileFlags
 	inspectFlags
@@ -172,7 +175,7 @@ func flagTable(s *settings) []flag {
 		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"man", "", "", helpFlags, "print the manual page, for man to read", setBool(&s.manual)},
-	}, s.comparing.flags(), mergeFdataTable(s), llvmBoltTable(s), []flag{
+	}, s.comparing.flags(), s.showing.flags(), mergeFdataTable(s), llvmBoltTable(s), []flag{
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
 	})

@@ -19,7 +19,10 @@ func profileActions() []profileAction {
 			flags: profileFlags | formatFlags | samplingFlags | namesFlags | threadFlags, run: runConvert}, true},
 		{command{name: "merge", usage: "FILE... [-o OUT] [--format FORMAT]", summary: "sums profiles; llvm-bolt reads the fdata or YAML too",
 			flags: profileFlags | formatFlags, run: runMerge}, true},
-		{command{name: "show", usage: "FILE", summary: "lists the hottest functions, or the busiest files of a perf.data", run: runShow}, false},
+		{command{name: "show", usage: "FILE [--function NAME] [--top N] [--json]", summary: "lists the hottest functions, or the busiest files of a perf.data",
+			flags: showFlags | calleeFlags, run: runShow}, false},
+		{command{name: "diff", usage: "A B [--top N] [--json]", summary: "lists what ran in only one, and what changed most, also across builds",
+			flags: showFlags, run: runDiff}, true},
 		{command{name: "reset", usage: "FILE", summary: "zeroes an instrumented program's counts, also while it runs", run: runReset}, false},
 		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump",
 			flags: profileFlags, run: runCollect}, true},
@@ -36,7 +39,7 @@ func profileCommand() command {
 	}
 	return command{
 		name:    "profile",
-		summary: "convert, merge, show, reset or collect profiles",
+		summary: "convert, merge, show, diff, reset or collect profiles",
 		usage:   strings.Join(usages, "\n  "),
 		about:   "The format of a FILE is told by its content. That of OUT is told by --format,\nor else by its name: .yaml, .yml, .profile (gobolt's own) or .fdata.\n\n" + strings.Join(summaries, "\n"),
 		examples: `  gobolt profile convert app perf.data -o app.fdata

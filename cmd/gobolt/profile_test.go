@@ -82,7 +82,7 @@ func TestProfileCommands(t *testing.T) {
 		{"reset missing", exitFailure, "", "missing: no such file"},
 		{"reset ours", exitSuccess, "", ""},
 		{"show ours", exitFailure, "", "ours: nothing ran"},
-		{"", exitUsage, "", "one of convert, merge, show, reset"},
+		{"", exitUsage, "", "one of convert, merge, show, diff, reset"},
 		{"marge ours", exitUsage, "", "did you mean merge?"},
 		{"merge", exitUsage, "", "no file given"},
 		{"show ours fdata", exitUsage, "", "takes one file"},

@@ -6,12 +6,6 @@ import (
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
 )
 
-// key is what two blocks have in common if they are alike.
-type key uint64
-
-func exactKey(b *blockhash.Block) key { return 1<<32 | key(b.Exact)<<16 | key(b.Loose) }
-func looseKey(b *blockhash.Block) key { return key(b.Loose) }
-
 // side is one of the two versions of a function.
 type side struct {
 	blocks       blockhash.Function
@@ -36,8 +30,8 @@ func (s *side) isUnpaired(i blockhash.Index) bool {
 }
 
 // unique returns the unpaired blocks among the candidates by key, with None for a key that several have.
-func (s *side) unique(candidates []blockhash.Index, keyOf func(*blockhash.Block) key) map[key]blockhash.Index {
-	found := map[key]blockhash.Index{}
+func (s *side) unique(candidates []blockhash.Index, keyOf func(*blockhash.Block) blockhash.Key) map[blockhash.Key]blockhash.Index {
+	found := map[blockhash.Key]blockhash.Index{}
 	for _, i := range candidates {
 		if !s.isUnpaired(i) {
 			continue
@@ -77,7 +71,7 @@ func pairBlocks(old, now blockhash.Function) *pairing {
 	}
 	p.pair(0, 0)
 	allOld, allNow := p.old.all(), p.now.all()
-	for _, keyOf := range [...]func(*blockhash.Block) key{exactKey, looseKey, exactKey, looseKey} {
+	for _, keyOf := range [...]func(*blockhash.Block) blockhash.Key{(*blockhash.Block).ExactKey, (*blockhash.Block).LooseKey, (*blockhash.Block).ExactKey, (*blockhash.Block).LooseKey} {
 		p.pairUnique(allOld, allNow, keyOf)
 		p.spread()
 	}
@@ -87,7 +81,7 @@ func pairBlocks(old, now blockhash.Function) *pairing {
 
 // pairByPlace pairs edited blocks, where each is the only unpaired successor of a paired one.
 func (p *pairing) pairByPlace(work []blockhash.Index) {
-	anyKey := func(*blockhash.Block) key { return 0 }
+	anyKey := func(*blockhash.Block) blockhash.Key { return 0 }
 	for ; len(work) > 0; work = work[1:] {
 		if j := p.old.partner[work[0]]; j != blockhash.None {
 			p.pairUnique(p.old.blocks[work[0]].Successors[:], p.now.blocks[j].Successors[:], anyKey)
@@ -103,7 +97,7 @@ func (p *pairing) pair(old, now blockhash.Index) {
 	p.fresh = append(p.fresh, old)
 }
 
-func (p *pairing) pairUnique(old, now []blockhash.Index, keyOf func(*blockhash.Block) key) {
+func (p *pairing) pairUnique(old, now []blockhash.Index, keyOf func(*blockhash.Block) blockhash.Key) {
 	if !slices.ContainsFunc(old, p.old.isUnpaired) || !slices.ContainsFunc(now, p.now.isUnpaired) {
 		return
 	}
@@ -122,12 +116,12 @@ func (p *pairing) spread() {
 	for ; len(p.fresh) > 0; p.fresh = p.fresh[1:] {
 		i := p.fresh[0]
 		j := p.old.partner[i]
-		for _, keyOf := range [...]func(*blockhash.Block) key{exactKey, looseKey} {
+		for _, keyOf := range [...]func(*blockhash.Block) blockhash.Key{(*blockhash.Block).ExactKey, (*blockhash.Block).LooseKey} {
 			p.pairUnique(p.old.blocks[i].Successors[:], p.now.blocks[j].Successors[:], keyOf)
 			p.pairUnique(p.old.predecessors[i], p.now.predecessors[j], keyOf)
 		}
-		p.pairUnique([]blockhash.Index{i + 1}, []blockhash.Index{j + 1}, looseKey)
-		p.pairUnique([]blockhash.Index{i - 1}, []blockhash.Index{j - 1}, looseKey)
+		p.pairUnique([]blockhash.Index{i + 1}, []blockhash.Index{j + 1}, (*blockhash.Block).LooseKey)
+		p.pairUnique([]blockhash.Index{i - 1}, []blockhash.Index{j - 1}, (*blockhash.Block).LooseKey)
 	}
 }
 
@@ -140,7 +134,7 @@ func (p *pairing) isAlike(now blockhash.Index) bool {
 // isExact reports whether a new block is paired with one that has the same bytes.
 func (p *pairing) isExact(now blockhash.Index) bool {
 	old := p.now.partner[now]
-	return old != blockhash.None && exactKey(&p.old.blocks[old]) == exactKey(&p.now.blocks[now])
+	return old != blockhash.None && p.old.blocks[old].ExactKey() == p.now.blocks[now].ExactKey()
 }
 
 // isInverted reports whether a paired new block's branch is taken where the old one was not, if that can be told.

@@ -60,14 +60,14 @@ func (r *refresher) pairByName() error {
 			at := max(0, slices.Index(candidates, same)-maxCandidates/2)
 			candidates = candidates[at:min(at+maxCandidates, len(candidates))]
 		}
-		var blocks blockSet
+		var blocks blockhash.Set
 		if len(candidates) > 1 {
-			blocks = newBlockSet(old.outline)
+			blocks = old.outline.Set()
 		}
 		for _, f := range candidates {
 			o := offer{old, f, 0}
 			if len(candidates) > 1 {
-				o.score = blocks.likeness(r.blockSet(builder, f))
+				o.score = blocks.Likeness(r.blockSet(builder, f))
 			}
 			if f == same {
 				o.score += minLikeness
@@ -93,7 +93,7 @@ func (r *refresher) pairByBlocks() error {
 		ran, known := r.old.ran[blockhash.Stem(r.name(f))]
 		return r.oldOf[f] != nil || f.Treatment != program.Free || known && !ran && !blockhash.IsAddress(r.name(f))
 	})
-	sets := make([]blockSet, len(unpaired))
+	sets := make([]blockhash.Set, len(unpaired))
 	err := parallel.EachWith(r.pool, len(sets), func(builder *lift.Builder, i int) error {
 		sets[i] = r.blockSet(builder, unpaired[i])
 		return nil
@@ -107,8 +107,8 @@ func (r *refresher) pairByBlocks() error {
 }
 
 // offersByRareBlocks offers each old function the one that is clearly most like it.
-func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function, sets []blockSet) (offers []offer) {
-	holders := map[key][]int{}
+func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function, sets []blockhash.Set) (offers []offer) {
+	holders := map[blockhash.Key][]int{}
 	for i, set := range sets {
 		for _, k := range set {
 			if list := holders[k]; len(list) <= maxCandidates && (len(list) == 0 || list[len(list)-1] != i) {
@@ -117,7 +117,7 @@ func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function
 		}
 	}
 	for _, old := range unpairedOld {
-		blocks, votes := newBlockSet(old.outline), map[int]int{}
+		blocks, votes := old.outline.Set(), map[int]int{}
 		for _, k := range blocks {
 			if len(holders[k]) <= maxCandidates {
 				for _, i := range holders[k] {
@@ -131,7 +131,7 @@ func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function
 			if len(votes) > maxCandidates && n < 2 {
 				continue
 			}
-			if score := blocks.likeness(sets[i]); score >= best.score {
+			if score := blocks.Likeness(sets[i]); score >= best.score {
 				tied = score == best.score
 				best = offer{old, unpaired[i], score}
 			}
@@ -144,7 +144,7 @@ func offersByRareBlocks(unpairedOld []*oldFunction, unpaired []*program.Function
 }
 
 // offersByPlace offers each old function those that lie about as far from its paired neighbours as it did.
-func (r *refresher) offersByPlace(unpaired []*program.Function, sets []blockSet) (offers []offer) {
+func (r *refresher) offersByPlace(unpaired []*program.Function, sets []blockhash.Set) (offers []offer) {
 	for _, inOrder := range [...]bool{true, false} {
 		var anchor *oldFunction
 		for i := range r.old.functions {
@@ -158,11 +158,11 @@ func (r *refresher) offersByPlace(unpaired []*program.Function, sets []blockSet)
 			if old.now != nil || old.outline == nil || anchor == nil {
 				continue
 			}
-			expected, blocks := anchor.now.Fragments[0].Index+old.rank-anchor.rank, newBlockSet(old.outline)
+			expected, blocks := anchor.now.Fragments[0].Index+old.rank-anchor.rank, old.outline.Set()
 			at, _ := slices.BinarySearchFunc(unpaired, expected, func(f *program.Function, index int) int { return f.Fragments[0].Index - index })
 			for j := max(0, at-maxCandidates/2); j < min(at+maxCandidates/2, len(unpaired)); j++ {
 				off := unpaired[j].Fragments[0].Index - expected
-				if score := blocks.likeness(sets[j]); score >= minLikeness {
+				if score := blocks.Likeness(sets[j]); score >= minLikeness {
 					offers = append(offers, offer{old, unpaired[j], score + minLikeness/float64(1+max(off, -off))})
 				}
 			}
@@ -171,39 +171,9 @@ func (r *refresher) offersByPlace(unpaired []*program.Function, sets []blockSet)
 	return offers
 }
 
-// blockSet is the keys of a function's blocks, sorted. Each block has an exact and a loose one.
-type blockSet []key
-
-func newBlockSet(o blockhash.Function) blockSet {
-	set := make(blockSet, 0, 2*len(o))
-	for i := range o {
-		set = append(set, exactKey(&o[i]), looseKey(&o[i]))
-	}
-	slices.Sort(set)
-	return set
-}
-
-func (r *refresher) blockSet(builder *lift.Builder, f *program.Function) blockSet {
+func (r *refresher) blockSet(builder *lift.Builder, f *program.Function) blockhash.Set {
 	if f.Treatment != program.Free {
 		return nil
 	}
-	return newBlockSet(r.hasher.Append(nil, builder.Sketch(r.p, f)))
-}
-
-// likeness is the share of their keys that both have.
-func (a blockSet) likeness(b blockSet) float64 {
-	shared, all := 0, len(a)+len(b)
-	for len(a) > 0 && len(b) > 0 {
-		switch {
-		case a[0] < b[0]:
-			a = a[1:]
-		case a[0] > b[0]:
-			b = b[1:]
-		default:
-			a = a[1:]
-			b = b[1:]
-			shared += 2
-		}
-	}
-	return float64(shared) / float64(max(all, 1))
+	return r.hasher.Append(nil, builder.Sketch(r.p, f)).Set()
 }
