@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 )
@@ -101,7 +102,7 @@ func MergeProfiles(ctx context.Context, profiles []string, out ProfileOutput) (w
 		return nil, errors.New("merging needs a profile")
 	}
 	if out.report() != nil {
-		return nil, errors.New("a report for another tool needs the program; use 'gobolt profile convert BINARY FILE...'")
+		return nil, errors.New("a report for another tool needs the program; use " + hint.ConvertAll)
 	}
 	if out.statedFormat() == FormatByName {
 		out.Format = MergedFormat(profiles)

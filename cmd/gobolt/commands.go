@@ -22,7 +22,7 @@ type command struct {
 
 // commands lists what the first argument may name.
 func commands() []command {
-	return []command{optimizeCommand(), runCommand(), compareCommand(), instrumentCommand(), verifyCommand(), bisectCommand(), profileCommand(), inspectCommand(), addressCommand(), helpCommand()}
+	return []command{optimizeCommand(), runCommand(), compareCommand(), instrumentCommand(), coverCommand(), verifyCommand(), bisectCommand(), profileCommand(), inspectCommand(), addressCommand(), helpCommand()}
 }
 
 func findCommand(list []command, name string) (command, bool) {

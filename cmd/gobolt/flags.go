@@ -40,6 +40,7 @@ type settings struct {
 	inspection inspection
 	addresses  rewrite.AddressOptions
 	comparing  comparing
+	covering   covering
 	llvmBolt   llvmBoltSettings
 	showing    showing
 	// quiet is merge-fdata's -q.
@@ -80,6 +81,7 @@ const (
 	inspectFlags
 	addressFlags
 	compareFlags
+	coverFlags
 	threadFlags
 	// Every command takes the common flags.
 	commonFlags
@@ -175,7 +177,7 @@ func flagTable(s *settings) []flag {
 		{"threads", "thread-count", "N", threadFlags, "how many threads work; 0 is one a processor", setThreads(&o.Threads)},
 
 		{"man", "", "", helpFlags, "print the manual page, for man to read", setBool(&s.manual)},
-	}, s.comparing.flags(), s.showing.flags(), mergeFdataTable(s), llvmBoltTable(s), []flag{
+	}, s.comparing.flags(), coverTable(s), s.showing.flags(), mergeFdataTable(s), llvmBoltTable(s), []flag{
 		{"help", "h", "", commonFlags, "show this help", setBool(&s.help)},
 		{"version", "", "", commonFlags, "show the version", setBool(&s.version)},
 	})

@@ -49,6 +49,9 @@ func run(ctx context.Context, program string, args []string, stdout, stderr io.W
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintf(stderr, "gobolt: %s\n", printable(hint.ForCommand(err.Error())))
+	if status, ok := errors.AsType[commandFailure](err); ok {
+		return int(status)
+	}
 	if errors.As(err, new(usageError)) || errors.Is(err, rewrite.ErrOverwrite) {
 		return exitUsage
 	}

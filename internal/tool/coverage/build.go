@@ -9,6 +9,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/debugfile"
 	"github.com/gobolt/gobolt/internal/elf/srcline"
 	"github.com/gobolt/gobolt/internal/format/cursor"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
@@ -29,11 +30,31 @@ func Build(r *convert.Reading, roots []string) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.warnOfMissingLines()
 	return b, nil
 }
 
+// warnOfMissingLines speaks up if reports by line would lack more than the start-up code.
+func (b *Binary) warnOfMissingLines() {
+	const startUpSize, share = 4096, 10
+	if !b.HasLines() {
+		b.Warnings = append(b.Warnings, b.Path+": has no source lines; for those, build it with -g, install its debug package, or use "+hint.DebugFile)
+		return
+	}
+	var all, missing uint64
+	for _, f := range b.Program.Functions {
+		all += f.Size()
+		if b.PositionAt(f.Entry()).Line == 0 {
+			missing += f.Size()
+		}
+	}
+	if missing > max(startUpSize, all/share) {
+		b.Warnings = append(b.Warnings, fmt.Sprintf("%s: %d%% of its code has no source lines, and is not in the figures by line", b.Path, 100*missing/all))
+	}
+}
+
 func whyInexact(r *convert.Reading) error {
-	const cure = "count with 'gobolt cover' or 'gobolt instrument' on this very file"
+	const cure = "count with " + hint.Instrument + " on this very file"
 	prof := r.Profile
 	isMispredicted := func(b profile.Branch) bool { return b.Mispredicted > 0 }
 	switch {

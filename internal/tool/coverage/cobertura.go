@@ -137,7 +137,7 @@ func newClass(s *Source, name string, all xmlRates) xmlClass {
 			continue
 		}
 		var entered Tally
-		entered.add(f.State)
+		entered.Add(f.State)
 		class.Methods.All = append(class.Methods.All,
 			xmlMethod{Name: display.Printable(f.Name), xmlRates: rates(entered, entered), Line: xmlLine{Number: f.Line, Hits: f.Entries}})
 	}

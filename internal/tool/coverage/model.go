@@ -24,6 +24,8 @@ type Binary struct {
 	// Samples are those of a profile that has no branches, by address. The blocks then have no counts.
 	Samples  []profile.Sample
 	Warnings []string
+	// Filter chooses the source files that Sources gives.
+	Filter Filter
 
 	rows    *srcline.Rows // nil without debug information
 	inlines func() (*srcline.Inlines, error)

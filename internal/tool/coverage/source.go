@@ -34,6 +34,7 @@ type Line struct {
 }
 
 // Sources returns the source files of the binaries, by path. Code without debug information is in none.
+// The first binary's Filter goes for all.
 func Sources(binaries []*Binary) []*Source {
 	g := gatherer{files: map[string]*gathered{}, own: map[Position]uint64{}}
 	for _, b := range binaries {
@@ -46,7 +47,9 @@ func Sources(binaries []*Binary) []*Source {
 	}
 	var sources []*Source
 	for _, path := range slices.Sorted(maps.Keys(g.files)) {
-		sources = append(sources, g.files[path].source(path))
+		if binaries[0].Filter.Keeps(path) {
+			sources = append(sources, g.files[path].source(path))
+		}
 	}
 	return sources
 }
@@ -141,7 +144,8 @@ func (t Tally) Plus(u Tally) Tally {
 	return Tally{t.Covered + u.Covered, t.NotCovered + u.NotCovered, t.Unknown + u.Unknown}
 }
 
-func (t *Tally) add(s State) {
+// Add counts one more.
+func (t *Tally) Add(s State) {
 	switch s {
 	case Covered:
 		t.Covered++
@@ -154,18 +158,18 @@ func (t *Tally) add(s State) {
 
 func (t *Tally) addBranches(branches []Branch) {
 	for _, b := range branches {
-		t.add(stateOf(b.Taken, true))
-		t.add(stateOf(b.NotTaken, true))
+		t.Add(stateOf(b.Taken, true))
+		t.Add(stateOf(b.NotTaken, true))
 	}
 }
 
 // Tallies sums up the source file.
 func (s *Source) Tallies() (functions, lines, branches Tally) {
 	for _, f := range s.Functions {
-		functions.add(f.State)
+		functions.Add(f.State)
 	}
 	for _, line := range s.Lines {
-		lines.add(line.State)
+		lines.Add(line.State)
 		branches.addBranches(line.Branches)
 	}
 	return functions, lines, branches
@@ -175,7 +179,7 @@ func (s *Source) Tallies() (functions, lines, branches Tally) {
 func (f *Function) Tallies() (blocks, branches Tally) {
 	for _, b := range f.Blocks {
 		if !b.IsPadding {
-			blocks.add(stateOf(b.Count, f.BlocksKnown))
+			blocks.Add(stateOf(b.Count, f.BlocksKnown))
 		}
 	}
 	branches.addBranches(f.Branches)

@@ -185,6 +185,9 @@ func (s *Session) runWith(m *mirror, run func(work) error) error {
 	})
 }
 
+// ErrNeverRan is in the error of a run that left no profile.
+var ErrNeverRan = errors.New("the training command never ran the instrumented copy")
+
 // Run runs the command, and makes sure that it succeeded and left a profile.
 func (s *Session) Run(ctx context.Context, opts RunOptions) error {
 	err := s.inPlace(func(w work) error {
@@ -197,7 +200,7 @@ func (s *Session) Run(ctx context.Context, opts RunOptions) error {
 	if info, err := os.Stat(s.Profile); err == nil && info.Size() > 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: the training command never ran the instrumented copy; %s", s.input, s.Advice())
+	return fmt.Errorf("%s: %w; %s", s.input, ErrNeverRan, s.Advice())
 }
 
 // Advice says what a command must do to reach the copy.

@@ -1,0 +1,40 @@
+package coverage
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Filter chooses source files. The zero value keeps all.
+type Filter struct{ include, exclude *regexp.Regexp }
+
+// NewFilter keeps the files that match one of include, if that has any, and none of exclude. A pattern
+// matches a whole path or a folder above it, from the root or from any folder on; * stands for any text.
+func NewFilter(include, exclude []string) Filter { return Filter{anyOf(include), anyOf(exclude)} }
+
+func anyOf(patterns []string) *regexp.Regexp {
+	if len(patterns) == 0 {
+		return nil
+	}
+	var choices []string
+	for _, pattern := range patterns {
+		pattern = path.Clean(strings.ToValidUTF8(pattern, "*"))
+		if first, _, _ := strings.Cut(pattern, "/"); first == "." || first == ".." {
+			pattern, _ = filepath.Abs(pattern)
+		}
+		start := "(^|/)"
+		if path.IsAbs(pattern) {
+			start = "^"
+		}
+		text := regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSuffix(pattern, "/"), "*"))
+		choices = append(choices, start+strings.ReplaceAll(text, `\*`, ".*")+"($|/)")
+	}
+	return regexp.MustCompile("(?s)" + strings.Join(choices, "|"))
+}
+
+// Keeps reports whether a source file is chosen.
+func (f Filter) Keeps(file string) bool {
+	return (f.include == nil || f.include.MatchString(file)) && (f.exclude == nil || !f.exclude.MatchString(file))
+}
