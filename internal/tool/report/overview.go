@@ -33,4 +33,4 @@ func (f File) Page() (string, error) {
 }
 
 // Write writes the overview as HTML.
-func (o *Overview) Write(w io.Writer) error { return render(w, overviewMarkup, o) }
+func (o *Overview) Write(w io.Writer) error { return render(w, overviewMarkup, script, o) }

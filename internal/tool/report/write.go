@@ -32,7 +32,7 @@ func (p *Page) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return render(w, markup, packedPage{p, data})
+	return render(w, markup, script, packedPage{p, data})
 }
 
 type packedPage struct {
@@ -40,7 +40,7 @@ type packedPage struct {
 	Data []byte
 }
 
-func render[T packedPage | *Overview](w io.Writer, markup string, content T) error {
+func render[T packedPage | *Overview | *coveragePage](w io.Writer, markup string, script template.JS, content T) error {
 	// The page's policy lets no other script run, and nothing load.
 	hash := sha256.Sum256([]byte(script))
 	// Parsed here, so that a run without a report pays nothing.
