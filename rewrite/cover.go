@@ -15,6 +15,7 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/tool/coverage"
+	"github.com/gobolt/gobolt/internal/tool/report"
 	"github.com/gobolt/gobolt/internal/tool/train"
 )
 
@@ -104,7 +105,19 @@ func (opts *CoverOptions) check() error {
 			taken = append(taken, out.Path)
 		}
 	}
-	return opts.Workload.check()
+	return cmp.Or(opts.checkPage(taken), opts.Workload.check())
+}
+
+func (opts *CoverOptions) checkPage(taken []string) error {
+	if opts.HTML == "" {
+		return nil
+	}
+	for _, path := range taken {
+		if atomicfile.Overwrites(opts.HTML, path) {
+			return overwriteError{fmt.Errorf("writing %s would overwrite %s; name another file", opts.HTML, path)}
+		}
+	}
+	return cmp.Or(report.CheckReplaceable(opts.HTML), atomicfile.CheckWritable(opts.HTML))
 }
 
 // covering is a run of Cover. Its lists are in the order of the inputs.
@@ -228,7 +241,11 @@ func (c *covering) read(ctx context.Context, input, profile string) error {
 }
 
 func (c *covering) write() error {
-	return writeProfiles(c.Outputs, func(opened []convert.Output) error {
+	var files atomicfile.Set
+	return writeProfilesWith(&files, c.Outputs, func(opened []convert.Output) error {
+		if err := c.writePage(&files); err != nil {
+			return err
+		}
 		for i, out := range c.Outputs {
 			if err := out.report().write(opened[i], c.binaries); err != nil {
 				return err
@@ -241,4 +258,15 @@ func (c *covering) write() error {
 		}
 		return nil
 	})
+}
+
+func (c *covering) writePage(files *atomicfile.Set) error {
+	if c.HTML == "" {
+		return nil
+	}
+	page, err := files.Create(c.HTML, 0o666)
+	if err != nil {
+		return err
+	}
+	return report.WriteCoverage(page, c.binaries)
 }

@@ -91,9 +91,13 @@ func (f ProfileFormat) internal() (convert.Format, error) {
 
 // writeProfiles opens the outputs for write. No file changes unless write succeeds.
 func writeProfiles(outputs []ProfileOutput, write func([]convert.Output) error) error {
+	return writeProfilesWith(new(atomicfile.Set), outputs, write)
+}
+
+// writeProfilesWith puts further files in place together with the outputs. write may add to them.
+func writeProfilesWith(files *atomicfile.Set, outputs []ProfileOutput, write func([]convert.Output) error) error {
 	var opened []convert.Output
 	var buffers []*bufio.Writer
-	var files atomicfile.Set
 	defer files.Discard()
 	for _, out := range outputs {
 		format, err := out.statedFormat().internal()

@@ -36,6 +36,7 @@ func coverTable(s *settings) []flag {
 	return []flag{
 		{"run", "", "COMMAND", coverFlags, "a shell command that runs the files by their paths, or a single one as {}", setCommand(&s.workload.Command)},
 		{"o", "output", "OUT", coverFlags, "the report to write; lcov unless its name or --format says otherwise", setPath(&s.options.Output)},
+		{"html", "", "FILE", coverFlags, "write one page with the annotated source, or else disassembly", setPath(&o.HTML)},
 		{"fail-under", "", "PERCENT", coverFlags, "exit with 1 if less of the lines ran", s.covering.setFailUnder},
 		{"include", "", "PATTERN", coverFlags, "report only these source files or folders", addPath(&o.Include)},
 		{"exclude", "", "PATTERN", coverFlags, "leave these source files or folders out", addPath(&o.Exclude)},
@@ -61,6 +62,8 @@ func runCover(ctx context.Context, out console, s settings) error {
 		return usagef("cover needs files and a command: gobolt cover FILE... --run 'COMMAND'")
 	case len(s.operands) > 1 && strings.HasPrefix(s.workload.Command, "{}"):
 		return usagef("{} stands for a single file; with several, write their paths")
+	case s.covering.options.HTML == standardOutput:
+		return usagef("--html needs a file name; for standard output use --html /dev/stdout")
 	case s.has("format") && s.options.Output == "":
 		return usagef("--format needs -o OUT")
 	}
@@ -70,7 +73,7 @@ func runCover(ctx context.Context, out console, s settings) error {
 	if s.options.Output != "" {
 		opts.Outputs = append(opts.Outputs, out.profileOutput(s.options.Output, s.format))
 	}
-	if s.options.Output == standardOutput || s.options.Output == "/dev/stdout" {
+	if s.options.Output == standardOutput || s.options.Output == "/dev/stdout" || opts.HTML == "/dev/stdout" {
 		out.stdout = out.stderr
 	}
 	opts.Workload = s.workloadOn(out)

@@ -32,7 +32,8 @@ type total struct {
 	coverage.Tally
 }
 
-func (t total) Share() float64 { return float64(t.Covered) / float64(max(1, t.Known())) }
+// Share is rounded down, as in the command's table.
+func (t total) Share() float64 { return float64(1000*t.Covered/max(1, t.Known())) / 1000 }
 
 // unit is a row of the page's table: a source file, or a function that has none.
 type unit struct {
@@ -58,10 +59,10 @@ type function struct {
 
 func (f function) label() string { return display.Printable(cmp.Or(demangled(f.Name), f.Name)) }
 
-// WriteCoverage writes a page with the given sources of the binaries, and with their functions that have no source.
+// WriteCoverage writes a page with the sources of the binaries, and with their functions that have no source.
 // It shows a source's text if that can be read, and otherwise disassembly.
-func WriteCoverage(w io.Writer, binaries []*coverage.Binary, sources []*coverage.Source) error {
-	units := unitsOf(binaries, sources)
+func WriteCoverage(w io.Writer, binaries []*coverage.Binary) error {
+	units := unitsOf(binaries)
 	page := &coveragePage{Units: units, Totals: totalsOf(units)}
 	var names []string
 	for _, b := range binaries {
@@ -81,9 +82,9 @@ func WriteCoverage(w io.Writer, binaries []*coverage.Binary, sources []*coverage
 	return render(w, coverageMarkup, coverageScript, page)
 }
 
-func unitsOf(binaries []*coverage.Binary, sources []*coverage.Source) (units []*unit) {
+func unitsOf(binaries []*coverage.Binary) (units []*unit) {
 	byPath := map[string]*unit{}
-	for _, s := range sources {
+	for _, s := range coverage.Sources(binaries) {
 		u := &unit{Name: display.Printable(s.Path), source: s}
 		u.Functions, u.Lines, u.Branches = s.Tallies()
 		byPath[s.Path] = u
@@ -113,9 +114,7 @@ func unitsOf(binaries []*coverage.Binary, sources []*coverage.Source) (units []*
 func functionUnit(f function) *unit {
 	u := &unit{Name: f.label(), Binary: display.Printable(filepath.Base(f.binary.Path))}
 	u.Lines, u.Branches = f.Tallies()
-	u.Functions = map[coverage.State]coverage.Tally{
-		coverage.Covered: {Covered: 1}, coverage.NotCovered: {NotCovered: 1}, coverage.Unknown: {Unknown: 1},
-	}[f.State()]
+	u.Functions.Add(f.State())
 	return u
 }
 
