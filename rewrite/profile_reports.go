@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/tool/coverage"
+	"github.com/gobolt/gobolt/internal/tool/export"
 )
 
 // reportFormat is a format that other tools read, and gobolt only writes.
@@ -27,6 +28,9 @@ func reportFormats() []reportFormat {
 	return []reportFormat{
 		{FormatLcov, []string{"*.info", "*.lcov"}, coverage.WriteLcov, coverage.IsLcov},
 		{FormatCobertura, []string{"*.xml"}, coverage.WriteCobertura, coverage.IsCobertura},
+		{FormatPprof, []string{"*.pprof", "*.pb.gz"}, export.WritePprof, export.IsPprof},
+		{FormatCallgrind, []string{"callgrind.out*", "*.callgrind"}, export.WriteCallgrind, export.IsCallgrind},
+		{FormatDrcov, []string{"*.drcov", "drcov.*.log"}, export.WriteDrcov, export.IsDrcov},
 	}
 }
 

@@ -125,6 +125,9 @@ func flagTable(s *settings) []flag {
 		{"gobolt", rewrite.FormatGobolt},
 		{"lcov", rewrite.FormatLcov},
 		{"cobertura", rewrite.FormatCobertura},
+		{"pprof", rewrite.FormatPprof},
+		{"callgrind", rewrite.FormatCallgrind},
+		{"drcov", rewrite.FormatDrcov},
 	}
 	hooks := []choice[rewrite.Hook]{
 		{"entry_point", rewrite.HookEntryPoint},
