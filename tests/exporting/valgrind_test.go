@@ -87,6 +87,8 @@ func compareWithValgrind(t *testing.T, program, file, profile string, least int)
 		ran++
 		if gotSum == wantSum {
 			equal++
+		} else {
+			t.Logf("%s: %d against %d", f.Name, gotSum, wantSum)
 		}
 		if agreeWithin1Percent(f.sum(got, nil), f.sum(want, nil)) {
 			withReps++

@@ -99,9 +99,11 @@ func (c *counter) countBlock(frag *program.InputFragment, b *program.Block) {
 		piece.Count = max(piece.Count, left)
 		made := c.f.Transfers[first:]
 		hasRecords := isCall || goesOn || flow == isa.Jump || flow == isa.IndirectJump
+		// A lone trap behind a call, as in _start, is there because the call does not return.
+		isGuard := piece.Instructions == 1 && (flow == isa.Halt || flow == isa.Trap)
 		if hasRecords {
 			c.exits.noteReturned(calls, piece.Count)
-		} else if len(calls) > 0 {
+		} else if len(calls) > 0 && !isGuard {
 			c.exits.tails = append(c.exits.tails, tail{len(c.blocks), calls})
 			piece.Count = c.blocks[len(c.blocks)-1].Count
 		}
