@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
@@ -80,7 +81,14 @@ func (r *reportFormat) checkReplaceable(path string) error {
 
 // writeReading writes the sum of a program's profiles to each output, which is open as the one at the same position.
 func writeReading(reading *convert.Reading, debugDirs []string, outputs []ProfileOutput, opened []convert.Output) (warnings []string, err error) {
-	build := sync.OnceValues(func() (*coverage.Binary, error) { return coverage.Build(reading, debugDirs) })
+	build := sync.OnceValues(func() (*coverage.Binary, error) {
+		binary, err := coverage.Build(reading, debugDirs)
+		// Building warns of missing source lines, for which drcov has no use.
+		if err == nil && !slices.ContainsFunc(outputs, func(out ProfileOutput) bool { return out.statedFormat() != FormatDrcov }) {
+			binary.Warnings = nil
+		}
+		return binary, err
+	})
 	for i, out := range outputs {
 		report := out.report()
 		if report == nil {

@@ -104,6 +104,10 @@ func functionsOf(p *profile.Profile) ([]*function, error) {
 		if whole != nil && part != nil && whole != part && !isPart[whole] && !isPart[part] {
 			whole.Count = profile.AddCounts(whole.Count, part.Count)
 			isPart[part] = true
+			// In a stripped file the cold part may come first. The part that is called is the one that people know.
+			if blockhash.IsAddress(whole.Name) && whole.Entries == 0 && part.Entries > 0 {
+				whole.Name, whole.Entries = part.Name, part.Entries
+			}
 		}
 	}
 	for _, outline := range outlines {
