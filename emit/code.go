@@ -170,6 +170,8 @@ func (pl *Placement) anchor(u *codeFragment, l link) addr.Out {
 		return number
 	case isa.ToTargetRoutine:
 		return pl.TargetRoutine
+	case isa.ToCountRoutine:
+		return pl.CountRoutine
 	case isa.ToCallee:
 		return pl.Map.Transfer(l.value)
 	case isa.ToTable:

@@ -70,7 +70,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	}
 	head, shape := d.Encode()
 	c.placed.Graphs, c.placed.Outlines = nil, nil // they are large, and head has them now
-	imports, err := wrappedImports(out.Program)
+	imports, err := wrappedImports(out.Program, shape.Sharded)
 	if err != nil {
 		return err
 	}
@@ -102,6 +102,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	copy(code.Data, c.routines.Bytes)
 
 	placement.Counters = counters.Addr
+	placement.CountRoutine = c.routines.CountRoutine
 	placement.TargetRoutine = c.routines.TargetRoutine
 	describeRoutines(out, c.routines)
 	return nil
@@ -110,7 +111,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 func (c *counting) finish(out *table.Output) { c.hook.Install(out, c.routines.Hook) }
 
 // wrappedImports finds the slots through which the file calls the functions that the runtime wraps.
-func wrappedImports(p *program.Program) ([]runtime.Import, error) {
+func wrappedImports(p *program.Program, sharded bool) ([]runtime.Import, error) {
 	var imports []runtime.Import
 	for _, section := range p.File.DynamicRelocSections() {
 		relocs, err := p.File.DynamicRelocs(section)
@@ -123,7 +124,7 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 				continue
 			}
 			symbol := &symbols.All[r.Symbol()]
-			if name := symbols.Name(symbol); !symbol.IsDefined() && runtime.Wraps(name) {
+			if name := symbols.Name(symbol); !symbol.IsDefined() && runtime.Wraps(name, sharded) {
 				imports = append(imports, runtime.Import{Name: name, Slot: r.At.Unmoved()})
 			}
 		}
@@ -133,7 +134,7 @@ func wrappedImports(p *program.Program) ([]runtime.Import, error) {
 
 // describeCounters says what the counters mean. It leaves out the table of indirect targets, which a kernel lacks.
 func describeCounters(p *program.Program, code [sha256.Size]byte, placed probes.Description) *counters.Description {
-	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters,
+	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters, Sharded: placed.Sharded,
 		Code: code, Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}
 	for _, s := range p.File.LoadedSections() {
 		if s.IsCode() {

@@ -25,7 +25,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, nil)
+	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,11 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 		return nil, in.aboutInput(err)
 	}
 	in.steps.next("placing the probes")
-	if in.placed, err = probes.Place(in.pool, p, machine, assembler); err != nil {
+	earlier, err := in.readEarlier(p)
+	if err != nil {
+		return nil, err
+	}
+	if in.placed, err = probes.Place(in.pool, p, machine, assembler, earlier); err != nil {
 		return nil, in.aboutInput(err)
 	}
 	plan, err := in.reserve(in.placed)

@@ -17,6 +17,9 @@ type InstrumentOptions struct {
 	ReplaceProfile bool
 	// Hook is the first choice of the place where counting is set up.
 	Hook Hook
+	// Profiles are earlier profiles of the input. Counters then avoid the edges
+	// that ran most, which makes the output faster and changes no count.
+	Profiles []string
 
 	// DebugFile, DebugDirs, SkipFuncs, OnlyFuncs, StripDebug, Verify, Finish, Threads and Progress are as in Options.
 	DebugFile  string

@@ -59,7 +59,7 @@ func (m *arm64Machine) Link(plan *Plan) (*Routines, error) {
 	}
 	c := newARM64Code()
 	target := routine{targetName, m.targetCIE, func() { c.targetRoutine(plan) }}
-	return c.routines(plan.At, append([]routine{target}, hookRoutines(arm64CPU{c}, plan, m.guard, m.hookCIE, c.hook)...)...)
+	return c.routines(plan.At, append([]routine{target}, hookRoutines(arm64CPU{c}, plan, m.guard, nil, m.hookCIE, c.hook)...)...)
 }
 
 // LinkHugify implements Machine.

@@ -65,6 +65,9 @@ func (c *arm64Code) leaveProbe() {
 // Count implements Machine. No probe changes the flags.
 func (m *arm64Machine) Count(bool) *isa.Snippet { return m.count }
 
+// CountSharded implements Machine.
+func (m *arm64Machine) CountSharded(bool) *isa.Snippet { return nil }
+
 // CountTarget implements Machine.
 func (m *arm64Machine) CountTarget(code []byte, _ addr.In) *isa.Snippet {
 	if len(code) < arm64InstSize {

@@ -78,6 +78,7 @@ type routine struct {
 
 // The routines' symbols.
 const (
+	countName     = "__gobolt_count"
 	targetName    = "__gobolt_count_target"
 	hookName      = "__gobolt_start"
 	hugifyName    = "__gobolt_hugify"
@@ -114,6 +115,8 @@ func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
 		linked.Symbols = append(linked.Symbols, Symbol{place, r.name})
 		linked.Frames = append(linked.Frames, unwind.OutFDE{Range: place, CIE: r.cie, Program: frameProgram(bounds[i], rules[i])})
 		switch r.name {
+		case countName:
+			linked.CountRoutine = place.Start
 		case targetName:
 			linked.TargetRoutine = place.Start
 		case hookName, hugifyName:

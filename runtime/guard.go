@@ -19,23 +19,33 @@ import (
 
 // The guard's mapping. Its code, behind a checksum, is within the first 4 KiB.
 const (
-	guardCode    = 16
-	guardActions = 64 << 10 // the first writable byte; each action has a word behind it that says it is taken
-	actionStride = actionSize + wordSize
-	maxActions   = 32
-	guardClients = guardActions + maxActions*actionStride // the addresses of the files' private words
-	guardSize    = 128 << 10
+	guardCode     = 16
+	guardActions  = 64 << 10 // the first writable byte; each action has a word behind it that says it is taken
+	actionStride  = actionSize + wordSize
+	maxActions    = 32
+	guardMappings = guardActions + maxActions*actionStride // how often shards were set up
+	guardClients  = guardMappings + wordSize               // the addresses of the files' private words
+	guardSize     = 128 << 10
 )
 
 // A file's private words.
 const (
-	privateStarted = 0
-	privateMark    = 8 // clientMark, by which the guard knows that the file is still loaded
-	privateGuard   = 16
-	privateSize    = 24 // of the counts
-	privateCounts  = 32
-	privateTrial   = 40 // the hook's second mapping of the counts, while it has one
-	privateImports = 48 // the functions that wrappers stand for
+	privateStarted    = 0
+	privateMark       = 8 // clientMark, by which the guard knows that the file is still loaded
+	privateGuard      = 16
+	privateSize       = 24 // of the counts
+	privateCounts     = 32
+	privateTrial      = 40 // the hook's second mapping of the counts, while it has one
+	privateShards     = 48 // their address
+	privateShardsSize = 56
+	// What the probes read:
+	privateArea       = 64 // the offset of a thread's rseq area from its pointer, or 0 if there are no shards
+	privateShardCount = 72 // 0 once they are given up
+	privateShardWords = 80 // the size of one, in words
+	privateFirstWord  = 88 // their address, in words
+	privateSequences  = 96 // their descriptors
+
+	privateImports = privateSequences + 2*descriptorSize // the functions that wrappers stand for
 
 	clientMark imm = 0x67b017c5
 )
@@ -158,6 +168,7 @@ func (w guardWriter) replaceCounts(replaced label) {
 	w.set(arg0, client)
 	w.compute(arg0, plus, imm(privateMark))
 	w.jumpUnlessHolds(clientMark, next)
+	w.giveUpShards(replaced, done)
 	for _, start := range []int64{privateCounts, privateTrial} {
 		outside := w.newLabel()
 		w.load(arg0, client, start, bits64)
@@ -173,6 +184,26 @@ func (w guardWriter) replaceCounts(replaced label) {
 	}
 	w.jump(next)
 	w.mark(done)
+}
+
+// giveUpShards goes on to replaced if the fault was in the client's shards, as on a full disk. The signal
+// has aborted the probe's sequence, so it and all later ones add to the common counts, and nothing is lost.
+func (w guardWriter) giveUpShards(replaced, failed label) {
+	outside := w.newLabel()
+	w.load(arg0, client, privateShards, bits64)
+	w.load(arg1, client, privateShardsSize, bits64)
+	w.set(arg2, faultAddress)
+	w.compute(arg2, minus, arg0)
+	w.jumpIf(arg2, atLeast, arg1, outside)
+	w.set(arg0, imm(0))
+	w.store(client, privateShardCount, arg0, bits64)
+	// A thread that the kernel does not abort would fault for ever.
+	w.set(arg0, faultAddress)
+	w.compute(arg0, and, imm(-smallestPage))
+	w.call(sysMmap, arg0, imm(smallestPage), protReadWrite, mapPrivate|mapAnonymous|mapFixed|mapNoReserve, imm(-1), imm(0))
+	w.jumpIf(result, less, imm(0), failed)
+	w.jump(replaced)
+	w.mark(outside)
 }
 
 // jumpIfFault jumps if an instruction raised the signal, and nobody sent it.

@@ -19,6 +19,7 @@ const (
 type hook struct {
 	signals
 	guard    *guard
+	sharding *sharding // or nil
 	wrappers []*wrapper
 	start    label
 	plan     *Plan
@@ -32,8 +33,8 @@ func hookFrameSize(plan *Plan) int64 {
 }
 
 // hookRoutines returns the hook and the wrappers. frame is how the machine saves registers around a hook.
-func hookRoutines(c cpu, plan *Plan, g *guard, cie *unwind.CIE, frame func(startUp)) []routine {
-	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, wrappers: newWrappers(c, plan, g), taken: c.newLabel()}
+func hookRoutines(c cpu, plan *Plan, g *guard, shards *sharding, cie *unwind.CIE, frame func(startUp)) []routine {
+	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, sharding: shards, wrappers: newWrappers(c, plan, g), taken: c.newLabel()}
 	routines := []routine{{hookName, cie, func() {
 		h.start = h.here()
 		frame(startUp{atEntry: plan.AtEntry, resume: plan.Resume, frameSize: hookFrameSize(plan), body: func(cpu) { h.write() }})
@@ -68,6 +69,9 @@ func (h *hook) write() {
 	h.call(sysFlock, saved(localFile), lockRelease)
 	h.postGuard()
 	h.mapCounts()
+	if h.sharding != nil {
+		h.mapShards()
+	}
 	h.call(sysClose, saved(localFile))
 	h.jump(finish)
 

@@ -62,7 +62,7 @@ func (h *hook) lockFile() {
 	h.statFile()
 	h.load(arg0, stack, localBuffer+statSize, bits64)
 	h.constant(arg1, h.plan.fileSize())
-	h.jumpIf(arg0, equal, arg1, done) // it is whole
+	h.jumpIf(arg0, atLeast, arg1, done) // it is whole
 	h.save(localArgs, imm(0))
 	h.save(localArgs+wordSize, lockPause)
 	h.call(sysNanosleep, local(localArgs), imm(0))
@@ -84,8 +84,8 @@ func (h *hook) prepareFile() {
 	h.checkID()
 	h.jumpIf(sizeFound, below, sizeWanted, grow)
 
-	// A copy of the file may have holes.
-	h.set(arg0, sizeWanted)
+	// A copy of the file may have holes. The blocks of shards must not hide them.
+	h.set(arg0, sizeFound)
 	h.compute(arg0, shiftRight, statBlockShift)
 	h.jumpIf(allocated, atLeast, arg0, ready)
 	h.call(sysFallocate, saved(localFile), imm(0), imm(0), sizeWanted)
@@ -118,9 +118,7 @@ func (h *hook) checkID() {
 // killed on the way leaves a file that the next one knows and finishes.
 func (h *hook) growFile(ready label) {
 	grown, undo := h.newLabel(), h.newLabel()
-	h.save(localArgs, imm(-1))
-	h.call(sysPrlimit, imm(0), limitFileSize, imm(0), local(localArgs))
-	h.load(arg0, stack, localArgs, bits64)
+	h.readLimit(limitFileSize)
 	h.jumpIf(arg0, below, sizeWanted, h.failures[overLimit])
 
 	h.writeHead(undo)
@@ -139,6 +137,13 @@ func (h *hook) growFile(ready label) {
 	h.set(result, written)
 	h.jumpIfNoSpace(h.failures[noSpace])
 	h.jump(h.failures[cannotWrite])
+}
+
+// readLimit leaves a resource's limit in arg0, or -1 if it has none.
+func (h *hook) readLimit(resource imm) {
+	h.save(localArgs, imm(-1))
+	h.call(sysPrlimit, imm(0), resource, imm(0), local(localArgs))
+	h.load(arg0, stack, localArgs, bits64)
 }
 
 func (h *hook) writeHead(failed label) {

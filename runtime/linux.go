@@ -13,6 +13,7 @@ const (
 	sysFstatat
 	sysFtruncate
 	sysFutex
+	sysGetaffinity
 	sysGetpid
 	sysGetrusage
 	sysGettid
@@ -29,6 +30,7 @@ const (
 	sysPrlimit
 	sysPwrite
 	sysRead
+	sysRseq
 	sysSigaction
 	sysSigprocmask
 	sysSigreturn
@@ -48,16 +50,18 @@ type linuxABI struct {
 
 // Failures, as system calls return them.
 const (
-	errNoDevice    imm = -6
-	errBusy        imm = -11
-	errFault       imm = -14
-	errIsDirectory imm = -21
-	errInvalid     imm = -22
-	errTooBig      imm = -27
-	errNoSpace     imm = -28
-	errBrokenPipe  imm = -32
-	errLoop        imm = -40
-	errQuota       imm = -122
+	errNotPermitted imm = -1
+	errNoDevice     imm = -6
+	errBusy         imm = -11
+	errFault        imm = -14
+	errInUse        imm = -16
+	errIsDirectory  imm = -21
+	errInvalid      imm = -22
+	errTooBig       imm = -27
+	errNoSpace      imm = -28
+	errBrokenPipe   imm = -32
+	errLoop         imm = -40
+	errQuota        imm = -122
 )
 
 const (
@@ -80,7 +84,8 @@ const (
 	modeTypeShift   imm = 12
 	modeTypeRegular imm = 8
 
-	limitFileSize imm = 1
+	limitFileSize     imm = 1
+	limitAddressSpace imm = 9
 
 	usageMinorFaults     = 64 // the offset in struct rusage
 	usageSize            = 144
@@ -100,6 +105,7 @@ const (
 	remapMayMove imm = 1
 	remapFixed   imm = 2
 
+	adviseRandom        imm = 1
 	adviseHugePages     imm = 14
 	advisePopulateRead  imm = 22
 	advisePopulateWrite imm = 23
@@ -150,4 +156,17 @@ const (
 	codeNoSuchPage   imm = 2         // BUS_ADRERR
 	lastFaultCode    imm = 4         // BUS_MCEERR_AR; the codes of faults start at 1
 	codeSentToThread     = 1<<32 - 6 // SI_TKILL
+)
+
+// The kernel's struct rseq, which is a thread's area, and struct rseq_cs, which describes a sequence.
+const (
+	rseqProcessor      = 4
+	rseqDescriptor     = 8
+	rseqSize       imm = 32 // and its alignment
+	rseqUnregister imm = 1
+
+	descriptorStart  = 8
+	descriptorLength = 16
+	descriptorAbort  = 24
+	descriptorSize   = 32 // and its alignment
 )

@@ -18,6 +18,8 @@ type Machine interface {
 	// Count returns the probe that adds one to its counter, atomically. It keeps
 	// all registers and the red zone, and the flags if asked to.
 	Count(keepFlags bool) *isa.Snippet
+	// CountSharded is Count for a file with shards. It is nil if the machine has none.
+	CountSharded(keepFlags bool) *isa.Snippet
 	// CountTarget returns the probe to put before the indirect call or jump at
 	// the start of code, which counts its target and changes nothing else. It
 	// is nil for a form that has none.
@@ -57,7 +59,7 @@ type Plan struct {
 	Code addr.OutRange
 	// Head is the loaded copy of what the profile file starts with.
 	Head addr.OutRange
-	// Counts is where the counts are, zero at first. PrivateSize writable zero bytes lie at Private.
+	// Counts is where the counts are, zero at first. PrivateSize writable zero bytes lie at Private, a multiple of 32.
 	Counts, Private addr.Out
 	Shape           counters.Shape
 
@@ -73,10 +75,10 @@ const PrivateSize = privateImports + maxImports*wordSize
 
 // Routines is the injected code that is no probe.
 type Routines struct {
-	Bytes               []byte
-	Hook, TargetRoutine addr.Out
-	Symbols             []Symbol
-	Frames              []unwind.OutFDE
+	Bytes                             []byte
+	Hook, CountRoutine, TargetRoutine addr.Out
+	Symbols                           []Symbol
+	Frames                            []unwind.OutFDE
 }
 
 // Symbol names one routine.

@@ -13,7 +13,7 @@ type Import struct {
 }
 
 // maxImports is room for each wrapped function to have two slots.
-const maxImports = 24
+const maxImports = 28
 
 // signalEffect is what a function of the C library reads or changes.
 type signalEffect uint8
@@ -30,7 +30,11 @@ var signalFunctions = map[string]signalEffect{
 }
 
 // Wraps reports whether an imported function belongs in Plan.Imports.
-func Wraps(name string) bool { return signalFunctions[name] != 0 }
+func Wraps(name string, sharded bool) bool {
+	return signalFunctions[name] != 0 || sharded && isVfork(name)
+}
+
+func isVfork(name string) bool { return name == "vfork" || name == "__vfork" }
 
 // The wrapper's frame.
 const (
@@ -61,6 +65,10 @@ func newWrappers(c cpu, plan *Plan, g *guard) []*wrapper {
 func (w *wrapper) write() {
 	w.mark(w.start)
 	w.landing()
+	if isVfork(w.Name) {
+		w.giveUpShards()
+		return
+	}
 	w.function(wrapperFrame, func() {
 		for i := range reg(3) {
 			w.save(wrapperArgs+int64(i)*wordSize, arg0+i)
@@ -77,6 +85,16 @@ func (w *wrapper) write() {
 		w.translateState(conceal)
 		saved(wrapperResult).into(w, result)
 		w.set(goOnTo, imm(0))
+	})
+}
+
+// giveUpShards is the wrapper of vfork, whose child has its parent's rseq area, but no registration.
+func (w *wrapper) giveUpShards() {
+	w.function(0, func() {
+		w.address(arg3, w.private)
+		w.set(result, imm(0))
+		w.store(arg3, privateShardCount, result, bits64)
+		w.load(goOnTo, arg3, w.real, bits64)
 	})
 }
 

@@ -3,6 +3,7 @@ package runtime
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/twitchyliquid64/golang-asm/obj"
@@ -14,7 +15,8 @@ import (
 
 // x86Machine is the Machine for x86-64.
 type x86Machine struct {
-	count, countKeepingFlags *isa.Snippet
+	count, countKeepingFlags     *isa.Snippet
+	sharded, shardedKeepingFlags *isa.Snippet
 	// The probe for a target is the push of the branch's operand between these two.
 	beforeOperand, afterOperand *isa.Snippet
 	cie                         *unwind.CIE
@@ -32,9 +34,11 @@ const (
 
 func newX86() (Machine, error) {
 	var m x86Machine
-	var errs [6]error
+	var errs [8]error
 	m.count, errs[0] = x86Snippet((*x86Code).count)
-	m.countKeepingFlags, errs[1] = x86Snippet((*x86Code).countKeepingFlags)
+	m.countKeepingFlags, errs[1] = x86Snippet(func(c *x86Code) { c.keepingFlags(c.count) })
+	m.sharded, errs[6] = x86Snippet((*x86Code).countSharded)
+	m.shardedKeepingFlags, errs[7] = x86Snippet((*x86Code).countShardedKeepingFlags)
 	m.beforeOperand, errs[2] = x86Snippet((*x86Code).skipRedZone)
 	m.afterOperand, errs[3] = x86Snippet((*x86Code).callTargetRoutine)
 	m.cie, errs[4] = newCIE(x86ReturnColumn, cfaDefine, x86StackColumn, wordSize, cfaSavedAt|x86ReturnColumn, 1)
@@ -52,8 +56,14 @@ func (m *x86Machine) Link(plan *Plan) (*Routines, error) {
 		return nil, err
 	}
 	c := newX86Code()
-	target := routine{targetName, m.cie, func() { c.targetRoutine(plan) }}
-	return c.routines(plan.At, append([]routine{target}, hookRoutines(x86CPU{c}, plan, m.guard, m.cie, c.hook)...)...)
+	all := c.newSequences()
+	counting := []routine{{targetName, m.cie, func() { c.targetRoutine(plan, &all) }}}
+	var shards *sharding
+	if plan.Shape.Sharded {
+		shards = c.sharding(&all)
+		counting = slices.Insert(counting, 0, routine{countName, m.cie, func() { c.countRoutine(plan, &all) }})
+	}
+	return c.routines(plan.At, append(counting, hookRoutines(x86CPU{c}, plan, m.guard, shards, m.cie, c.hook)...)...)
 }
 
 // LinkHugify implements Machine.
@@ -94,13 +104,11 @@ func (c *x86Code) hook(s startUp) {
 }
 
 // targetRoutine counts a target. Above its return address lie the counter's number and the target.
-func (c *x86Code) targetRoutine(plan *Plan) {
+func (c *x86Code) targetRoutine(plan *Plan, all *sequences) {
 	const offset, key, base = x86.REG_CX, x86.REG_DX, x86.REG_SI
 	ax := register(x86.REG_AX)
-	hit, miss, own, leave := c.newLabel(), c.newLabel(), c.newLabel(), c.newLabel()
+	hit, miss, own, add := c.newLabel(), c.newLabel(), c.newLabel(), c.newLabel()
 	slot := obj.Addr{Type: obj.TYPE_MEM, Reg: base, Index: offset, Scale: 1}
-	slotCount := slot
-	slotCount.Offset = wordSize
 	wrap := func() { c.withPlanned(x86.AANDL, plan.slotMask(), offset) }
 
 	c.saveRegisters(x86.REG_AX, offset, key, base)
@@ -128,16 +136,29 @@ func (c *x86Code) targetRoutine(plan *Plan) {
 	c.emit(x86.ACMPQ, slot, register(key))
 	c.emitBranch(x86.AJNE, miss)
 	c.mark(hit)
-	c.locked(x86.AINCQ, obj.Addr{}, slotCount)
+	const word = key // the number of the word to add to
+	c.emit(x86.ASHRL, immediate(3), register(offset))
+	c.loadConstant(word, plan.Shape.TableOffset()/wordSize+1)
+	c.emit(x86.AADDQ, register(offset), register(word))
 
-	c.mark(leave)
-	c.rule(cfaRemember)
-	c.emit(x86.APOPQ, obj.Addr{}, ax)
-	c.lowered(-wordSize)
-	c.flagsFromAX()
-	c.restoreRegisters(x86.REG_AX, offset, key, base)
-	c.plain(obj.ARET)
-	c.rule(cfaRecall)
+	c.mark(add)
+	leave := func() {
+		depth := c.depth
+		c.rule(cfaRemember)
+		c.emit(x86.APOPQ, obj.Addr{}, ax)
+		c.lowered(-wordSize)
+		c.flagsFromAX()
+		c.restoreRegisters(x86.REG_AX, offset, key, base)
+		c.plain(obj.ARET)
+		c.rule(cfaRecall)
+		c.depth = depth
+	}
+	if plan.Shape.Sharded {
+		c.addToShard(plan, all, 1, register(word), leave)
+	} else {
+		c.addToCommon(plan, register(word))
+		leave()
+	}
 
 	c.mark(miss)
 	probesLeft, taken := target, c.newLabel() // the key has the target now
@@ -159,9 +180,7 @@ func (c *x86Code) targetRoutine(plan *Plan) {
 	c.aimAt(plan.inCounts(plan.Shape.OverflowOffset()))
 
 	c.mark(own)
-	c.emit(x86.AMOVL, number, register(offset))
-	c.loadAddress(base, plan.Counts)
-	c.locked(x86.AINCQ, obj.Addr{}, obj.Addr{Type: obj.TYPE_MEM, Reg: base, Index: offset, Scale: wordSize})
-	c.jump(leave)
+	c.emit(x86.AMOVL, number, register(word))
+	c.jump(add)
 	c.depth = 0
 }

@@ -28,7 +28,7 @@ var (
 		sysClose: 3, sysFallocate: 285, sysFlock: 73, sysFstat: 5, sysFstatat: 262, sysFtruncate: 77, sysGetpid: 39,
 		sysMadvise: 28, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPipe2: 293, sysPread: 17, sysPrlimit: 302,
 		sysPwrite: 18, sysRead: 0, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysVmsplice: 278, sysWrite: 1,
-		sysGetrusage: 98, sysMprotect: 10, sysMremap: 25,
+		sysGetrusage: 98, sysMprotect: 10, sysMremap: 25, sysGetaffinity: 204, sysRseq: 334,
 		sysExecve: 59, sysFutex: 202, sysGettid: 186, sysKill: 62, sysNanosleep: 35, sysSigaction: 13, sysSigreturn: 15, sysTgkill: 234,
 	}
 )
@@ -98,9 +98,7 @@ func (c x86CPU) labelAddress(dst reg, of label) {
 }
 
 func (c x86CPU) landing() {
-	for _, b := range []byte{0xf3, 0x0f, 0x1e, 0xfa} { // endbr64
-		c.emit(x86.ABYTE, immediate(int64(b)), obj.Addr{})
-	}
+	c.bytes(0xf3, 0x0f, 0x1e, 0xfa) // endbr64
 }
 
 func (c x86CPU) function(frameSize int64, body func()) {

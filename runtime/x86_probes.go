@@ -40,22 +40,26 @@ func (c *x86Code) count() {
 
 func (c *x86Code) skipRedZone() { c.lowerStack(x86RedZone) }
 
-func (c *x86Code) countKeepingFlags() {
+func (c *x86Code) keepingFlags(count func()) {
 	c.skipRedZone()
 	c.saveRegisters(x86.REG_AX)
 	c.flagsToAX()
-	c.count()
+	count()
 	c.flagsFromAX()
 	c.restoreRegisters(x86.REG_AX)
 	c.lowerStack(-c.depth)
 }
 
-// callTargetRoutine follows the push of the target.
-func (c *x86Code) callTargetRoutine() {
-	c.lowered(x86RedZone + wordSize)
+func (c *x86Code) pushCounterNumber() {
 	c.emit(x86.APUSHQ, immediate(math.MaxInt32), obj.Addr{})
 	c.link(isa.Abs32, isa.ToCounterNumber)
 	c.lowered(wordSize)
+}
+
+// callTargetRoutine follows the push of the target.
+func (c *x86Code) callTargetRoutine() {
+	c.lowered(x86RedZone + wordSize)
+	c.pushCounterNumber()
 	c.emit(obj.ACALL, obj.Addr{}, c.elsewhere(obj.TYPE_BRANCH))
 	c.link(isa.Rel32, isa.ToTargetRoutine)
 	c.lowerStack(-c.depth)
@@ -67,6 +71,14 @@ func (m *x86Machine) Count(keepFlags bool) *isa.Snippet {
 		return m.countKeepingFlags
 	}
 	return m.count
+}
+
+// CountSharded implements Machine.
+func (m *x86Machine) CountSharded(keepFlags bool) *isa.Snippet {
+	if keepFlags {
+		return m.shardedKeepingFlags
+	}
+	return m.sharded
 }
 
 // CountTarget implements Machine.

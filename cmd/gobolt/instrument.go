@@ -22,7 +22,7 @@ All its runs add up in one profile.`,
   # Give each run a profile of its own.
   gobolt instrument libfoo.so -o inst/libfoo.so \
       --instrumentation-file $PWD/foo --instrumentation-file-append-pid`,
-		flags: rewriteFlags | outputFlags | namesFlags | instrumentFlags,
+		flags: rewriteFlags | outputFlags | namesFlags | dataFlags | instrumentFlags,
 		run:   runInstrument,
 	}
 }
@@ -54,6 +54,7 @@ func (s settings) instrumentOptions() (rewrite.InstrumentOptions, error) {
 	opts.Output = shared.Output
 	opts.SkipFuncs = shared.SkipFuncs
 	opts.OnlyFuncs = shared.OnlyFuncs
+	opts.Profiles = shared.Profiles
 	opts.Threads = shared.Threads
 	opts.Verify = shared.Verify
 	opts.StripDebug = shared.StripDebug

@@ -79,6 +79,7 @@ func instrumentAsLLVMBolt(ctx context.Context, out console, s settings) error {
 	if len(s.options.Profiles) > 0 || s.llvmBolt.yamlCopy != "" {
 		out.warn("-data, -p and -w have no effect with -instrument")
 	}
+	s.options.Profiles = nil
 	// A kernel writes no file.
 	if s.instrumentation.ProfileFile == "" && len(s.operands) == 1 && !identify(s.operands[0]).Kernel {
 		s.instrumentation.ProfileFile = s.llvmBolt.defaultProfile

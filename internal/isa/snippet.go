@@ -28,6 +28,7 @@ const (
 	ToCounter                     // the address of the snippet's counter
 	ToCounterNumber               // its number
 	ToTargetRoutine               // the routine that counts the target of an indirect branch
+	ToCountRoutine                // the routine that counts an edge by processor
 	ToCallee                      // a function of the input, to call it
 	ToTable                       // the copy of the table that the CompactJumpTable at Input reads
 )

@@ -17,7 +17,7 @@ import (
 var small = Seq(Func("_start", Call("f"), Exit()), Func("f", Work(4), Ret()))
 
 func TestWhatEachTargetAllows(t *testing.T) {
-	user := program.Constraints{MayGrow: true, MayKeepOldCopies: true, MayReuseText: true, MayPad: true, HasStartUp: true}
+	user := program.Constraints{MayGrow: true, MayKeepOldCopies: true, MayReuseText: true, MayPad: true, HasStartUp: true, ProbesMayCall: true}
 	userWithoutRelocs := user
 	userWithoutRelocs.NoRelocs = true
 	kernel := program.Constraints{Validated: true, FunctionAlign: 16, TracesByName: true}

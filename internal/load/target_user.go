@@ -29,6 +29,7 @@ func userTarget(f *input.File, arch isa.Arch) (*target, error) {
 			MayReuseText:     unlimitedRange,
 			MayPad:           unlimitedRange,
 			HasStartUp:       true,
+			ProbesMayCall:    true,
 			CopiesFrom:       note.CopiesFrom(f),
 		},
 		tables: user.Tables(frames, patchable),

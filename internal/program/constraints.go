@@ -31,6 +31,8 @@ type Constraints struct {
 
 	// HasStartUp says that added code can run when the file is loaded. Probes then count into a file, and record indirect targets.
 	HasStartUp bool
+	// ProbesMayCall says that the probe for an edge may call a routine, which can use thread-local storage. If not, it is one locked addition.
+	ProbesMayCall bool
 
 	// CopiesFrom is where the code begins that rewrites without relocations added, or would add. As
 	// they left all else valid, only what they wrote themselves can name it.

@@ -24,6 +24,7 @@ type flowGraph struct {
 	predecessors     []int32
 
 	// Scratch space:
+	inflow       []float32
 	leader       []counters.Node
 	keys         []uint64
 	counted      []*site

@@ -5,6 +5,7 @@ package probes
 import (
 	"fmt"
 
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
@@ -18,6 +19,7 @@ type Placed struct {
 	// Plan has no counter numbers yet, since functions may still have to be left as they were.
 	Plan *program.Plan
 
+	sharded bool
 	byIndex []*probed // of the function
 }
 
@@ -34,6 +36,8 @@ type Description struct {
 	Counters         uint32
 	// Targets is about the most pairs of an indirect branch and a target that a run will see.
 	Targets uint64
+	// Sharded says that the probes count by processor.
+	Sharded bool
 }
 
 // Assembler is what turns blocks into code.
@@ -59,6 +63,8 @@ type probed struct {
 type placer struct {
 	flagReader
 	machine runtime.Machine
+	count   func(keepFlags bool) *isa.Snippet
+	earlier Earlier
 	builder lift.Builder
 	flowGraph
 	estimator estimator
@@ -72,7 +78,7 @@ const mostGrowth = 8
 
 // Place counts the edges of each free function, and the entries of the others where that is safe.
 // It assembles each function and then drops its blocks, as all of them would not fit in memory.
-func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm Assembler) (*Placed, error) {
+func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm Assembler, earlier Earlier) (*Placed, error) {
 	var size uint64
 	for _, f := range p.Functions {
 		size += f.Size()
@@ -103,9 +109,15 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 		}
 	}
 	s.arrivalsKnown = arrivalsKnown
+	sharded := machine.CountSharded(false) != nil && s.mayShard()
+	count := machine.Count
+	if sharded {
+		count = machine.CountSharded
+	}
 	all := make([]probed, len(order))
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
+		pl.count, pl.earlier = count, earlier
 		if !plan.Moves.Has(order[i]) {
 			if p.MayGrow {
 				all[i] = pl.thunk(order[i])
@@ -127,7 +139,9 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	if err != nil {
 		return nil, err
 	}
-	return gather(plan, all), nil
+	placed := gather(plan, all)
+	placed.sharded = sharded
+	return placed, nil
 }
 
 func gather(plan *program.Plan, all []probed) *Placed {
@@ -153,6 +167,7 @@ func (placed *Placed) CountersOf(f *program.Function) int {
 // Number numbers the counters of what is left of the plan.
 func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
 	n := &Numbered{Plan: trimmed.Clone()}
+	n.Sharded = placed.sharded
 	n.Graphs, n.Outlines = make([][]byte, 0, len(placed.byIndex)), make([][]byte, 0, len(placed.byIndex))
 	var first uint32
 	for i := range n.Plan.OutputFragments {

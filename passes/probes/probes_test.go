@@ -44,7 +44,7 @@ func instrument(t *testing.T, l *Lifted) *instrumented {
 		t.Fatal(err)
 	}
 	in := &instrumented{recorder: recorder{Assembler: emit.NewAssembler(l.Program)}}
-	in.placed, err = probes.Place(l.Pool, l.Program, machine, &in.recorder)
+	in.placed, err = probes.Place(l.Pool, l.Program, machine, &in.recorder, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,8 @@ type survey struct {
 	p *program.Program
 	// exclusive are the instructions before which no probe may run.
 	exclusive map[addr.In]bool
+	// makesSystemCalls says that the file has its own instructions for them.
+	makesSystemCalls bool
 	// By fragment:
 	marks         []marks
 	mayStop       []bool // a call of it may not return, or return twice
@@ -23,8 +25,8 @@ type survey struct {
 
 // findings are those of one fragment alone.
 type findings struct {
-	stops     bool
-	exclusive exclusiveSpan
+	stops, systemCall bool
+	exclusive         exclusiveSpan
 	// flagCallees are the calls after which flags are read; 0 stands for an indirect one.
 	flagCallees []addr.In
 }
@@ -38,6 +40,7 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 		found[i] = r.look(p.Fragments[i])
 		return nil
 	})
+	s.makesSystemCalls = slices.ContainsFunc(found, func(f findings) bool { return f.systemCall })
 	s.noteExclusive(found)
 	s.spreadStops(found)
 	s.spreadFlags(found)
@@ -71,6 +74,7 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 				marks.addEvent(at - frag.Start)
 			}
 			found.stops = found.stops || stops
+			found.systemCall = found.systemCall || stops && inst.Flow == isa.Plain
 			if hasExclusives && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}

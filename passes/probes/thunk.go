@@ -29,7 +29,7 @@ func (pl *placer) thunk(f *program.Function) probed {
 	if first.Flow == isa.LandingMark {
 		thunk.AddEdit(0, program.Edit{At: entry.Start, Code: &isa.Snippet{Bytes: pl.p.Arch.PlainMark(entry.Bytes(entry.Start))}})
 	}
-	thunk.AddEdit(0, program.Edit{At: entry.Start, Code: pl.machine.Count(pl.flagsRead(entry.Start, cautious))})
+	thunk.AddEdit(0, program.Edit{At: entry.Start, Code: pl.count(pl.flagsRead(entry.Start, cautious))})
 	pl.reset(2)
 	pl.Edges = append(pl.Edges, counters.Edge{To: 1, Target: entry.Start}, counters.Edge{From: 1, How: counters.Counted})
 	return probed{f: thunk.Function, unassembled: thunk, thunk: kind, graph: pl.encode(), counters: 1, outFrags: 1}

@@ -14,6 +14,7 @@ func (pl *placer) probe(f *program.Graph) probed {
 	pl.encoded = pl.outline.Append(pl.encoded[:0])
 	result := probed{f: f.Function, outline: slices.Clone(pl.encoded)}
 	pl.buildGraph(f)
+	pl.weighByEarlier()
 	pl.avoidExclusive()
 	pl.chooseCounted()
 	inputBlocks := len(f.Blocks)
@@ -23,7 +24,7 @@ func (pl *placer) probe(f *program.Graph) probed {
 		}
 		s := &pl.sites[i]
 		if s.code == nil {
-			s.code = pl.machine.Count(pl.flagsRead(s.live, cautious))
+			s.code = pl.count(pl.flagsRead(s.live, cautious))
 		} else {
 			result.targets += expectedTargets(f, e)
 		}

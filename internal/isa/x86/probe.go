@@ -14,6 +14,8 @@ const (
 	skipRedZone    = "\x48\x8d\x64\x24\x80"
 	saveFlags      = "\x50\x9f\x0f\x90\xc0"                             // push rax; lahf; seto al
 	restoreFlags   = "\x04\x7f\x9e\x58\x48\x8d\xa4\x24\x80\x00\x00\x00" // add al, 127; sahf; pop rax; lea rsp
+	dropOne        = "\x48\x8d\x64\x24\x08"
+	dropOneAndZone = "\x48\x8d\xa4\x24\x88\x00\x00\x00"
 	dropTwoAndZone = "\x48\x8d\xa4\x24\x90\x00\x00\x00"
 )
 
@@ -46,6 +48,26 @@ func (r *probeReader) step(offset int, depth uint16) {
 	r.Steps = append(r.Steps, isa.Step{Offset: uint8(offset), Depth: depth})
 }
 
+// callsCountRoutine takes the push of a counter's number and the call. depth is the stack's before them.
+func (r *probeReader) callsCountRoutine(depth uint16) bool {
+	if !r.take("\x68", 4) {
+		return false
+	}
+	r.step(r.Size, depth+8)
+	return r.aimed("\xe8", &r.Routine)
+}
+
+// countsBelowFlags takes what lies between the saving of the flags and their restoring.
+func (r *probeReader) countsBelowFlags() bool {
+	const depth = redZone + 8
+	if r.aimed(lockedInc, &r.Counter) {
+		return true
+	}
+	ok := r.callsCountRoutine(depth) && r.take(dropOne, 0)
+	r.step(r.Size, depth)
+	return ok
+}
+
 // ReadProbe implements isa.Reader.
 func (a Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) {
 	r := probeReader{code: code, at: at}
@@ -57,9 +79,14 @@ func (a Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) 
 		return r.Probe, false
 	}
 	r.step(r.Size, redZone)
+	if r.callsCountRoutine(redZone) {
+		r.ChangesFlags = true
+		ok := r.take(dropOneAndZone, 0)
+		return r.Probe, ok
+	}
 	if r.take(saveFlags, 0) {
 		r.step(len(skipRedZone)+1, redZone+8)
-		ok := r.aimed(lockedInc, &r.Counter) && r.take(restoreFlags, 0)
+		ok := r.countsBelowFlags() && r.take(restoreFlags, 0)
 		r.step(r.Size-len(dropTwoAndZone), redZone)
 		return r.Probe, ok
 	}

@@ -15,9 +15,11 @@ import (
 const Magic = "\x7fgobolt\x00"
 
 const (
-	version    = 1
-	hashOffset = 48 // the hash takes the rest of IDSize
-	slotSize   = 16
+	// A file that can have no shards is written as version 1, which earlier releases read.
+	plainVersion = 1
+	version      = 2
+	hashOffset   = 48 // the hash takes the rest of IDSize
+	slotSize     = 16
 )
 
 // tag says what a section of the description holds.
@@ -100,12 +102,15 @@ func (d *Description) Encode() (head []byte, shape Shape) {
 		head = appendSection(head, tagStored, d.Stored.append)
 	}
 
-	shape = Shape{Counters: d.Counters, Slots: d.Slots, CountsOffset: addr.AlignUp(uint64(len(head)), d.PageSize)}
+	shape = Shape{Counters: d.Counters, Slots: d.Slots, Sharded: d.Sharded, CountsOffset: addr.AlignUp(uint64(len(head)), d.PageSize)}
 	shape.CountsSize = addr.AlignUp(shape.usedSize(), d.PageSize)
 
 	le := binary.LittleEndian
 	copy(head, Magic)
-	le.PutUint32(head[8:], version)
+	le.PutUint32(head[8:], plainVersion)
+	if shape.Sharded {
+		le.PutUint32(head[8:], version)
+	}
 	le.PutUint32(head[12:], shape.Counters)
 	le.PutUint32(head[16:], shape.Slots)
 	le.PutUint64(head[24:], uint64(len(head)))

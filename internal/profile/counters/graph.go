@@ -28,6 +28,8 @@ type Description struct {
 	Outlines [][]byte
 	// Stored are counts that need no counter, as a merge or a conversion leaves them.
 	Stored Stored
+	// Sharded says that programs may add a shard of the counts for each processor.
+	Sharded bool
 	// PageSize is the largest page that the counters may be mapped with.
 	PageSize uint64
 }
@@ -89,8 +91,10 @@ const IDSize = 64
 // (counter number + 1) << 32 | (target - Base).
 type Shape struct {
 	Counters, Slots uint32
-	// CountsOffset and CountsSize are multiples of the page size, and their sum is the file's size.
+	// CountsOffset and CountsSize are multiples of the page size, and their sum is the file's size without shards.
 	CountsOffset, CountsSize uint64
+	// Sharded says that shards may follow, each laid out as the counts are. A word's value is its sum over all.
+	Sharded bool
 }
 
 // OverflowOffset is the place of the overflow count within the counts.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -88,8 +89,16 @@ func reset(handle *os.File) error {
 	if !info.Mode().IsRegular() || !isCountedInto(handle) {
 		return errors.New("only the file that a program instrumented by gobolt counts into can be reset, not fdata or anything else")
 	}
-	f, err := Read(handle, info.Size())
+	size := info.Size()
+	if shape, _, whole := shapeOf(handle, size); whole {
+		size = shape.commonEnd()
+	}
+	f, err := Read(io.NewSectionReader(handle, 0, size), size)
 	if err != nil {
+		return err
+	}
+	inShards := make([]byte, f.shape.usedSize())
+	if err := f.shape.addShards(inShards, handle); err != nil {
 		return err
 	}
 	shared, err := unix.Mmap(int(handle.Fd()), 0, int(f.shape.CountsOffset+f.shape.CountsSize), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
@@ -97,12 +106,13 @@ func reset(handle *os.File) error {
 		return fmt.Errorf("cannot map it: %w", err)
 	}
 	defer unix.Munmap(shared)
-	return f.zeroCounts(shared[f.shape.CountsOffset:])
+	return f.zeroCounts(shared[f.shape.CountsOffset:], inShards)
 }
 
 // zeroCounts clears each word with one store, which an atomic addition cannot
 // split. It touches only words that f saw in use, so holes stay holes.
-func (f *File) zeroCounts(shared []byte) (err error) {
+// An addition to a shard could undo such a store, so shards stay, and the common word cancels them.
+func (f *File) zeroCounts(shared, inShards []byte) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
@@ -111,8 +121,8 @@ func (f *File) zeroCounts(shared []byte) (err error) {
 	}()
 	zero := func(first, end, step uint64) {
 		for at := first; at < end; at += step {
-			if f.word(at) != 0 {
-				binary.LittleEndian.PutUint64(shared[at:], 0)
+			if cancelling := -binary.LittleEndian.Uint64(inShards[at:]); f.word(at) != cancelling {
+				binary.LittleEndian.PutUint64(shared[at:], cancelling)
 			}
 		}
 	}

@@ -62,7 +62,7 @@ func readMapped(handle *os.File, head []byte, shape Shape) (*File, error) {
 		return nil, damaged(err)
 	}
 	release()
-	_, err := handle.ReadAt(f.counts, int64(shape.CountsOffset))
+	err := shape.readCounts(f.counts, handle)
 	if errors.Is(err, io.EOF) {
 		err = parallel.ErrFault
 	}

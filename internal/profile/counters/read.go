@@ -42,9 +42,13 @@ func Read(in io.Reader, size int64) (*File, error) {
 		return nil, err
 	}
 	// The buffer grows with what is really there, whatever the header claims.
-	fileSize := int64(shape.CountsOffset + shape.CountsSize)
+	fileSize := shape.commonEnd()
+	limit := fileSize
+	if !shape.Sharded {
+		limit++ // to see if there is more
+	}
 	data := bytes.NewBuffer(append(make([]byte, 0, min(size, fileSize)+IDSize+bytes.MinRead), id[:]...))
-	if _, err := data.ReadFrom(io.LimitReader(in, fileSize+1-IDSize)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(in, limit-IDSize)); err != nil {
 		return nil, err
 	}
 	switch got := int64(data.Len()); {
@@ -60,6 +64,11 @@ func Read(in io.Reader, size int64) (*File, error) {
 	f := &File{shape: shape, counts: data.Bytes()[shape.CountsOffset:]}
 	if err := f.readSections(head); err != nil {
 		return nil, damaged(err)
+	}
+	if shape.Sharded {
+		if err := shape.addStreamedShards(f.counts, in); err != nil {
+			return nil, err
+		}
 	}
 	return f, nil
 }
@@ -84,7 +93,7 @@ func shapeOf(in io.ReaderAt, size int64) (shape Shape, headSize uint64, whole bo
 		return Shape{}, 0, false
 	}
 	shape, headSize, err := readID(id[:])
-	return shape, headSize, err == nil && shape.CountsOffset+shape.CountsSize == uint64(size)
+	return shape, headSize, err == nil && shape.fits(size)
 }
 
 func readID(id []byte) (s Shape, headSize uint64, err error) {
@@ -96,6 +105,7 @@ func readID(id []byte) (s Shape, headSize uint64, err error) {
 	if v > version {
 		return s, 0, fmt.Errorf("the profile has format version %d, and this gobolt reads up to %d; use a newer gobolt", v, version)
 	}
+	s.Sharded = v > plainVersion
 	s.Counters = c.U32()
 	s.Slots = c.U32()
 	c.Skip(4)
@@ -103,7 +113,8 @@ func readID(id []byte) (s Shape, headSize uint64, err error) {
 	s.CountsOffset = c.U64()
 	s.CountsSize = c.U64()
 	const huge = math.MaxInt64 / 4
-	if v == 0 || headSize < IDSize || headSize > s.CountsOffset || s.CountsOffset > huge || s.usedSize() > s.CountsSize || s.CountsSize > huge {
+	if v == 0 || headSize < IDSize || headSize > s.CountsOffset || s.CountsOffset > huge || s.usedSize() > s.CountsSize || s.CountsSize > huge ||
+		s.Sharded && s.CountsSize%8 != 0 {
 		return s, 0, damaged(errors.New("its header makes no sense"))
 	}
 	return s, headSize, nil

@@ -1,7 +1,6 @@
 package counters
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"os"
@@ -32,6 +31,7 @@ type Timeline struct {
 	path   string
 	shape  Shape
 	seen   []byte // the counts at the end of the last slice
+	now    []byte // room for the next reading
 	slices [][]growth
 }
 
@@ -80,22 +80,17 @@ func (t *Timeline) endSlice() {
 	if t.seen == nil && !t.begin(f) {
 		return
 	}
+	if t.shape.readCounts(t.now, f) != nil {
+		return
+	}
 	var grown []growth
-	chunk := make([]byte, 1<<16)
-	for start := 0; start < len(t.seen); start += len(chunk) {
-		n, _ := f.ReadAt(chunk[:min(len(chunk), len(t.seen)-start)], int64(t.shape.CountsOffset)+int64(start))
-		if bytes.Equal(chunk[:n], t.seen[start:start+n]) {
-			continue
-		}
-		for at := 0; at+8 <= n; at += 8 {
-			seen := t.seen[start+at:]
-			was, is := binary.LittleEndian.Uint64(seen), binary.LittleEndian.Uint64(chunk[at:])
-			if is > was && !t.shape.isKey(uint64(start+at)) {
-				grown = append(grown, growth{uint64(start + at), is - was})
-			}
-			binary.LittleEndian.PutUint64(seen, is)
+	for at := 0; at < len(t.seen); at += 8 {
+		was, is := binary.LittleEndian.Uint64(t.seen[at:]), binary.LittleEndian.Uint64(t.now[at:])
+		if is > was && !t.shape.isKey(uint64(at)) {
+			grown = append(grown, growth{uint64(at), is - was})
 		}
 	}
+	t.seen, t.now = t.now, t.seen
 	if len(grown) > 0 {
 		t.slices = append(t.slices, grown)
 	}
@@ -113,6 +108,7 @@ func (t *Timeline) begin(f *os.File) bool {
 	}
 	t.shape = shape
 	t.seen = make([]byte, shape.usedSize())
+	t.now = make([]byte, shape.usedSize())
 	return true
 }
 
