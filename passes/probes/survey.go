@@ -74,7 +74,7 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 				marks.addEvent(at - frag.Start)
 			}
 			found.stops = found.stops || stops
-			found.systemCall = found.systemCall || stops && inst.Flow == isa.Plain
+			found.systemCall = found.systemCall || stops && inst.Flow == isa.Plain && !frag.HasData
 			if hasExclusives && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}
