@@ -29,7 +29,7 @@ type Line struct {
 	Count uint64
 	// State is Unknown if it was not seen to run, and some of its code could not be counted.
 	State State
-	// Branches are its conditional jumps that could be counted. Each has two outcomes.
+	// Branches are its conditional jumps that could be counted. Each has two outcomes. An Unknown line has none.
 	Branches []Branch
 }
 
@@ -86,8 +86,12 @@ func (g *gatherer) note(at Position, count uint64) {
 }
 
 func (g *gatherer) add(b *Binary, f *Function) {
-	// Only the starts of statements count: an optimizer moves other instructions to where their line does not run.
+	// Only rows that are statements count: an optimizer moves other instructions to where their line does not run.
 	for _, block := range f.Blocks {
+		// A statement may go on over several blocks, of which the first need not run.
+		if row := b.rows.At(uint64(block.Start)); row.IsStatement && !block.IsPadding {
+			g.note(b.positionOf(row), block.Count)
+		}
 		for _, row := range b.rows.In(uint64(block.Start), uint64(block.End)) {
 			if row.IsStatement {
 				g.note(b.positionOf(row), block.Count)
@@ -122,7 +126,11 @@ func (g *gatherer) add(b *Binary, f *Function) {
 func (g *gathered) source(path string) *Source {
 	s := &Source{Path: path}
 	for _, number := range slices.Sorted(maps.Keys(g.lines)) {
-		s.Lines = append(s.Lines, *g.lines[number])
+		line := *g.lines[number]
+		if line.State == Unknown {
+			line.Branches = nil
+		}
+		s.Lines = append(s.Lines, line)
 	}
 	for _, f := range g.functions {
 		s.Functions = append(s.Functions, *f)
