@@ -54,6 +54,15 @@ func TestCallsThatDoNotReturn(t *testing.T) {
 	}
 }
 
+// A library calls its own functions through its PLT.
+func TestCallsThatDoNotReturnInLibrary(t *testing.T) {
+	t.Parallel()
+	dir := buildLeaving(t, "g++", "-g", "-fPIC", "-shared")
+	runIn(t, dir, 0, "g++", filepath.Join(dir, "app"), "-o", "host")
+	coverIn(t, dir, leavingStatus, "app", "--run", "./host", "-o", "app.info")
+	checkLeaving(t, filepath.Join(dir, "app.info"))
+}
+
 func TestDebugFileOfObjcopy(t *testing.T) {
 	t.Parallel()
 	dir := buildLeaving(t, "g++", "-g")

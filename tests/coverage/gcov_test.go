@@ -9,7 +9,7 @@ import (
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
-var level = flag.String("level", "-O0", "how to optimize the libraries that are compared with gcov; for measuring")
+var level = flag.String("level", "", "for measuring: compare a plain build with this flag, such as -O2, with gcov at -O0")
 
 // gcovReport is the part of gcov's JSON that is compared.
 type gcovReport struct {
@@ -36,11 +36,15 @@ func TestAgreesWithGcov(t *testing.T) {
 		t.Run(c.compiler, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			runIn(t, dir, 0, c.compiler, *level, "-g", "--coverage", "-fPIC", "-I"+gtest, "-I"+gtest+"/include", "-c", c.library, "-o", "library.o")
+			runIn(t, dir, 0, c.compiler, "-O0", "-g", "--coverage", "-fPIC", "-I"+gtest, "-I"+gtest+"/include", "-c", c.library, "-o", "library.o")
 			// Otherwise the workload's copies of inline functions would run in place of the library's.
 			runIn(t, dir, 0, c.compiler, "--coverage", "-shared", "-Wl,-Bsymbolic-functions", "library.o", "-o", "library.so", "-lm")
 			runIn(t, dir, 0, c.compiler, "-I"+gtest+"/include", c.workload, filepath.Join(dir, "library.so"), "-o", "workload")
 			coverIn(t, dir, 0, "library.so", "--run", "./workload "+c.arguments, "-o", "ours.info")
+			if *level != "" {
+				runIn(t, dir, 0, c.compiler, *level, "-g", "-fPIC", "-I"+gtest, "-I"+gtest+"/include", "-shared", "-Wl,-Bsymbolic-functions", c.library, "-o", "library.so", "-lm")
+				coverIn(t, dir, 0, "library.so", "--run", "./workload "+c.arguments, "-o", "ours.info")
+			}
 			var theirs gcovReport
 			if err := json.Unmarshal([]byte(runIn(t, dir, 0, "gcov", "--json-format", "--stdout", "library.o").Stdout), &theirs); err != nil {
 				t.Fatal(err)

@@ -34,6 +34,14 @@ func FuzzLinksAndLines(f *testing.F) {
 		var frames []srcline.Frame
 		if table, err := srcline.Read(file, file); err == nil {
 			frames, _ = table.Frames(0x1000)
+			rows, rowsErr := table.Rows()
+			inlines, inlinesErr := table.Inlines()
+			if rowsErr == nil && inlinesErr == nil {
+				row, call := rows.At(0x1000), inlines.At(0x1000)
+				if bytes.Equal(data, seed) && (row.Line != 1 || call == nil || call.Function != "inner") {
+					t.Errorf("got %+v in %+v", row, call)
+				}
+			}
 		}
 		if bytes.Equal(data, seed) && (len(frames) != 2 || frames[0].Function != "inner" || frames[1].Line != 1) {
 			t.Errorf("got %+v", frames)

@@ -39,6 +39,8 @@ type returnSolver struct {
 	*Binary
 	exits   []exits
 	visited []bool
+	// named leads from the name of an import to the file's own function, as a library calls those through its PLT.
+	named map[string]*Function
 	// seen is how many of its returns are accounted for, and left how many are not.
 	seen, left []uint64
 }
@@ -46,7 +48,10 @@ type returnSolver struct {
 // settleReturns lowers the counts of tails, which start as those of their calls.
 func (b *Binary) settleReturns(all []exits) {
 	n := len(all)
-	s := returnSolver{b, all, make([]bool, n), make([]uint64, n), make([]uint64, n)}
+	s := returnSolver{b, all, make([]bool, n), map[string]*Function{}, make([]uint64, n), make([]uint64, n)}
+	for i := range b.Functions {
+		s.named[b.Functions[i].Name] = &b.Functions[i]
+	}
 	for _, e := range all {
 		for _, call := range e.returned {
 			s.seen[b.Program.FragmentAt(call.To).Func.Index] += call.Count
@@ -91,6 +96,10 @@ func (s *returnSolver) settle(i int) {
 func (s *returnSolver) mostReturns(call Transfer) uint64 {
 	if program.NeverReturnsByName(call.Import) {
 		return 0
+	}
+	// With fewer entries, another file's function of that name took the calls.
+	if own := s.named[call.Import]; call.Import != "" && own != nil && own.Entries >= call.Count {
+		call.To = own.Address
 	}
 	frag := s.Program.FragmentAt(call.To)
 	if frag == nil || frag.Func.Entry() != call.To {

@@ -86,11 +86,12 @@ func (g *gatherer) note(at Position, count uint64) {
 }
 
 func (g *gatherer) add(b *Binary, f *Function) {
-	// Only rows that are statements count: an optimizer moves other instructions to where their line does not run.
+	// GCC's row for the closing brace may start in code that did not run, such as a landing pad, and go on over the epilogue.
+	closing := b.rows.At(uint64(b.Program.FragmentAt(f.Address).End) - 1)
+	// Otherwise only the starts of statements count: an optimizer moves other instructions to where their line does not run.
 	for _, block := range f.Blocks {
-		// A statement may go on over several blocks, of which the first need not run.
-		if row := b.rows.At(uint64(block.Start)); row.IsStatement && !block.IsPadding {
-			g.note(b.positionOf(row), block.Count)
+		if closing.IsStatement && uint64(block.Start) > closing.Address && b.rows.At(uint64(block.Start)) == closing {
+			g.note(b.positionOf(closing), block.Count)
 		}
 		for _, row := range b.rows.In(uint64(block.Start), uint64(block.End)) {
 			if row.IsStatement {

@@ -18,7 +18,7 @@ static void behind_throw(int n) {
   sink = 1;   // 5
 }
 
-static void jumps(int n) {
+void jumps(int n) {
   if (n < 7) std::longjmp(back, 1);  // 10
 }
 
