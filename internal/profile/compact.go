@@ -18,9 +18,7 @@ func (p *Profile) Compact() {
 	p.Branches = sortAndSum(p.Branches, compareBranches, func(sum, b Branch) Branch {
 		return Branch{b.From, b.To, AddCounts(sum.Count, b.Count), AddCounts(sum.Mispredicted, b.Mispredicted)}
 	})
-	p.Samples = sortAndSum(p.Samples, compareSamples, func(sum, s Sample) Sample {
-		return Sample{s.At, AddCounts(sum.Count, s.Count)}
-	})
+	p.Samples = sortAndSum(p.Samples, compareSamples, addSamples)
 	p.Runs = sortAndSum(p.Runs, compareRuns, func(sum, r Run) Run {
 		return Run{r.Start, r.Last, AddCounts(sum.Count, r.Count)}
 	})
@@ -43,6 +41,8 @@ func compareBranches(a, b Branch) int {
 }
 
 func compareSamples(a, b Sample) int { return cmp.Compare(a.At, b.At) }
+
+func addSamples(sum, s Sample) Sample { return Sample{s.At, AddCounts(sum.Count, s.Count)} }
 
 func compareRuns(a, b Run) int {
 	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Last, b.Last))

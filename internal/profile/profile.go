@@ -27,6 +27,8 @@ type Profile struct {
 	// Build is the code that was profiled, if a file says. MixesBuilds says that files disagree.
 	Build       *Build
 	MixesBuilds bool
+	// Census is nil unless all counts are from probes.
+	Census *Census
 	// Events are the names of the sampled events, such as "cpu-clock:u".
 	Events []string
 	// MappedBack says that some records were collected from a rewritten binary.
@@ -102,6 +104,11 @@ func (p *Profile) Add(other *Profile) {
 			}
 			return s.Start
 		})
+	}
+	if p.Len() == 0 {
+		p.Census = other.Census
+	} else if other.Len() > 0 {
+		p.Census = p.Census.plus(other.Census)
 	}
 	p.Branches = join(p.Branches, other.Branches)
 	p.Samples = join(p.Samples, other.Samples)

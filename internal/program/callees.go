@@ -27,5 +27,5 @@ func (o OwnCallees) Of(inst *isa.Inst) addr.In {
 // MayBypassPLT leaves out the calls that tracers patch or know by their length,
 // and those by whose names a second rewrite knows that control ends.
 func MayBypassPLT(name string) bool {
-	return name != "" && name != "mcount" && name != "_mcount" && name != "__fentry__" && !NeverReturnsByName(name)
+	return name != "" && name != "mcount" && name != "_mcount" && name != "__fentry__" && !neverReturnsByName(name)
 }

@@ -2,9 +2,9 @@ package program
 
 import "strings"
 
-// NeverReturnsByName knows the functions of the C and C++ run-time libraries
+// neverReturnsByName knows the functions of the C and C++ run-time libraries
 // that do not come back, where their code cannot show it.
-func NeverReturnsByName(name string) bool {
+func neverReturnsByName(name string) bool {
 	name, _, _ = strings.Cut(name, "@")
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "thrd_exit",
@@ -21,4 +21,4 @@ func NeverReturnsByName(name string) bool {
 }
 
 // HasNoReturnName reports whether the fragment is one of those functions.
-func (frag *InputFragment) HasNoReturnName() bool { return NeverReturnsByName(frag.Name) }
+func (frag *InputFragment) HasNoReturnName() bool { return neverReturnsByName(frag.Name) }

@@ -146,7 +146,7 @@ func (p *Program) NeverReturns(target addr.In) bool {
 	if frag := p.FragmentAt(target); frag != nil {
 		return frag.Start == target && frag.NeverReturns
 	}
-	return NeverReturnsByName(p.PLT[target])
+	return neverReturnsByName(p.PLT[target])
 }
 
 // IsNamed reports whether code or data is known to hold an address in the section.

@@ -161,11 +161,12 @@ func (w *blockWalk) walk() {
 			w.indirect(code, at, counters.Outside)
 			return
 		case inst.Flow == isa.Return:
-			w.add(counters.Edge{From: w.node}, w.before(at))
+			w.add(counters.Edge{From: w.node, Source: at}, w.before(at))
 			return
 		case w.stopsAt(code, inst):
 			w.cutIf(w.anchored, at)
 			w.stopIf(true)
+			w.Edges[len(w.Edges)-1].Source = at
 		}
 	}
 	if w.b.JumpSize > 0 {
@@ -202,7 +203,7 @@ func (w *blockWalk) passBundle(frag *program.InputFragment, bundle *program.Bund
 		w.Calls = append(w.Calls, call)
 	}
 	if ends {
-		w.add(counters.Edge{From: w.node}, w.before(bundle.Start))
+		w.add(counters.Edge{From: w.node, Source: bundle.Start}, w.before(bundle.Start))
 	}
 	w.stopIf(leaves && !sticks && !ends)
 	return !ends
@@ -268,7 +269,7 @@ func (w *blockWalk) leave(source addr.In) {
 		s.live = b.Next.Target
 		w.add(edge(&b.Next), s)
 	case !w.stopped:
-		w.add(counters.Edge{From: w.node}, w.before(b.Body().End))
+		w.add(counters.Edge{From: w.node, Source: source}, w.before(b.Body().End))
 	}
 }
 

@@ -52,7 +52,9 @@ func newApplication(t *testing.T) installation {
 func (in installation) path(name string) string { return filepath.Join(in.dir, name) }
 
 // copyOf returns the path of a file's copy in the folder "fast".
-func (in installation) copyOf(name string) string { return filepath.Join(in.path("fast"), in.path(name)) }
+func (in installation) copyOf(name string) string {
+	return filepath.Join(in.path("fast"), in.path(name))
+}
 
 func (in installation) command(args ...string) harness.Command {
 	return harness.Command{Dir: in.dir, Env: []string{"TMPDIR=" + in.path("tmp"), "PATH=" + in.dir + ":" + os.Getenv("PATH")},

@@ -48,7 +48,7 @@ func TestCallsThatDoNotReturn(t *testing.T) {
 			if _, listed := got.functions["skipped"]; listed {
 				t.Error("a function without probes is said not to have run")
 			}
-			wantMatch(t, out.Stdout, `6/7 \(1 unknown\) .*leaving.cc\n`)
+			wantMatch(t, out.Stdout, `8/9 \(1 unknown\) .*leaving.cc\n`)
 			wantMatch(t, out.Stdout, `(?s)could not be counted\n.* skipped\n`)
 		})
 	}
@@ -134,10 +134,21 @@ func TestConvertTakesOnlyExactCounts(t *testing.T) {
 	convert := func(status int, args ...string) string {
 		return runIn(t, dir, status, append([]string{string(gobolt), "profile", "convert"}, args...)...).Stderr
 	}
-	runIn(t, dir, 0, string(gobolt), "instrument", "app", "-o", "counting")
+	runIn(t, dir, 0, string(gobolt), "instrument", "app", "-o", "counting", "--skip-funcs", "skipped")
 	runIn(t, dir, leavingStatus, "./counting")
 	convert(0, "app", "counting.profile", "-o", "app.lcov")
 	checkLeaving(t, filepath.Join(dir, "app.lcov"))
+
+	// A merge and a conversion keep the returns, and what had no probes.
+	runIn(t, dir, 0, string(gobolt), "profile", "merge", "counting.profile", "-o", "merged.profile")
+	convert(0, "app", "merged.profile", "-o", "converted.profile")
+	convert(0, "app", "converted.profile", "-o", "again.lcov")
+	if _, listed := checkLeaving(t, filepath.Join(dir, "again.lcov")).functions["skipped"]; listed {
+		t.Error("after a merge, a function without probes is said not to have run")
+	}
+	convert(0, "app", "counting.profile", "-o", "text.fdata")
+	convert(0, "app", "text.fdata", "-o", "text.profile")
+	wantMatch(t, convert(1, "app", "text.profile", "-o", "no.info"), "which functions had probes")
 
 	harness.WriteFile(t, filepath.Join(dir, "samples"), []byte("no_lbr cpu-clock:u\n1 main 0 5\n"))
 	wantMatch(t, convert(1, "app", "samples", "-o", "no.info"), "of samples")

@@ -16,7 +16,7 @@ import (
 // PLT entries, and symbols that the program lacks, are carried over by name.
 func (r *Reader) withBuild(prof *profile.Profile) (*profile.Profile, error) {
 	p := r.Program
-	described := &profile.Profile{Build: &profile.Build{Code: r.codeHash()}}
+	described := &profile.Profile{Build: &profile.Build{Code: r.codeHash()}, Census: prof.Census}
 	described.Define(attach.Symbols(p))
 	resolver := attach.NewResolver(p, prof)
 	ran := make([]bool, len(p.Functions))

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/profile/boltyaml"
-	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/profile/perf"
 	"github.com/gobolt/gobolt/internal/profile/preagg"
 	"github.com/gobolt/gobolt/internal/profile/stale"
@@ -34,14 +32,11 @@ type Reader struct {
 	Fresh float64
 	// Spread says where the samples of perf's recordings lie.
 	Spread perf.Spread
-	// Probed outline the functions that counted, for each file of an instrumented program.
-	Probed []*profile.Build
-	// Uncounted is a file that does not name its build, as those of gobolt's own format do.
+	// Uncounted is a file that has no census.
 	Uncounted string
 
 	// toOriginal asks that samples of a rewrite be named as in the file that it was made from, and readOriginal says that some were.
 	toOriginal, readOriginal bool
-	notesProbes              bool
 	code                     [32]byte
 }
 
@@ -55,10 +50,8 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		if err != nil {
 			return nil, err
 		}
-		if prof.Build == nil {
+		if prof.Census == nil {
 			r.Uncounted = path
-		} else if r.notesProbes && counters.IsAt(path) {
-			r.noteProbed(prof.Build)
 		}
 		var code [32]byte
 		if prof.Build != nil && prof.Build.Code != r.codeHash() {
@@ -85,12 +78,6 @@ func (r *Reader) Read(ctx context.Context, paths []string) (*profile.Profile, er
 		sum.Add(prof)
 	}
 	return sum, nil
-}
-
-func (r *Reader) noteProbed(build *profile.Build) {
-	if !slices.ContainsFunc(r.Probed, func(b *profile.Build) bool { return bytes.Equal(b.Outlines, build.Outlines) }) {
-		r.Probed = append(r.Probed, build)
-	}
 }
 
 // takeAsFresh marks a profile as one of this very code. A sum goes by name where symbols differ, as they
@@ -123,6 +110,7 @@ func (r *Reader) refreshed(prof *profile.Profile) (*profile.Profile, error) {
 		r.Fresh += prof.Total()
 		return prof, nil
 	}
+	prof.Census = nil
 	return stale.Refresh(r.Pool, r.Program, prof, &r.Stale)
 }
 

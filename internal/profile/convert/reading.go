@@ -31,7 +31,7 @@ func Open(ctx context.Context, job Job) (*Reading, error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", job.Binary, err)
 		}
-		r.Reader = Reader{Pool: pool, Program: loaded.Program, Path: job.Binary, Sampling: job.Sampling, toOriginal: true, notesProbes: true}
+		r.Reader = Reader{Pool: pool, Program: loaded.Program, Path: job.Binary, Sampling: job.Sampling, toOriginal: true}
 		r.Profile, err = r.Read(ctx, job.Profiles)
 		return err
 	})

@@ -32,6 +32,7 @@ const (
 	tagGraphs
 	tagOutlines
 	tagStored
+	tagCensus
 
 	sectionHeaderSize = 12
 )
@@ -100,6 +101,9 @@ func (d *Description) Encode() (head []byte, shape Shape) {
 	}
 	if len(d.Stored.Branches)+len(d.Stored.Samples) > 0 {
 		head = appendSection(head, tagStored, d.Stored.append)
+	}
+	if d.Census != nil {
+		head = appendSection(head, tagCensus, d.appendCensus)
 	}
 
 	shape = Shape{Counters: d.Counters, Slots: d.Slots, Sharded: d.Sharded, CountsOffset: addr.AlignUp(uint64(len(head)), d.PageSize)}

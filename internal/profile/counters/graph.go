@@ -28,6 +28,8 @@ type Description struct {
 	Outlines [][]byte
 	// Stored are counts that need no counter, as a merge or a conversion leaves them.
 	Stored Stored
+	// Census is that of the stored counts, or nil.
+	Census *profile.Census
 	// Sharded says that programs may add a shard of the counts for each processor.
 	Sharded bool
 	// PageSize is the largest page that the counters may be mapped with.
@@ -55,7 +57,7 @@ type Edge struct {
 	From, To Node
 	// Source and Target are the record that it stands for: an instruction, and
 	// where control goes from it. Both are 0 if it stands for none. An edge from
-	// Outside has only a Target, and one that is counted by targets only a Source.
+	// Outside has only a Target, and a return, or one that is counted by targets, only a Source.
 	Source, Target addr.In
 	How            How
 }

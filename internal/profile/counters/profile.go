@@ -24,7 +24,8 @@ func ReadProfile(in io.Reader, name string, size int64) (*profile.Profile, error
 
 func (f *File) profile(name string) (*profile.Profile, error) {
 	p := &profile.Profile{Samples: f.Stored.Samples, Branches: make([]profile.Branch, 0, f.likelyBranches())}
-	if err := f.Branches(p.AddBranch); err != nil {
+	exits, err := f.records(p.AddBranch)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	p.Define(f.Symbols)
@@ -39,8 +40,14 @@ func (f *File) profile(name string) (*profile.Profile, error) {
 	if f.Code == [32]byte{} {
 		// It was made from text without the program, so its addresses are made up.
 		p.Unlink()
-	} else {
-		p.Build = &profile.Build{Code: f.Code, Outlines: f.Outlines}
+		return p, nil
+	}
+	p.Build = &profile.Build{Code: f.Code, Outlines: f.Outlines}
+	p.Census = f.census
+	if f.shape.Counters > 0 && len(f.Outlines) > 0 {
+		if p.Census, err = profile.NewCensus(p.Build, exits); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	return p, nil
 }
@@ -72,6 +79,7 @@ func WriteProfile(out io.Writer, p *profile.Profile) error {
 	d := Description{Symbols: p.Defined(), Stored: Stored{p.Branches, p.Samples}, PageSize: 1}
 	if p.Build != nil {
 		d.Code = p.Build.Code
+		d.Census = p.Census
 	}
 	for _, f := range outlines {
 		d.Outlines = append(d.Outlines, f.Append(nil))

@@ -24,6 +24,7 @@ type File struct {
 	Outlines []byte
 	Stored   Stored
 
+	census *profile.Census
 	shape  Shape
 	base   addr.Out
 	moves  addrmap.Redirects
@@ -133,6 +134,8 @@ func (f *File) readSections(head []byte) error {
 			f.Outlines = body.Bytes(body.Remaining())
 		case tagStored:
 			f.Stored.read(&body)
+		case tagCensus:
+			f.census = readCensus(&body)
 		case tagSymbols:
 			f.readSymbols(&body)
 		case tagMoves:

@@ -23,7 +23,8 @@ type slot struct {
 type recorder struct {
 	*File
 	solver
-	add func(profile.Branch)
+	add   func(profile.Branch)
+	exits []profile.Sample
 
 	graph Graph
 	next  uint64 // the first counter that no graph has taken yet
@@ -37,6 +38,12 @@ type recorder struct {
 // Branches calls add for every branch whose count is not 0, in an order that
 // depends only on the file. Two branches may have the same places.
 func (f *File) Branches(add func(profile.Branch)) error {
+	_, err := f.records(add)
+	return err
+}
+
+// records is Branches, and returns the counts of the instructions by which control leaves for no known place.
+func (f *File) records(add func(profile.Branch)) (exits []profile.Sample, err error) {
 	r := recorder{File: f, add: add, slots: f.usedSlots(), unexplained: map[addr.In]int64{}, arrived: map[addr.In]int64{}}
 	for _, stored := range f.Stored.Branches {
 		add(stored)
@@ -45,12 +52,12 @@ func (f *File) Branches(add func(profile.Branch)) error {
 		r.arrived[s.target] += int64(s.count)
 	}
 	if err := r.recordGraphs(); err != nil {
-		return damaged(err)
+		return nil, damaged(err)
 	}
 	for _, target := range slices.Sorted(maps.Keys(r.unexplained)) {
 		r.record(0, target, r.unexplained[target])
 	}
-	return nil
+	return r.exits, nil
 }
 
 func (f *File) usedSlots() []slot {
@@ -129,7 +136,9 @@ func (r *recorder) recordGraph(end uint64) error {
 	}
 	for i, e := range g.Edges {
 		switch flow := r.flows[i]; {
-		case flow <= 0 || e.How == ByTargets || e.Target == 0:
+		case flow <= 0 || e.How == ByTargets || e.Source == 0 && e.Target == 0:
+		case e.Target == 0:
+			r.exits = append(r.exits, profile.Sample{At: e.Source, Count: uint64(flow)})
 		case e.From == Outside:
 			r.unexplained[e.Target] += flow
 		case e.Source == 0:

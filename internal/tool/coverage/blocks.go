@@ -1,25 +1,26 @@
 package coverage
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
+	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
 // An exact profile has a record for every edge and every call. So the code up
 // to a call ran as often as that call was made, and the code behind a block's
 // last call as often as the block was left. Neither assumes that a call returns.
-// Only returns have no records; returns.go deals with the code before them.
+// Where control leaves for no known place, as by a return, the census has the count.
 
 // counter counts one function after another, reusing its buffers.
 type counter struct {
 	p       *program.Program
 	records *records
 	f       *Function
-	exits   *exits
 
 	builder  lift.Builder
 	blocks   []Block
@@ -64,13 +65,11 @@ func (c *counter) countBlock(frag *program.InputFragment, b *program.Block) {
 	goesOn := b.Exit == program.Branch || b.Exit == program.Goto && b.JumpSize == 0
 	var fell uint64 // how often control went on behind the block
 	piece := Block{Range: addr.Range{Start: b.Start}, Count: c.records.arrivals[b.Start]}
-	var calls []Transfer // that ended the piece before
 	for at := b.Start; at < code.End; {
 		end := decode(c.p, frag, at, code.End, &c.inst)
 		flow := c.inst.Flow
 		isLast := end == code.End
 		piece.Instructions++
-		first := len(c.f.Transfers)
 		var taken uint64
 		for ; len(ahead) > 0 && ahead[0].From < end; ahead = ahead[1:] {
 			t := ahead[0]
@@ -97,30 +96,29 @@ func (c *counter) countBlock(frag *program.InputFragment, b *program.Block) {
 		}
 		piece.End = end
 		piece.Count = max(piece.Count, left)
-		made := c.f.Transfers[first:]
-		hasRecords := isCall || goesOn || flow == isa.Jump || flow == isa.IndirectJump
-		// A lone trap behind a call, as in _start, is there because the call does not return.
-		isGuard := piece.Instructions == 1 && (flow == isa.Halt || flow == isa.Trap)
-		if hasRecords {
-			c.exits.noteReturned(calls, piece.Count)
-		} else if len(calls) > 0 && !isGuard {
-			c.exits.tails = append(c.exits.tails, tail{len(c.blocks), calls})
-			piece.Count = c.blocks[len(c.blocks)-1].Count
-		}
-		calls = nil
-		if isCall {
-			calls = made
-		} else if flow == isa.Return && piece.Count > 0 {
-			c.exits.returns = append(c.exits.returns, len(c.blocks))
+		if !isCall {
+			piece.Count = max(piece.Count, c.exitsFrom(piece, b.Start, flow))
 		}
 		c.blocks = append(c.blocks, piece)
 		piece = Block{Range: addr.Range{Start: end}}
 	}
-	c.exits.noteReturned(calls, fell)
 	if goesOn && b.PadSize > 0 {
 		padding := c.whole(frag, addr.Range{Start: code.End, End: b.End()})
 		padding.IsPadding = true
 		padding.Count = max(fell, piece.Count)
 		c.blocks = append(c.blocks, padding)
 	}
+}
+
+// exitsFrom returns how often control left for no known place from the last piece of a block.
+func (c *counter) exitsFrom(piece Block, blockStart addr.In, last isa.Flow) (count uint64) {
+	exits := c.records.exits
+	if len(exits) == 0 && piece.Start != blockStart && last == isa.Return {
+		return c.blocks[len(c.blocks)-1].Count // all that is known is that the call was made
+	}
+	first, _ := slices.BinarySearchFunc(exits, piece.Start, func(s profile.Sample, a addr.In) int { return cmp.Compare(s.At, a) })
+	for i := first; i < len(exits) && exits[i].At < piece.End; i++ {
+		count += exits[i].Count
+	}
+	return count
 }

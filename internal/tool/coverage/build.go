@@ -1,19 +1,16 @@
 package coverage
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/gobolt/gobolt/internal/elf/debugfile"
 	"github.com/gobolt/gobolt/internal/elf/srcline"
-	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
-	"github.com/gobolt/gobolt/internal/profile/blockhash"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -31,6 +28,9 @@ func Build(r *convert.Reading, roots []string) (*Binary, error) {
 		return nil, err
 	}
 	b.warnOfMissingLines()
+	if census := r.Profile.Census; census != nil && len(census.Exits) == 0 {
+		b.Warnings = append(b.Warnings, b.Path+": the profile is of an earlier gobolt and counts no returns, so a function's last call is taken to have returned; instrument again")
+	}
 	return b, nil
 }
 
@@ -63,7 +63,7 @@ func whyInexact(r *convert.Reading) error {
 	case len(prof.Samples) > 0 || len(prof.Events) > 0 || prof.MappedBack || slices.ContainsFunc(prof.Branches, isMispredicted):
 		return fmt.Errorf("%s: the profile is of samples, which cannot tell what did not run; %s", r.Path, cure)
 	case r.Uncounted != "":
-		return fmt.Errorf("%s: does not say which build it is of, nor that all was counted, so it cannot tell coverage; %s, and keep the profile in gobolt's format", r.Uncounted, cure)
+		return fmt.Errorf("%s: does not say which functions had probes, so it cannot tell coverage; %s, and keep the profile in gobolt's format", r.Uncounted, cure)
 	}
 	return nil
 }
@@ -109,15 +109,11 @@ func (b *Binary) count(r *convert.Reading) error {
 	p := b.Program
 	recs := resolve(p, r.Profile)
 	b.Samples = recs.samples
-	probed, err := probedFunctions(p, r.Probed)
-	if err != nil {
-		return fmt.Errorf("%s: %w", r.Path, err)
-	}
-	exits := make([]exits, len(p.Functions))
-	err = parallel.EachWith(r.Pool, len(p.Functions), func(c *counter, i int) error {
+	probed := probedFunctions(p, r.Profile.Census)
+	return parallel.EachWith(r.Pool, len(p.Functions), func(c *counter, i int) error {
 		code, f := p.Functions[i], &b.Functions[i]
 		*f = Function{Name: code.Name(), Address: code.Entry(), Entries: recs.entries[i]}
-		c.p, c.records, c.f, c.exits = p, recs, f, &exits[i]
+		c.p, c.records, c.f = p, recs, f
 		switch {
 		case code.Treatment != program.Free:
 			c.leaveUnknown(code, code.Reason.String())
@@ -128,31 +124,18 @@ func (b *Binary) count(r *convert.Reading) error {
 		}
 		return nil
 	})
-	if err == nil && b.Inexact == nil {
-		b.settleReturns(exits)
-	}
-	return err
 }
 
-// probedFunctions tells, by index, the functions that all of the instrumented files counted in. It is nil if none says.
-func probedFunctions(p *program.Program, builds []*profile.Build) ([]bool, error) {
-	var inAll []bool
-	for _, build := range builds {
-		probed := make([]bool, len(p.Functions))
-		c := cursor.New("outlines", build.Outlines, binary.LittleEndian)
-		for c.More() {
-			outline := blockhash.Read(&c)
-			if len(outline) == 0 {
-				continue
-			}
-			if frag := p.FragmentAt(outline[0].Start); frag != nil {
-				probed[frag.Func.Index] = inAll == nil || inAll[frag.Func.Index]
-			}
-		}
-		if c.Err() != nil {
-			return nil, fmt.Errorf("the profile is damaged: %w", c.Err())
-		}
-		inAll = probed
+// probedFunctions tells, by index, the functions that had probes. It is nil without a census.
+func probedFunctions(p *program.Program, census *profile.Census) []bool {
+	if census == nil {
+		return nil
 	}
-	return inAll, nil
+	probed := make([]bool, len(p.Functions))
+	for _, start := range census.Probed {
+		if frag := p.FragmentAt(start); frag != nil {
+			probed[frag.Func.Index] = true
+		}
+	}
+	return probed
 }

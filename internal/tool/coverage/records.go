@@ -20,7 +20,8 @@ type records struct {
 	// arrivals is how often control came to an address by any record, and entries how often to a function, by index.
 	arrivals map[addr.In]uint64
 	entries  []uint64
-	samples  []profile.Sample
+	// samples and exits are by address.
+	samples, exits []profile.Sample
 }
 
 func resolve(p *program.Program, prof *profile.Profile) *records {
@@ -59,7 +60,11 @@ func resolve(p *program.Program, prof *profile.Profile) *records {
 			r.samples = append(r.samples, profile.Sample{At: at.At, Count: s.Count})
 		}
 	}
-	slices.SortFunc(r.samples, func(a, b profile.Sample) int { return cmp.Compare(a.At, b.At) })
+	byAddress := func(a, b profile.Sample) int { return cmp.Compare(a.At, b.At) }
+	slices.SortFunc(r.samples, byAddress)
+	if prof.Census != nil {
+		r.exits = slices.SortedFunc(slices.Values(prof.Census.Exits), byAddress)
+	}
 	return r
 }
 

@@ -27,6 +27,19 @@ static void behind_jump(int n) {
   sink = 2;  // 3
 }
 
+static int compare(const void *a, const void *b) {
+  if (sink) std::longjmp(back, 1);
+  return 0;
+}
+
+// Nothing in this file tells how often the library's function returns.
+static void behind_library(int n) {
+  int pair[2] = {};
+  sink = n < 6;
+  std::qsort(pair, 2, sizeof *pair, compare);  // 10
+  sink = 9;                                    // 4
+}
+
 static void exits(int status) {
   if (status) std::exit(status);  // 1
   sink = 3;                       // 0
@@ -52,6 +65,7 @@ int main() {
     if (!setjmp(back)) {
       behind_jump(n);  // 10
     }
+    if (!setjmp(back)) behind_library(n);
   }
   exits(7);  // 1
   sink = 8;  // 0
