@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -103,11 +104,32 @@ func (p *pair) distance(r *input.Reloc, field isa.Field, table addr.In) {
 		bases = append(bases, r.At, r.At-addr.In(r.Addend))
 	}
 	for _, base := range bases {
-		if base != 0 && p.isEntryFor(base.Unmoved()+addr.Out(now), base+addr.In(was)) {
+		if base == 0 || !p.isEntryFor(base.Unmoved()+addr.Out(now), base+addr.In(was)) {
+			continue
+		}
+		// A wrong entry may fit another base by chance.
+		if table == 0 || base == table || !p.splitsInstruction(base+addr.In(was)) {
 			return
 		}
 	}
 	p.differ(r.At, "the table entry %#x is now %#x, which does not lead to the counterpart", was, now)
+}
+
+// splitsInstruction reports whether an address of the input lies within an instruction that was copied.
+func (p *pair) splitsInstruction(a addr.In) bool {
+	s, moved := p.m.SpanAt(a)
+	if !moved || s.Kind != addrmap.Copied {
+		return false
+	}
+	var inst isa.Inst
+	at := s.In
+	for ; at < a; at += addr.In(inst.Len) {
+		p.arch.Decode(p.oldBytes(at), at, &inst)
+		if inst.Flow == isa.Invalid {
+			return false
+		}
+	}
+	return at != a
 }
 
 // isEntryFor is reaches for an entry of a jump table.
