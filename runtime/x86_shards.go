@@ -60,12 +60,16 @@ func (c *x86Code) countShardedKeepingFlags() {
 }
 
 // countRoutine counts an edge. Above its return address lies the counter's number.
+// It keeps the carry, as inc does: only the other flags are known to be dead at a probe.
 func (c *x86Code) countRoutine(plan *Plan, all *sequences) {
-	c.saveRegisters(x86.REG_AX, x86.REG_CX)
+	const carry = x86.REG_DX
+	c.saveRegisters(x86.REG_AX, x86.REG_CX, carry)
+	c.emit(x86.ASBBL, register(carry), register(carry))
 	c.addToShard(plan, all, 0, memory(x86.REG_SP, c.depth+wordSize), func() {
 		depth := c.depth
 		c.rule(cfaRemember)
-		c.restoreRegisters(x86.REG_AX, x86.REG_CX)
+		c.emit(x86.AADDL, register(carry), register(carry))
+		c.restoreRegisters(x86.REG_AX, x86.REG_CX, carry)
 		c.plain(obj.ARET)
 		c.rule(cfaRecall)
 		c.depth = depth

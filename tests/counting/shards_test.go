@@ -51,6 +51,17 @@ func TestShardsAreExactInACrowd(t *testing.T) {
 	})
 }
 
+func TestProbesKeepTheCarry(t *testing.T) {
+	forCounting(t, "shards.c", "", "gcc -O2 bfd pie", func(t *testing.T, original, counting harness.Program) {
+		if got, want := runQuietly(t, counting, "carry"), runQuietly(t, original, "carry"); got != want {
+			t.Errorf("printed %q, want %q", got, want)
+		}
+		if len(gobolt.MainCounts(t, counting).Within("add_long")) == 0 {
+			t.Error("the loop has no probes")
+		}
+	})
+}
+
 func TestThreadsWithoutRseqCountInCommon(t *testing.T) {
 	forCounting(t, "shards.c", "", "gcc -O2 bfd pie -DCLONES", func(t *testing.T, _, counting harness.Program) {
 		pieces := piecesDone(t, counting, "clone")

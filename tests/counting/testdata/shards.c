@@ -39,6 +39,12 @@ static void *wander(void *unused) {
 
 static int in_clone(void *unused) { return wander(NULL), 0; }
 
+// add_long keeps the carry from one round of its loop to the next, and across two ways through it.
+KEEP void add_long(unsigned long *sum, const unsigned long *addend, long words) {
+  __asm__ volatile("clc\n1: mov (%1),%%rax\njnc 2f\nnop\n2: adc %%rax,(%0)\nlea 8(%0),%0\nlea 8(%1),%1\ndec %2\njnz 1b"
+                   : "+r"(sum), "+r"(addend), "+r"(words) : : "rax", "cc", "memory");
+}
+
 static void crowd(void) {
   pthread_t threads[WORKERS];
   signal(SIGALRM, on_alarm);
@@ -59,6 +65,10 @@ int main(int argc, char **argv) {
     pthread_create(&thread, NULL, wander, NULL);
     if (!vfork()) wander(NULL), _exit(0);
     pthread_join(thread, NULL);
+  } else if (!strcmp(argv[1], "carry")) {
+    unsigned long sum[] = {-1, -1, 5, -1, 7}, addend[] = {1, 0, 0, 1, 0};
+    add_long(sum, addend, 5);
+    for (int i = 0; i < 5; i++) SHOW(sum[i]);
 #ifdef CLONES
   } else if (!strcmp(argv[1], "clone")) {
     static char stack[1 << 16] __attribute__((aligned(16)));
