@@ -14,6 +14,11 @@ import (
 
 // Open maps and parses a file. Its errors do not repeat the path.
 func Open(path string) (*File, error) {
+	return OpenWrapped(path, func([]byte) ([]byte, error) { return nil, nil })
+}
+
+// OpenWrapped is Open for a file that may hold an ELF file in another form. unwrap returns that, or nil to take the file as it is.
+func OpenWrapped(path string, unwrap func(data []byte) ([]byte, error)) (*File, error) {
 	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
 	handle, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -22,7 +27,7 @@ func Open(path string) (*File, error) {
 	f := &File{handle: handle}
 	err = f.mapAll()
 	if err == nil {
-		err = f.Guard(f.parse)
+		err = f.Guard(func() error { return f.parseWrapped(unwrap) })
 	}
 	if err != nil {
 		f.Close()
@@ -30,6 +35,20 @@ func Open(path string) (*File, error) {
 	}
 	return f, nil
 }
+
+func (f *File) parseWrapped(unwrap func([]byte) ([]byte, error)) (err error) {
+	if f.Data, err = unwrap(f.mapping); err != nil {
+		return err
+	}
+	if f.Data == nil {
+		f.Data = f.mapping
+		f.isMapped = true
+	}
+	return f.parse()
+}
+
+// IsUnwrapped reports whether Data was made from the open file, and is not its own bytes.
+func (f *File) IsUnwrapped() bool { return f.handle != nil && !f.isMapped }
 
 func (f *File) mapAll() error {
 	info, err := f.handle.Stat()
@@ -45,7 +64,7 @@ func (f *File) mapAll() error {
 	}
 	f.Mode = info.Mode()
 	f.opened = info
-	f.Data, err = unix.Mmap(int(f.handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	f.mapping, err = unix.Mmap(int(f.handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
 	return err
 }
 
@@ -81,8 +100,8 @@ func (f *File) Close() {
 	if f.handle == nil {
 		return
 	}
-	if f.Data != nil {
-		_ = unix.Munmap(f.Data) // fails only for what is no mapping
+	if f.mapping != nil {
+		_ = unix.Munmap(f.mapping) // fails only for what is no mapping
 	}
 	f.handle.Close()
 }
@@ -90,7 +109,7 @@ func (f *File) Close() {
 // Draft returns a writable copy of the file's first size bytes, which takes
 // memory only for the pages that are used, and a function that frees it.
 func (f *File) Draft(size addr.Offset) ([]byte, func(), error) {
-	if f.handle == nil {
+	if !f.isMapped {
 		return bytes.Clone(f.Data[:size]), func() {}, nil
 	}
 	data, err := unix.Mmap(int(f.handle.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
@@ -101,7 +120,7 @@ func (f *File) Draft(size addr.Offset) ([]byte, func(), error) {
 func (f *File) Release(offset addr.Offset, size uint64) {
 	page := uint64(os.Getpagesize())
 	start, end := addr.AlignUp(uint64(offset), page), (uint64(offset)+size)&^(page-1)
-	if f.handle != nil && start < end {
+	if f.isMapped && start < end {
 		_ = unix.Madvise(f.Data[start:end], unix.MADV_DONTNEED) // only a hint
 	}
 }
@@ -111,7 +130,7 @@ func (f *File) ReleaseAll() { f.Release(0, uint64(len(f.Data))) }
 
 // Discard gives back the memory behind whole pages of a draft, whose changes are lost.
 func (f *File) Discard(pages []byte) {
-	if f.handle != nil {
+	if f.isMapped {
 		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only a hint
 	}
 }
