@@ -45,9 +45,9 @@ type File struct {
 	zeroed []*Section // those in memory without bytes in the file
 	handle *os.File
 	opened fs.FileInfo
-	// mapping is the open file, and isMapped says that Data is that.
-	mapping  []byte
-	isMapped bool
+	// mapping is the open file, and dataIsMapping says that Data is that.
+	mapping       []byte
+	dataIsMapping bool
 }
 
 // Parse reads a file that is already in memory.

@@ -42,13 +42,13 @@ func (f *File) parseWrapped(unwrap func([]byte) ([]byte, error)) (err error) {
 	}
 	if f.Data == nil {
 		f.Data = f.mapping
-		f.isMapped = true
+		f.dataIsMapping = true
 	}
 	return f.parse()
 }
 
 // IsUnwrapped reports whether Data was made from the open file, and is not its own bytes.
-func (f *File) IsUnwrapped() bool { return f.handle != nil && !f.isMapped }
+func (f *File) IsUnwrapped() bool { return f.handle != nil && !f.dataIsMapping }
 
 func (f *File) mapAll() error {
 	info, err := f.handle.Stat()
@@ -109,7 +109,7 @@ func (f *File) Close() {
 // Draft returns a writable copy of the file's first size bytes, which takes
 // memory only for the pages that are used, and a function that frees it.
 func (f *File) Draft(size addr.Offset) ([]byte, func(), error) {
-	if !f.isMapped {
+	if !f.dataIsMapping {
 		return bytes.Clone(f.Data[:size]), func() {}, nil
 	}
 	data, err := unix.Mmap(int(f.handle.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
@@ -120,7 +120,7 @@ func (f *File) Draft(size addr.Offset) ([]byte, func(), error) {
 func (f *File) Release(offset addr.Offset, size uint64) {
 	page := uint64(os.Getpagesize())
 	start, end := addr.AlignUp(uint64(offset), page), (uint64(offset)+size)&^(page-1)
-	if f.isMapped && start < end {
+	if f.dataIsMapping && start < end {
 		_ = unix.Madvise(f.Data[start:end], unix.MADV_DONTNEED) // only a hint
 	}
 }
@@ -130,7 +130,7 @@ func (f *File) ReleaseAll() { f.Release(0, uint64(len(f.Data))) }
 
 // Discard gives back the memory behind whole pages of a draft, whose changes are lost.
 func (f *File) Discard(pages []byte) {
-	if f.isMapped {
+	if f.dataIsMapping {
 		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only a hint
 	}
 }
