@@ -170,6 +170,8 @@ func (pl *Placement) anchor(u *codeFragment, l link) addr.Out {
 		return number
 	case isa.ToTargetRoutine:
 		return pl.TargetRoutine
+	case isa.ToTargetTable:
+		return pl.TargetTable
 	case isa.ToCountRoutine:
 		return pl.CountRoutine
 	case isa.ToCallee:

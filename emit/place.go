@@ -18,8 +18,8 @@ import (
 // Placement is the address of all code that moves.
 type Placement struct {
 	Map *addrmap.Map
-	// Counters and the routines are what probes link to.
-	Counters, CountRoutine, TargetRoutine addr.Out
+	// Counters, TargetTable and the routines are what probes link to.
+	Counters, TargetTable, CountRoutine, TargetRoutine addr.Out
 	// HotCode and the HugePages that hold it are set if the plan asks for huge pages.
 	HotCode, HugePages addr.OutRange
 	// AlignedInFile says that the hot code starts at a huge page of the file too. The file then holds all of HugePages.

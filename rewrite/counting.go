@@ -132,7 +132,7 @@ func wrappedImports(p *program.Program, sharded bool) ([]runtime.Import, error) 
 	return imports, nil
 }
 
-// describeCounters says what the counters mean. It leaves out the table of indirect targets, which a kernel lacks.
+// describeCounters says what the counters mean. It leaves out the table of indirect targets.
 func describeCounters(p *program.Program, code [sha256.Size]byte, placed probes.Description) *counters.Description {
 	d := &counters.Description{Graphs: placed.Graphs, Outlines: placed.Outlines, Counters: placed.Counters, Sharded: placed.Sharded,
 		Code: code, Symbols: attach.Symbols(p), PageSize: p.Arch.PageSize()}

@@ -80,10 +80,11 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 	if err != nil {
 		return nil, in.aboutInput(err)
 	}
+	var inline *runtime.InlineTargets
 	if p.HasStartUp {
 		in.counterStore, err = newCounting(p, in.code, machine, &in.opts, in.profile)
 	} else {
-		in.counterStore, err = newKernelCounting(loaded.Kernel, in.code, &in.opts)
+		in.counterStore, inline, err = newKernelCounting(p, loaded.Kernel, in.code, &in.opts)
 	}
 	if err != nil {
 		return nil, in.aboutInput(err)
@@ -93,7 +94,7 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 	if err != nil {
 		return nil, err
 	}
-	if in.placed, err = probes.Place(in.pool, p, machine, assembler, earlier); err != nil {
+	if in.placed, err = probes.Place(in.pool, p, machine, inline, assembler, earlier); err != nil {
 		return nil, in.aboutInput(err)
 	}
 	plan, err := in.reserve(in.placed)

@@ -12,8 +12,21 @@ import (
 )
 
 // ResetProfile zeroes the counts in the profile of an instrumented program, which may be running.
+// For the instrumented kernel that runs on this machine, it is ResetKernelProfile.
 func ResetProfile(path string) error {
-	return parallel.Guard(func() error { return counters.Reset(path) })
+	return parallel.Guard(func() error {
+		if !counters.IsAt(path) && memdump.IsInstrumented(path) {
+			return memdump.Reset(path, memdump.LiveMemory)
+		}
+		return counters.Reset(path)
+	})
+}
+
+// ResetKernelProfile makes CollectProfile, whose arguments it takes, leave out the counts that the
+// dump has. It stores them under the kernel's name plus ".baseline". While that file
+// is there, collecting the counts of another boot is an error.
+func ResetKernelProfile(kernel, dump string) error {
+	return parallel.Guard(func() error { return memdump.Reset(kernel, dump) })
 }
 
 // CollectProfile writes the counts of an instrumented kernel as a profile in gobolt's format.
@@ -24,7 +37,7 @@ func CollectProfile(ctx context.Context, kernel, dump string, out ProfileOutput)
 		return errors.New("a kernel's counts are collected in gobolt's format only; convert them afterwards")
 	}
 	out.Format = FormatGobolt
-	if out.overwrites(kernel) || out.overwrites(dump) {
+	if out.overwrites(kernel) || out.overwrites(dump) || out.overwrites(memdump.BaselinePath(kernel)) {
 		return overwriteError{fmt.Errorf("the profile %s would replace an input; name another", out.Path)}
 	}
 	// An earlier collection has the form of a file that a program counts into.

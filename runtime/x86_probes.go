@@ -87,20 +87,25 @@ func (m *x86Machine) CountTarget(code []byte, at addr.In) *isa.Snippet {
 	if !ok || operand.onStack() && !operand.displace(x86RedZone) {
 		return nil
 	}
-	s := &isa.Snippet{Bytes: operand.appendPush(slices.Clone(m.beforeOperand.Bytes)), Steps: slices.Clone(m.beforeOperand.Steps)}
+	return operand.pushedBetween(m.beforeOperand, m.afterOperand, at)
+}
+
+// pushedBetween joins two snippets by a push of the operand, which is that of the branch at an address.
+func (o *x86BranchOperand) pushedBetween(before, after *isa.Snippet, at addr.In) *isa.Snippet {
+	s := &isa.Snippet{Bytes: o.appendPush(slices.Clone(before.Bytes)), Steps: slices.Clone(before.Steps)}
 	end := len(s.Bytes)
-	if operand.ripRelative() {
-		input := at + addr.In(int64(operand.branchSize)+operand.displacement)
+	if o.ripRelative() {
+		input := at + addr.In(int64(o.branchSize)+o.displacement)
 		s.Links = append(s.Links, isa.Link{Offset: uint8(end - 4), Field: isa.Rel32, To: isa.ToInput, Input: input})
 		isa.Rel32.Put(s.Bytes[end-4:], -int64(end))
 	}
-	s.Bytes = append(s.Bytes, m.afterOperand.Bytes...)
-	for _, link := range m.afterOperand.Links {
+	s.Bytes = append(s.Bytes, after.Bytes...)
+	for _, link := range after.Links {
 		link.Offset += uint8(end)
 		link.Field.Shift(s.Bytes[link.Offset:], isa.Move{To: addr.Out(end)}, isa.Move{})
 		s.Links = append(s.Links, link)
 	}
-	for _, step := range m.afterOperand.Steps {
+	for _, step := range after.Steps {
 		step.Offset += uint8(end)
 		s.Steps = append(s.Steps, step)
 	}

@@ -65,7 +65,13 @@ func mergeProfiles(ctx context.Context, out console, paths []string, to rewrite.
 }
 
 func runReset(_ context.Context, _ console, s settings) error {
-	return rewrite.ResetProfile(s.operands[0])
+	switch len(s.operands) {
+	case 1:
+		return rewrite.ResetProfile(s.operands[0])
+	case 2:
+		return rewrite.ResetKernelProfile(s.operands[0], s.operands[1])
+	}
+	return usagef("profile reset takes one file, or a kernel and one dump, but also got %q", s.operands[2])
 }
 
 func runCollect(ctx context.Context, out console, s settings) error {

@@ -7,6 +7,10 @@ type Probe struct {
 	Size int
 	// Counter is the word that it adds one to, or else Routine is what it calls.
 	Counter, Routine addr.In
+	// Table is where it counts a branch's target without a routine, if it does.
+	Table addr.In
+	// Thunk names the function that jumps by the register which it takes for the target, if the branch is direct.
+	Thunk string
 	// Operand is the place that it reads a branch's target from, if it names that relative to itself.
 	Operand      addr.In
 	ChangesFlags bool

@@ -29,6 +29,7 @@ const (
 	ToCounterNumber               // its number
 	ToTargetRoutine               // the routine that counts the target of an indirect branch
 	ToCountRoutine                // the routine that counts an edge by processor
+	ToTargetTable                 // the table in which a kernel counts those targets
 	ToCallee                      // a function of the input, to call it
 	ToTable                       // the copy of the table that the CompactJumpTable at Input reads
 )

@@ -4,6 +4,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/profile/memdump"
 )
 
 // added checks the shape of added code, which starts at span i, and returns its last span.
@@ -52,11 +53,19 @@ func (w *walker) probeOperands(s addrmap.Span, probe *isa.Probe) {
 		}
 	case !w.isRoutine(probe.Routine):
 		w.differ(s.In, "the probe at %s calls %s, which is none of the added routines", s.Out, probe.Routine)
-	case probe.Operand != 0:
-		w.arch.Decode(w.oldBytes(s.In), s.In, &branch)
-		if probe.Operand != branch.Target {
-			w.differ(s.In, "the probe at %s reads %s, and the branch %s", s.Out, probe.Operand, branch.Target)
-		}
+	}
+	if probe.Table != 0 && (!w.kernel || probe.Table%memdump.TableAlign != 0) {
+		w.differ(s.In, "the probe at %s writes to %s, which is no table of targets", s.Out, probe.Table)
+	}
+	if probe.Operand == 0 && probe.Thunk == "" {
+		return
+	}
+	w.arch.Decode(w.oldBytes(s.In), s.In, &branch)
+	if probe.Thunk == "" && probe.Operand != branch.Target {
+		w.differ(s.In, "the probe at %s reads %s, and the branch %s", s.Out, probe.Operand, branch.Target)
+	}
+	if thunk := w.old.Symbols.Lookup(probe.Thunk); probe.Thunk != "" && (thunk == nil || thunk.Value != branch.Target) {
+		w.differ(s.In, "the probe at %s is for %s, and the branch goes to %s", s.Out, probe.Thunk, branch.Target)
 	}
 }
 

@@ -147,18 +147,18 @@ func (w *blockWalk) walk() {
 		sticks := w.b.Sticky && at+addr.In(inst.Len) == end
 		last = at
 		switch {
-		case inst.Flow == isa.Call:
+		case inst.Flow == isa.Call && !w.inline.IsThunk(inst.Target):
 			stops := w.callMayStop(inst.Target)
 			w.cutIf(w.stopped || w.anchored && (stops || sticks), at)
 			w.Calls = append(w.Calls, counters.Call{Node: w.node, Source: at, Target: inst.Target})
 			w.stopIf(stops && !sticks)
-		case inst.Flow == isa.IndirectCall:
+		case inst.Flow == isa.Call || inst.Flow == isa.IndirectCall:
 			w.Nodes++
-			w.indirect(code, at, w.Nodes-1)
+			w.indirect(code, at, inst, w.Nodes-1)
 			w.node, w.anchored, w.stopped = w.Nodes-1, false, false
 			w.stopIf(!sticks && w.p.MayGrow)
 		case inst.Flow == isa.IndirectJump:
-			w.indirect(code, at, counters.Outside)
+			w.indirect(code, at, inst, counters.Outside)
 			return
 		case inst.Flow == isa.Return:
 			w.add(counters.Edge{From: w.node, Source: at}, w.before(at))
@@ -184,6 +184,14 @@ func (w *blockWalk) passBundle(frag *program.InputFragment, bundle *program.Bund
 	sticks := w.b.Sticky && bundle.End == w.b.Body().End
 	leaves := bundle.Traits&program.BundleLeaves != 0
 	var inst isa.Inst
+	if ends && bundle.Traits == 0 && w.inline != nil {
+		code := frag.Bytes(bundle.Start)
+		w.p.Arch.Decode(code, bundle.Start, &inst)
+		if inst.Flow == isa.Jump && w.inline.IsThunk(inst.Target) {
+			w.indirect(code, bundle.Start, &inst, counters.Outside)
+			return false
+		}
+	}
 	var transfers []counters.Call
 	for at := bundle.Start; at < bundle.End; at += addr.In(inst.Len) {
 		w.p.Arch.Decode(frag.Bytes(at), at, &inst)
@@ -237,15 +245,27 @@ func (w *blockWalk) stopIf(mayStop bool) {
 	}
 }
 
-func (w *blockWalk) indirect(code []byte, at addr.In, to counters.Node) {
+func (w *blockWalk) indirect(code []byte, at addr.In, branch *isa.Inst, to counters.Node) {
 	e, s := counters.Edge{From: w.node, To: to}, w.before(at)
 	if w.p.HasStartUp {
 		s.code = w.machine.CountTarget(code, at)
+	} else if w.inline != nil && !w.carriesFlags(at, branch) {
+		s.code = w.inline.Count(code, at, branch)
 	}
 	if s.code != nil {
 		e.Source, e.How = at, counters.ByTargets
 	}
 	w.add(e, s)
+}
+
+// carriesFlags reports whether the flags may be in use across an indirect branch. No function takes any from its caller.
+func (w *blockWalk) carriesFlags(at addr.In, branch *isa.Inst) bool {
+	if branch.Flow == isa.Call || branch.Flow == isa.IndirectCall {
+		return w.flagsRead(at+addr.In(branch.Len), sureOnly)
+	}
+	return slices.ContainsFunc(w.f.Blocks[1:], func(b program.Block) bool {
+		return b.RefKinds&(program.ByTable|program.ByPointer|program.ByAddress) != 0 && w.flagsRead(b.Start, sureOnly)
+	})
 }
 
 // leave adds the edges from the block's end, whose last instruction is at source.

@@ -63,6 +63,7 @@ type probed struct {
 type placer struct {
 	flagReader
 	machine runtime.Machine
+	inline  *runtime.InlineTargets
 	count   func(keepFlags bool) *isa.Snippet
 	earlier Earlier
 	builder lift.Builder
@@ -78,7 +79,8 @@ const mostGrowth = 8
 
 // Place counts the edges of each free function, and the entries of the others where that is safe.
 // It assembles each function and then drops its blocks, as all of them would not fit in memory.
-func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm Assembler, earlier Earlier) (*Placed, error) {
+// inline counts indirect targets where there is no runtime, and may be nil.
+func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inline *runtime.InlineTargets, asm Assembler, earlier Earlier) (*Placed, error) {
 	var size uint64
 	for _, f := range p.Functions {
 		size += f.Size()
@@ -117,7 +119,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, asm 
 	all := make([]probed, len(order))
 	err = parallel.EachWith(pool, len(all), func(pl *placer, i int) error {
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
-		pl.count, pl.earlier = count, earlier
+		pl.count, pl.inline, pl.earlier = count, inline, earlier
 		if !plan.Moves.Has(order[i]) {
 			if p.MayGrow {
 				all[i] = pl.thunk(order[i])

@@ -44,7 +44,7 @@ func instrument(t *testing.T, l *Lifted) *instrumented {
 		t.Fatal(err)
 	}
 	in := &instrumented{recorder: recorder{Assembler: emit.NewAssembler(l.Program)}}
-	in.placed, err = probes.Place(l.Pool, l.Program, machine, &in.recorder, nil)
+	in.placed, err = probes.Place(l.Pool, l.Program, machine, nil, &in.recorder, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

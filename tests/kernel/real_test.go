@@ -97,6 +97,10 @@ func TestRealKernelExperiment(t *testing.T) {
 		t.Errorf("want half the hot pages and fewer taken branches: %+v", *p)
 	}
 	mustMatch(t, filepath.Join(dir, "vmlinux-relocs"), filepath.Join(dir, "vmlinux.opt"))
+	counts := readCounts(t, filepath.Join(dir, "vmlinux.profile"))
+	// Each round makes one pair of sockets, by an indirect call.
+	counts.expect(t, "", "__sys_socketpair", 20)
+	counts.expect(t, "__sys_socketpair", "unix_socketpair", 20)
 }
 
 func checkShares(t *testing.T, r report, relocated bool) {

@@ -76,7 +76,8 @@ func (a Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) 
 		return r.Probe, true
 	}
 	if !r.take(skipRedZone, 0) {
-		return r.Probe, false
+		ok := r.countsInline(a, next)
+		return r.Probe, ok
 	}
 	r.step(r.Size, redZone)
 	if r.callsCountRoutine(redZone) {
@@ -115,8 +116,8 @@ type groupOperand struct {
 	displacement                       int64
 }
 
-// readGroupOperand takes one whole instruction, and also returns the operation's number.
-func readGroupOperand(inst []byte) (o groupOperand, operation byte) {
+// readGroupOperand takes one whole instruction, and also returns the operation's number. A push runs at a stack that is lower by depth.
+func readGroupOperand(inst []byte, depth int64) (o groupOperand, operation byte) {
 	prefixes, rest, found := bytes.Cut(inst, []byte{0xff})
 	if !found || len(rest) == 0 {
 		return o, 0
@@ -152,14 +153,14 @@ func readGroupOperand(inst []byte) (o groupOperand, operation byte) {
 		o.displacement = isa.Rel32.Get(rest)
 	}
 	if !o.direct && base == 4 && o.rex&1 == 0 && operation == 6 {
-		o.displacement -= redZone
+		o.displacement -= depth
 	}
 	return o, operation
 }
 
 // pushesTarget reports whether push, below the red zone, reads what branch jumps to.
 func pushesTarget(push, branch []byte) bool {
-	pushed, operation := readGroupOperand(push)
-	target, _ := readGroupOperand(branch)
+	pushed, operation := readGroupOperand(push, redZone)
+	target, _ := readGroupOperand(branch, 0)
 	return operation == 6 && pushed == target
 }

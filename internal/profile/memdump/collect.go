@@ -8,8 +8,10 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
-	"github.com/gobolt/gobolt/internal/profile/counters"
 )
+
+// LiveMemory is the dump of the running kernel.
+const LiveMemory = "/proc/kcore"
 
 // The sections, not loaded, of an instrumented kernel.
 const (
@@ -17,21 +19,43 @@ const (
 	DescriptionSection = ".gobolt.description"
 )
 
-// Profile returns the profile file of an instrumented kernel, with the counts that a dump has.
+// Profile returns the profile file of an instrumented kernel, with the counts that a dump has, less those at a Reset.
 func Profile(kernelPath, dumpPath string) ([]byte, error) {
 	l, description, err := readKernel(kernelPath)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kernelPath, err)
 	}
-	values, err := collectFrom(l, dumpPath)
+	s, err := collectFrom(l, dumpPath)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dumpPath, err)
 	}
-	profile, err := counters.WithCounters(description, values)
+	if err := s.sinceReset(BaselinePath(kernelPath)); err != nil {
+		return nil, err
+	}
+	profile, err := l.profile(description, s.counts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kernelPath, err)
 	}
 	return profile, nil
+}
+
+// Reset stores the counts that a dump has beside the kernel, for Profile to leave out.
+func Reset(kernelPath, dumpPath string) error {
+	l, _, err := readKernel(kernelPath)
+	if err != nil {
+		return fmt.Errorf("%s: %w", kernelPath, err)
+	}
+	s, err := collectFrom(l, dumpPath)
+	if err != nil {
+		return fmt.Errorf("%s: %w", dumpPath, err)
+	}
+	return s.store(BaselinePath(kernelPath))
+}
+
+// IsInstrumented reports whether a file counts in the kernel's memory.
+func IsInstrumented(path string) bool {
+	_, _, err := readKernel(path)
+	return err == nil
 }
 
 func readKernel(path string) (*Locator, []byte, error) {
@@ -48,7 +72,7 @@ func readKernel(path string) (*Locator, []byte, error) {
 	return l, slices.Clone(description.Data), err
 }
 
-func collectFrom(l *Locator, path string) ([]byte, error) {
+func collectFrom(l *Locator, path string) (*snapshot, error) {
 	// Opening a pipe would wait for its writer.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("is not a regular file; save the dump in one")
@@ -64,5 +88,20 @@ func collectFrom(l *Locator, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.Collect(f, info.Size())
+	bootID := runningBoot(info) // first, as this makes the kernel choose it
+	s, err := l.snapshot(f, info.Size())
+	if err != nil {
+		return nil, err
+	}
+	s.boot[0] = signOf(bootID)
+	return s, nil
+}
+
+// runningBoot returns the boot id, if the dump is this machine's memory.
+func runningBoot(dump os.FileInfo) []byte {
+	if live, err := os.Stat(LiveMemory); err != nil || !os.SameFile(dump, live) {
+		return nil
+	}
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, the signs in memory must do
+	return id
 }

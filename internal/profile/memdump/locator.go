@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/format/cursor"
@@ -19,7 +20,8 @@ const (
 	IDSize  = len(idMagic) + sha256.Size
 	idMagic = "gobolt counters\x00"
 
-	version = 1
+	// A locator that has none of the fields of version 2 is written as version 1.
+	plainVersion, version = 1, 2
 	// shiftUnit is that of KASLR, in virtual and in physical memory.
 	shiftUnit = 2 << 20
 	// maxCounters is the size of the kernel's whole mapping.
@@ -37,6 +39,10 @@ type Locator struct {
 	Counters addr.OutRange
 	// ID tells the file. Witness lies far from it, so a stray copy of the id's page lacks it. It may be empty.
 	ID, Witness Mark
+	// Targets is the table of indirect targets, which follows the counters, and Code is where those of interest lie. Both may be empty.
+	Targets, Code addr.OutRange
+	// Boot are variables that are 0 until they get a random value, which lasts for that boot.
+	Boot []addr.OutRange
 }
 
 // Identify makes the id, from the rest of the locator and the description of the counters.
@@ -51,9 +57,16 @@ func (l *Locator) Identify(description []byte) {
 // Encode returns the stored form.
 func (l *Locator) Encode() []byte {
 	le := binary.LittleEndian
-	buf := le.AppendUint64(le.AppendUint64(le.AppendUint32(nil, version), uint64(l.Counters.Start)), l.Counters.Size())
+	buf := le.AppendUint64(le.AppendUint64(le.AppendUint32(nil, plainVersion), uint64(l.Counters.Start)), l.Counters.Size())
 	for _, m := range []Mark{l.ID, l.Witness} {
 		buf = append(le.AppendUint16(le.AppendUint64(buf, uint64(m.At)), uint16(len(m.Bytes))), m.Bytes...)
+	}
+	if l.Targets.Size() == 0 && len(l.Boot) == 0 {
+		return buf
+	}
+	le.PutUint32(buf, version)
+	for _, r := range append([]addr.OutRange{l.Targets, l.Code}, l.Boot...) {
+		buf = le.AppendUint64(le.AppendUint64(buf, uint64(r.Start)), r.Size())
 	}
 	return buf
 }
@@ -61,26 +74,51 @@ func (l *Locator) Encode() []byte {
 // ReadLocator reads what Encode wrote, and checks it against the description.
 func ReadLocator(data, description []byte) (*Locator, error) {
 	c := cursor.New("the counters' locator", data, binary.LittleEndian)
-	if v := c.U32(); v > version {
+	v := c.U32()
+	if v > version {
 		return nil, fmt.Errorf("its counters have format version %d, and this gobolt reads up to %d; use a newer gobolt", v, version)
 	}
-	l := &Locator{}
-	l.Counters.Start = addr.Out(c.U64())
-	l.Counters.End = l.Counters.Start + addr.Out(c.U64())
+	readRange := func() addr.OutRange {
+		start := addr.Out(c.U64())
+		return addr.OutRange{Start: start, End: start + addr.Out(c.U64())}
+	}
+	l := &Locator{Counters: readRange()}
 	for _, m := range []*Mark{&l.ID, &l.Witness} {
 		m.At = addr.Out(c.U64())
 		m.Bytes = c.Bytes(uint64(c.U16()))
 	}
+	if v > plainVersion {
+		l.Targets = readRange()
+		l.Code = readRange()
+		for c.More() {
+			l.Boot = append(l.Boot, readRange())
+		}
+	}
 	stored := l.ID.Bytes
 	l.Identify(description)
-	if c.Err() != nil || !bytes.Equal(stored, l.ID.Bytes) || l.Counters.Size() > maxCounters {
+	if c.Err() != nil || !bytes.Equal(stored, l.ID.Bytes) || !l.isSound() {
 		return nil, errors.New("the description of its counters is damaged; instrument the kernel again")
 	}
 	return l, nil
 }
 
-// Collect returns the counters' bytes from a dump: a kcore, QEMU's ELF dump, or raw memory from a multiple of 2 MiB on.
+func (l *Locator) isSound() bool {
+	const maxBootValueSize = 64
+	return l.Counters.Start <= l.Counters.End && l.countsSize() <= maxCounters &&
+		(l.Targets.Size() == 0 || l.Counters.End <= l.Targets.Start && l.Targets.Start < l.Targets.End) &&
+		len(l.Boot) <= maxBootValues && !slices.ContainsFunc(l.Boot, func(r addr.OutRange) bool { return r.Size() > maxBootValueSize })
+}
+
+// Collect returns the bytes of the counters, up to the end of any table of targets, from a dump: a kcore, QEMU's ELF dump, or raw memory from a multiple of 2 MiB on.
 func (l *Locator) Collect(file io.ReaderAt, size int64) ([]byte, error) {
+	s, err := l.snapshot(file, size)
+	if err != nil {
+		return nil, err
+	}
+	return s.counts, nil
+}
+
+func (l *Locator) snapshot(file io.ReaderAt, size int64) (*snapshot, error) {
 	d, err := openDump(file, size)
 	if err != nil {
 		return nil, unreadable(err)
@@ -89,14 +127,20 @@ func (l *Locator) Collect(file io.ReaderAt, size int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	counters := make([]byte, l.Counters.Size())
+	counters := make([]byte, l.countsSize())
 	if err := d.read(counters, uint64(l.Counters.Start)+shift); err != nil {
 		return nil, unreadable(err)
 	}
 	if bytes.Count(counters, []byte{0}) == len(counters) {
 		return nil, errors.New("all counts in it are 0; take the dump after the kernel has booted")
 	}
-	return counters, nil
+	s := &snapshot{id: sha256.Sum256(l.ID.Bytes), counts: counters, tableOffset: l.tableOffset()}
+	for i, r := range l.Boot {
+		if value := make([]byte, r.Size()); d.read(value, uint64(r.Start)+shift) == nil {
+			s.boot[1+i] = signOf(value)
+		}
+	}
+	return s, nil
 }
 
 func unreadable(cause error) error {
