@@ -44,7 +44,11 @@ func openKallsyms(k *Kernel) (*kallsyms, error) {
 	if len(t.places) == 0 {
 		return t, nil
 	}
-	if err := t.parse(); err != nil {
+	err := t.parse()
+	if err == nil {
+		err = t.linkToSymtab()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("kallsyms has an unknown layout: %w; use the vmlinux of a finished build, or build without CONFIG_KALLSYMS", err)
 	}
 	t.packer = newNamePacker(&t.tokens)
@@ -84,7 +88,7 @@ func (t *kallsyms) parse() error {
 			t.places[name] = addr.Range{Start: r.Start, End: r.Start + addr.In(size)}
 		}
 	}
-	return t.linkToSymtab()
+	return nil
 }
 
 // stored returns the input's bytes of an array, or nil if there is none.

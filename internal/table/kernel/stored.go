@@ -98,8 +98,30 @@ func StoredKallsyms(f *input.File) (symbols []StoredSymbol, arrays map[string]ad
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, s := range t.symbols {
-		symbols = append(symbols, StoredSymbol{s.at, s.name, s.letter, s.symtabIndex})
-	}
-	return symbols, t.places, nil
+	return t.storedSymbols(), t.places, nil
 }
+
+// KallsymsAt is StoredKallsyms for a file without symbols, given where the arrays start.
+func KallsymsAt(f *input.File, starts map[string]addr.In) (symbols []StoredSymbol, arrays map[string]addr.Range, err error) {
+	t := &kallsyms{kernel: &Kernel{file: f}, places: map[string]addr.Range{}}
+	for name, start := range starts {
+		if home := f.SectionAt(start); home != nil {
+			t.places[name] = addr.Range{Start: start, End: home.End}
+		}
+	}
+	if err := t.parse(); err != nil {
+		return nil, nil, err
+	}
+	return t.storedSymbols(), t.places, nil
+}
+
+func (t *kallsyms) storedSymbols() []StoredSymbol {
+	symbols := make([]StoredSymbol, len(t.symbols))
+	for i, s := range t.symbols {
+		symbols[i] = StoredSymbol{s.at, s.name, s.letter, s.symtabIndex}
+	}
+	return symbols
+}
+
+// IsAtEntry reports whether the rule is that of a function's first instruction, with only the return address on the stack.
+func (r StoredRule) IsAtEntry() bool { return r.Registers == orcRegSP && r.SPOffset == 8 }
