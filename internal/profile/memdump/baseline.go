@@ -61,8 +61,7 @@ func BaselinePath(instrumented string) string { return instrumented + ".baseline
 // store writes the snapshot as a baseline.
 func (s *snapshot) store(path string) error {
 	if s.boot == (bootSigns{}) {
-		return fmt.Errorf("%s: not written, as nothing in the dump tells this boot from another; "+
-			"read /proc/sys/kernel/random/boot_id in the guest before the dump, or reset in the guest", path)
+		return fmt.Errorf("%s: not written, as nothing in the dump tells this boot from another; reset on the running kernel itself", path)
 	}
 	if _, err := readBaseline(path); err != nil {
 		return err
