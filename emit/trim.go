@@ -38,7 +38,7 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 	movers := newMovers(p, fragments)
 	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
 	codeRoom := &table.Limit{What: "room for code",
-		Cure: "reserve space in .text between __bolt_reserved_start and __bolt_reserved_end, which helps all but sched, lock and noinstr text"}
+		Cure: "a kernel's text grows only if it has its relocations, and sched, lock and noinstr text never does"}
 	tableRooms := make([]*table.Limit, len(limited))
 	for i, t := range limited {
 		tableRooms[i] = new(t.Limit(p.Program))
@@ -60,6 +60,35 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 		p.OutputFragments = append(p.OutputFragments, u.OutputFragment)
 	}
 	return p, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
+}
+
+// MissingRoom returns about how many bytes a plan lacks outside the special text regions, or 0 if it needs no trimming there.
+func MissingRoom(pool parallel.Pool, wanted *program.Plan, asm *Assembler) (missing uint64, err error) {
+	p := wanted.Clone()
+	if err := asm.assembleAll(pool, p, asm.prepare(p)); err != nil {
+		return 0, err
+	}
+	fragments := newCodeFragments(p, asm)
+	lacking := func() (size uint64) {
+		for _, u := range fill(p, fragments, nil, 0) {
+			if u.OutputFragment.Owner().Fragments[0].TextRegion == 0 {
+				size += u.lead() + u.Size() + u.Align
+			}
+		}
+		return size
+	}
+	missing = lacking()
+	if missing == 0 {
+		return 0, nil
+	}
+	// Less padding is cheaper than a larger file.
+	for _, u := range fragments {
+		u.Tight = true
+	}
+	if lacking() == 0 {
+		return 0, nil
+	}
+	return missing, nil
 }
 
 // shortages says how many functions each limit has cost their new shape, or their new place too.

@@ -101,6 +101,9 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 	if err != nil {
 		return nil, in.aboutInput(err)
 	}
+	if !plan.MayGrow {
+		preferHot(plan, earlier)
+	}
 	return plan, nil
 }
 

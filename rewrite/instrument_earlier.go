@@ -46,3 +46,22 @@ func jumpsIndirectly(p *program.Program, from attach.Place) bool {
 	p.Arch.Decode(from.Fragment.Bytes(from.At), from.At, &inst)
 	return inst.Flow == isa.IndirectJump
 }
+
+// preferHot ranks the functions that ran in the earlier profiles above all others, in case that room runs out.
+func preferHot(plan *program.Plan, earlier probes.Earlier) {
+	counts := map[*program.Function]uint64{}
+	for jump, count := range earlier {
+		if frag := plan.FragmentAt(jump.Target); frag != nil {
+			counts[frag.Func] += count
+		}
+	}
+	var others uint64
+	for i := range plan.OutputFragments {
+		others = max(others, plan.OutputFragments[i].Worth)
+	}
+	for i := range plan.OutputFragments {
+		if u := &plan.OutputFragments[i]; counts[u.Owner()] > 0 {
+			u.Worth = others + counts[u.Owner()]
+		}
+	}
+}

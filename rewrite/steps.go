@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -48,26 +49,15 @@ type layout struct {
 
 // rewrite is the whole rewrite. Each step returns a value, which no later step changes.
 func (j *job) rewrite(mode mode) (*Result, error) {
-	// The program: its functions, all that names them, and how freely each may move.
-	j.steps.next("decoding")
-	var loaded *load.Loaded
-	lift := func() (err error) {
-		loaded, err = j.lift(mode)
-		return err
-	}
-	err := parallel.All(j.pool, lift, mode.readAhead)
+	// The program, and the plan that the mode wants.
+	wanted, err := j.planWithRoom(mode)
 	if err != nil {
 		return nil, err
 	}
-	tables, pointers := loaded.Tables, loaded.Pointers
+	tables, pointers, assembler := wanted.loaded.Tables, wanted.loaded.Pointers, wanted.assembler
 
-	// The plan: what moves, in which shape and order.
-	assembler := emit.NewAssembler(loaded.Program)
-	plan, err := mode.plan(loaded, assembler)
-	if err != nil {
-		return nil, err
-	}
-	plan, err = j.trim(plan, assembler, tables, mode.limits())
+	// The plan that fits.
+	plan, err := j.trim(wanted.plan, assembler, tables, mode.limits())
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +69,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 	// The map: the address of all code.
 	j.steps.next("placing the code")
 	done := layout{program: plan.Program, moves: plan.Moves}
-	img, err := output.New(j.file, plan.Arch.PageSize())
+	img, err := output.New(plan.File, plan.Arch.PageSize())
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}
@@ -113,7 +103,7 @@ func (j *job) rewrite(mode mode) (*Result, error) {
 	return result, mode.describe(result, done)
 }
 
-func (j *job) lift(mode mode) (*load.Loaded, error) {
+func (j *job) lift(file *input.File, mode mode) (*load.Loaded, error) {
 	selected, err := newSelection(j.skipFuncs, j.onlyFuncs)
 	if err != nil {
 		return nil, err
@@ -121,7 +111,7 @@ func (j *job) lift(mode mode) (*load.Loaded, error) {
 	if j.file.Section(checksumSection) != nil {
 		return nil, j.aboutInput(errHugified)
 	}
-	loaded, err := load.Program(j.pool, j.file, load.Options{Before: selected.pin, After: mode.prepare, Tables: j.tables, RedefinesHotText: j.hotText})
+	loaded, err := load.Program(j.pool, file, load.Options{Before: selected.pin, After: mode.prepare, Tables: j.tables, RedefinesHotText: j.hotText})
 	if err != nil {
 		return nil, j.aboutInput(err)
 	}

@@ -98,6 +98,9 @@ func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Repor
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
+	if err := p.followWidening(); err != nil {
+		return nil, err
+	}
 	release, err := p.followBSSExtension()
 	if err != nil {
 		return nil, err

@@ -83,7 +83,7 @@ func (c *checker) fault(table, format string, args ...any) {
 // mustMatch fails the test on each fault of a rewritten file.
 func mustMatch(t *testing.T, original, rewritten string) report {
 	t.Helper()
-	r := check(parseImage(t, harness.ReadFile(t, original)), parseImage(t, harness.ReadFile(t, rewritten)))
+	r := check(parseImage(t, asWideAs(t, original, rewritten)), parseImage(t, harness.ReadFile(t, rewritten)))
 	t.Log(r)
 	if len(r.faults) > 0 {
 		t.Errorf("faults: %v\n%s", r.faultCounts, strings.Join(r.faults, "\n"))

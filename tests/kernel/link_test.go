@@ -37,7 +37,7 @@ func (s small) link(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	path, script := filepath.Join(dir, "vmlinux"), filepath.Join(dir, "small.lds")
-	harness.Must(t, "gcc", "-E", "-P", "-xc", "testdata/small.lds", "-o", script)
+	harness.Must(t, append([]string{"gcc", "-E", "-P", "-xc", "testdata/small.lds", "-o", script}, s.flags()...)...)
 	var symbols []elf.Symbol
 	for range 3 {
 		harness.WriteFile(t, filepath.Join(dir, "kallsyms.h"), []byte(kallsymsSource(symbols)))
@@ -46,7 +46,7 @@ func (s small) link(t *testing.T) string {
 		m := parseImage(t, harness.ReadFile(t, path))
 		text, init := m.between("_stext", "_etext"), m.between("_sinittext", "_einittext")
 		symbols = slices.DeleteFunc(m.symbols, func(s elf.Symbol) bool {
-			return (s.Value < text.start || s.Value > text.end) && (s.Value < init.start || s.Value > init.end)
+			return (s.Value < text.start || s.Value > text.end || s.Name == "linux_banner") && (s.Value < init.start || s.Value > init.end)
 		})
 	}
 	return path

@@ -88,7 +88,7 @@ func TestRealKernel(t *testing.T) {
 // TestRealKernelExperiment instruments the kernel, trains it, and boots what was optimized from the counts.
 func TestRealKernelExperiment(t *testing.T) {
 	dir := realKernel(t)
-	script(t, []string{"RESERVE=0", "SPIN=20", "GOBOLT=" + string(gobolt)}, "./experiment", dir)
+	script(t, []string{"SPIN=20", "GOBOLT=" + string(gobolt)}, "./experiment", dir)
 	var result rewrite.Result
 	if err := json.Unmarshal(harness.ReadFile(t, filepath.Join(dir, "stats.json")), &result); err != nil {
 		t.Fatal(err)

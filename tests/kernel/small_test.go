@@ -70,7 +70,7 @@ func TestSmallKernelIsShuffledTwice(t *testing.T) {
 func TestTooLittleRoom(t *testing.T) {
 	warning := regexp.MustCompile(`warning: .*\d+ .*function.*(room|space|fit)|warning: .*(room|space|fit).*\d+ .*function`)
 	withAndWithout(t, func(t *testing.T, relocated bool) {
-		in := small{relocated: relocated}.link(t)
+		in := small{relocated: relocated, defines: []string{"FIXED_TEXT"}}.link(t)
 		for seed := 1; seed <= 3; seed++ {
 			out, printed := shuffle(t, in, seed)
 			mustMatch(t, in, out)

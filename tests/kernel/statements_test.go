@@ -54,7 +54,7 @@ func TestFiguresOfAKernel(t *testing.T) {
 
 // With no room to grow, a function that ran must still join the other hot ones, and is counted as it is.
 func TestTightKernelStillOrdersItsFunctions(t *testing.T) {
-	in, out := small{relocated: true}.link(t), filepath.Join(t.TempDir(), "out")
+	in, out := small{relocated: true, defines: []string{"FIXED_TEXT"}}.link(t), filepath.Join(t.TempDir(), "out")
 	hot := []string{"quirk", "plain1", "plain2", "plain3", "plain4", "plain5", "plain6"}
 	data, taken := skippingProfile(t, in, hot...)
 	result := gobolt.Optimize(t, in, out, "--data", data)

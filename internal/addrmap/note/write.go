@@ -51,6 +51,9 @@ type ID struct {
 
 // Identify returns the ID of a file, which stripping does not change.
 func Identify(f *input.File) ID {
+	if f.Narrow != nil {
+		return Identify(f.Narrow)
+	}
 	var id ID
 	table := crc32.MakeTable(crc32.Castagnoli)
 	for _, s := range f.LoadedSections() {

@@ -40,6 +40,8 @@ type File struct {
 	// Guides are the symbols that lifting goes by: Names, unless those are of a debug file that the user did not name.
 	Guides  *SymbolTable
 	Dynamic []DynamicEntry
+	// Narrow is the kernel of which this file is a copy with a longer text, or nil. Profiles and the address map know only that one.
+	Narrow *File
 
 	loaded []*Section // those with bytes in memory, by address
 	zeroed []*Section // those in memory without bytes in the file

@@ -29,6 +29,9 @@ func Symbols(p *program.Program) []profile.Symbol {
 
 // CodeHash tells one build from another.
 func CodeHash(f *input.File) (sum [sha256.Size]byte) {
+	if f.Narrow != nil {
+		return CodeHash(f.Narrow)
+	}
 	hash := sha256.New()
 	for _, s := range f.LoadedSections() {
 		if s.IsCode() {

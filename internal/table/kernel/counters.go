@@ -14,6 +14,9 @@ func (k *Kernel) CounterRoom() uint64 { return k.brkRoom() }
 // AddCounters reserves writable memory that boot zeroes.
 func (k *Kernel) AddCounters(out *table.Output, size uint64) addr.Out { return k.growBrk(out, size) }
 
+// ErrNoSpace says that the text has no padding to spare.
+var ErrNoSpace = errors.New("has no free space in .text for probes")
+
 // TakeSpace withholds some bytes of the free space in the text, which boot neither frees nor changes.
 func TakeSpace(p *program.Plan, size uint64) (addr.In, error) {
 	for i := range p.Space {
@@ -22,5 +25,5 @@ func TakeSpace(p *program.Plan, size uint64) (addr.In, error) {
 			return r.End, nil
 		}
 	}
-	return 0, errors.New("has no free space in .text for probes; reserve some between __bolt_reserved_start and __bolt_reserved_end")
+	return 0, ErrNoSpace
 }

@@ -85,5 +85,5 @@ func (k *Kernel) Tables() []table.Table {
 	for _, t := range k.entryTables {
 		tables = append(tables, t)
 	}
-	return append(tables, k.orc, k.kallsyms, k.bssExtension, kallsymsFill{k.kallsyms})
+	return append(tables, k.orc, k.kallsyms, k.bssExtension, kallsymsFill{k.kallsyms}, shiftNote{})
 }

@@ -11,14 +11,11 @@ import (
 // ends each function's own padding at the next border of a range.
 func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 	var borders []addr.In
-	var visible addr.Range
 	for _, r := range ranges {
 		borders = append(borders, r.Start, r.End)
-		if r.name == "entry" {
-			visible = addr.Range{Start: r.Start &^ (hugePage - 1), End: addr.AlignUp(r.End, hugePage)}
-		}
 	}
-	borders = append(borders, reserved.Start, reserved.End, visible.Start)
+	visible := visibleText(ranges)
+	borders = append(borders, reserved.Start, reserved.End, visible.Start, visible.End)
 	slices.Sort(borders)
 	for _, frag := range p.Fragments {
 		limit := frag.Limit
@@ -44,4 +41,14 @@ func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 			}
 		}
 	}
+}
+
+// visibleText returns the huge pages of the entry text, which are mapped for user space.
+func visibleText(ranges []textRange) addr.Range {
+	for _, r := range ranges {
+		if r.name == "entry" {
+			return addr.Range{Start: r.Start &^ (hugePage - 1), End: addr.AlignUp(r.End, hugePage)}
+		}
+	}
+	return addr.Range{}
 }

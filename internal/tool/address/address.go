@@ -13,6 +13,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/srcline"
 	"github.com/gobolt/gobolt/internal/load"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
 // Kind is what lies at an address.
@@ -167,6 +168,7 @@ func (mp *mapper) originOf(a addr.Out) (Kind, addr.In) {
 	same := addr.In(a)
 	section := mp.output.SectionAt(same)
 	forwarder := slices.IndexFunc(mp.m.Forwarders, func(r addr.Range) bool { return r.Contains(same) })
+	before, existed := kernel.BeforeWidening(mp.output.File, same)
 	switch {
 	case section == nil || !section.IsCode():
 		return NotCode, 0
@@ -174,6 +176,10 @@ func (mp *mapper) originOf(a addr.Out) (Kind, addr.In) {
 		return Added, mp.m.Forwarders[forwarder].Start
 	case mp.m.IsVacated(same):
 		return Vacated, same
+	case !existed:
+		return Padding, 0
+	case before != same:
+		return Unmoved, before
 	case !mp.isAdded(section):
 		return Unmoved, same
 	case len(mp.m.FragmentsIn(section.Unmoved())) > 0:

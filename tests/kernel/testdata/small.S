@@ -11,6 +11,36 @@ _stext:
 	jmp *%rax
 	end startup_64
 
+#ifdef FULL_LAYOUT
+	// One of each reference that must follow when the text grows.
+	bare pvh_start_xen
+	.code32
+	lea key - pvh_start_xen(%ebp), %eax
+	mov $key - 0xffffffff80000000, %eax
+	ljmp $8, $0
+	.code64
+	call start_kernel
+	ud2
+	end pvh_start_xen
+
+	.pushsection .init.text, 1, "ax"
+	function borders
+	movabs $_etext - 1, %rax
+	mov $orc_lookup, %rcx
+	mov $orc_lookup_end, %rdx
+	mov $__per_cpu_load, %rsi
+	incl %gs:per_cpu(%rip)
+	return
+	end borders
+	.section .data..percpu, "aw"
+per_cpu: .quad leaf, key
+	.section .note.Xen, "a", @note
+	.long 4, 8, 1
+	.asciz "Xen"
+	.quad start_kernel
+	.popsection
+#endif
+
 	function leaf
 	lea 1(%rdi), %eax
 	return
@@ -178,8 +208,6 @@ __sched_text_end:
 	.balign 16, 0xcc
 .Lroom:	.fill ROOM, 1, 0xcc
 #include "reserved.h"
-	.globl _etext
-_etext:
 
 	.section .init.text, "ax"
 	.globl _sinittext, _einittext
@@ -219,6 +247,9 @@ operations:
 
 	export __ksymtab, faults
 	export __ksymtab, key
+#ifdef FULL_LAYOUT
+	export __ksymtab, per_cpu
+#endif
 	export __ksymtab_gpl, jump_labels
 	.section .static_call_tramp_key, "a"
 	.long __SCT__hook - ., __SCK__hook - .
