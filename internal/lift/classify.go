@@ -168,6 +168,7 @@ func (l *Lifter) applyNotes(frag *program.InputFragment) {
 // applyUse acts on what a fragment does with an address in code.
 func (l *Lifter) applyUse(frag *program.InputFragment, n note) {
 	switch to := l.p.FragmentAt(n.target); {
+	case to == nil: // in padding that a table has since offered as free space
 	case to == frag && l.facts[frag.Index].namesGOT:
 	case n.use == isa.Read && l.isCode(to, n.target):
 		l.p.Freeze(to.Range, reason.ReadAsData)

@@ -21,7 +21,10 @@ func (l *Lifter) readFragmentsWithData() {
 	read := map[addr.In]bool{} // addresses that code reads from
 	for i := range l.facts {
 		for _, n := range l.facts[i].notes {
-			if n.why == "" && (n.use == isa.Read || l.p.FragmentAt(n.target).Start == n.target && !l.facts[i].namesGOT) {
+			if n.why != "" {
+				continue
+			}
+			if to := l.p.FragmentAt(n.target); to != nil && (n.use == isa.Read || to.Start == n.target && !l.facts[i].namesGOT) {
 				read[n.target] = true
 			}
 		}
