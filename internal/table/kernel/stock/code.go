@@ -34,6 +34,8 @@ type codeReader struct {
 	orc    []kernel.StoredRow
 	// sites are those of the alternatives, by address. They may end in nops that are no padding.
 	sites []addr.Range
+	// toggled has the target of each jump label, by its site. A nop there is no padding.
+	toggled map[addr.In]addr.In
 	// hasPrefixes says that each function has a symbol for the padding before it.
 	hasPrefixes bool
 	distances   []field
@@ -52,6 +54,7 @@ func (m *image) readCode() ([]field, error) {
 	if r.sites, err = patchedSites(m.file); err != nil {
 		return nil, err
 	}
+	r.toggled = m.jumpLabels()
 	for _, s := range m.sections {
 		if !s.IsCode() {
 			continue
@@ -83,6 +86,20 @@ func patchedSites(f *input.File) (sites []addr.Range, err error) {
 	}
 	slices.SortFunc(sites, func(a, b addr.Range) int { return cmp.Compare(a.Start, b.Start) })
 	return sites, err
+}
+
+// jumpLabels reads the table by kallsyms' names, as it has no section of its own.
+func (m *image) jumpLabels() map[addr.In]addr.In {
+	const entrySize = 16
+	targets := map[addr.In]addr.In{}
+	for at := m.address("__start___jump_table"); at < m.address("__stop___jump_table"); at += entrySize {
+		entry := m.file.BytesAt(at, entrySize)
+		if entry == nil {
+			break
+		}
+		targets[at+addr.In(isa.Rel32.Get(entry))] = at + 4 + addr.In(isa.Rel32.Get(entry[4:]))
+	}
+	return targets
 }
 
 // cut divides a section at its symbols.
@@ -124,6 +141,9 @@ func (r *codeReader) sweep(s *input.Section, t *stretch) {
 		}
 		if inst.Field == isa.Rel32 {
 			r.noteDistance(s, at, &inst)
+		}
+		if inst.Flow == isa.Nop && r.toggled[at] != 0 {
+			inst.Flow, inst.Field, inst.Target = isa.Branch, isa.Rel32, r.toggled[at]
 		}
 		isPadding := inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && !goesOn(last)
 		// A trap behind a return or an indirect jump stops speculation, and is part of the function.
