@@ -98,9 +98,10 @@ func (f *sectionFields) followTables() {
 		if !f.section.Contains(t.Start) {
 			continue
 		}
-		for _, e := range t.entries {
+		for slot := range t.slots() {
+			e := t.entry(slot)
 			for i, field := range t.layout.fields {
-				// An export without a namespace has a distance of 0, which stays.
+				// A field of zeros, which is padding or names nothing, stays so.
 				f.follow(e.at+addr.In(field.offset), field.form, f.shiftAt(e.address(i)))
 			}
 		}
