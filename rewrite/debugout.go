@@ -34,6 +34,8 @@ func (j *job) beginDebugOutput(opts *Options) error {
 		return errors.New("name either a debug file to write or a folder for it, not both")
 	case opts.DebugOut == "" && (opts.DebugOutDir == "" || !hasDWARF && old == nil):
 		return nil
+	case j.opened.Image != nil:
+		return j.aboutInput(errors.New("is a bzImage, which has no debug information; leave out " + hint.DebugOut))
 	case !hasDWARF && old == nil && len(j.file.Symbols.All) == 0:
 		return j.aboutInput(errors.New("has no debug information for " + hint.DebugOut + ", and no debug file was found; install that, or name it with " + hint.DebugFile))
 	case !hasDWARF:

@@ -16,6 +16,7 @@ import (
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table/kernel"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 	"github.com/gobolt/gobolt/internal/tool/inspect"
 )
 
@@ -141,6 +142,9 @@ type Identity struct {
 
 // Identify looks at an ELF file without decoding it, and so is far quicker than Inspect.
 func Identify(path string) (Identity, error) {
+	if vmlinuz.IsImage(path) {
+		return Identity{Kernel: true}, nil
+	}
 	in, err := load.Open(path, load.DebugSearch{})
 	if err != nil {
 		return Identity{}, err

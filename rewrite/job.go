@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 )
 
 // job is the files and the settings of one rewrite.
@@ -82,6 +83,9 @@ func begin(ctx context.Context, input string, search load.DebugSearch, output st
 
 // debugPath returns the name of the debug file that is read with a file, or "".
 func debugPath(input string, search load.DebugSearch) string {
+	if vmlinuz.IsImage(input) {
+		return search.File
+	}
 	in, err := load.Open(input, search)
 	if err != nil {
 		return search.File

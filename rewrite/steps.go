@@ -187,6 +187,9 @@ func (j *job) stageOutput(out *table.Output, room emit.HeaderRoom) error {
 	if err := j.verify(); err != nil {
 		return err
 	}
+	if err := j.repack(); err != nil {
+		return err
+	}
 	if err := j.stageCompanions(out.Companions); err != nil {
 		return err
 	}

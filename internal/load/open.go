@@ -2,11 +2,14 @@ package load
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/elf/debugfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 )
 
 // Input is an open file, with the separate debug file that names its functions.
@@ -14,6 +17,8 @@ type Input struct {
 	*input.File
 	// Debug is nil if none was named or found.
 	Debug *input.File
+	// Image is the bzImage that File is the kernel of, or nil.
+	Image *vmlinuz.Image
 }
 
 // DebugSearch says where a file's separate debug file is.
@@ -25,14 +30,18 @@ type DebugSearch struct {
 
 // Open opens a file, and its debug file if it has one. An error names the file at fault.
 func Open(path string, search DebugSearch) (*Input, error) {
-	f, err := input.Open(path)
+	f, image, err := vmlinuz.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	in := &Input{File: f}
-	if search.File == "" {
+	in := &Input{File: f, Image: image}
+	switch {
+	case f.IsUnwrapped() && search.File != "":
+		err = errors.New("has its own names, and takes no debug file; leave out " + hint.DebugFile + ", or give the unstripped file as the input")
+	case f.IsUnwrapped():
+	case search.File == "":
 		err = f.Guard(func() error { return in.findDebug(search.Roots) })
-	} else {
+	default:
 		path = search.File
 		err = in.openDebug(path)
 	}

@@ -8,24 +8,34 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa/machines"
 	"github.com/gobolt/gobolt/internal/parallel"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 )
 
 // Files verifies the file at rewritten against that at original. The error is
 // for files that cannot be compared; differences are in the report.
 func Files(pool parallel.Pool, original, rewritten string) (report *Report, err error) {
-	old, err := input.Open(original)
+	old, oldImage, err := vmlinuz.Open(original)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", original, err)
 	}
 	defer old.Close()
-	out, err := input.Open(rewritten)
+	out, outImage, err := vmlinuz.Open(rewritten)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", rewritten, err)
 	}
 	defer out.Close()
 	err = parallel.Guard(func() error {
 		report, err = compareNamed(pool, old, out)
-		return err
+		if err != nil || outImage == nil || report.DifferenceCount > 0 {
+			return err
+		}
+		if oldImage == nil {
+			return fmt.Errorf("%s: was made from a bzImage, which %s is not; name the file that gobolt was given", rewritten, original)
+		}
+		if err := oldImage.CheckRepacked(outImage.Image, out); err != nil {
+			return fmt.Errorf("%s: does not match %s: %w", rewritten, original, err)
+		}
+		return nil
 	})
 	for _, f := range []*input.File{old, out} {
 		if err := f.CheckUnchanged(); err != nil {

@@ -49,15 +49,6 @@ func TestModuleIsRefused(t *testing.T) {
 	mustRefuse(t, module, "kernel module", "vmlinux")
 }
 
-func TestCompressedImageIsRefused(t *testing.T) {
-	// The boot protocol's marks: the boot sector's, and the setup header's with its version.
-	image := make([]byte, 4096)
-	copy(image[0x1fe:], "\x55\xaa\xeb\x6aHdrS\x0f\x02")
-	path := filepath.Join(t.TempDir(), "vmlinuz")
-	harness.WriteFile(t, path, image)
-	mustRefuse(t, path, "compressed", "vmlinux")
-}
-
 func TestHugifyRefusesAKernel(t *testing.T) {
 	in, out := small{relocated: true}.link(t), filepath.Join(t.TempDir(), "out")
 	if got := gobolt.Try(t, "optimize", in, "-o", out, "--shuffle", "1", "--hugify"); got.Exit != 1 || !strings.Contains(got.Stderr, "leave out --hugify") {

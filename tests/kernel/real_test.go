@@ -16,7 +16,7 @@ import (
 
 var (
 	kernelDir   = flag.String("kernel-dir", "", "`folder` that keeps the built kernel (default gobolt/kernel in the user's cache folder)")
-	kernelSeeds = flag.Int("kernel-seeds", 0, "boot this many shuffles of each kind, one with call depth tracking and one as a bzImage")
+	kernelSeeds = flag.Int("kernel-seeds", 0, "boot this many shuffles of each kind, and one with call depth tracking")
 	original    = flag.String("original", "", "a kernel `file` for TestRewriteMatches, in place of a small one")
 	rewritten   = flag.String("rewritten", "", "a `file` made from -original")
 )
@@ -78,7 +78,6 @@ func TestRealKernel(t *testing.T) {
 				}
 				if relocated && seed == *kernelSeeds {
 					t.Run("call_depth", func(t *testing.T) { bootWithCallDepth(t, dir, out) })
-					t.Run("bzImage", func(t *testing.T) { bootWithKASLR(t, dir, out) })
 				}
 			})
 		}
@@ -126,12 +125,6 @@ func bootWithCallDepth(t *testing.T, dir, kernel string) {
 		"APPEND=retbleed=stuff spectre_v2=retpoline loglevel=7",
 		"QEMU_EXTRA=-cpu max,vendor=GenuineIntel,family=6,model=94,stepping=3",
 	}, "Setting up call depth tracking")
-}
-
-func bootWithKASLR(t *testing.T, dir, kernel string) {
-	image := filepath.Join(t.TempDir(), "bzImage")
-	script(t, nil, "./make-bzimage", filepath.Join(dir, "linux"), kernel, image)
-	boot(t, dir, image, nil, "# _stext is at a random address\n")
 }
 
 // TestRewriteMatches runs the checker alone on any two files.

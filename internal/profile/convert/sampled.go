@@ -14,6 +14,7 @@ import (
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/profile/preagg"
 	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 )
 
 // rewritten is an open file that gobolt made from the program.
@@ -24,7 +25,7 @@ type rewritten struct {
 }
 
 func (r *Reader) openRewritten(path string) (*rewritten, error) {
-	f, err := input.Open(path)
+	f, _, err := vmlinuz.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 )
 
 // LiveMemory is the dump of the running kernel.
@@ -59,7 +59,7 @@ func IsInstrumented(path string) bool {
 }
 
 func readKernel(path string) (*Locator, []byte, error) {
-	f, err := input.Open(path)
+	f, _, err := vmlinuz.Open(path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/table/inithook"
+	"github.com/gobolt/gobolt/internal/table/kernel/vmlinuz"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 )
 
@@ -64,7 +64,7 @@ func open(s *Session) (*Session, error) {
 }
 
 func (s *Session) prepare() error {
-	f, err := input.Open(s.input)
+	f, _, err := vmlinuz.Open(s.input)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,55 @@
+package kernel
+
+import (
+	"bytes"
+	"flag"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gobolt/gobolt/tests/internal/harness"
+)
+
+var everyImage = flag.Bool("debian-images", false, "boot shuffles of both Debian kernels, each from BIOS and from EFI")
+
+const efiFirmware = "OVMF=/usr/share/ovmf/OVMF.fd"
+
+// shippedImage returns the path of Debian's vmlinuz of a series, which is downloaded unless it is there.
+func shippedImage(t *testing.T, series string) string {
+	return strings.TrimSpace(script(t, nil, "./boot-debian-kernel", series, "--path"))
+}
+
+func TestDebianImage(t *testing.T) {
+	firmwares := map[string][]string{"6.12": {efiFirmware}}
+	if *everyImage {
+		firmwares = map[string][]string{"6.1": {"OVMF=", efiFirmware}, "6.12": {"OVMF=", efiFirmware}}
+	}
+	for series, firmwares := range firmwares {
+		t.Run(series, func(t *testing.T) {
+			t.Parallel()
+			in, out := shippedImage(t, series), filepath.Join(t.TempDir(), "vmlinuz")
+			result := gobolt.Shuffle(t, in, out, 1)
+			if code := result.Bytes; 10*code.Moved < 9*code.Total {
+				t.Errorf("only %d of %d bytes of code moved", code.Moved, code.Total)
+			}
+			if !strings.Contains(strings.Join(result.Warnings, "\n"), "signature is gone") {
+				t.Errorf("no warning tells of the signature: %q", result.Warnings)
+			}
+			gobolt.Must(t, "verify", in, out)
+			if got := gobolt.Must(t, "inspect", out, "--kernel"); got.Stdout == "" {
+				t.Error("inspect shows nothing")
+			}
+			for _, firmware := range firmwares {
+				t.Log(script(t, []string{firmware, "TIMEOUT=900"}, "./boot-debian-kernel", series, out))
+			}
+		})
+	}
+}
+
+func TestDamagedDebianImageIsRefused(t *testing.T) {
+	image := harness.ReadFile(t, shippedImage(t, "6.12"))
+	flipped := bytes.Clone(image)
+	flipped[len(image)/2] ^= 1
+	mustRefuse(t, harness.FileWith(t, flipped), "damaged bzImage", "CRC")
+	mustRefuse(t, harness.FileWith(t, image[:len(image)/2]), "truncated")
+}
