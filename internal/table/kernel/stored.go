@@ -123,5 +123,11 @@ func (t *kallsyms) storedSymbols() []StoredSymbol {
 	return symbols
 }
 
-// IsAtEntry reports whether the rule is that of a function's first instruction, with only the return address on the stack.
-func (r StoredRule) IsAtEntry() bool { return r.Registers == orcRegSP && r.SPOffset == 8 }
+// IsAtEntry reports whether a rule of the file is that of a function's first instruction, with only the return address on the stack.
+func (r StoredRule) IsAtEntry(f *input.File) bool {
+	layout := orcTwoBitType
+	if f.Section(".orc_header") != nil {
+		layout = orcThreeBitType
+	}
+	return r.Registers == orcRegSP && r.SPOffset == 8 && layout.kind(orcRule{registers: r.Registers, flags: r.Flags}) == "call"
+}

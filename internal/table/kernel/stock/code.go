@@ -31,6 +31,8 @@ type stretch struct {
 type codeReader struct {
 	*image
 	fentry addr.In
+	// thunks stand for the jumps through each register.
+	thunks addr.Range
 	orc    []kernel.StoredRow
 	// sites are those of the alternatives, by address. They may end in nops that are no padding.
 	sites []addr.Range
@@ -44,6 +46,7 @@ type codeReader struct {
 // readCode gives the functions their types and sizes, and returns the distances in code that need a relocation.
 func (m *image) readCode() ([]field, error) {
 	r := &codeReader{image: m, fentry: m.address("__fentry__")}
+	r.thunks = addr.Range{Start: m.address("__x86_indirect_thunk_rax"), End: m.address("__x86_indirect_thunk_r15") + 1}
 	r.hasPrefixes = m.byName["__pfx_schedule"] != nil || m.byName["__cfi_schedule"] != nil
 	var err error
 	if !r.hasPrefixes {
@@ -164,6 +167,9 @@ func (r *codeReader) sweep(s *input.Section, t *stretch) {
 			t.reach = max(t.reach, inst.Target)
 		}
 		last, t.codeEnd = inst.Flow, min(at+addr.In(inst.Len), t.End)
+		if last == isa.Jump && r.thunks.Contains(inst.Target) {
+			last = isa.IndirectJump
+		}
 	}
 	t.falls = !hasEnded && goesOn(last)
 	for _, site := range r.sitesFrom(t.Start) {
@@ -179,7 +185,11 @@ func (r *codeReader) sweep(s *input.Section, t *stretch) {
 
 // goesOn reports whether control surely reaches the next instruction. A call may not return.
 func goesOn(flow isa.Flow) bool {
-	return flow == isa.Halt || !flow.Ends() && !slices.Contains([]isa.Flow{isa.Nop, isa.Breakpoint, isa.Call, isa.IndirectCall}, flow)
+	switch flow {
+	case isa.Nop, isa.Breakpoint, isa.Call, isa.IndirectCall:
+		return false
+	}
+	return flow == isa.Halt || !flow.Ends()
 }
 
 func (r *codeReader) sitesFrom(a addr.In) []addr.Range {
@@ -209,7 +219,7 @@ func (r *codeReader) markFunctions(stretches []stretch) {
 		switch {
 		case r.isFunction(t, before):
 			function = t
-		case !before.falls && !t.Contains(before.reach) || !t.has(isCodeName):
+		case !before.falls && !t.Contains(before.reach) && !t.has(isLocalLabel) || !t.has(isCodeName):
 			function = nil
 		}
 		before = t
@@ -243,13 +253,13 @@ func (r *codeReader) isFunction(t, before *stretch) bool {
 		return false
 	case t.traced || t.has(isFunctionName) || before.has(program.IsPrefixName):
 		return true
-	case r.hasPrefixes || before.falls || t.has(func(name string) bool { return strings.HasPrefix(name, ".") }):
+	case r.hasPrefixes || before.falls || t.has(isLocalLabel):
 		return false
 	case len(r.orc) == 0:
 		return string(r.file.BytesAt(t.Start, len(framePrologue))) == framePrologue
 	}
 	i := sort.Search(len(r.orc), func(i int) bool { return r.orc[i].At > t.Start })
-	return i > 0 && r.orc[i-1].Rule.IsAtEntry()
+	return i > 0 && r.orc[i-1].Rule.IsAtEntry(r.file)
 }
 
 // isFunctionName tells the names that only a compiler, objtool or a rewrite gives to code.
@@ -268,3 +278,6 @@ func isCodeName(name string) bool {
 	}
 	return !slices.Contains([]string{"_text", "_stext", "_etext", "_sinittext", "_einittext"}, name)
 }
+
+// isLocalLabel tells the names that assembly code gives to places inside a function.
+func isLocalLabel(name string) bool { return strings.HasPrefix(name, ".") }

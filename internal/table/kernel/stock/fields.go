@@ -1,7 +1,6 @@
 package stock
 
 import (
-	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -40,45 +39,66 @@ func (m *image) findFields(list *kaslrList, distances []field) error {
 	if list.hasInverse != (m.byName[inverseWitness] != nil) || len(list.inverse) > 0 && m.perCPU == nil {
 		return errors.New("the KASLR list does not have the parts that this kernel needs; the file is truncated, or from a kernel version that gobolt does not support")
 	}
-	listed := make([]field, 0, len(list.wide)+len(list.inverse)+len(list.narrow))
-	load := perCPULoad(m.file)
+	listed := m.xenNotes()
 	for _, part := range []struct {
 		places []addr.In
 		form   isa.Field
 	}{{list.wide, isa.Abs64}, {list.inverse, isa.Rel32}, {list.narrow, isa.Abs32S}} {
-		for _, at := range part.places {
-			if m.perCPU != nil && m.perCPU.Contains(at-load) {
-				at -= load
-			}
-			if m.file.BytesAt(at, part.form.Size()) == nil {
-				return fmt.Errorf("the KASLR list names %v, where the kernel has no bytes; the file is damaged", at)
-			}
-			f := m.fieldAt(at, part.form)
-			if part.form.Relative() {
-				f.section = m.perCPU
-			}
-			listed = append(listed, f)
+		fields, err := m.listedFields(part.places, part.form)
+		if err != nil {
+			return err
 		}
+		listed = merge(listed, fields)
 	}
-	listed = append(listed, m.xenNotes()...)
-	slices.SortFunc(listed, func(a, b field) int { return cmp.Compare(a.at, b.at) })
 	for i := 1; i < len(listed); i++ {
 		if listed[i].at < listed[i-1].end() {
 			return fmt.Errorf("the KASLR list names the bytes at %v twice; the file is damaged", listed[i].at)
 		}
 	}
 	// Where the two disagree, the list is right: the code is for another mode of the processor.
-	m.fields = make([]field, 0, len(listed)+len(distances))
-	for _, d := range distances {
-		for len(listed) > 0 && listed[0].end() <= d.at {
-			m.fields, listed = append(m.fields, listed[0]), listed[1:]
+	rest := listed
+	distances = slices.DeleteFunc(distances, func(d field) bool {
+		for len(rest) > 0 && rest[0].end() <= d.at {
+			rest = rest[1:]
 		}
-		if len(listed) == 0 || d.end() <= listed[0].at {
-			m.fields = append(m.fields, d)
+		return len(rest) > 0 && rest[0].at < d.end()
+	})
+	m.fields = merge(listed, distances)
+	return nil
+}
+
+// listedFields returns the fields of one part of the list, in order.
+func (m *image) listedFields(places []addr.In, form isa.Field) ([]field, error) {
+	load := perCPULoad(m.file)
+	for i, at := range places {
+		if m.perCPU != nil && m.perCPU.Contains(at-load) {
+			places[i] -= load
 		}
 	}
-	m.fields = append(m.fields, listed...)
-	return nil
+	slices.Sort(places)
+	fields := make([]field, len(places))
+	for i, at := range places {
+		if m.file.BytesAt(at, form.Size()) == nil {
+			return nil, fmt.Errorf("the KASLR list names %v, where the kernel has no bytes; the file is damaged", at)
+		}
+		fields[i] = m.fieldAt(at, form)
+		if form.Relative() {
+			fields[i].section = m.perCPU
+		}
+	}
+	return fields, nil
+}
+
+// merge joins two lists that are in order.
+func merge(a, b []field) []field {
+	all := make([]field, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if b[0].at < a[0].at {
+			a, b = b, a
+		}
+		all, a = append(all, a[0]), a[1:]
+	}
+	return append(append(all, a...), b...)
 }
 
 func (f *field) end() addr.In { return f.at + addr.In(f.form.Size()) }
