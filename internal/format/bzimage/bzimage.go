@@ -35,16 +35,12 @@ const (
 	entry64 = 0x200
 	// maxSize limits the decompressor and its unpacked payload. The kernel itself maps no more for its image.
 	maxSize = 1 << 30
-	// attachmentMagic and a 32-bit length come before an attachment, right behind the payload.
-	attachmentMagic = "gobolt\x00\x01"
 )
 
 // Image is a bzImage whose headers and checksum are right.
 type Image struct {
 	// Signed says whether it has a signature for Secure Boot.
 	Signed bool
-	// Attachment is what Pack was given to keep behind the payload, or nil.
-	Attachment []byte
 
 	setup, decompressor []byte
 	pe                  *peHeader // nil without an EFI stub
@@ -95,21 +91,8 @@ func Parse(data []byte) (*Image, error) {
 	if m.codec, err = codecOf(m.compressed()); err != nil {
 		return nil, err
 	}
-	return m, m.parseSlot()
-}
-
-// parseSlot reads what follows the payload: an attachment, if any, and zeros up to the tail.
-func (m *Image) parseSlot() error {
-	rest, isAttached := bytes.CutPrefix(m.decompressor[m.payloadEnd:], []byte(attachmentMagic))
-	if isAttached {
-		if len(rest) < 4 || u32(rest, 0) > len(rest)-4 {
-			return damaged("what gobolt added to it is cut off")
-		}
-		end := 4 + u32(rest, 0)
-		m.Attachment, rest = rest[4:end], rest[end:]
-	}
-	m.tailStart = len(m.decompressor) - len(bytes.TrimLeft(rest, "\x00"))
-	return nil
+	m.tailStart = size - len(bytes.TrimLeft(m.decompressor[m.payloadEnd:], "\x00"))
+	return m, nil
 }
 
 func (m *Image) compressed() []byte { return m.decompressor[m.payloadStart:m.payloadEnd] }

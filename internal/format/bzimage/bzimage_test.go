@@ -128,15 +128,14 @@ func TestFormatsAgreeWithTheirTools(t *testing.T) {
 	}
 }
 
-func TestSignatureGoesAndAttachmentStays(t *testing.T) {
+func TestSignatureGoes(t *testing.T) {
 	image := smallImage(codecs()[0])
 	copy(image[0x58+peCertificates:], word(len(image))+word(9))
 	signed := must(Parse(append(image, "signature"...)))
-	attach := func() ([]byte, error) { return []byte("kept\x00"), nil }
-	image = must(signed.Pack(pool(), Contents{Payload: []byte("new"), Attach: attach}))
+	image = must(signed.Pack(pool(), Contents{Payload: []byte("new")}))
 	m := must(Parse(image))
-	if !signed.Signed || m.Signed || bytes.Contains(image, []byte("signature")) || string(m.Attachment) != "kept\x00" || m.tailStart != signed.tailStart {
-		t.Errorf("signed: %v, then %v; attachment %q; tail at %#x", signed.Signed, m.Signed, m.Attachment, m.tailStart)
+	if !signed.Signed || m.Signed || bytes.Contains(image, []byte("signature")) || m.tailStart != signed.tailStart {
+		t.Errorf("signed: %v, then %v; tail at %#x", signed.Signed, m.Signed, m.tailStart)
 	}
 }
 

@@ -20,8 +20,6 @@ type Contents struct {
 	Payload []byte
 	// Old are the bounds of the kernel that the image has, and New those of Payload.
 	Old, New Bounds
-	// Attach, if set, returns bytes that the image keeps and booting ignores. It runs while the payload is packed.
-	Attach func() ([]byte, error)
 }
 
 // Pack returns an image like m, without a signature, that boots another payload.
@@ -29,23 +27,19 @@ func (m *Image) Pack(pool parallel.Pool, c Contents) ([]byte, error) {
 	if len(c.Payload) == 0 || len(c.Payload) > maxSize {
 		return nil, errors.New("the new kernel is empty, or larger than 1 GiB")
 	}
-	var (
-		packed, attachment []byte
-		f                  *fields
-	)
+	var packed []byte
+	var f *fields
 	err := parallel.All(pool, func() (err error) {
 		packed, err = m.codec.pack(pool, c.Payload)
 		return err
 	}, func() (err error) {
-		if f, err = m.findFields(); err == nil && c.Attach != nil {
-			attachment, err = c.Attach()
-		}
+		f, err = m.findFields()
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return m.assemble(f, packed, attachment, c.Old, c.New)
+	return m.assemble(f, packed, c.Old, c.New)
 }
 
 // CheckPacked returns an error unless all around the payload of packed is what Pack makes of m. It may have been signed since.
@@ -54,7 +48,7 @@ func (m *Image) CheckPacked(packed *Image, old, now Bounds) error {
 	if err != nil {
 		return err
 	}
-	want, err := m.assemble(f, packed.compressed(), packed.Attachment, old, now)
+	want, err := m.assemble(f, packed.compressed(), old, now)
 	if err != nil {
 		return err
 	}
@@ -65,13 +59,9 @@ func (m *Image) CheckPacked(packed *Image, old, now Bounds) error {
 }
 
 // assemble makes the image from a payload that is packed already.
-func (m *Image) assemble(f *fields, packed, attachment []byte, old, now Bounds) ([]byte, error) {
-	slot := packed
-	if len(attachment) > 0 {
-		slot = slices.Concat(packed, binary.LittleEndian.AppendUint32([]byte(attachmentMagic), uint32(len(attachment))), attachment)
-	}
+func (m *Image) assemble(f *fields, packed []byte, old, now Bounds) ([]byte, error) {
 	// Whole pages keep all in the tail aligned.
-	growth := pageAligned(max(0, m.payloadStart+len(slot)-m.tailStart))
+	growth := pageAligned(max(0, m.payloadStart+len(packed)-m.tailStart))
 	unpackedSize := u32(packed, len(packed)-4)
 
 	code := bytes.Clone(m.decompressor)
@@ -98,8 +88,8 @@ func (m *Image) assemble(f *fields, packed, attachment []byte, old, now Bounds) 
 	put32(setup, payloadLengthField, len(packed))
 	put32(setup, initSizeField, max(f.memorySize+growth+headStart(len(packed), unpackedSize), pageAligned(now.End)))
 
-	padding := make([]byte, m.tailStart+growth-m.payloadStart-len(slot))
-	image := slices.Concat(setup, code[:m.payloadStart], slot, padding, code[m.tailStart:])
+	padding := make([]byte, m.tailStart+growth-m.payloadStart-len(packed))
+	image := slices.Concat(setup, code[:m.payloadStart], packed, padding, code[m.tailStart:])
 	put32(image, len(image)-4, checksum(setup, image[len(setup):]))
 	return image, nil
 }

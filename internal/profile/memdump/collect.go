@@ -59,7 +59,7 @@ func IsInstrumented(path string) bool {
 }
 
 func readKernel(path string) (*Locator, []byte, error) {
-	f, _, err := vmlinuz.Open(path)
+	f, err := vmlinuz.OpenSections(path)
 	if err != nil {
 		return nil, nil, err
 	}

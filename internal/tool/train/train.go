@@ -64,7 +64,7 @@ func open(s *Session) (*Session, error) {
 }
 
 func (s *Session) prepare() error {
-	f, _, err := vmlinuz.Open(s.input)
+	f, err := vmlinuz.OpenSections(s.input)
 	if err != nil {
 		return err
 	}

@@ -34,12 +34,30 @@ func Open(path string) (*input.File, *Image, error) {
 		if packed, err = bzimage.Parse(data); err != nil {
 			return nil, err
 		}
-		return unpack(packed)
+		payload, err := packed.Payload()
+		if err != nil {
+			return nil, err
+		}
+		return stock.Recover(payload)
 	})
 	if err != nil || packed == nil {
 		return f, nil, err
 	}
 	return f, &Image{packed, f}, nil
+}
+
+// OpenSections is far quicker than Open, for those who need no symbols.
+func OpenSections(path string) (*input.File, error) {
+	return input.OpenWrapped(path, func(data []byte) ([]byte, error) {
+		if !bzimage.Is(data) {
+			return nil, nil
+		}
+		packed, err := bzimage.Parse(data)
+		if err != nil {
+			return nil, err
+		}
+		return packed.Payload()
+	})
 }
 
 // IsImage reports whether a file starts like a bzImage. It is far quicker than Open.
@@ -54,17 +72,6 @@ func IsImage(path string) bool {
 	defer f.Close()
 	start, _ := io.ReadAll(io.LimitReader(f, 1024)) // Open reports what cannot be read
 	return bzimage.Is(start)
-}
-
-func unpack(packed *bzimage.Image) ([]byte, error) {
-	payload, err := packed.Payload()
-	if err != nil {
-		return nil, err
-	}
-	if packed.Attachment != nil {
-		return joinRemainder(packed.Attachment, payload)
-	}
-	return stock.Recover(payload)
 }
 
 func isStrippedKernel(data []byte) bool {

@@ -2,7 +2,6 @@ package vmlinuz
 
 import (
 	"bytes"
-	"debug/elf"
 	"errors"
 	"fmt"
 
@@ -22,11 +21,7 @@ func (m *Image) Repack(pool parallel.Pool, rewritten *input.File) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSegments(payload); err != nil {
-		return nil, err
-	}
-	attach := func() ([]byte, error) { return makeRemainder(rewritten.Data, payload) }
-	return m.Pack(pool, bzimage.Contents{Payload: payload, Old: old, New: now, Attach: attach})
+	return m.Pack(pool, bzimage.Contents{Payload: payload, Old: old, New: now})
 }
 
 // CheckRepacked returns an error unless packed boots exactly rewritten, which is a rewrite of m's kernel.
@@ -70,27 +65,4 @@ func boundsOf(f *input.File) (b bzimage.Bounds, err error) {
 		*bound.offset = int(s.Value - text.Value)
 	}
 	return b, nil
-}
-
-// checkSegments makes sure that the decompressor can load a payload. It moves the segments down in place, in the order of their headers.
-func checkSegments(payload []byte) error {
-	const alignment = 2 << 20
-	f, err := elf.NewFile(bytes.NewReader(payload))
-	if err != nil {
-		return err
-	}
-	var base, read uint64
-	for i, p := range f.Progs {
-		if p.Type != elf.PT_LOAD || p.Filesz == 0 {
-			continue
-		}
-		if read == 0 {
-			base = p.Paddr
-		}
-		if p.Off < read || p.Paddr-base > p.Off || p.Align%alignment != 0 {
-			return fmt.Errorf("the decompressor could not move segment %d of the new kernel into place; rewrite its vmlinux instead", i)
-		}
-		read = p.Off + p.Filesz
-	}
-	return nil
 }
