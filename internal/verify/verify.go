@@ -26,6 +26,7 @@ func checks() []func(*pair) error {
 		checkSegments,
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
 		checkKernel,
+		checkKASLR,
 		checkTextEnd,
 		checkHotText,
 		checkCode,
@@ -55,6 +56,8 @@ type pair struct {
 	pool         parallel.Pool
 	// kernel says that the files are a Linux kernel.
 	kernel bool
+	// shipped says that the original was unpacked, so that its relocations stand for a KASLR list.
+	shipped bool
 
 	// claimed are the input's bytes that checkLoadedBytes leaves to another check.
 	claimed []addr.Range
@@ -81,7 +84,7 @@ var errOtherInput = errors.New("was made from another file")
 // Compare is Files for open files. Its errors are about the rewritten one, and do not name it.
 func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Report, err error) {
 	defer parallel.Recover(&err)
-	p := &pair{old: original, new: rewritten, pool: pool}
+	p := &pair{old: original, new: rewritten, pool: pool, shipped: original.IsUnwrapped()}
 	p.arch, err = machines.For(rewritten)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gobolt/gobolt/internal/format/bzimage"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
@@ -36,6 +38,9 @@ func TestDebianImage(t *testing.T) {
 				t.Errorf("no warning tells of the signature: %q", result.Warnings)
 			}
 			gobolt.Must(t, "verify", in, out)
+			if got := gobolt.Try(t, "verify", in, withShorterList(t, out)); got.Exit != 1 || !strings.Contains(got.Stdout+got.Stderr, "KASLR list") {
+				t.Errorf("verify misses a field that the KASLR list has lost: %v", got)
+			}
 			if got := gobolt.Must(t, "inspect", out, "--kernel"); got.Stdout == "" {
 				t.Error("inspect shows nothing")
 			}
@@ -44,6 +49,23 @@ func TestDebianImage(t *testing.T) {
 			}
 		})
 	}
+}
+
+// withShorterList returns a copy of an image without the last entry of its KASLR list.
+func withShorterList(t *testing.T, path string) string {
+	image, err := bzimage.Parse(harness.ReadFile(t, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	payload, err := image.Payload()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packed, err := image.Pack(parallel.NewPool(t.Context(), 0), bzimage.Contents{Payload: payload[:len(payload)-4]})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return harness.FileWith(t, packed)
 }
 
 func TestDamagedDebianImageIsRefused(t *testing.T) {
