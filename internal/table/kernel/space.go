@@ -29,6 +29,8 @@ func findSpace(p *program.Draft, ranges []textRange, reserved addr.Range) {
 		if frag.Section.Name != ".text" {
 			continue
 		}
+		// The kernel names the last byte of its text, as _etext - 1.
+		limit = max(frag.Limit, min(limit, frag.Section.End-1))
 		for from := frag.Limit; limit-from >= minSpace; first++ {
 			r := addr.Range{Start: from, End: limit}
 			if first < len(borders) {
