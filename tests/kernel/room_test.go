@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,5 +136,49 @@ func TestTextGrowsOnlyIfItMust(t *testing.T) {
 		if printed := gobolt.Must(t, "address", out, fmt.Sprintf("%#x", now)).Stdout; !strings.Contains(printed, fmt.Sprintf("%x", was)) {
 			t.Errorf("init code at %#x is not traced back to %#x: %s", now, was, printed)
 		}
+	}
+}
+
+func TestHotFunctionsGetProbesFirst(t *testing.T) {
+	t.Parallel()
+	const room = 768
+	in := small{true, room, []string{"FIXED_TEXT", "RESERVED_START=0", fmt.Sprint("RESERVED_END=", room)}}.link(t)
+	earlier, _ := skippingProfile(t, in, "plain6")
+	hasProbes := func(flags ...string) bool {
+		out := filepath.Join(t.TempDir(), "out")
+		if printed := gobolt.Must(t, append([]string{"instrument", in, "-o", out}, flags...)...).Stderr; !strings.Contains(printed, "text cannot grow") {
+			t.Errorf("no warning says why room is short:\n%s", printed)
+		}
+		return harness.ReadELF(t, out).Symbol(t, "plain6").Size > harness.ReadELF(t, in).Symbol(t, "plain6").Size
+	}
+	if without, with := hasProbes(), hasProbes("--data", earlier); without || !with {
+		t.Errorf("the last function has probes without a profile: %v, and when it is hot: %v", without, with)
+	}
+}
+
+func TestWideningSurvivesDamage(t *testing.T) {
+	t.Parallel()
+	whole := harness.ReadFile(t, small{relocated: true, defines: []string{"FULL_LAYOUT"}}.link(t))
+	arch, err := machines.For(parse(t, whole))
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	refused := 0
+	for range 1000 {
+		raw := slices.Clone(whole)
+		for range 4 {
+			raw[random.IntN(len(raw))] ^= 1 << random.IntN(8)
+		}
+		f, err := input.Parse(raw)
+		if err != nil || f.CheckLoadable() != nil || !tables.Is(f) {
+			continue
+		}
+		if _, err := tables.Widen(f, arch, 0xffffffff81001000); err != nil {
+			refused++
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
 	}
 }
