@@ -23,6 +23,8 @@ type stretch struct {
 	// falls says that control runs on into the next stretch, and reach is the furthest target of a short jump.
 	falls bool
 	reach addr.In
+	// endsInCall says that it runs on if its last call returns.
+	endsInCall bool
 	// traced says that it starts with the call that ftrace patches.
 	traced bool
 }
@@ -155,7 +157,10 @@ func (r *codeReader) sweep(s *input.Section, t *stretch) {
 			continue
 		}
 		callsFentry := inst.Flow == isa.Call && inst.Target == r.fentry
-		if last != isa.Nop && !goesOn(last) && furthest < t.codeEnd && (callsFentry || r.hasPrefixes && at-t.codeEnd >= prefixSize && !r.isPatched(at-1)) {
+		isPastEnd := last != isa.Nop && !goesOn(last) && furthest < t.codeEnd
+		// A call may return into nops, so those behind it prove nothing.
+		followsPrefix := r.hasPrefixes && at-t.codeEnd >= prefixSize && !isCall(last) && !r.isPatched(at-1)
+		if isPastEnd && (callsFentry || followsPrefix) {
 			hasEnded = true
 			continue
 		}
@@ -171,7 +176,7 @@ func (r *codeReader) sweep(s *input.Section, t *stretch) {
 			last = isa.IndirectJump
 		}
 	}
-	t.falls = !hasEnded && goesOn(last)
+	t.falls, t.endsInCall = !hasEnded && goesOn(last), !hasEnded && isCall(last)
 	for _, site := range r.sitesFrom(t.Start) {
 		if site.Start >= t.End || site.Start > t.codeEnd {
 			break
@@ -191,6 +196,8 @@ func goesOn(flow isa.Flow) bool {
 	}
 	return flow == isa.Halt || !flow.Ends()
 }
+
+func isCall(flow isa.Flow) bool { return flow == isa.Call || flow == isa.IndirectCall }
 
 func (r *codeReader) sitesFrom(a addr.In) []addr.Range {
 	return r.sites[sort.Search(len(r.sites), func(i int) bool { return r.sites[i].Start >= a }):]
@@ -219,7 +226,7 @@ func (r *codeReader) markFunctions(stretches []stretch) {
 		switch {
 		case r.isFunction(t, before):
 			function = t
-		case !before.falls && !t.Contains(before.reach) && !t.has(isLocalLabel) || !t.has(isCodeName):
+		case !before.falls && !before.endsInCall && !t.Contains(before.reach) && !t.has(isLocalLabel) || !t.has(isCodeName):
 			function = nil
 		}
 		before = t
@@ -258,9 +265,22 @@ func (r *codeReader) isFunction(t, before *stretch) bool {
 	case len(r.orc) == 0:
 		return string(r.file.BytesAt(t.Start, len(framePrologue))) == framePrologue
 	}
-	i := sort.Search(len(r.orc), func(i int) bool { return r.orc[i].At > t.Start })
-	return i > 0 && r.orc[i-1].Rule.IsAtEntry(r.file)
+	// A call that is made with more on the stack does not return to where there is only a return address.
+	return r.isAtEntry(t.Start) && (!before.endsInCall || !r.isAtEntry(before.codeEnd-1) || r.isNeverRun(before.codeEnd))
 }
+
+func (r *codeReader) ruleAt(a addr.In) kernel.StoredRule {
+	i := sort.Search(len(r.orc), func(i int) bool { return r.orc[i].At > a })
+	if i == 0 {
+		return kernel.StoredRule{}
+	}
+	return r.orc[i-1].Rule
+}
+
+func (r *codeReader) isAtEntry(a addr.In) bool { return r.ruleAt(a).IsAtEntry(r.file) }
+
+// isNeverRun reports whether objtool found no way to an address.
+func (r *codeReader) isNeverRun(a addr.In) bool { return r.ruleAt(a) == kernel.StoredRule{} }
 
 // isFunctionName tells the names that only a compiler, objtool or a rewrite gives to code.
 func isFunctionName(name string) bool {
