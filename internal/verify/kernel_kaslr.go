@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"debug/elf"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -31,6 +32,8 @@ func kaslrFields(f *input.File) (map[addr.In]kaslrKind, error) {
 			moves := int64(symbol.Value) < 0
 			switch kind := elf.R_X86_64(r.Type()); {
 			case s.Type == elf.SHT_NOTE || !symbol.IsDefined():
+			case kind == elf.R_X86_64_64 && bytes.Equal(f.BytesAt(r.At, 8), make([]byte, 8)):
+				// The build clears some mcount entries after it has listed them. The kernel skips them, changed or not.
 			case moves && kind == elf.R_X86_64_64:
 				fields[r.At] = address64
 			case moves && (kind == elf.R_X86_64_32 || kind == elf.R_X86_64_32S):
