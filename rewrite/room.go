@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/emit"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -87,10 +86,9 @@ func (j *job) missingRoom(p planned, planErr error) (uint64, error) {
 
 // widen returns the input with that much more room than p has.
 func (j *job) widen(p *program.Program, room uint64) (*input.File, error) {
-	cannotFollow := func(s *input.Section) bool {
-		return strings.HasSuffix(s.Name, "debug_info") && (s.Relocs == nil || s.Flags&elf.SHF_COMPRESSED != 0 || s.Name != ".debug_info")
-	}
-	if !j.stripDebug && (slices.ContainsFunc(j.file.Sections, cannotFollow) || j.debug != nil && j.opened.Debug != nil) {
+	info := j.file.Section(".debug_info")
+	cannotFollow := info != nil && (info.Relocs == nil || info.Flags&elf.SHF_COMPRESSED != 0) || j.file.Section(".zdebug_info") != nil
+	if !j.stripDebug && (cannotFollow || j.debug != nil && j.opened.Debug != nil) {
 		return nil, errors.New("its DWARF could not follow the data; leave that out with " + hint.StripDebug)
 	}
 	end, err := kernel.TextEndFor(p.File, room)

@@ -33,7 +33,7 @@ func (s small) flags() []string {
 }
 
 // link links three times, as the kernel's build does: to learn the names for kallsyms, to learn their addresses, and for good.
-func (s small) link(t *testing.T) string {
+func (s small) link(t *testing.T, flags ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	path, script := filepath.Join(dir, "vmlinux"), filepath.Join(dir, "small.lds")
@@ -42,7 +42,7 @@ func (s small) link(t *testing.T) string {
 	for range 3 {
 		harness.WriteFile(t, filepath.Join(dir, "kallsyms.h"), []byte(kallsymsSource(symbols)))
 		harness.Must(t, slices.Concat([]string{"gcc", "-nostdlib", "-static", "-no-pie", "-Wl,--build-id=none", "-T", script,
-			"-I", dir, "testdata/small.S", "-o", path}, s.flags())...)
+			"-I", dir, "testdata/small.S", "-o", path}, s.flags(), flags)...)
 		m := parseImage(t, harness.ReadFile(t, path))
 		text, init := m.between("_stext", "_etext"), m.between("_sinittext", "_einittext")
 		symbols = slices.DeleteFunc(m.symbols, func(s elf.Symbol) bool {

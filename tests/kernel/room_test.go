@@ -182,3 +182,17 @@ func TestWideningSurvivesDamage(t *testing.T) {
 		t.Error("no damage was noticed")
 	}
 }
+
+func TestDWARFFollowsTheLongerText(t *testing.T) {
+	t.Parallel()
+	in, out := small{relocated: true, defines: []string{"FULL_LAYOUT"}}.link(t, "-g"), filepath.Join(t.TempDir(), "out")
+	gobolt.Must(t, "instrument", in, "-o", out)
+	lineOf := func(path string) (at uint64, line string) {
+		at = harness.ReadELF(t, path).Symbol(t, "start_kernel").Value
+		return at, harness.Must(t, "addr2line", "-e", path, fmt.Sprintf("%#x", at)).Stdout
+	}
+	was, want := lineOf(in)
+	if now, got := lineOf(out); now == was || got != want || strings.Contains(got, "?") {
+		t.Errorf("init code at %#x had the line %q, and at %#x has %q", was, want, now, got)
+	}
+}
