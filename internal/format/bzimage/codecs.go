@@ -12,8 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	xzreader "github.com/therootcompany/xz" // the one that has the filter for x86 branches
-	"github.com/ulikunitz/xz"
+	"github.com/therootcompany/xz" // the one that has the filter for x86 branches
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/gobolt/gobolt/internal/parallel"
 )
@@ -28,6 +28,7 @@ type codec struct {
 
 const (
 	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03"
+	xzMagic    = "\xfd7zXZ\x00"
 	lz4Magic   = "\x02\x21\x4c\x18"
 	// lz4BlockSize is what each block but the last unpacks to, in LZ4's legacy format.
 	lz4BlockSize = 8 << 20
@@ -38,7 +39,7 @@ var errWrongSize = errors.New("it has another size than it states")
 func codecs() []*codec {
 	return []*codec{
 		{"gzip", gzipHeader[:2], unpackGzip, packGzip},
-		{"xz", "\xfd7zXZ\x00", unpackXZ, packXZ},
+		{"xz", xzMagic, unpackXZ, packXZ},
 		{"LZ4", lz4Magic, unpackLZ4, packLZ4},
 		{"zstd", "\x28\xb5\x2f\xfd", unpackZstd, packZstd},
 	}
@@ -112,23 +113,43 @@ func packGzip(pool parallel.Pool, payload []byte) ([]byte, error) {
 
 func unpackXZ(payload, packed []byte) error {
 	const maxDictionary = 128 << 20 // what the kernel's build asks for
-	r, err := xzreader.NewReader(bytes.NewReader(withoutSize(packed)), maxDictionary)
+	r, err := xz.NewReader(bytes.NewReader(withoutSize(packed)), maxDictionary)
 	if err != nil {
 		return err
 	}
 	return fill(payload, r)
 }
 
-func packXZ(_ parallel.Pool, payload []byte) ([]byte, error) {
-	var out bytes.Buffer
-	// The decompressor knows no other check.
-	w, err := xz.WriterConfig{CheckSum: xz.CRC32, DictCap: 1 << 20}.NewWriter(&out)
-	if err != nil {
-		return nil, err
-	}
-	_, err = w.Write(payload)
-	err = errors.Join(err, w.Close())
-	return withSize(out.Bytes(), payload), err
+// packXZ frames the stream itself, as the library's writer would use one processor, and LZMA is slow.
+func packXZ(pool parallel.Pool, payload []byte) ([]byte, error) {
+	const (
+		partSize, dictionarySize = 2 << 20, 1 << 20
+		streamFlags              = "\x00\x01"                         // CRC-32, the only check that the decompressor knows
+		blockHeader              = "\x02\x00\x21\x01\x10\x00\x00\x00" // LZMA2 with that dictionary
+	)
+	// Each part starts by resetting the dictionary, and a flush writes no end mark.
+	chunks, err := packInParts(pool, payload, partSize, func(part []byte, _ bool) ([]byte, error) {
+		var out bytes.Buffer
+		w, err := lzma.Writer2Config{DictCap: dictionarySize}.NewWriter2(&out)
+		if err != nil {
+			return nil, err
+		}
+		_, err = w.Write(part)
+		err = errors.Join(err, w.Flush())
+		return out.Bytes(), err
+	})
+	sum := func(data []byte) []byte { return binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(data)) }
+	summed := func(data []byte) []byte { return slices.Concat(data, sum(data)) }
+	padded := func(data []byte) []byte { return append(data, make([]byte, -len(data)&3)...) }
+
+	block := slices.Concat(summed([]byte(blockHeader)), chunks, []byte{0})
+	index := []byte{0, 1} // one record
+	index = binary.AppendUvarint(index, uint64(len(block)+crc32.Size))
+	index = binary.AppendUvarint(index, uint64(len(payload)))
+	index = summed(padded(index))
+	footer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(index)/4-1)), streamFlags...)
+	stream := slices.Concat([]byte(xzMagic), summed([]byte(streamFlags)), padded(block), sum(payload), index, sum(footer), footer, []byte("YZ"))
+	return withSize(stream, payload), err
 }
 
 func unpackLZ4(payload, packed []byte) error {
