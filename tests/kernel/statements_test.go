@@ -125,15 +125,8 @@ func TestStrayRelocationsDoNotCount(t *testing.T) {
 	}
 }
 
-func TestStrippedKernelIsRefusedWithItsDebugFile(t *testing.T) {
-	in, dir := small{room: ampleRoom}.link(t), t.TempDir()
-	stripped := filepath.Join(dir, "stripped")
-	harness.Must(t, "objcopy", "-S", in, stripped)
-	got := gobolt.Try(t, "optimize", stripped, "-o", filepath.Join(dir, "out"), "--shuffle", "1", "--debug-file", in)
-	if got.Exit != 1 || !strings.Contains(got.Stderr, "--debug-file") || !strings.Contains(got.Stderr, "unstripped vmlinux") {
-		t.Errorf("got %v", got)
-	}
-	if shown := gobolt.Try(t, "inspect", stripped, "--debug-file", in).Stdout; !strings.Contains(shown, "--debug-file") {
-		t.Errorf("inspect does not name the flag:\n%s", shown)
-	}
+func TestStrippedKernelWithUnknownKallsymsIsRefused(t *testing.T) {
+	stripped := filepath.Join(t.TempDir(), "stripped")
+	harness.Must(t, "objcopy", "-S", small{room: ampleRoom}.link(t), stripped)
+	mustRefuse(t, stripped, "kallsyms", "unstripped vmlinux")
 }
