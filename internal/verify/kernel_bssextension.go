@@ -86,6 +86,9 @@ func (p *pair) followBSSExtension() (release func(), err error) {
 // checkBrk wants the brk's symbols to move with it, and all that is new up there to lie in the room that this makes.
 func (p *pair) checkBrk(brk *input.Section, relocated bool) {
 	room := addr.Range{Start: brk.Start, End: brk.Start + addr.In(p.sectionShift(brk))}
+	if !slices.ContainsFunc(brk.Data, func(b byte) bool { return b != 0 }) {
+		p.claim(brk.Range) // an earlier rewrite may have stored its zeros
+	}
 	for i, name := range brkSymbols() {
 		was, now, want := p.old.Symbols.Lookup(name), p.new.Symbols.Lookup(name), addr.In(room.Size())
 		if !relocated && i >= 2 {

@@ -45,10 +45,18 @@ func TestDebianImage(t *testing.T) {
 				t.Error("inspect shows nothing")
 			}
 			for _, firmware := range firmwares {
-				t.Log(script(t, []string{firmware, "TIMEOUT=900"}, "./boot-debian-kernel", series, out))
+				t.Log(script(t, []string{firmware, "TIMEOUT=900", "EXTRA=" + guestChecks(t)}, "./boot-debian-kernel", series, out))
 			}
 		})
 	}
+}
+
+// guestChecks returns a folder with the further checks that the guest runs.
+func guestChecks(t *testing.T) string {
+	dir := t.TempDir()
+	harness.Must(t, "cp", "testdata/guest/extra.sh", dir)
+	harness.Must(t, "gcc", "-static", "-O1", "testdata/guest/faults.c", "-o", filepath.Join(dir, "faults"))
+	return dir
 }
 
 // withShorterList returns a copy of an image without the last entry of its KASLR list.

@@ -18,10 +18,10 @@ import (
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
-var linked = flag.String("linked", "", "a vmlinux `file` with relocations for TestRecoveredKernelIsAsLinked, in place of the lab kernel")
+var linked = flag.String("linked", "", "a vmlinux `file` with relocations for TestRealKernelIsRecoveredAsLinked, in place of the lab kernel")
 
-// TestRecoveredKernelIsAsLinked strips a kernel as its build does, and holds what is recovered against what the linker said.
-func TestRecoveredKernelIsAsLinked(t *testing.T) {
+// TestRealKernelIsRecoveredAsLinked strips a kernel as its build does, and holds what is recovered against what the linker said.
+func TestRealKernelIsRecoveredAsLinked(t *testing.T) {
 	dir := realKernel(t)
 	path, stripped := cmp.Or(*linked, filepath.Join(dir, "vmlinux-relocs")), filepath.Join(t.TempDir(), "stripped")
 	harness.Must(t, "objcopy", "-R", ".comment", "-S", path, stripped)

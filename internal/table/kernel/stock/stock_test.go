@@ -317,22 +317,34 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestDamagedBytesCauseNoPanic(t *testing.T) {
+	payload := (&toy{}).build()
+	const stride = 7
+	for at := 0; at < len(payload); at += stride {
+		damaged := bytes.Clone(payload)
+		damaged[at] ^= 1 << (at / stride % 8)
+		tryBothWays(t, damaged)
+	}
+}
+
 func FuzzRecover(f *testing.F) {
 	for _, k := range layouts() {
 		f.Add(k.build())
 	}
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		data, err := Recover(payload)
-		if err != nil {
-			if strings.Contains(err.Error(), "\n") {
-				t.Fatalf("the error has several lines: %v", err)
-			}
-			return
+	f.Fuzz(tryBothWays)
+}
+
+func tryBothWays(t *testing.T, payload []byte) {
+	data, err := Recover(payload)
+	if err != nil {
+		if strings.Contains(err.Error(), "\n") {
+			t.Fatalf("the error has several lines: %v", err)
 		}
-		file, err := input.Parse(data)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, _ = Payload(file) // it may refuse the segments
-	})
+		return
+	}
+	file, err := input.Parse(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = Payload(file) // it may refuse the segments
 }
