@@ -37,8 +37,8 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 	fragments := newCodeFragments(p, asm)
 	movers := newMovers(p, fragments)
 	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
-	codeRoom := &table.Limit{What: "room for code",
-		Cure: "a kernel's text grows only if it has its relocations, and sched, lock and noinstr text never does"}
+	codeRoom := &table.Limit{What: "room for code", Cure: "a kernel's text can grow only if it has its relocations"}
+	regionRoom := &table.Limit{What: "room for code in sched, lock or noinstr text", Cure: "the kernel tells such code by its address, so it cannot go elsewhere"}
 	tableRooms := make([]*table.Limit, len(limited))
 	for i, t := range limited {
 		tableRooms[i] = new(t.Limit(p.Program))
@@ -55,11 +55,16 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 		}
 		fragments, settled = leaveUntilPlaced(p, fragments, movers, codeRoom)
 	}
+	for _, m := range movers {
+		if m.lacks == codeRoom && m.f.Fragments[0].TextRegion != 0 {
+			m.lacks = regionRoom
+		}
+	}
 	p.OutputFragments = p.OutputFragments[:0]
 	for _, u := range fragments {
 		p.OutputFragments = append(p.OutputFragments, u.OutputFragment)
 	}
-	return p, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom})), nil
+	return p, shortages(movers, slices.Concat([]*table.Limit{ownRoom}, tableRooms, []*table.Limit{codeRoom, regionRoom})), nil
 }
 
 // MissingRoom returns about how many bytes a plan lacks outside the special text regions, or 0 if it needs no trimming there.
