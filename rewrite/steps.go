@@ -184,6 +184,9 @@ func (j *job) stageOutput(out *table.Output, room emit.HeaderRoom) error {
 	if err := j.ctx.Err(); err != nil {
 		return err
 	}
+	if err := j.unlinkModule(out.Map); err != nil {
+		return err
+	}
 	if err := j.verify(); err != nil {
 		return err
 	}

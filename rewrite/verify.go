@@ -92,7 +92,7 @@ func (j *job) readOutput(work func(written *input.File) error) error {
 		return err
 	}
 	defer unix.Munmap(data)
-	written, err := input.Parse(data)
+	written, err := parseOutput(data)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func profileActions() []profileAction {
 		{command{name: "diff", usage: "A B [--top N] [--json]", summary: "lists what ran in only one, and what changed most, also across builds",
 			flags: showFlags, run: runDiff}, true},
 		{command{name: "reset", usage: "FILE | VMLINUX.inst [DUMP]", summary: "zeroes the counts of an instrumented program or kernel, also while it runs", run: runReset}, true},
-		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's counts from /proc/kcore or a memory dump",
+		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's or module's counts from /proc/kcore or a dump",
 			flags: profileFlags, run: runCollect}, true},
 	}
 }

@@ -42,7 +42,7 @@ func summary(output string, r *rewrite.Result) string {
 		fmt.Fprintf(&b, "  counters         %s\n", grouped(i.Counters))
 		if k := i.Kernel; k != nil {
 			fmt.Fprintf(&b, "  counting         %s functions; %s more did not fit\n", grouped(k.Counting), grouped(k.LeftOut))
-			fmt.Fprintf(&b, "  next             boot it, run a workload, and then: gobolt profile collect %s [DUMP]\n", shellWord(printable(output)))
+			fmt.Fprintf(&b, "  next             boot or load it, run a workload, and then: gobolt profile collect %s [DUMP]\n", shellWord(printable(output)))
 		} else {
 			fmt.Fprintf(&b, "  start-up hook    %s\n", i.Hook)
 			fmt.Fprintf(&b, "  counts go to     %s\n", printable(i.ProfileFile))

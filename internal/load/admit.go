@@ -24,7 +24,7 @@ func admit(f *input.File) (isa.Arch, error) {
 	case elf.ET_EXEC, elf.ET_DYN:
 	case elf.ET_REL:
 		if kernel.IsModule(f) {
-			return nil, errors.New("is a kernel module, which cannot be rewritten; build it into the kernel, and use vmlinux")
+			return nil, fmt.Errorf("is a kernel module for %s; only those for x86-64 can be rewritten", machines.Name(f))
 		}
 		return nil, errors.New("is an object file; link it first")
 	default:

@@ -21,6 +21,9 @@ type target struct {
 }
 
 func targetOf(f *input.File, arch isa.Arch) (*target, error) {
+	if kernel.IsModule(f) {
+		return moduleTarget(f, arch)
+	}
 	if kernel.Is(f) {
 		return kernelTarget(f, arch)
 	}

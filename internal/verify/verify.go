@@ -25,6 +25,7 @@ func checks() []func(*pair) error {
 		findBindable,
 		checkSegments,
 		// A check that takes care of some loaded bytes calls pair.claim, and stands before checkCode and checkLoadedBytes.
+		checkModule,
 		checkKernel,
 		checkKASLR,
 		checkTextEnd,
@@ -54,7 +55,7 @@ type pair struct {
 	anyAlignment bool
 	m            *addrmap.Map
 	pool         parallel.Pool
-	// kernel says that the files are a Linux kernel.
+	// kernel says that the files are a Linux kernel, or a module of one.
 	kernel bool
 	// shipped says that the original was unpacked, so that its relocations stand for a KASLR list.
 	shipped bool
@@ -101,6 +102,9 @@ func Compare(pool parallel.Pool, original, rewritten *input.File) (report *Repor
 		return nil, errOtherInput
 	}
 	p.kernel = original.Symbols.Lookup("linux_banner") != nil && original.Symbols.Lookup("_stext") != nil
+	if err := p.linkModulesAlike(); err != nil {
+		return nil, err
+	}
 	if err := p.followWidening(); err != nil {
 		return nil, err
 	}

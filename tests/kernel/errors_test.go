@@ -42,11 +42,11 @@ func TestBadTables(t *testing.T) {
 	}
 }
 
-func TestModuleIsRefused(t *testing.T) {
+func TestModuleOfAnotherMachineIsRefused(t *testing.T) {
 	source, module := filepath.Join(t.TempDir(), "module.s"), filepath.Join(t.TempDir(), "small.ko")
 	harness.WriteFile(t, source, []byte("init_module: ret\n.section .modinfo, \"a\"\n.asciz \"name=small\"\n"))
-	harness.Must(t, "as", source, "-o", module)
-	mustRefuse(t, module, "kernel module", "vmlinux")
+	harness.Must(t, "aarch64-linux-gnu-as", source, "-o", module)
+	mustRefuse(t, module, "kernel module", "x86-64")
 }
 
 func TestHugifyRefusesAKernel(t *testing.T) {

@@ -42,6 +42,8 @@ type File struct {
 	Dynamic []DynamicEntry
 	// Narrow is the kernel of which this file is a copy with a longer text, or nil. Profiles and the address map know only that one.
 	Narrow *File
+	// Object is the kernel module of which this file is the linked form, or nil.
+	Object *File
 
 	loaded []*Section // those with bytes in memory, by address
 	zeroed []*Section // those in memory without bytes in the file

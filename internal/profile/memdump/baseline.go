@@ -25,6 +25,8 @@ type snapshot struct {
 	// counts has the counters, and from tableOffset on the table of targets.
 	counts      []byte
 	tableOffset uint64
+	// textLead is how much further a module's code was moved than its counters.
+	textLead uint64
 }
 
 // bootSigns are hashes of random values that last for one boot: the running kernel's boot id,
@@ -120,7 +122,7 @@ func (s *snapshot) subtract(stored []byte) error {
 	case !bytes.Equal(id, s.id[:]) || len(before) != len(s.counts):
 		return errors.New("the reset was of another instrumented file")
 	case different > 0:
-		return errors.New("the reset was in another boot")
+		return errors.New("the reset was in another boot, or another load of the module")
 	case same == 0:
 		return errors.New("nothing shows that the reset was in this boot")
 	}

@@ -32,7 +32,7 @@ func Profile(kernelPath, dumpPath string) ([]byte, error) {
 	if err := s.sinceReset(BaselinePath(kernelPath)); err != nil {
 		return nil, err
 	}
-	profile, err := l.profile(description, s.counts)
+	profile, err := l.profile(description, s.counts, s.textLead)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kernelPath, err)
 	}
@@ -69,6 +69,9 @@ func readKernel(path string) (*Locator, []byte, error) {
 		return nil, nil, errors.New("is no instrumented kernel; name the output of " + hint.InstrumentKernel + " first, and the dump second")
 	}
 	l, err := ReadLocator(slices.Clone(locator.Data), description.Data)
+	if err == nil && f.Object != nil {
+		l.module, err = newLoadable(f)
+	}
 	return l, slices.Clone(description.Data), err
 }
 
@@ -89,7 +92,15 @@ func collectFrom(l *Locator, path string) (*snapshot, error) {
 		return nil, err
 	}
 	bootID := runningBoot(info) // first, as this makes the kernel choose it
-	s, err := l.snapshot(f, info.Size())
+	var s *snapshot
+	switch {
+	case l.module == nil:
+		s, err = l.snapshot(f, info.Size())
+	case isLive(info):
+		s, err = l.moduleSnapshot(f, info.Size(), sysModules)
+	default:
+		err = errors.New("a module's counts cannot be found in a saved dump; collect them on the machine that has it loaded, from " + LiveMemory)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +108,14 @@ func collectFrom(l *Locator, path string) (*snapshot, error) {
 	return s, nil
 }
 
+func isLive(dump os.FileInfo) bool {
+	live, err := os.Stat(LiveMemory)
+	return err == nil && os.SameFile(dump, live)
+}
+
 // runningBoot returns the boot id, if the dump is this machine's memory.
 func runningBoot(dump os.FileInfo) []byte {
-	if live, err := os.Stat(LiveMemory); err != nil || !os.SameFile(dump, live) {
+	if !isLive(dump) {
 		return nil
 	}
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, the signs in memory must do

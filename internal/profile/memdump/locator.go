@@ -43,6 +43,9 @@ type Locator struct {
 	Targets, Code addr.OutRange
 	// Boot are variables that are 0 until they get a random value, which lasts for that boot.
 	Boot []addr.OutRange
+
+	// module is nil for a kernel. It is not stored, but read from the file.
+	module *loadable
 }
 
 // Identify makes the id, from the rest of the locator and the description of the counters.

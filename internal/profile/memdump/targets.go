@@ -40,11 +40,11 @@ func Targets(values, table []byte, place func(distance int32) (uint32, bool)) []
 }
 
 // profile joins what Collect returned with the description. It changes counts.
-func (l *Locator) profile(description, counts []byte) ([]byte, error) {
+func (l *Locator) profile(description, counts []byte, textLead uint64) ([]byte, error) {
 	values, table := counts[:l.Counters.Size()], counts[l.tableOffset():]
 	targets := Targets(values, table, func(distance int32) (uint32, bool) {
-		target := l.Targets.Start + addr.Out(distance)
-		return uint32(target - l.Code.Start), l.Code.Contains(target)
+		target := l.Targets.Start + addr.Out(distance) - addr.Out(textLead)
+		return uint32(target - l.Code.Start), l.Code.Contains(target) && (l.module == nil || l.module.text.Contains(target))
 	})
 	return counters.WithCounters(description, values, targets...)
 }

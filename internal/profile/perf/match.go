@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
+	"github.com/gobolt/gobolt/internal/table/kernel/module"
 )
 
 var (
@@ -73,6 +74,10 @@ func (r *Recording) withBuildID(id []byte) []*File {
 
 // named returns the files that were recorded at path, or failing that, under its base name.
 func (r *Recording) named(f *input.File, path string) []*File {
+	if f.Object != nil {
+		name := module.Name(f)
+		return filter(r.Files, func(f *File) bool { return name != "" && f.moduleName() == name })
+	}
 	if isKernel(f) {
 		return filter(r.Files, (*File).isKernel)
 	}

@@ -81,6 +81,9 @@ func pathsOf(files []*File) []string {
 type locator func(offset uint64) addr.In
 
 func locatorOf(recorded *File, f *input.File) (locator, error) {
+	if f.Object != nil {
+		return moduleLocator(f), nil
+	}
 	code := slices.DeleteFunc(slices.Clone(f.Segments), func(s input.Segment) bool { return !isCode(s) })
 	if recorded.isKernel() {
 		return kernelLocator(recorded, f, code)

@@ -2,7 +2,6 @@
 package kernel
 
 import (
-	"debug/elf"
 	"fmt"
 	"slices"
 
@@ -22,9 +21,12 @@ type Kernel struct {
 	kallsyms     *kallsyms
 }
 
-// Is tells a kernel by its content: its code lies in the upper half of the
+// Is tells a kernel, or the linked form of a module, by its content: its code lies in the upper half of the
 // address space, where no program can, and it has Linux's banner or one of its tables.
 func Is(f *input.File) bool {
+	if f.Object != nil {
+		return true
+	}
 	if text := f.Section(".text"); text == nil || int64(text.Start) >= 0 {
 		return false
 	}
@@ -32,11 +34,6 @@ func Is(f *input.File) bool {
 	hasSection := func(kind *tableKind) bool { return kind.where.section != "" && f.Section(kind.where.section) != nil }
 	return slices.ContainsFunc(kinds, hasSection) || f.Section(".orc_unwind") != nil ||
 		f.Symbols.Lookup("linux_banner") != nil || f.Symbols.Lookup("_stext") != nil || len(tableBounds(f, kinds)) > 0
-}
-
-// IsModule tells a loadable module of the kernel.
-func IsModule(f *input.File) bool {
-	return f.Type == elf.ET_REL && (f.Section(".modinfo") != nil || f.Section(".gnu.linkonce.this_module") != nil)
 }
 
 // Open finds the tables and their layouts.

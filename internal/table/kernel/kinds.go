@@ -36,6 +36,7 @@ func tableKinds(f *input.File) []*tableKind {
 		}},
 		{name: "mcount sites", where: bounded("__mcount_loc", "mcount_loc"), layouts: oneField("site", isa.Abs64, namesSite),
 			padded: true, sorted: true, need: needFirstCall},
+		{name: "patchable entries", where: tablePlace{section: PatchableEntries}, layouts: oneField("site", isa.Abs64, namesByte), padded: true},
 		{name: "exported symbols", where: bounded("__ksymtab", "__ksymtab"), layouts: exports},
 		{name: "exported GPL symbols", where: bounded("__ksymtab_gpl", "__ksymtab_gpl"), layouts: exports},
 		{name: "initcalls", where: tablePlace{start: "__initcall_start", stop: "__initcall_end"}, layouts: functions},

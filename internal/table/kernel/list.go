@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/table"
@@ -60,6 +61,9 @@ func (t *orcTable) List() table.Listing {
 		layout = "rel32 place; 6 bytes with a 2-bit type"
 	}
 	rows, _ := t.stored() // Open has read them
+	if IsModule(t.kernel.file) {
+		rows = slices.Compact(rows) // the others are the room of its linked form
+	}
 	return table.Listing{Name: "ORC", Layout: layout, At: t.places.Start, Count: len(rows), Entries: func(yield func([]table.Cell) bool) {
 		var cells []table.Cell
 		for _, row := range rows {

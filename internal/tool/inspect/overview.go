@@ -159,7 +159,7 @@ func (v *overview) advise(isKernel bool) {
 		{v.percent(v.Treatments[program.Free]) < 90, "see which functions are held back, and why, with --functions"},
 		{has(hasFuncMap), "a recorded profile orders blocks too; the function map's counts order only functions"},
 		{!isKernel, "record a profile and optimize with: gobolt optimize FILE -o OUT --train '{} ARGUMENTS'"},
-		{isKernel, "to record a profile, boot the output of: gobolt instrument FILE -o OUT"},
+		{isKernel, "to record a profile, boot or load the output of: gobolt instrument FILE -o OUT"},
 	} {
 		if advice.applies {
 			v.Advice = append(v.Advice, advice.text)

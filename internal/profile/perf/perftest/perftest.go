@@ -109,6 +109,12 @@ func (r *Recording) Map(pid uint32, m Mapping) {
 	r.Add(10, misc, Words(Pair(pid, pid), m.Start, m.Size, m.Offset), identity, Words(Pair(readAndRun, private)), padded(m.Path), r.stamp(pid, pid))
 }
 
+// MapModule places the code of a kernel module.
+func (r *Recording) MapModule(path string, start, size uint64) {
+	const nobody = ^uint32(0)
+	r.Add(1, Kernel, Words(Pair(nobody, 0), start, size, 0), padded(path), Words(0, 0))
+}
+
 // MapKernel places the kernel, whose symbol _text is at start.
 func (r *Recording) MapKernel(start, size uint64) {
 	const nobody = ^uint32(0)

@@ -12,6 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/bzimage"
 	"github.com/gobolt/gobolt/internal/table/kernel"
+	"github.com/gobolt/gobolt/internal/table/kernel/module"
 	"github.com/gobolt/gobolt/internal/table/kernel/stock"
 )
 
@@ -24,12 +25,15 @@ type Image struct {
 // Open is input.Open for any file that can be rewritten. The Image is nil unless the file is a bzImage.
 func Open(path string) (*input.File, *Image, error) {
 	var packed *bzimage.Image
+	var object *input.File
 	f, err := input.OpenWrapped(path, func(data []byte) (_ []byte, err error) {
 		if isStrippedKernel(data) {
 			return stock.Recover(data)
 		}
 		if !bzimage.Is(data) {
-			return nil, nil
+			var linked []byte
+			linked, object, err = module.Unwrap(data)
+			return linked, err
 		}
 		if packed, err = bzimage.Parse(data); err != nil {
 			return nil, err
@@ -40,8 +44,12 @@ func Open(path string) (*input.File, *Image, error) {
 		}
 		return stock.Recover(payload)
 	})
-	if err != nil || packed == nil {
-		return f, nil, err
+	if err != nil {
+		return nil, nil, err
+	}
+	f.Object = object
+	if packed == nil {
+		return f, nil, nil
 	}
 	return f, &Image{packed, f}, nil
 }
