@@ -60,8 +60,7 @@ func TestModulesWork(t *testing.T) {
 			}
 		},
 	})
-	// The kernel makes these calls, so only the function's own branches tell their number.
-	if got := gobolt.Counts(t, profiles["seven"]).Calls("vfat_mkdir", "vfat_add_entry"); got != 7 {
+	if got := gobolt.Counts(t, profiles["seven"]).Entries("vfat_mkdir"); got != 7 {
 		t.Errorf("7 folders took %d calls", got)
 	}
 	optimize := func(name, out string) {
