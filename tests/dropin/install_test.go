@@ -100,5 +100,5 @@ func checkRelease(t *testing.T, dir string, machine elf.Machine) {
 	if page.Stderr != "" || !strings.Contains(page.Stdout, "--reorder-blocks ORDER") {
 		t.Errorf("the manual page is faulty: %s\n%s", page.Stderr, page.Stdout)
 	}
-	runScript(t, filepath.Join(dir, "share/doc/gobolt"), "test -s docs/command-line.md; test -s licenses/github.com/spf13/pflag/LICENSE")
+	runScript(t, filepath.Join(dir, "share/doc/gobolt"), "test -s docs/command-line.md && test -s CHANGELOG.md && test -s docs/report.png && test -s licenses/github.com/spf13/pflag/LICENSE")
 }

@@ -50,7 +50,7 @@ func sharedFiles() ([]file, error) {
 	for _, link := range links() {
 		files = append(files, file{name: "share/man/man1/" + link + ".1", target: "gobolt.1"})
 	}
-	if files, err = appendMatches(files, docFolder, ".", "README.md", "docs/*.md"); err != nil {
+	if files, err = appendMatches(files, docFolder, ".", "*.md", "docs/*.md", "docs/*.png"); err != nil {
 		return nil, err
 	}
 	modules, err := runGo([]string{"GOOS=linux"}, "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{.Dir}}{{else}}go {{.Root}}{{end}}", commandFolder)
