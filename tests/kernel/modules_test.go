@@ -129,3 +129,11 @@ func TestSamplesOfAModule(t *testing.T) {
 		t.Errorf("want a sample at the entry of vfat_mkdir, got\n%s", fdata)
 	}
 }
+
+func TestModuleCountsNeedTheRunningKernel(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "vfat.ko.xz")
+	gobolt.Must(t, "instrument", debianModules(t, "6.12")["vfat"], "-o", out, "--verify")
+	if got := gobolt.Try(t, "profile", "collect", out, harness.FileWith(t, make([]byte, 4096))); got.Exit != 1 || !strings.Contains(got.Stderr, "a module's counts") {
+		t.Errorf("want the module's own refusal of a saved dump, got %v", got)
+	}
+}

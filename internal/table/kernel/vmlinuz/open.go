@@ -56,9 +56,11 @@ func Open(path string) (*input.File, *Image, error) {
 
 // OpenSections is far quicker than Open, for those who need no symbols.
 func OpenSections(path string) (*input.File, error) {
-	return input.OpenWrapped(path, func(data []byte) ([]byte, error) {
+	var object *input.File
+	f, err := input.OpenWrapped(path, func(data []byte) (linked []byte, err error) {
 		if !bzimage.Is(data) {
-			return nil, nil
+			linked, object, err = module.Unwrap(data)
+			return linked, err
 		}
 		packed, err := bzimage.Parse(data)
 		if err != nil {
@@ -66,6 +68,11 @@ func OpenSections(path string) (*input.File, error) {
 		}
 		return packed.Payload()
 	})
+	if err != nil {
+		return nil, err
+	}
+	f.Object = object
+	return f, nil
 }
 
 // IsImage reports whether a file starts like a bzImage. It is far quicker than Open.
