@@ -94,8 +94,12 @@ func (s *space) take(u *codeFragment, sets setModel, suits func(start addr.Out) 
 	return false
 }
 
-// freeSpace returns the room for the code that moves, by text region.
-func freeSpace(p *program.Plan) map[program.TextRegion]*space {
+// freeSpace returns the room for the code that moves, in the text regions of these fragments.
+func freeSpace(p *program.Plan, fragments []*codeFragment) map[program.TextRegion]*space {
+	var wanted [math.MaxUint8 + 1]bool
+	for _, u := range fragments {
+		wanted[u.region()] = true
+	}
 	ranges := map[program.TextRegion][]addr.Range{0: slices.Clone(p.Space)}
 	if p.ReusesText {
 		text, kept := p.File.Section(".text"), p.Kept(p.Moves.Has)
@@ -109,7 +113,7 @@ func freeSpace(p *program.Plan) map[program.TextRegion]*space {
 		ranges[0] = append(ranges[0], addedHoles(p)...)
 	}
 	for _, frag := range p.Fragments {
-		if !p.MayGrow && p.Moves.Has(frag.Func) && !(p.FixedEntries && (frag.IsPrefix || frag == frag.Func.Fragments[0])) {
+		if !p.MayGrow && wanted[frag.TextRegion] && p.Moves.Has(frag.Func) && !(p.FixedEntries && (frag.IsPrefix || frag == frag.Func.Fragments[0])) {
 			ranges[frag.TextRegion] = append(ranges[frag.TextRegion], frag.Room())
 		}
 	}
@@ -181,7 +185,7 @@ func fillTogether(p *program.Plan, fragments []*codeFragment) (rest []*codeFragm
 
 // fill puts fragments into the free space in their order, and returns those that it has no room for.
 func fill(p *program.Plan, fragments []*codeFragment, sets setModel, gapRoom uint64) (rest []*codeFragment) {
-	spaces := freeSpace(p)
+	spaces := freeSpace(p, fragments)
 	spaces[0].gapRoom = gapRoom
 	if p.ReusesText {
 		// Cold code fills the holes, which wastes least if the largest goes first.

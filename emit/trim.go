@@ -76,7 +76,7 @@ func MissingRoom(pool parallel.Pool, wanted *program.Plan, asm *Assembler) (miss
 	fragments := newCodeFragments(p, asm)
 	lacking := func() (size uint64) {
 		for _, u := range fill(p, fragments, nil, 0) {
-			if u.OutputFragment.Owner().Fragments[0].TextRegion == 0 {
+			if u.region() == 0 {
 				size += u.lead() + u.Size() + u.Align
 			}
 		}
@@ -197,21 +197,28 @@ func leaveUntilPlaced(p *program.Plan, fragments []*codeFragment, movers []*move
 		moverOf[m.f] = m
 	}
 	settled = true
+	isGone := func(u *codeFragment) bool { return u.code == nil || !p.Moves.Has(u.OutputFragment.Owner()) }
+	// Small regions take many tries, so those that are short are tried alone until they fit.
+	var crowded []*codeFragment
 	for tight := false; ; tight = true {
-		fragments = slices.DeleteFunc(fragments, func(u *codeFragment) bool { return u.code == nil || !p.Moves.Has(u.OutputFragment.Owner()) })
-		rest := fill(p, fragments, nil, 0)
+		crowded = slices.DeleteFunc(crowded, isGone)
+		rest := fill(p, crowded, nil, 0)
+		if len(rest) == 0 {
+			fragments = slices.DeleteFunc(fragments, isGone)
+			crowded = slices.Clone(fragments)
+			rest = fill(p, crowded, nil, 0)
+		}
 		if len(rest) == 0 {
 			return fragments, settled
 		}
 		short := map[program.TextRegion]int64{}
 		for _, u := range rest {
-			short[u.OutputFragment.Owner().Fragments[0].TextRegion] += int64(u.lead() + u.Size() + u.Align)
+			short[u.region()] += int64(u.lead() + u.Size() + u.Align)
 		}
+		crowded = slices.DeleteFunc(crowded, func(u *codeFragment) bool { return short[u.region()] == 0 })
 		if !tight {
-			for _, u := range fragments {
-				if short[u.OutputFragment.Owner().Fragments[0].TextRegion] > 0 {
-					u.Tight = true
-				}
+			for _, u := range crowded {
+				u.Tight = true
 			}
 			continue
 		}
@@ -224,7 +231,9 @@ func leaveUntilPlaced(p *program.Plan, fragments []*codeFragment, movers []*move
 			short[region] -= m.growth
 			eased[region] = true
 			if m.mayMoveWhole(p) {
-				fragments = append(fragments, m.giveUpShape(p, limit)...)
+				further := m.giveUpShape(p, limit)
+				fragments = append(fragments, further...)
+				crowded = append(crowded, further...)
 				settled = false
 			} else {
 				m.leave(limit)
