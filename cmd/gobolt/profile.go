@@ -23,8 +23,8 @@ func profileActions() []profileAction {
 			flags: showFlags | calleeFlags, run: runShow}, false},
 		{command{name: "diff", usage: "A B [--top N] [--json]", summary: "lists what ran in only one, and what changed most, also across builds",
 			flags: showFlags, run: runDiff}, true},
-		{command{name: "reset", usage: "FILE | VMLINUX.inst [DUMP]", summary: "zeroes the counts of an instrumented program or kernel, also while it runs", run: runReset}, true},
-		{command{name: "collect", usage: "VMLINUX.inst [DUMP] [-o OUT]", summary: "reads a kernel's or module's counts from /proc/kcore or a dump",
+		{command{name: "reset", usage: "FILE | KERNEL.inst [DUMP]", summary: "zeroes the counts of an instrumented program or kernel, also while it runs", run: runReset}, true},
+		{command{name: "collect", usage: "KERNEL.inst [DUMP] [-o OUT]", summary: "reads a kernel's or module's counts from /proc/kcore or a dump",
 			flags: profileFlags, run: runCollect}, true},
 	}
 }
