@@ -189,7 +189,9 @@ func (u *codeFragment) lead() uint64 {
 	return u.prefix.Size()
 }
 
-func (u *codeFragment) region() program.TextRegion { return u.OutputFragment.Owner().Fragments[0].TextRegion }
+func (u *codeFragment) region() program.TextRegion {
+	return u.OutputFragment.Owner().Fragments[0].TextRegion
+}
 
 func (u *codeFragment) moveTo(start addr.Out) {
 	u.OutRange = addr.OutRange{Start: start, End: start + addr.Out(u.Size())}

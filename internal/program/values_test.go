@@ -205,7 +205,7 @@ func TestNoStepOfInstrumentingChangesAnEarlierValue(t *testing.T) {
 			machine, err := runtime.For(l.Program.Arch)
 			w.after("choosing the machine", nil, err)
 			assembler := emit.NewAssembler(l.Program)
-			placed, err := probes.Place(l.Pool, l.Program, machine, assembler, nil)
+			placed, err := probes.Place(l.Pool, l.Program, machine, nil, assembler, nil)
 			w.after("placing the probes", placed, err)
 			plan, _, err := emit.TrimToBudget(l.Pool, placed.Plan, assembler, []table.Limited{scarce{}})
 			w.after("trimming", plan, err)

@@ -155,3 +155,12 @@ func TestConvertTakesOnlyExactCounts(t *testing.T) {
 	other := filepath.Join(buildLeaving(t, "g++", "-g", "-fstack-protector-all"), "app")
 	wantMatch(t, convert(1, other, "counting.profile", "-o", "no.xml"), "another build")
 }
+
+// clang then gives an absolute name beside the folder that it ran in.
+func TestSourceOutsideTheBuildFolder(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	runIn(t, dir, 0, "clang++-19", "-g", "-fdebug-compilation-dir=/elsewhere", testdata(t, "leaving.cc"), "-o", "app")
+	coverIn(t, dir, leavingStatus, "app", "--run", "{}", "-o", "app.info")
+	checkLeaving(t, filepath.Join(dir, "app.info"))
+}

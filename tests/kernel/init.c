@@ -288,8 +288,9 @@ static void orc_sleeper(void) {
 	NEED(pipe(p) == 0);
 	pid_t pid = fork();
 	if (pid == 0) close(p[1]), _exit(read(p[0], path, 1));
-	sprintf(path, "/proc/%d/stat", pid);
-	while (!strstr(get(path), ") S ")) usleep(10000);
+	// Its state says that it sleeps while it is still on its way there, but its wchan does not.
+	sprintf(path, "/proc/%d/wchan", pid);
+	for (int tries = 0; tries < 1000 && strcmp(get(path), "pipe_read") != 0; tries++) usleep(10000);
 	sprintf(path, "/proc/%d/stack", pid);
 	s = get(path);
 	for (int i = 0; i < 5; i++) NEED(s = strstr(s, frames[i]));

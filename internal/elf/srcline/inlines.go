@@ -47,7 +47,7 @@ func (t *Table) Inlines() (*Inlines, error) {
 }
 
 func (t *Table) appendInlines(all *Inlines, root *dwarf.Entry, names map[any]string) error {
-	lines, err := t.data.LineReader(root)
+	lines, err := t.lineReader(root)
 	if lines == nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (t *Table) Rows() (*Rows, error) {
 }
 
 func (t *Table) appendRows(all *Rows, root *dwarf.Entry, numbers map[string]uint32) error {
-	lines, err := t.data.LineReader(root)
+	lines, err := t.lineReader(root)
 	if lines == nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +29,9 @@ type Table struct {
 	alt        *dwarf.Data
 	altStrings []byte
 	units      []unit
-	lines      []byte // .debug_line
+	// The sections .debug_line, .debug_line_str and .debug_str.
+	lines, lineStrings, strings []byte
+	order                       binary.ByteOrder
 }
 
 type unit struct {
@@ -38,12 +41,12 @@ type unit struct {
 
 // Read reads the DWARF of f. alt is the file that its .gnu_debugaltlink names, or nil.
 func Read(f, alt *input.File) (_ *Table, err error) {
-	t := &Table{}
+	t := &Table{order: f.Order}
 	var sections map[string][]byte
 	if t.data, sections, err = parse(f); err != nil {
 		return nil, err
 	}
-	t.lines = sections["line"]
+	t.lines, t.lineStrings, t.strings = sections["line"], sections["line_str"], sections["str"]
 	if alt != nil {
 		// It may have only strings, and without it only names are missing.
 		t.alt, sections, _ = parse(alt)
@@ -107,7 +110,7 @@ func (t *Table) Frames(pc uint64) ([]Frame, error) {
 		return nil, nil
 	}
 	root := t.units[i].root
-	lines, err := t.data.LineReader(root)
+	lines, err := t.lineReader(root)
 	if lines == nil {
 		return nil, err
 	}

@@ -41,12 +41,17 @@ func readReservedSpace(in *table.Input) error {
 		in.Warnings = append(in.Warnings, "the reserved space is not used, as it does not lie in one section of code")
 		return nil
 	}
+	start := r.Start
 	for _, frag := range in.FragmentsIn(r) {
 		// An earlier rewrite may have put code there.
 		if frag.End > r.Start {
 			r.Start = max(r.Start, frag.End)
 		}
 		frag.Limit = max(frag.End, min(frag.Limit, r.Start))
+	}
+	// A kernel would name code at the very start after the symbol there.
+	if in.TracesByName {
+		r.Start = max(r.Start, start+1)
 	}
 	if r.Start < r.End {
 		in.Space = append(in.Space, r)
