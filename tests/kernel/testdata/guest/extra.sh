@@ -4,6 +4,7 @@ mount -t debugfs none /sys/kernel/debug
 address() { echo $((0x$(grep -m1 " $1\$" /tmp/syms | cut -c9-16))); }
 
 # Every stack trace must reach the bottom of its stack, by frames that have names.
+# One of an interrupt that lands in a thunk ends there, also in the original, as thunks have no unwind rule.
 whole_stacks() {
 	echo >$T/trace
 	echo 1 >$T/options/stacktrace
@@ -16,7 +17,7 @@ whole_stacks() {
 		/^ => / { last = $2; if (last ~ /^0x/) bad = bad " " last; next }
 		last != "" {
 			traces++
-			if (last !~ /^(entry_SYSCALL_64|ret_from_fork|asm_|secondary_startup_64|common_startup_64)/) bad = bad " " last
+			if (last !~ /^(entry_SYSCALL_64|ret_from_fork|asm_|secondary_startup_64|common_startup_64|srso_)|_thunk/) bad = bad " " last
 			last = ""
 		}
 		END { print traces " stack traces" (bad ? ", wrong at" bad : ""); exit bad != "" || traces < 50 }'
