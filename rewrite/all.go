@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/counters"
@@ -210,7 +211,7 @@ func (a *application) optionsFor(m *member) Options {
 	opts.Input, opts.Profiles = m.Path, m.profiles
 	opts.Output, opts.Report, opts.Check, opts.SampledFile = "", "", "", ""
 	opts.Progress = nil
-	if sampled := overlay.CopyOf(a.SampledFile, m.Path); a.SampledFile != "" && isRegular(sampled) {
+	if sampled := overlay.CopyOf(a.SampledFile, m.Path); a.SampledFile != "" && atomicfile.IsRegular(sampled) {
 		opts.SampledFile = sampled
 	}
 	return opts

@@ -226,7 +226,7 @@ func (a *application) admit() {
 }
 
 func (m *member) describe() error {
-	if !filepath.IsAbs(m.Path) || !isRegular(m.Path) {
+	if !filepath.IsAbs(m.Path) || !atomicfile.IsRegular(m.Path) {
 		return errors.New("is not a file on this machine")
 	}
 	file, err := os.Open(m.Path)
@@ -239,11 +239,6 @@ func (m *member) describe() error {
 	}
 	m.original, err = overlay.Describe(m.Path)
 	return err
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func isFolder(path string) bool {

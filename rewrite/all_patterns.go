@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/format/lines"
 )
 
@@ -19,7 +20,7 @@ type filePatterns struct {
 
 func checkFilePatterns(patterns []string) error {
 	for _, pattern := range patterns {
-		if _, err := filepath.Match(pattern, ""); err != nil && !isRegular(pattern) {
+		if _, err := filepath.Match(pattern, ""); err != nil && !atomicfile.IsRegular(pattern) {
 			return fmt.Errorf("%s: is no pattern for files; put a backslash before a [ that is part of the name", pattern)
 		}
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -65,9 +64,7 @@ func runAddress(ctx context.Context, out console, s settings) error {
 	}
 	out.warn(mapping.Warnings...)
 	if s.inspection.json {
-		encoder := json.NewEncoder(out.stdout)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(mapping)
+		return out.printJSON(mapping)
 	}
 	var text strings.Builder
 	for _, a := range mapping.Addresses {

@@ -19,8 +19,10 @@ func (c console) print(result string) error {
 	return err
 }
 
-func (c console) printJSON(result any) error {
-	encoder := json.NewEncoder(c.stdout)
+func (c console) printJSON(result any) error { return writeJSON(c.stdout, result) }
+
+func writeJSON(w io.Writer, result any) error {
+	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
@@ -51,10 +50,4 @@ func rewordedWarnings(warnings []string) []string {
 		reworded = append(reworded, hint.ForCommand(warning))
 	}
 	return reworded
-}
-
-func writeJSON[T rewrite.Result | rewrite.AllResult](w io.Writer, result *T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
 }

@@ -54,7 +54,7 @@ func renameTarget(path string) (string, error) {
 // regular file that path names. That file need not exist yet.
 func Overwrites(destination, path string) bool {
 	if info, err := os.Stat(path); err == nil {
-		return info.Mode().IsRegular() && sameFile(destination, path)
+		return info.Mode().IsRegular() && SameFile(destination, path)
 	}
 	return Replaces(destination, path)
 }
@@ -64,10 +64,17 @@ func Overwrites(destination, path string) bool {
 func Replaces(destination, path string) bool {
 	a, _ := renameTarget(destination)
 	b, _ := renameTarget(path)
-	return a != "" && b != "" && filepath.Base(a) == filepath.Base(b) && sameFile(filepath.Dir(a), filepath.Dir(b))
+	return a != "" && b != "" && filepath.Base(a) == filepath.Base(b) && SameFile(filepath.Dir(a), filepath.Dir(b))
 }
 
-func sameFile(a, b string) bool {
+// IsRegular reports whether path leads to a regular file.
+func IsRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// SameFile reports whether both paths lead to one existing file.
+func SameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)

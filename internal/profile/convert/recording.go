@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/perf"
@@ -34,7 +35,7 @@ func (r *Reader) fromPerfData(ctx context.Context, f *profileFile) (*profile.Pro
 	for _, recorded := range slices.Clone(recording.Files) {
 		// A recording also names devices, and files that are gone or were replaced by their rewrite.
 		taken := !slices.Contains(recording.Files, recorded)
-		if taken || !isRegular(recorded.Path) || recorded.Is(r.Program.File) {
+		if taken || !atomicfile.IsRegular(recorded.Path) || recorded.Is(r.Program.File) {
 			continue
 		}
 		if sampled, err := r.openRewritten(recorded.Path); err == nil {
@@ -62,7 +63,7 @@ func (r *Reader) takeRewrite(sum *profile.Profile, recording *perf.Recording, sa
 
 func readRecording(ctx context.Context, f *profileFile, options perf.Options) (*perf.Recording, error) {
 	var in io.Reader = f
-	if isRegular(f.Path) { // some files describe their events at the end
+	if atomicfile.IsRegular(f.Path) { // some files describe their events at the end
 		file, err := os.Open(f.Path)
 		if err != nil {
 			return nil, err
@@ -101,9 +102,4 @@ func spreadOf(ctx context.Context, f *profileFile, pid uint32) (*perf.Spread, er
 		return nil, fmt.Errorf("%s: the recording has no samples", f.Path)
 	}
 	return spread, nil
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

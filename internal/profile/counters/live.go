@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"golang.org/x/sys/unix"
 )
 
@@ -45,7 +46,7 @@ func Await(f *os.File) (fs.FileInfo, error) {
 
 // IsAt reports whether path names a regular file that a program may be counting into.
 func IsAt(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !atomicfile.IsRegular(path) {
 		return false
 	}
 	f, err := os.Open(path)

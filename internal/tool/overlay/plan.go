@@ -47,7 +47,7 @@ func (p *Plan) add(e Entry, source string) error {
 	// An update may have replaced some of the links, so each is judged alone.
 	for _, name := range slices.Concat([]string{e.Path}, e.Links) {
 		e.Path = name
-		if isSameFile(name, source) && isMounted(name) {
+		if atomicfile.SameFile(name, source) && isMounted(name) {
 			p.InPlace = append(p.InPlace, name)
 			continue
 		}
@@ -97,7 +97,7 @@ func checkCopy(source, original string) error {
 	switch {
 	case string(magic) != elf.ELFMAG:
 		return fmt.Errorf("%s is no ELF file; make the folder again", source)
-	case isSameFile(source, original):
+	case atomicfile.SameFile(source, original):
 		return fmt.Errorf("%s is the original itself; make the folder again", source)
 	case isPrivileged(source, info):
 		return fmt.Errorf("%s is set-ID or has capabilities; remove them", source)
@@ -118,10 +118,4 @@ func isPrivileged(path string, info fs.FileInfo) bool {
 func isMounted(path string) bool {
 	var stat unix.Statx_t
 	return unix.Statx(unix.AT_FDCWD, path, 0, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
-}
-
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

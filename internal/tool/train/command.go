@@ -57,7 +57,9 @@ func expand(command, path, plainPath string) string {
 // shellWord matches a word, or a part of one that is quoted or assigned.
 var shellWord = regexp.MustCompile("[^\\s;&|()<>='\"`]+")
 
-func isPathTo(word, file string) bool { return strings.Contains(word, "/") && isSameFile(word, file) }
+func isPathTo(word, file string) bool {
+	return strings.Contains(word, "/") && atomicfile.SameFile(word, file)
+}
 
 func hasPathTo(command, file string) bool {
 	return slices.ContainsFunc(shellWord.FindAllString(command, -1), func(word string) bool { return isPathTo(word, file) })
@@ -72,7 +74,7 @@ func redirectPaths(command, file string, m *mirror) string {
 		// A program may go by the name that it is called by.
 		dir, base := filepath.Split(word)
 		dir, _ = atomicfile.Resolve(dir)
-		if path := m.of(filepath.Join(dir, base)); isPlain(path) && isSameFile(path, m.copy) {
+		if path := m.of(filepath.Join(dir, base)); isPlain(path) && atomicfile.SameFile(path, m.copy) {
 			return path
 		}
 		return placeholder

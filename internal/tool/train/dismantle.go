@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
 )
 
 // dismantle removes the mirror, and moves what the run wrote there to where it was meant to go.
@@ -20,7 +22,7 @@ func (m *mirror) dismantle() error {
 			m.gone[target] = true
 		}
 	}
-	if isSameFile(m.copy, m.source) {
+	if atomicfile.SameFile(m.copy, m.source) {
 		os.Remove(m.copy)
 	}
 	for _, c := range m.changes() {

@@ -63,9 +63,3 @@ func HardLinks(file string) []string {
 	}
 	return found
 }
-
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}

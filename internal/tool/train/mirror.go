@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/gobolt/gobolt/internal/atomicfile"
 )
 
 // mirror stands in for the file system during one run, with one file replaced. The
@@ -61,7 +63,7 @@ func (m *mirror) build(file, alias, source string) error {
 				continue // the mirror would contain itself
 			}
 			target := path
-			if slices.Contains(near, dir) && isSameFile(path, file) {
+			if slices.Contains(near, dir) && atomicfile.SameFile(path, file) {
 				target = m.copy
 			}
 			if err := m.link(target, m.of(path)); err != nil && !errors.Is(err, fs.ErrExist) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/ldcache"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
@@ -51,7 +52,7 @@ func (s *Session) cacheWithLibrary(f *input.File) []byte {
 	cache, err := ldcache.Parse(data)
 	machine := elf.Machine(f.Header.Machine)
 	name := s.soname(f)
-	if err != nil || isSameFile(cache.Lookup(machine, name), s.file) {
+	if err != nil || atomicfile.SameFile(cache.Lookup(machine, name), s.file) {
 		return nil
 	}
 	data, _ = cache.With(machine, name, s.given)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/isa/machines"
@@ -48,10 +49,10 @@ func (s *Session) redirectSearch(named, searched string) error {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if !isSameFile(filepath.Join(dir, entry.Name()), s.file) {
+			if !atomicfile.SameFile(filepath.Join(dir, entry.Name()), s.file) {
 				continue
 			}
-			if found, _ := exec.LookPath(entry.Name()); !isSameFile(found, s.file) {
+			if found, _ := exec.LookPath(entry.Name()); !atomicfile.SameFile(found, s.file) {
 				continue
 			}
 			if err := os.Symlink(named, filepath.Join(searched, entry.Name())); err != nil && !errors.Is(err, fs.ErrExist) {

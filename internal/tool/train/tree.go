@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"golang.org/x/sys/unix"
 )
 
@@ -81,7 +82,7 @@ func (l launch) begin(streams Streams) (*tree, error) {
 	t := &tree{cmd: cmd, mark: l.mark, exited: make(chan struct{})}
 	// This fails only under a lower hard limit, and the descendants are found even so.
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(l.mark), Max: unix.RLIM_INFINITY}, nil)
-	if path := namespaceOf(pid); isOwnProc() && !isSameFile(path, namespaceOf(os.Getpid())) {
+	if path := namespaceOf(pid); isOwnProc() && !atomicfile.SameFile(path, namespaceOf(os.Getpid())) {
 		t.namespace, _ = os.Open(path)
 	}
 	go func() {

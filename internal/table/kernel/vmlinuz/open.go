@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/bzimage"
 	"github.com/gobolt/gobolt/internal/table/kernel"
@@ -77,7 +78,7 @@ func OpenSections(path string) (*input.File, error) {
 
 // IsImage reports whether a file starts like a bzImage. It is far quicker than Open.
 func IsImage(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !atomicfile.IsRegular(path) {
 		return false
 	}
 	f, err := os.Open(path)
