@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gobolt/gobolt/internal/elf/debugfile"
+	"github.com/gobolt/gobolt/internal/elf/gobinary"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -45,11 +46,25 @@ func Open(path string, search DebugSearch) (*Input, error) {
 		path = search.File
 		err = in.openDebug(path)
 	}
+	if err == nil {
+		err = f.Guard(in.findGoNames)
+	}
 	if err != nil {
 		in.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return in, nil
+}
+
+// findGoNames leaves it to the rewrite to refuse tables that it does not know, as the other commands can do without.
+func (in *Input) findGoNames() error {
+	if len(in.Symbols.All) > 0 || !gobinary.Is(in.File) {
+		return nil
+	}
+	if b, err := gobinary.Open(in.File); err == nil {
+		b.LendNames()
+	}
+	return nil
 }
 
 func (in *Input) openDebug(path string) (err error) {

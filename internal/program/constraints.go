@@ -34,6 +34,8 @@ type Constraints struct {
 	// ProbesMayCall says that the probe for an edge may call a routine, which can use thread-local storage. If not, it is one locked addition.
 	ProbesMayCall bool
 
+	// StackIsTight says that the stack has no room below its pointer, so probes must do with the registers that Go's compiler leaves them.
+	StackIsTight bool
 	// CopiesFrom is where the code begins that rewrites without relocations added, or would add. As
 	// they left all else valid, only what they wrote themselves can name it.
 	CopiesFrom addr.In

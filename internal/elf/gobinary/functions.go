@@ -1,0 +1,71 @@
+package gobinary
+
+import (
+	"iter"
+	"strconv"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/pclntab"
+)
+
+// GapName is the name of the record that a rewrite gives to what lies between stretches of Go's code.
+const GapName = "gobolt.gap"
+
+// Fragment is the code of one entry of the index: a function, or what a rewrite split from one.
+type Fragment struct {
+	// Range may end in padding. It reaches to the next entry unless the record has frame sizes.
+	addr.Range
+	Index  int
+	Record pclntab.Record
+	// Entry is its function's.
+	Entry addr.In
+}
+
+// IsGo tells Go's code and its assembly from that of other languages, which the linker may list too.
+func (f *Fragment) IsGo() bool { return f.Record.ValuesOffset(pclntab.FrameSize) != 0 }
+
+// Fragments yields all that the index lists, by address.
+func (b *Binary) Fragments() iter.Seq[Fragment] {
+	return func(yield func(Fragment) bool) {
+		var runs pclntab.Runs
+		for i := range b.Len() {
+			f := Fragment{Range: addr.Range{Start: b.Address(b.Start(i)), End: b.Address(b.Start(i + 1))}, Index: i, Record: b.Record(i)}
+			f.Entry = b.Address(f.Record.Entry())
+			runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
+			if f.IsGo() {
+				f.End = max(f.Start, min(f.End, f.Entry+addr.In(runs.End())))
+			}
+			if !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// NameOf returns the name of a function.
+func (b *Binary) NameOf(r pclntab.Record) string { return b.Name(r.NameOffset()) }
+
+// LendNames gives a stripped file the names in its table of functions.
+func (b *Binary) LendNames() {
+	if b.Guides != &b.Dynsyms {
+		return
+	}
+	functions := make([]input.Named, 0, b.Len())
+	split := map[addr.In]int{}
+	for f := range b.Fragments() {
+		name := b.NameOf(f.Record)
+		if name == GapName || f.Size() == 0 {
+			continue
+		}
+		if f.Start != f.Entry {
+			name += ".cold"
+			split[f.Entry]++
+			if n := split[f.Entry]; n > 1 {
+				name += "." + strconv.Itoa(n)
+			}
+		}
+		functions = append(functions, input.Named{Range: f.Range, Name: name})
+	}
+	b.AddNames(functions)
+}
