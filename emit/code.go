@@ -67,8 +67,8 @@ func (pl *Placement) writeForwarder(out []byte, at addr.In) bool {
 		target = pl.Map.Exact(entry) + addr.Out(at-entry)
 	}
 	arch.FillTraps(out)
-	long := longForwarder(pl.p)
-	if long == nil {
+	long := longJump(pl.p)
+	if long == nil || len(out) < len(long.Bytes) {
 		return arch.PutJump(out[:arch.JumpSize(isa.Always, isa.Far)], isa.Always, at.Unmoved(), target)
 	}
 	copy(out, long.Bytes)

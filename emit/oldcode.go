@@ -25,6 +25,9 @@ func planOldCode(p *program.Plan, m *addrmap.Map) {
 				m.EntryThunks[frag.Start] = frag.Start.Unmoved()
 			}
 		}
+		if frag.KeepsEntry && p.Moves.Has(frag.Func) {
+			m.Forwarders = append(m.Forwarders, loneForwarder(p, frag, m.Entry(frag.Start)))
+		}
 		switch n := len(m.Vacated) - 1; {
 		case !p.Moves.Has(frag.Func) || frag.IsPrefix && p.FixedEntries:
 		case kept[frag.Func]:
@@ -47,7 +50,7 @@ func dropVacated(p *program.Plan, m *addrmap.Map, img *output.Image) {
 		if !in.IsCode() || s.Name == ".text" || p.IsNamed(in) || len(m.FragmentsIn(s.Range())) > 0 {
 			continue
 		}
-		if !slices.ContainsFunc(p.FragmentsIn(in.Range), func(frag *program.InputFragment) bool { return !m.IsVacated(frag.Start) }) {
+		if !slices.ContainsFunc(p.FragmentsIn(in.Range), func(frag *program.InputFragment) bool { return !m.IsVacated(frag.Start) || frag.KeepsEntry }) {
 			img.Drop(in)
 		}
 	}
@@ -58,7 +61,24 @@ func longForwarder(p *program.Plan) *isa.Snippet {
 	if p.Far == program.Near {
 		return nil
 	}
+	return longJump(p)
+}
+
+// longJump returns a jump that has no limit of reach, or nil if a direct one has none either.
+func longJump(p *program.Plan) *isa.Snippet {
+	if p.Arch.Traits().BranchRange == nil {
+		return nil
+	}
 	return p.Arch.Traits().BranchRange.LongTransfer(isa.Jump, 0, p.DemandsMarks)
+}
+
+// loneForwarder returns the bytes of a vacated entry that become a jump to its new address.
+func loneForwarder(p *program.Plan, frag *program.InputFragment, to addr.Out) addr.Range {
+	size := p.Arch.JumpSize(isa.Always, isa.Far)
+	if long := longJump(p); long != nil && uint64(to-frag.Start.Unmoved()) >= p.Arch.Traits().Reach {
+		size = len(long.Bytes)
+	}
+	return addr.Range{Start: frag.Start, End: frag.Start + addr.In(size)}
 }
 
 // forwarder returns the bytes of a kept entry that may become a jump: behind

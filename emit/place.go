@@ -94,7 +94,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 			return nil, err
 		}
 	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && (!p.ReusesText || p.HotApart) && !refillsText(p) && img.HasLines && img.File.Section(".text") != nil {
+	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && claimsText(p, img) {
 		claimText(img, p.Arch, moved)
 	}
 	pl.finishHugePages(img, rest)

@@ -8,6 +8,14 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
+// claimsText reports whether tools will look for the moved code in the section .text.
+func claimsText(p *program.Plan, img *output.Image) bool {
+	if p.MovesTogether {
+		return !p.SomeStay(p.Moves)
+	}
+	return (!p.ReusesText || p.HotApart) && !refillsText(p) && img.HasLines && img.File.Section(".text") != nil
+}
+
 // claimText makes the sections of moved code, which were the last to be loaded, into one
 // that is called .text. Valgrind finds lines only in the section of that name.
 func claimText(img *output.Image, arch isa.Arch, moved []*output.Section) {

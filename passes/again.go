@@ -12,7 +12,7 @@ import (
 // can leave it. The section then goes, so that the file does not grow with each rewrite.
 func inAddedSections(p *program.Program) (leaving []*program.Function) {
 	added := p.File.AddedSections()
-	if len(added) == 0 {
+	if len(added) == 0 || p.MovesTogether {
 		return nil
 	}
 	canMove := func(f *program.Function) bool { return f.Treatment != program.Pinned }

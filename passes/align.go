@@ -17,7 +17,7 @@ const (
 func Align(p *program.Program, outFrag *program.OutputFragment) {
 	switch {
 	case p.FunctionAlign != 0 && outFrag.Index == 0:
-		outFrag.Align = statedAlign(outFrag, p.FunctionAlign)
+		outFrag.Align = statedAlign(p, outFrag)
 	case outFrag.Func == nil:
 		outFrag.Align = max(outFrag.Fragments[0].Section.Align, minRigidAlign)
 	case outFrag.Index > 0:
@@ -32,12 +32,15 @@ func Align(p *program.Program, outFrag *program.OutputFragment) {
 }
 
 // statedAlign is the alignment in a file that says what its functions need.
-func statedAlign(outFrag *program.OutputFragment, functionAlign uint64) uint64 {
+func statedAlign(p *program.Program, outFrag *program.OutputFragment) uint64 {
 	switch f := outFrag.Owner(); {
+	case f.Treatment != program.Free && p.Described:
+		// Its source may have asked for any alignment up to the section's.
+		return max(p.FunctionAlign, f.Fragments[0].Section.Align)
 	case f.Treatment != program.Free:
 		return minRigidAlign
 	case outFrag.Func == nil && outFrag.Fragments[len(outFrag.Fragments)-1] != f.Fragments[0]:
 		return 1
 	}
-	return functionAlign
+	return p.FunctionAlign
 }

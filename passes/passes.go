@@ -106,6 +106,7 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 		}
 	}
 	plan.OutputFragments = c.orderFragments()
+	MoveRest(plan)
 	return plan, nil
 }
 

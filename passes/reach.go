@@ -14,7 +14,8 @@ import (
 // reach. It then returns a copy in which every old function is kept for the old code, and only what can be given long calls moves.
 func WithinReach(p *program.Program, newSize, hugePage uint64) *program.Program {
 	traits := p.Arch.Traits()
-	if traits.BranchRange == nil {
+	// Functions that move together stay as near to each other as they can be.
+	if traits.BranchRange == nil || p.MovesTogether {
 		return p
 	}
 	first := slices.IndexFunc(p.File.LoadedSections(), (*input.Section).IsCode)

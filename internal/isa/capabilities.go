@@ -13,6 +13,10 @@ type PagedAddressing interface {
 	IsPage(a addr.In) bool
 	// Completions yields the addresses that code builds from pages, and for the wanted pages those that it may build.
 	Completions(code []byte, at addr.In, wanted func(page addr.Range) bool, yield func(Completion))
+	// Complete returns the address that the second instruction of code makes of the first one's page, or 0, and whether it only computes it.
+	Complete(code []byte, at addr.In) (target addr.In, takesAddress bool)
+	// LiteralSize is how many bytes the instruction at the start of code loads from the place that it names.
+	LiteralSize(code []byte) int
 	// ReadCompactJumpTable recognizes the instructions of a CompactJumpTable at the start of code.
 	ReadCompactJumpTable(code []byte, at addr.In) (CompactJumpTable, bool)
 	// TraceTable finds the table that they read, or 0, and its number of entries, or 0 if the code does not check that.

@@ -48,6 +48,9 @@ func (l *Lifter) Classify() error {
 	for _, frag := range l.p.Fragments {
 		l.applyNotes(frag)
 	}
+	if l.p.Described {
+		l.keepEntriesForForeignCode()
+	}
 	if !l.p.Validated {
 		if err := l.applySafeguards(); err != nil {
 			return err

@@ -34,6 +34,9 @@ func (l *Lifter) readFragmentsWithData() {
 	for again := true; again; {
 		again = false
 		for _, frag := range l.p.Fragments {
+			if l.p.Described && frag.Entry == nil {
+				continue
+			}
 			if l.isIdleVeneer(frag) {
 				frag.Refs, frag.Falls = nil, false
 				frag.Restrict(program.Pinned, reason.Veneer)
@@ -59,7 +62,7 @@ func (l *Lifter) readFragmentsWithData() {
 		}
 	}
 	for _, frag := range l.p.Fragments {
-		if frag.Unexplained && !l.p.KeepsAllOldCopies() && !l.isIdleVeneer(frag) {
+		if frag.Unexplained && !l.p.KeepsAllOldCopies() && !l.p.Described && !l.isIdleVeneer(frag) {
 			// It may be data that either neighbour finds by its distance.
 			l.p.KeepTogether(addr.Range{Start: max(frag.Start-1, frag.Section.Start), End: min(frag.End+1, frag.Section.End)}, reason.DataInCode)
 		}
@@ -75,6 +78,9 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	case f.overlapping && !f.undecodable:
 		return reason.OverlappingInstructions, true
 	case frag.Unexplained || f.undecodable || f.descended || frag.RefKinds&program.AsData != 0:
+		return reason.DataInCode, true
+	}
+	if l.isHandwritten(frag) && l.hasUnreachedCode(frag) {
 		return reason.DataInCode, true
 	}
 	if l.p.Validated {

@@ -46,18 +46,25 @@ func Discover(f *input.File, arch isa.Arch, frames []addr.Range, constraints pro
 	if err != nil {
 		return nil, err
 	}
-	lifted, err := program.New(f, arch, frags)
+	p, err := newDraft(f, arch, frags, constraints)
 	if err != nil {
 		return nil, err
 	}
-	lifted.Constraints = constraints
-	p := &program.Draft{Program: lifted}
 	if constraints.Validated {
 		trustFragments(p)
 	} else {
 		noteSymbols(p)
 	}
 	return p, namePLTEntries(p)
+}
+
+func newDraft(f *input.File, arch isa.Arch, frags []*program.InputFragment, constraints program.Constraints) (*program.Draft, error) {
+	p, err := program.New(f, arch, frags)
+	if err != nil {
+		return nil, err
+	}
+	p.Constraints = constraints
+	return &program.Draft{Program: p}, nil
 }
 
 func cutSections(f *input.File, arch isa.Arch, claims []claim) ([]*program.InputFragment, error) {

@@ -1,15 +1,66 @@
 package lift
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// join makes functions of the fragments. A cold fragment, which the compiler split off, is one that
-// nothing calls or points to, and that is entered in its middle, jumps into another's, or has the
-// name of one. It joins those that it shares jumps with, unless a function would get two entries.
+// join makes functions of the fragments.
 func (l *Lifter) join() {
+	frags := l.p.Fragments
+	leader := l.leaders()
+	isEntry := func(i int) bool { return leader[i] == i && !frags[i].IsPrefix }
+	entries := 0
+	for i := range frags {
+		if isEntry(i) {
+			entries++
+		}
+	}
+	functions := make([]program.Function, entries)
+	l.p.Functions = make([]*program.Function, 0, entries)
+	for i, frag := range frags {
+		if isEntry(i) {
+			frag.Func = &functions[len(l.p.Functions)]
+			*frag.Func = program.Function{Fragments: frags[i : i+1 : i+1], Index: len(l.p.Functions)}
+			l.p.Functions = append(l.p.Functions, frag.Func)
+		}
+	}
+	for i, frag := range frags {
+		if frag.Func == nil && !frag.IsPrefix {
+			frag.Func = frags[leader[i]].Func
+			frag.Func.Fragments = append(frag.Func.Fragments, frag)
+		}
+	}
+	for i, frag := range frags {
+		if frag.IsPrefix {
+			frag.Func = frags[i+1].Func
+		}
+	}
+	for _, k := range l.links {
+		if to := l.p.FragmentAt(k.target); to != nil && to.Func != k.from.Func {
+			to.Enter(k.target, program.ByJump)
+		}
+	}
+}
+
+// leaders returns for each fragment the one that holds its function's entry.
+func (l *Lifter) leaders() []int {
+	if !l.p.Described {
+		return l.inferLeaders()
+	}
+	leader := make([]int, len(l.p.Fragments))
+	for i, frag := range l.p.Fragments {
+		leader[i] = cmp.Or(frag.Entry, frag).Index
+	}
+	return leader
+}
+
+// inferLeaders looks for the cold fragments that the compiler split off. Such a one is not called or
+// pointed to, and is entered in its middle, jumps into another's, or has the name of one.
+// It joins those that it shares jumps with, unless a function would get two entries.
+func (l *Lifter) inferLeaders() []int {
 	frags := l.p.Fragments
 	cold := make([]bool, len(frags))
 	for _, k := range l.links {
@@ -51,38 +102,10 @@ func (l *Lifter) join() {
 			leader[a] = b
 		}
 	}
-	isEntry := func(i int) bool { return leader[i] == i && !frags[i].IsPrefix }
-	entries := 0
-	for i := range frags {
-		if isEntry(i) {
-			entries++
-		}
+	for i := range leader {
+		leader[i] = find(i)
 	}
-	functions := make([]program.Function, entries)
-	l.p.Functions = make([]*program.Function, 0, entries)
-	for i, frag := range frags {
-		if isEntry(i) {
-			frag.Func = &functions[len(l.p.Functions)]
-			*frag.Func = program.Function{Fragments: frags[i : i+1 : i+1], Index: len(l.p.Functions)}
-			l.p.Functions = append(l.p.Functions, frag.Func)
-		}
-	}
-	for i, frag := range frags {
-		if frag.Func == nil && !frag.IsPrefix {
-			frag.Func = frags[find(i)].Func
-			frag.Func.Fragments = append(frag.Func.Fragments, frag)
-		}
-	}
-	for i, frag := range frags {
-		if frag.IsPrefix {
-			frag.Func = frags[i+1].Func
-		}
-	}
-	for _, k := range l.links {
-		if to := l.p.FragmentAt(k.target); to != nil && to.Func != k.from.Func {
-			to.Enter(k.target, program.ByJump)
-		}
-	}
+	return leader
 }
 
 // jumpsToColdFragment tells the main part of a function that is only ever

@@ -5,6 +5,9 @@ import (
 	"github.com/gobolt/gobolt/internal/reason"
 )
 
+// longestForwarder is the most that a jump from an old entry takes on any machine.
+const longestForwarder = 12
+
 // pinWhatNeedsOldCopies pins what could only move if its old copy were kept, or together
 // with a neighbour. Each of the other functions can then move or stay alone.
 func (l *Lifter) pinWhatNeedsOldCopies() {
@@ -19,10 +22,10 @@ func (l *Lifter) pinWhatNeedsOldCopies() {
 		switch {
 		case frag.IsPrefix:
 			frag.Falls = false
-		case frag.Falls || frag.Glued:
+		case frag.Falls || frag.Glued && !p.MayGrow:
 			tie(frag, p.After(frag), reason.FallsThrough)
 		}
-		if frag.KeepsBody || frag.KeepsAddress {
+		if frag.KeepsBody || frag.KeepsAddress || frag.KeepsEntry && frag.Room().Size() < longestForwarder {
 			frag.Restrict(program.Pinned, reason.UnknownReferences)
 		}
 		if frag.TextRegion != frag.Func.Fragments[0].TextRegion || p.FixedEntries && frag.Treatment == program.Rigid {

@@ -148,7 +148,7 @@ func (s *scanner) finishPaged() {
 			frag.Frozen = true
 		}
 	}
-	if !s.found.hasPages {
+	if !s.found.hasPages || s.p.Described {
 		return
 	}
 	relocs := s.p.Relocs(frag.Section)

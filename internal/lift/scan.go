@@ -27,7 +27,9 @@ type scanner struct {
 	targets []addr.In // of the fragment's jumps within itself
 	reached bitmap    // the targets, by offset
 	orphans []addr.Range
-	arena   []program.Ref
+	// literals are the constants in a described fragment that its instructions so far load.
+	literals []addr.Range
+	arena    []program.Ref
 }
 
 // scan decodes a fragment. If sure is not nil, only the instructions that it lists,
@@ -36,7 +38,14 @@ func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
 	s.Lifter, s.frag, s.found = l, frag, &l.facts[frag.Index]
 	clear(s.found.starts)
 	*s.found = facts{starts: s.found.starts, descended: sure != nil}
-	s.relocs = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range)
+	s.relocs, s.literals = nil, s.literals[:0]
+	if !l.p.Described {
+		s.relocs = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range)
+	} else if frag.Entry == nil {
+		s.found.returns = true
+		return
+	}
+	s.found.returns = l.isHandwritten(frag)
 	s.lastTLS = 0
 	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
 	if sure == nil {
@@ -65,6 +74,9 @@ func (s *scanner) sweep() {
 	for offset := addr.In(0); int(offset) < len(code); offset += addr.In(inst.Len) {
 		s.at = frag.Start + offset
 		arch.Decode(code[offset:], s.at, inst)
+		if len(s.literals) > 0 && s.isLiteral(s.at) {
+			continue
+		}
 		starts.set(offset)
 		if inst.Flow == isa.Nop || inst.Flow == isa.Breakpoint && deadSince != 0 {
 			if s.paging != nil {
@@ -106,7 +118,7 @@ func (s *scanner) sweepAround(sure []addr.In) {
 		for s.sure = false; at < end; at += addr.In(s.inst.Len) {
 			s.at = at
 			s.p.Arch.Decode(frag.Bytes(at)[:end-at], at, &s.inst)
-			if s.isMarkedData(at) {
+			if s.isMarkedData(at) || s.isLiteral(at) {
 				continue
 			} else if s.inst.Flow != isa.Invalid {
 				s.visit()
@@ -137,6 +149,9 @@ func (s *scanner) sweepAround(sure []addr.In) {
 
 // fallTarget returns the start of the next fragment, if only nops lead there.
 func (s *scanner) fallTarget() addr.In {
+	if s.p.Described {
+		return 0
+	}
 	inst := &s.inst
 	for at := s.frag.End; at < s.frag.Limit; at += addr.In(inst.Len) {
 		s.p.Arch.Decode(s.frag.Section.From(at), at, inst)
@@ -175,7 +190,9 @@ func (s *scanner) visit() {
 		use = program.TakesAddress
 	}
 	if s.paging != nil {
-		s.visitPaged(use)
+		if !s.p.Described || !s.visitDescribedPaged() {
+			s.visitPaged(use)
+		}
 		return
 	}
 	if s.hasNumber() {
@@ -214,6 +231,7 @@ func (s *scanner) startsFunction(a addr.In) bool {
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
 func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *input.Reloc) {
 	ref := program.Ref{Target: target, Offset: uint32(place - s.frag.Start), Field: field, Use: use, MaybeData: !s.sure && reloc == nil}
+	ref.MaybeData = ref.MaybeData && !s.isDescribedCall(target, field, use)
 	if ref.MaybeData && (s.frag.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
 		return
 	}
@@ -230,7 +248,7 @@ func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use
 	if use == program.Jumps {
 		s.found.jumpsOut++
 	}
-	if use.Transfers() || ref.MaybeData {
+	if use.Transfers() || ref.MaybeData || s.p.Described {
 		return
 	}
 	if reloc != nil && (use != program.Locates || s.p.Arch.Reloc(reloc.Type()).Class == isa.GOTSlot) {

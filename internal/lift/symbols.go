@@ -57,7 +57,7 @@ func noteSymbols(p *program.Draft) {
 // markedData returns, in order, the stretches of fragments that the assembler's symbols show to be data.
 func markedData(p *program.Program) (data []addr.Range) {
 	traits, symbols := p.Arch.Traits(), p.File.Guides
-	if traits.DataSymbol == "" {
+	if traits.DataSymbol == "" || p.Described {
 		return nil
 	}
 	var starts, ends []addr.In

@@ -60,7 +60,7 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 	takesOwnAddress := slices.ContainsFunc(f.Fragments[0].Refs, func(r program.Ref) bool {
 		return r.Use == program.TakesAddress && r.Target == f.Entry()
 	})
-	if !jumpsIndirect || !hasPointers && !takesOwnAddress || slices.ContainsFunc(f.Fragments, isRestricted) {
+	if !jumpsIndirect || l.p.Described || !hasPointers && !takesOwnAddress || slices.ContainsFunc(f.Fragments, isRestricted) {
 		return
 	}
 	computed := func(s isa.Source) bool {

@@ -40,9 +40,6 @@ func admit(f *input.File) (isa.Arch, error) {
 	if len(f.Sections) > maxSections {
 		return nil, fmt.Errorf("has %d sections, and the limit is %d; link it so that they are merged, as without --unique", len(f.Sections), maxSections)
 	}
-	if f.Section(".gopclntab") != nil || f.Section(".go.buildinfo") != nil || f.Section(".note.go.buildid") != nil || f.Symbols.Lookup("runtime.pclntab") != nil {
-		return nil, errors.New("is a Go binary, whose runtime has tables of code addresses that cannot be rewritten; use go build -pgo instead")
-	}
 	text := f.Section(".text")
 	if text == nil || !text.IsCode() {
 		return nil, errors.New("has no code in a section .text")

@@ -52,7 +52,7 @@ func Program(pool parallel.Pool, f *input.File, opts Options) (*Loaded, error) {
 	}
 	t.tables = slices.Concat(opts.Tables, t.tables)
 	t.constraints.RedefinesHotText = opts.RedefinesHotText && !t.constraints.NoRelocs
-	draft, err := lift.Discover(f, arch, t.code, t.constraints)
+	draft, err := t.discover(f, arch)
 	if err != nil {
 		return nil, err
 	}

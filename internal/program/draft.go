@@ -33,6 +33,11 @@ func (p *Program) Revise() *Draft {
 		revised.Fragments[i] = new(*frag)
 		revised.Fragments[i].Func = revised.Functions[frag.Func.Index]
 	}
+	for _, frag := range revised.Fragments {
+		if frag.Entry != nil {
+			frag.Entry = revised.Fragments[frag.Entry.Index]
+		}
+	}
 	for _, f := range revised.Functions {
 		f.Fragments = slices.Clone(f.Fragments)
 		for i, frag := range f.Fragments {

@@ -20,6 +20,8 @@ type InputFragment struct {
 	Section *input.Section
 	Func    *Function
 
+	// Entry is the first fragment of its function, if a table describes it.
+	Entry *InputFragment
 	// Refs are its fields that name something, by offset. Jumps within the fragment are not among them.
 	Refs []Ref
 	// Labels say how the bytes after its first are reached.
@@ -30,7 +32,7 @@ type InputFragment struct {
 	FirstTarget addr.In
 	// Bundles are sorted and apart once the program is classified.
 	Bundles []Bundle
-	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints.
+	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints or of a table.
 	Statements []addr.In
 
 	Verdict
@@ -48,6 +50,7 @@ type InputFragment struct {
 	Glued        bool // it keeps its distance to the next fragment
 	Frozen       bool // not one of its bytes may change
 	KeepsAddress bool // not all that holds its address is known, so pointers and calls to it stay as they are
+	KeepsEntry   bool // something that cannot be rewritten may name it, so a jump stays at its old address
 	KeepsBody    bool // the old copy may still run after a move
 }
 

@@ -105,3 +105,8 @@ const (
 	ThunkForCalls            // direct calls and jumps
 	ThunkForAll              // pointers too
 )
+
+// SomeStay reports whether any described function keeps its place.
+func (p *Program) SomeStay(m Moves) bool {
+	return slices.ContainsFunc(p.Fragments, func(frag *InputFragment) bool { return frag.Entry != nil && !m.Has(frag.Func) })
+}

@@ -3,6 +3,7 @@ package reason
 // The codes. Users see them in JSON, so none may change.
 const (
 	AddressArithmetic        Reason = "address-arithmetic"
+	Assembly                 Reason = "assembly"
 	BadExceptionTable        Reason = "bad-exception-table"
 	BehindVeneer             Reason = "behind-veneer"
 	BetweenSymbols           Reason = "between-symbols"
@@ -10,6 +11,7 @@ const (
 	BuiltAddress             Reason = "built-address"
 	BundleCrossed            Reason = "bundle-crossed"
 	CannotMove               Reason = "cannot-move"
+	Checksummed              Reason = "checksummed"
 	CodeRange                Reason = "code-range"
 	CopyableRange            Reason = "copyable-range"
 	DataInCode               Reason = "data-in-code"
@@ -17,6 +19,7 @@ const (
 	EtextStartsData          Reason = "etext-starts-data"
 	ExclusiveAccess          Reason = "exclusive-access"
 	FallsThrough             Reason = "falls-through"
+	Foreign                  Reason = "foreign"
 	GOTDistance              Reason = "got-distance"
 	InnerCall                Reason = "inner-call"
 	InnerPointer             Reason = "inner-pointer"

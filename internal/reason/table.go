@@ -150,6 +150,13 @@ var table = []group{
 		ExclusiveAccess: "it branches in a way that no probe may count, between an exclusive load and its store",
 	}, "Compile with `-march=armv8.1-a` or `-moutline-atomics`, so that it has no exclusive loads and stores."},
 	{map[Reason]string{
+		Assembly:    "it is assembly, in which Go's runtime may count on any distance",
+		Checksummed: "it is part of Go's FIPS 140 module, which has a checksum",
+	}, "None is needed: it moves as a whole."},
+	{map[Reason]string{
+		Foreign: "it is code of another language in a Go program",
+	}, "Link that code as a shared library, and optimize the library."},
+	{map[Reason]string{
 		Skipped: "it was asked to be skipped",
 	}, "Take it out of `--skip-funcs`."},
 	{map[Reason]string{

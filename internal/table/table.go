@@ -5,6 +5,8 @@
 package table
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -40,6 +42,11 @@ func (in *Input) ClaimRange(r addr.Range) { in.ranges = append(in.ranges, r) }
 
 // ClaimedRanges returns all that ClaimRange was given.
 func (in *Input) ClaimedRanges() []addr.Range { return in.ranges }
+
+// IsInClaimedRange reports whether one of those holds an address.
+func (in *Input) IsInClaimedRange(a addr.In) bool {
+	return slices.ContainsFunc(in.ranges, func(r addr.Range) bool { return r.Contains(a) })
+}
 
 // Claim says that the table takes care of all that a section says about code.
 func (in *Input) Claim(s *input.Section) {

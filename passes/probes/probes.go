@@ -121,7 +121,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 		pl.survey, pl.machine, pl.hasher = s, machine, hasher
 		pl.count, pl.inline, pl.earlier = count, inline, earlier
 		if !plan.Moves.Has(order[i]) {
-			if p.MayGrow {
+			if p.MayGrow && !p.MovesTogether {
 				all[i] = pl.thunk(order[i])
 			}
 			return nil
@@ -142,6 +142,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 		return nil, err
 	}
 	placed := gather(plan, all)
+	passes.MoveRest(plan)
 	placed.sharded = sharded
 	return placed, nil
 }
@@ -174,7 +175,7 @@ func (placed *Placed) Number(trimmed *program.Plan) *Numbered {
 	var first uint32
 	for i := range n.Plan.OutputFragments {
 		outFrag := &n.Plan.OutputFragments[i]
-		if outFrag.Index == 0 {
+		if outFrag.Func != nil && outFrag.Index == 0 {
 			one := placed.byIndex[outFrag.Func.Index]
 			first = n.Counters
 			n.Graphs = append(n.Graphs, one.graph)

@@ -20,6 +20,15 @@ func (s *Section) RelocEntrySize() uint64 {
 	return RelocSize
 }
 
+// AddendPlace returns where the addend of one of the section's relocations is stored.
+func (s *Section) AddendPlace(index int, r *Reloc) addr.In {
+	const addendOffset = 16
+	if s.AddendsInPlace() {
+		return r.At
+	}
+	return s.Start + addr.In(index*RelocSize+addendOffset)
+}
+
 // DynamicRelocSections returns the loaded RELA and REL sections. A static program has
 // one too, for its IFUNCs, though no dynamic section names it.
 func (f *File) DynamicRelocSections() []*Section {

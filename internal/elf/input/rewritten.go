@@ -40,7 +40,7 @@ func (f *File) holdsOnlyAdded(segment Segment) bool {
 			continue
 		}
 		isOurs := strings.Contains(s.Name, ".gobolt") || strings.HasPrefix(s.Name, ".text.original") ||
-			slices.Contains([]string{".text", ".eh_frame", ".eh_frame_hdr", ".interp"}, s.Name)
+			slices.Contains([]string{".text", ".eh_frame", ".eh_frame_hdr", ".interp", ".gopclntab"}, s.Name)
 		if s.Type == elf.SHT_PROGBITS && !isOurs {
 			return false
 		}

@@ -72,6 +72,24 @@ func (Arch) Completions(code []byte, at addr.In, wanted func(page addr.Range) bo
 	}
 }
 
+// Complete implements isa.PagedAddressing.
+func (Arch) Complete(code []byte, at addr.In) (target addr.In, takesAddress bool) {
+	page, next := wordAt(code, 0), wordAt(code, instSize)
+	if !page.namesPage(at) || !next.completes() || next.rn() != page.rd() {
+		return 0, false
+	}
+	return page.target(at) + next.low(), next.isAddLow()
+}
+
+// LiteralSize implements isa.PagedAddressing.
+func (Arch) LiteralSize(code []byte) int {
+	w := wordAt(code, 0)
+	if size := w.bits(30, 2); w.isVector() || size == 1 {
+		return instSize << size
+	}
+	return instSize
+}
+
 func addOpen(open []pageUse, use pageUse) []pageUse {
 	for i := range open {
 		if open[i].page == use.page {

@@ -47,7 +47,9 @@ func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error
 	slices.Sort(all)
 	for _, a := range all {
 		frag := p.FragmentAt(a)
-		frag.Statements = append(frag.Statements, a)
+		if i, has := slices.BinarySearch(frag.Statements, a); !has {
+			frag.Statements = slices.Insert(frag.Statements, i, a)
+		}
 	}
 	return err
 }

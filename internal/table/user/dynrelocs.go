@@ -28,7 +28,7 @@ func readDynamicRelocs(in *table.Input) error {
 			if s.AddendsInPlace() && in.Arch.Reloc(r.Type()).Class != isa.NoAddress && r.Symbol() == 0 && in.File.SectionAt(r.At) == nil {
 				return undescribedWord(s, r.At)
 			}
-			readDynamicReloc(in, in.File.SymbolsOf(s), r, addendPlace(s, i, r))
+			readDynamicReloc(in, in.File.SymbolsOf(s), r, s.AddendPlace(i, r))
 		}
 	}
 	for _, s := range in.File.LoadedSections() {
@@ -45,7 +45,9 @@ func readDynamicRelocs(in *table.Input) error {
 			if !ok {
 				return undescribedWord(s, at)
 			}
-			addDataPointer(in, at, addr.In(word), isa.Abs64)
+			if !in.IsInClaimedRange(at) {
+				addDataPointer(in, at, addr.In(word), isa.Abs64)
+			}
 		}
 	}
 	return nil
@@ -55,17 +57,8 @@ func undescribedWord(relocs *input.Section, at addr.In) error {
 	return fmt.Errorf("section %q relocates a pointer at %s, which no section header describes; use the file as the linker wrote it", relocs.Name, at)
 }
 
-// addendPlace returns where the addend of a section's relocation is stored.
-func addendPlace(s *input.Section, index int, r *input.Reloc) addr.In {
-	const addendOffset = 16
-	if s.AddendsInPlace() {
-		return r.At
-	}
-	return s.Start + addr.In(index*input.RelocSize+addendOffset)
-}
-
 func readDynamicReloc(in *table.Input, symbols *input.SymbolTable, r *input.Reloc, addendAt addr.In) {
-	if r.Type() == 0 {
+	if r.Type() == 0 || in.IsInClaimedRange(r.At) {
 		return
 	}
 	in.Pin(r.At, reason.TextRelocation)

@@ -21,6 +21,9 @@ type staticRelocs struct{ symbols *symbolTable }
 func (staticRelocs) Read(*table.Input) error { return nil }
 
 func (t staticRelocs) Write(out *table.Output) error {
+	if out.Program.Described {
+		return nil
+	}
 	for _, s := range out.Sections {
 		var relocs *output.Section
 		switch {
@@ -84,4 +87,18 @@ func windowsOf(out *table.Output, s *output.Section) []addr.OutRange {
 		windows = append(windows, addr.OutRange{Start: at, End: math.MaxUint64})
 	}
 	return windows
+}
+
+// droppedRelocs takes the place of the static relocations of a described program, which tell only a part of what its own tables do.
+type droppedRelocs struct{}
+
+func (droppedRelocs) Read(*table.Input) error { return nil }
+
+func (droppedRelocs) Write(out *table.Output) error {
+	for _, s := range out.File.Sections {
+		if s.IsStaticRelocs() {
+			out.Drop(s)
+		}
+	}
+	return nil
 }

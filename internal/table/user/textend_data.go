@@ -50,7 +50,7 @@ func (s *textEndSearch) searchData() error {
 		for i := range relocs {
 			r := &relocs[i]
 			if class := s.Arch.Reloc(r.Type()).Class; class == isa.LoadBase {
-				record(r.At, addr.In(r.Addend), addendPlace(section, i, r))
+				record(r.At, addr.In(r.Addend), section.AddendPlace(i, r))
 			} else if class != isa.NoAddress && r.Symbol() != 0 && f.SymbolsOf(section).All[r.Symbol()].IsDefined() {
 				s.words[r.At] = f.SymbolsOf(section).All[r.Symbol()].Value // which follows its symbol
 			}

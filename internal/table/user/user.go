@@ -21,6 +21,12 @@ func Tables(frames *Frames, patchable *PatchableEntries) []table.Table {
 	return append(own, CommonTables(table.ReadOnly(readDataRelocs))...)
 }
 
+// TablesAround is Tables for a described program, whose own table accounts for its data.
+func TablesAround(frames *Frames, own table.Table) []table.Table {
+	tables := []table.Table{frames, &simpleFrames{}, own, entryPoints{}, dynamicSymbols{}, table.ReadOnly(readDynamicRelocs), table.ReadOnly(readGOT)}
+	return append(tables, CommonTables(droppedRelocs{})...)
+}
+
 // CommonTables returns the last tables of any ELF file. rest takes the loaded sections that no table before it has claimed.
 func CommonTables(rest table.Table) []table.Table {
 	symbols := &symbolTable{}

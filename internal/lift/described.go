@@ -1,0 +1,192 @@
+package lift
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/reason"
+)
+
+// In a described program, a table gives the bounds of each function, and only entries are named from outside.
+// No guess about what the code does with an address is needed then. All other code is foreign: it is
+// never decoded or changed, and each described entry that it may name goes on leading to its function.
+
+// Extent is a fragment that a table describes.
+type Extent struct {
+	addr.Range
+	// Entry is that of its function.
+	Entry addr.In
+	// Handwritten code may hold data, and may return in ways that its instructions do not show.
+	Handwritten bool
+}
+
+// DiscoverDescribed is Discover for a program with the constraint Described. The extents are in order.
+func DiscoverDescribed(f *input.File, arch isa.Arch, extents []Extent, frames []addr.Range, constraints program.Constraints) (*program.Draft, error) {
+	frags, err := cutSections(f, arch, describedClaims(f, arch, extents, frames))
+	if err != nil {
+		return nil, err
+	}
+	p, err := newDraft(f, arch, frags, constraints)
+	if err != nil {
+		return nil, err
+	}
+	for _, frag := range frags {
+		for len(extents) > 0 && extents[0].Start < frag.Start {
+			extents = extents[1:]
+		}
+		frag.Framed = true
+		if len(extents) == 0 || extents[0].Start != frag.Start {
+			frag.Verdict = program.Verdict{Treatment: program.Pinned, Reason: reason.Foreign}
+			frag.Frozen, frag.NoProbes = true, true
+			continue
+		}
+		frag.Entry = p.FragmentAt(extents[0].Entry)
+		if extents[0].Handwritten {
+			frag.Restrict(program.Rigid, reason.Assembly)
+			frag.NoProbes = true
+		}
+	}
+	return p, namePLTEntries(p)
+}
+
+// describedClaims lets symbols name the extents, and cut up what lies between them.
+func describedClaims(f *input.File, arch isa.Arch, extents []Extent, frames []addr.Range) []claim {
+	var claims []claim
+	for _, c := range collectClaims(f, frames) {
+		i := sort.Search(len(extents), func(i int) bool { return extents[i].End > c.Start })
+		switch {
+		case c.Size() == 0 && isPadding(arch, f.BytesAt(c.Start, 1)): // a marker
+		case i == len(extents) || max(c.End, c.Start+1) <= extents[i].Start:
+			claims = append(claims, c)
+		case c.Start == extents[i].Start && c.Size() > 0:
+			c.End = extents[i].End
+			claims = append(claims, c)
+		}
+	}
+	claims = slices.Grow(claims, len(extents))
+	for _, e := range extents {
+		claims = append(claims, claim{Range: e.Range, rank: foundRank})
+	}
+	return sortClaims(claims)
+}
+
+func (l *Lifter) isHandwritten(frag *program.InputFragment) bool {
+	return frag.Entry != nil && frag.NoProbes
+}
+
+// isDescribedCall tells a call or jump that bytes of data would not make by chance.
+func (s *scanner) isDescribedCall(target addr.In, field isa.Field, use program.Use) bool {
+	to := s.p.FragmentAt(target)
+	return use.Transfers() && !field.Short() && to != nil && to.Entry != nil && to.Start == target
+}
+
+// visitDescribedPaged takes note of the forms that stand in for relocations, and reports whether the instruction at hand is one.
+func (s *scanner) visitDescribedPaged() bool {
+	inst, frag := &s.inst, s.frag
+	size := addr.In(inst.Len)
+	isInside := frag.Contains(inst.Target) && inst.Target > s.at
+	switch pair := frag.Bytes(s.at); {
+	case !s.sure || inst.Flow != isa.Plain || inst.Field == isa.NoField:
+		return false
+	case inst.Field == isa.Page || inst.TakesAddress && !isInside && s.paging.IsPage(inst.Target):
+		return s.addPage(pair[:min(len(pair), int(2*size))])
+	case !isInside:
+		return false
+	case inst.TakesAddress:
+		// Such as the return address of a call that follows.
+		frag.Bundles = append(frag.Bundles, program.Bundle{Range: addr.Range{Start: s.at, End: inst.Target + size}})
+	default:
+		s.literals = append(s.literals, addr.Range{Start: inst.Target, End: inst.Target + addr.In(s.paging.LiteralSize(pair))})
+		frag.Restrict(program.Rigid, reason.NearLiteral)
+	}
+	return true
+}
+
+// addPage takes a page with the instruction behind it, which is the one that completes it.
+func (s *scanner) addPage(pair []byte) bool {
+	target, takesAddress := s.paging.Complete(pair, s.at)
+	switch to := s.p.FragmentAt(target); {
+	case to != nil && takesAddress:
+		s.addRef(s.at, target, isa.Page, program.TakesAddress, nil)
+		s.addRef(s.at+addr.In(s.inst.Len), target, isa.LowBits, program.TakesAddress, nil)
+	case to != nil:
+		s.found.notes = append(s.found.notes, note{target: target, use: isa.Read})
+		fallthrough
+	case target != 0 || s.inst.Field == isa.Page:
+		s.addRef(s.at, s.inst.Target, isa.Page, program.Locates, nil)
+	default:
+		return false
+	}
+	return true
+}
+
+// isLiteral reports whether an instruction before has loaded the bytes at an address.
+func (s *scanner) isLiteral(a addr.In) bool {
+	return slices.ContainsFunc(s.literals, func(r addr.Range) bool { return r.Contains(a) })
+}
+
+// keepEntriesForForeignCode looks at every place in foreign code that may be a field.
+func (l *Lifter) keepEntriesForForeignCode() {
+	keep := func(target addr.In) {
+		if to := l.p.FragmentAt(target); to != nil && to.Entry == to && to.Start == target {
+			to.KeepsEntry = true
+		}
+	}
+	for _, frag := range l.p.Fragments {
+		if frag.Entry != nil {
+			continue
+		}
+		code := frag.Bytes(frag.Start)
+		if l.paging != nil {
+			l.keepPagedTargets(frag, keep)
+			continue
+		}
+		l.p.Arch.PossibleRefs(code, frag.Start, func(_, target addr.In, _ bool) { keep(target) })
+		for ; len(code) >= isa.Abs32.Size() && !l.p.PositionIndependent(); code = code[1:] {
+			keep(addr.In(isa.Abs32.Get(code)))
+		}
+	}
+}
+
+func (l *Lifter) keepPagedTargets(frag *program.InputFragment, keep func(addr.In)) {
+	var inst isa.Inst
+	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
+		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
+		if inst.Field == isa.NoField || inst.Field == isa.Page {
+			continue
+		}
+		keep(inst.Target)
+		// A linker's veneer for an erratum jumps back into the function that it took an instruction from.
+		if to := l.p.FragmentAt(inst.Target); to != nil && to.Entry != nil && inst.Flow == isa.Jump && inst.Target != to.Start {
+			to.Restrict(program.Pinned, reason.BehindVeneer)
+		}
+	}
+	hasCode := func(page addr.Range) bool { return len(l.p.FragmentsIn(page)) > 0 }
+	l.paging.Completions(frag.Bytes(frag.Start), frag.Start, hasCode, func(c isa.Completion) { keep(c.Target) })
+}
+
+// JumpsIndirect reports whether a fragment has an indirect jump.
+func (l *Lifter) JumpsIndirect(frag *program.InputFragment) bool {
+	return l.facts[frag.Index].jumpsIndirect
+}
+
+// HasUnreachedCode reports whether a fragment has code that no jump leads to, nor any label so far.
+func (l *Lifter) HasUnreachedCode(frag *program.InputFragment) bool { return l.hasUnreachedCode(frag) }
+
+// TakenAddresses calls visit with each address that a fragment of a described program computes. It is safe for concurrent use.
+func (l *Lifter) TakenAddresses(frag *program.InputFragment, visit func(addr.In)) {
+	for _, ref := range frag.Refs {
+		switch ref.Use {
+		case program.TakesAddress:
+			visit(ref.Target)
+		case program.Locates:
+			if target, takesAddress := l.paging.Complete(frag.Bytes(frag.PlaceOf(ref)), frag.PlaceOf(ref)); takesAddress {
+				visit(target)
+			}
+		}
+	}
+}

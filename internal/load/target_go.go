@@ -1,0 +1,43 @@
+package load
+
+import (
+	"debug/elf"
+
+	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/program"
+	"github.com/gobolt/gobolt/internal/table/golang"
+	"github.com/gobolt/gobolt/internal/table/user"
+)
+
+// goTarget describes a Go program. Its runtime's tables take the place of symbols and relocations.
+func goTarget(f *input.File, arch isa.Arch) (*target, error) {
+	tables, err := golang.Open(f, arch)
+	if err != nil {
+		return nil, err
+	}
+	frames, err := user.ReadFrames(f)
+	if err != nil {
+		return nil, err
+	}
+	// Go's linker aligns functions to this, and pads its jumps to suit.
+	align := uint64(16)
+	if f.Machine == elf.EM_X86_64 {
+		align = 32
+	}
+	return &target{
+		constraints: program.Constraints{
+			Validated:     true,
+			Described:     true,
+			MovesTogether: true,
+			MayGrow:       true,
+			MayPad:        arch.Traits().BranchRange == nil,
+			FunctionAlign: align,
+			HasStartUp:    true,
+			StackIsTight:  true,
+		},
+		tables:  user.TablesAround(frames, tables),
+		code:    frames.Ranges(),
+		extents: tables.Extents(),
+	}, nil
+}

@@ -1,0 +1,98 @@
+package golang
+
+import (
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/format/pclntab"
+	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/table"
+)
+
+// carrier makes the tables of values for one function after another, reusing its buffers.
+type carrier struct {
+	spans    []addrmap.Span
+	old, new pclntab.Runs
+	encoded  []byte
+	inst     isa.Inst
+}
+
+// carried are a function's new tables by slot, one after another. An empty one stands for none.
+type carried struct {
+	data []byte
+	ends []uint32
+}
+
+func (c carried) table(slot pclntab.Slot) []byte {
+	if slot == 0 {
+		return c.data[:c.ends[0]]
+	}
+	return c.data[c.ends[slot-1]:c.ends[slot]]
+}
+
+// carry gives each instruction the values that it had, in every slot, known or not. It also re-aims the inline tree.
+func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) carried {
+	c.spans, c.encoded = c.spans[:0], c.encoded[:0]
+	for _, fragment := range f.fragments {
+		for s := range fragment.Spans {
+			if s.OutSize > 0 {
+				c.spans = append(c.spans, s)
+			}
+		}
+	}
+	ends := make([]uint32, max(f.Record.Slots(), pclntab.UnsafePoint+1))
+	for slot := range pclntab.Slot(len(ends)) {
+		c.old, _ = t.AppendRuns(c.old[:0], f.Record.ValuesOffset(slot))
+		if len(c.old) > 0 || slot == pclntab.UnsafePoint {
+			c.carryRuns(out, f, slot)
+			if len(c.old) > 0 || len(c.new) > 1 {
+				c.encoded = c.new.Append(c.encoded, t.Quantum)
+			}
+		}
+		ends[slot] = uint32(len(c.encoded))
+		if slot == pclntab.InlineIndex {
+			t.eachInlinedCall(tree, c.old, func(call pclntab.InlinedCall) {
+				call.SetParent(uint32(out.Map.Exact(f.Entry+addr.In(call.Parent())) - f.address))
+			})
+		}
+	}
+	return carried{append([]byte(nil), c.encoded...), ends}
+}
+
+// carryRuns lets the last value of each fragment go on up to the next one.
+func (c *carrier) carryRuns(out *table.Output, f *function, slot pclntab.Slot) {
+	c.new = c.new[:0]
+	var run pclntab.Run
+	var runStart uint32 // no later than where the run starts
+	for i := range c.spans {
+		s := &c.spans[i]
+		from, at := uint32(s.In-f.Entry), uint32(s.Out-f.address)
+		if n := len(c.new); n > 0 {
+			c.new[n-1].End = at
+		}
+		for end := at + s.OutSize; at < end; {
+			if from < runStart || from >= run.End {
+				run, runStart = c.old.At(from), from
+			}
+			size := end - at
+			if s.Kind == addrmap.Copied {
+				size = min(size, run.End-from)
+			}
+			at, from = at+size, from+size
+			value := run.Value
+			// A run that preemption restarts must not grow or touch another, and an unsafe one needs no such care.
+			if slot == pclntab.UnsafePoint && (value < pclntab.Unsafe || c.isProbe(out, s)) {
+				value = pclntab.Unsafe
+			}
+			c.new = c.new.Extend(at, value)
+		}
+	}
+}
+
+// isProbe tells added code that may borrow registers, which preemption would not expect.
+func (c *carrier) isProbe(out *table.Output, s *addrmap.Span) bool {
+	if s.Kind != addrmap.Added {
+		return false
+	}
+	out.Program.Arch.Decode(out.Bytes(s.OutRange()), 0, &c.inst)
+	return c.inst.Flow != isa.Jump && c.inst.Flow != isa.Breakpoint || uint32(c.inst.Len) != s.OutSize
+}
