@@ -38,6 +38,9 @@ func (l *Lifter) Classify() error {
 		if !l.isUnreadable(frag) {
 			l.enterRefs(frag)
 		}
+		if frag.Handwritten {
+			l.enterDeadCode(frag)
+		}
 	}
 	l.claimPadding()
 	l.findNoReturns()

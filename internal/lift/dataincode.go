@@ -80,7 +80,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	case frag.Unexplained || f.undecodable || f.descended || frag.RefKinds&program.AsData != 0:
 		return reason.DataInCode, true
 	}
-	if l.isHandwritten(frag) && l.hasUnreachedCode(frag) {
+	if frag.Handwritten && l.hasUnreachedCode(frag) {
 		return reason.DataInCode, true
 	}
 	if l.p.Validated {

@@ -47,7 +47,7 @@ func DiscoverDescribed(f *input.File, arch isa.Arch, extents []Extent, frames []
 		frag.Entry = p.FragmentAt(extents[0].Entry)
 		if extents[0].Handwritten {
 			frag.Restrict(program.Rigid, reason.Assembly)
-			frag.NoProbes = true
+			frag.Handwritten, frag.NoProbes = true, true
 		}
 	}
 	return p, namePLTEntries(p)
@@ -74,21 +74,34 @@ func describedClaims(f *input.File, arch isa.Arch, extents []Extent, frames []ad
 	return sortClaims(claims)
 }
 
-func (l *Lifter) isHandwritten(frag *program.InputFragment) bool {
-	return frag.Entry != nil && frag.NoProbes
+// namesDescribedEntry tells a reference that bytes of data would not make by chance.
+func (l *Lifter) namesDescribedEntry(from *program.InputFragment, target addr.In, field isa.Field) bool {
+	to := l.p.FragmentAt(target)
+	return (field == isa.Rel32 || field == isa.Packed) && to != from && to != nil && to.Entry != nil && to.Start == target
 }
 
-// isDescribedCall tells a call or jump that bytes of data would not make by chance.
-func (s *scanner) isDescribedCall(target addr.In, field isa.Field, use program.Use) bool {
-	to := s.p.FragmentAt(target)
-	return use.Transfers() && !field.Short() && to != nil && to.Entry != nil && to.Start == target
+// enterDeadCode takes the stretches of handwritten code that nothing reaches for code, where they show it by naming a function.
+func (l *Lifter) enterDeadCode(frag *program.InputFragment) {
+	var inst isa.Inst
+	for _, orphan := range l.facts[frag.Index].orphans {
+		for at := orphan.End; at < frag.End; at += addr.In(inst.Len) {
+			l.p.Arch.Decode(frag.Bytes(at), at, &inst)
+			if l.namesDescribedEntry(frag, inst.Target, inst.Field) {
+				frag.Enter(orphan.End, program.ByOwnJump)
+				break
+			}
+			if inst.Flow == isa.Invalid || inst.Flow.Ends() {
+				break
+			}
+		}
+	}
 }
 
 // visitDescribedPaged takes note of the forms that stand in for relocations, and reports whether the instruction at hand is one.
 func (s *scanner) visitDescribedPaged() bool {
 	inst, frag := &s.inst, s.frag
 	size := addr.In(inst.Len)
-	isInside := frag.Contains(inst.Target) && inst.Target > s.at
+	isInside := frag.Contains(inst.Target) && inst.Target >= s.at
 	switch pair := frag.Bytes(s.at); {
 	case !s.sure || inst.Flow != isa.Plain || inst.Field == isa.NoField:
 		return false

@@ -45,7 +45,7 @@ func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
 		s.found.returns = true
 		return
 	}
-	s.found.returns = l.isHandwritten(frag)
+	s.found.returns = frag.Handwritten
 	s.lastTLS = 0
 	s.refs, s.targets, s.orphans = s.refs[:0], s.targets[:0], s.orphans[:0]
 	if sure == nil {
@@ -231,7 +231,7 @@ func (s *scanner) startsFunction(a addr.In) bool {
 // addRef records a field of the instruction at hand. reloc is the relocation that vouches for it, if any.
 func (s *scanner) addRef(place, target addr.In, field isa.Field, use program.Use, reloc *input.Reloc) {
 	ref := program.Ref{Target: target, Offset: uint32(place - s.frag.Start), Field: field, Use: use, MaybeData: !s.sure && reloc == nil}
-	ref.MaybeData = ref.MaybeData && !s.isDescribedCall(target, field, use)
+	ref.MaybeData = ref.MaybeData && !s.namesDescribedEntry(s.frag, target, field)
 	if ref.MaybeData && (s.frag.Contains(target) && use != program.Locates || !s.isLoaded(target)) {
 		return
 	}

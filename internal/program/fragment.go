@@ -41,6 +41,7 @@ type InputFragment struct {
 	IsPrefix     bool // it is padding that belongs before the next fragment, and moves with it
 	Unsplit      bool // its function must not be split
 	Unexplained  bool // no symbol or unwind entry says that it is code
+	Handwritten  bool // a table says that it is assembly
 	HasData      bool // not all of it is known to be instructions
 	NoProbes     bool // no probe may go into it or before it
 	Sized        bool // a symbol gives its size

@@ -32,6 +32,8 @@ func (b *Binary) Fragments() iter.Seq[Fragment] {
 		for i := range b.Len() {
 			f := Fragment{Range: addr.Range{Start: b.Address(b.Start(i)), End: b.Address(b.Start(i + 1))}, Index: i, Record: b.Record(i)}
 			f.Entry = b.Address(f.Record.Entry())
+			// The last may be a mark of one byte.
+			f.End = addr.AlignUp(f.End, uint64(b.Quantum))
 			runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
 			if f.IsGo() {
 				f.End = max(f.Start, min(f.End, f.Entry+addr.In(runs.End())))
