@@ -116,7 +116,7 @@ func (l *launcher) joinUsers(fd int) {
 // userNamespace returns a new one that knows all users, which can be made only from outside.
 // It is nil if none is needed, or this process may not change to other users anyway.
 func (c Command) userNamespace() (*os.File, error) {
-	if !c.needsUsers() || !isCapable(unix.CAP_SETUID) || !isCapable(unix.CAP_SETGID) {
+	if !c.needsUsers() || !mayChangeUsers() {
 		return nil, nil
 	}
 	// A namespace starts with a process. This one waits for input until it is killed.
@@ -150,7 +150,7 @@ func (c Command) mountCalls() (calls []call) {
 	if len(c.Mounts) == 0 {
 		return nil
 	}
-	calls = append(calls, newCall(unix.SYS_UNSHARE, unix.CLONE_NEWNS), mountCall("", "/", "", unix.MS_REC|unix.MS_SLAVE))
+	calls = append(calls, newCall(unix.SYS_UNSHARE, unix.CLONE_NEWNS), isolateCall())
 	const restricted = unix.MS_REMOUNT | unix.MS_BIND | unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
 	for _, m := range c.Mounts {
 		calls = append(calls, mountCall(m.Source, m.Target, "", unix.MS_BIND))

@@ -48,11 +48,7 @@ func runInFork(calls []call) error {
 		return errno
 	}
 
-	var status unix.WaitStatus
-	_, err := unix.Wait4(int(pid), &status, 0, nil)
-	for err == unix.EINTR {
-		_, err = unix.Wait4(int(pid), &status, 0, nil)
-	}
+	status, err := waitFor(int(pid), nil)
 	switch {
 	case err != nil:
 		return err
@@ -62,6 +58,16 @@ func runInFork(calls []call) error {
 		return syscall.Errno(status.ExitStatus())
 	}
 	return nil
+}
+
+// waitFor waits for a child to end. usage may be nil.
+func waitFor(pid int, usage *unix.Rusage) (status unix.WaitStatus, err error) {
+	for {
+		_, err = unix.Wait4(pid, &status, 0, usage)
+		if err != unix.EINTR {
+			return status, err
+		}
+	}
 }
 
 // fork returns only in the parent. The child exits with the error of its last call. It

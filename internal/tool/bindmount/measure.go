@@ -8,12 +8,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gobolt/gobolt/internal/tool/procfs"
 )
 
 // Usage is how a command ended, and what it and the children that it waited for have used.
@@ -134,10 +135,7 @@ func supervise(ctx context.Context, control *os.File) (Usage, error) {
 	var u Usage
 	start := time.Now()
 	control.WriteString(startMark) // if this fails the process has died, which its status tells
-	_, err = unix.Wait4(pid, &u.Status, 0, &u.Rusage)
-	for err == unix.EINTR {
-		_, err = unix.Wait4(pid, &u.Status, 0, &u.Rusage)
-	}
+	u.Status, err = waitFor(pid, &u.Rusage)
 	u.Wall = time.Since(start)
 	if failure, _ := io.ReadAll(control); len(failure) > 0 {
 		err = errors.New(strings.TrimSpace(string(failure)))
@@ -149,25 +147,16 @@ func supervise(ctx context.Context, control *os.File) (Usage, error) {
 }
 
 // killNamespaceOf reaches the processes that have left the command's group, as daemons do.
-// It does nothing unless keeper is a child of this process, in another mount namespace.
+// It does nothing unless keeper is in another mount namespace.
 func killNamespaceOf(keeper int) {
-	namespaceOf := func(process string) string {
-		name, _ := os.Readlink("/proc/" + process + "/ns/mnt")
-		return name
-	}
-	self, _ := os.Readlink("/proc/self")
-	theirs := namespaceOf(strconv.Itoa(keeper))
-	if self != strconv.Itoa(os.Getpid()) || theirs == "" || theirs == namespaceOf("thread-self") {
-		return
-	}
+	namespace := procfs.ForeignNamespace(keeper)
+	defer namespace.Close()
 	// One that was forking may have left a child, so look again until none is new.
 	killed := map[int]bool{keeper: true}
 	for known := 0; known < len(killed); {
 		known = len(killed)
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			pid, err := strconv.Atoi(entry.Name())
-			if err == nil && !killed[pid] && namespaceOf(entry.Name()) == theirs {
+		for _, pid := range procfs.All() {
+			if !killed[pid] && namespace.Has(pid) {
 				killed[pid] = true
 				syscall.Kill(pid, syscall.SIGKILL)
 			}

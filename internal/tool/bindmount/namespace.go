@@ -20,9 +20,7 @@ type namespace struct {
 }
 
 func (ns namespace) bind(mounts []Mount) error {
-	// Without this, mounts would spread to the namespace that this one was copied from.
-	isolate := mountCall("", "/", "", unix.MS_REC|unix.MS_SLAVE)
-	if err := ns.run(isolate, mountCall("gobolt", staging, "tmpfs", 0)); err != nil {
+	if err := ns.run(isolateCall(), mountCall("gobolt", staging, "tmpfs", 0)); err != nil {
 		return fmt.Errorf("preparing a mount namespace: %w", err)
 	}
 	var calls []call
@@ -53,6 +51,9 @@ func AllowsPrograms(path string) bool {
 func mountCall(source, target, kind string, flags int) call {
 	return newCall(unix.SYS_MOUNT, source, target, kind, flags)
 }
+
+// isolateCall keeps mounts from spreading to the namespace that the caller's was copied from.
+func isolateCall() call { return mountCall("", "/", "", unix.MS_REC|unix.MS_SLAVE) }
 
 // run makes system calls in the namespace.
 func (ns namespace) run(calls ...call) error {

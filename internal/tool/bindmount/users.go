@@ -17,7 +17,7 @@ func askForNamespaces(attr *syscall.SysProcAttr) error {
 		return nil
 	}
 	attr.Cloneflags |= unix.CLONE_NEWUSER
-	if !isCapable(unix.CAP_SETUID) || !isCapable(unix.CAP_SETGID) {
+	if !mayChangeUsers() {
 		attr.UidMappings = []syscall.SysProcIDMap{identity(os.Geteuid(), 1)}
 		attr.GidMappings = []syscall.SysProcIDMap{identity(os.Getegid(), 1)}
 		return nil
@@ -29,6 +29,8 @@ func askForNamespaces(attr *syscall.SysProcAttr) error {
 	attr.GidMappingsEnableSetgroups = true
 	return errors.Join(errUsers, errGroups)
 }
+
+func mayChangeUsers() bool { return isCapable(unix.CAP_SETUID) && isCapable(unix.CAP_SETGID) }
 
 func isCapable(capability uint) bool {
 	var sets [2]unix.CapUserData

@@ -89,11 +89,17 @@ func amongCopies(copies []Copy) (start func(*exec.Cmd) error, err error) {
 		if err := c.KeepTime(); err != nil {
 			return nil, err
 		}
-		for _, name := range HardLinks(c.Original) {
-			mounts = append(mounts, bindmount.Mount{Source: c.Path, Target: name})
-		}
+		mounts = append(mounts, c.mounts()...)
 	}
 	return func(cmd *exec.Cmd) error { return bindmount.Start(cmd, mounts) }, nil
+}
+
+// mounts put the copy under each name of the original.
+func (c Copy) mounts() (mounts []bindmount.Mount) {
+	for _, name := range HardLinks(c.Original) {
+		mounts = append(mounts, bindmount.Mount{Source: c.Path, Target: name})
+	}
+	return mounts
 }
 
 // KeepTime gives the copy the original's time. Otherwise make would build again all that depends on the file.

@@ -26,9 +26,7 @@ func checkMounting(file, command string) error {
 
 // planMounts puts the copy under each name of the input.
 func (s *Session) planMounts(f *input.File) error {
-	for _, name := range HardLinks(s.file) {
-		s.mounts = append(s.mounts, bindmount.Mount{Source: s.Copy, Target: name})
-	}
+	s.mounts = Copy{Path: s.Copy, Original: s.file}.mounts()
 	if s.isProgram {
 		return nil
 	}

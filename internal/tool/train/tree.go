@@ -1,21 +1,18 @@
 package train
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/gobolt/gobolt/internal/atomicfile"
 	"golang.org/x/sys/unix"
+
+	"github.com/gobolt/gobolt/internal/tool/procfs"
 )
 
 // A daemon leaves its parent, its process group and its session, and often overwrites its environment.
@@ -46,8 +43,8 @@ type launch struct {
 type tree struct {
 	cmd  *exec.Cmd
 	mark mark
-	// namespace is nil unless the command has one of its own. While it is open, no other can get its number.
-	namespace *os.File
+	// namespace has no processes unless the command has one of its own.
+	namespace procfs.Namespace
 	// exited closes when the shell has ended. That keeps its process number until stop.
 	exited chan struct{}
 }
@@ -79,12 +76,9 @@ func (l launch) begin(streams Streams) (*tree, error) {
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	t := &tree{cmd: cmd, mark: l.mark, exited: make(chan struct{})}
+	t := &tree{cmd: cmd, mark: l.mark, namespace: procfs.ForeignNamespace(pid), exited: make(chan struct{})}
 	// This fails only under a lower hard limit, and the descendants are found even so.
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(l.mark), Max: unix.RLIM_INFINITY}, nil)
-	if path := namespaceOf(pid); isOwnProc() && !atomicfile.SameFile(path, namespaceOf(os.Getpid())) {
-		t.namespace, _ = os.Open(path)
-	}
 	go func() {
 		defer close(t.exited)
 		for unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
@@ -102,14 +96,6 @@ func hasTerminal() bool {
 	return err == nil
 }
 
-func namespaceOf(pid int) string { return fmt.Sprint("/proc/", pid, "/ns/mnt") }
-
-// isOwnProc tells whether /proc has the process numbers that we know, and not those of another PID namespace.
-func isOwnProc() bool {
-	self, _ := os.Readlink("/proc/self")
-	return self == strconv.Itoa(os.Getpid())
-}
-
 func (t *tree) hasExited() bool {
 	select {
 	case <-t.exited:
@@ -125,19 +111,12 @@ func (t *tree) members() (found []int) {
 	if !t.hasExited() {
 		found = append(found, shell)
 	}
-	if !isOwnProc() {
-		return found
-	}
 	children := map[int][]int{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == shell {
-			continue
-		}
-		switch parent, alive := parentOf(pid); {
-		case !alive:
-		case t.hasMark(pid) || t.sharesNamespace(pid):
+	for _, pid := range procfs.All() {
+		parent, alive := procfs.Parent(pid)
+		switch {
+		case !alive || pid == shell:
+		case procfs.HasLimit(pid, uint64(t.mark)) || t.namespace.Has(pid):
 			found = append(found, pid)
 		default:
 			children[parent] = append(children[parent], pid)
@@ -147,31 +126,6 @@ func (t *tree) members() (found []int) {
 		found = append(found, children[found[i]]...)
 	}
 	return found
-}
-
-func parentOf(pid int) (parent int, alive bool) {
-	const stateField, parentField, threadsField = 0, 1, 17
-	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= threadsField {
-		return 0, false
-	}
-	parent, _ = strconv.Atoi(fields[parentField])
-	return parent, fields[stateField] != "Z" || fields[threadsField] != "1"
-}
-
-func (t *tree) hasMark(pid int) bool {
-	limits, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/limits"))
-	return bytes.Contains(limits, fmt.Append(nil, " ", uint64(t.mark), " "))
-}
-
-func (t *tree) sharesNamespace(pid int) bool {
-	if t.namespace == nil {
-		return false
-	}
-	ours, errOurs := t.namespace.Stat()
-	theirs, errTheirs := os.Stat(namespaceOf(pid))
-	return errOurs == nil && errTheirs == nil && os.SameFile(ours, theirs)
 }
 
 // await gives the processes time to end: the grace, or interruptGrace from the moment that hurry closes.
@@ -196,9 +150,7 @@ func (t *tree) stop(hurry <-chan struct{}, grace time.Duration) error {
 		}
 	}
 	<-t.exited
-	if t.namespace != nil {
-		t.namespace.Close()
-	}
+	t.namespace.Close()
 	if err := t.cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
 		return err
 	}
