@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -52,7 +51,7 @@ func (a *application) train() error {
 	return context.Cause(a.ctx)
 }
 
-func (a *application) discover(stdin io.Reader) error {
+func (a *application) discover(stdin *os.File) error {
 	a.progress(StepFinding, 0, 1)
 	workload := a.Workload
 	workload.Stdin = stdin
@@ -96,7 +95,7 @@ func (a *application) instrument(m *member) error {
 	return err
 }
 
-func (a *application) count(stdin io.Reader) error {
+func (a *application) count(stdin *os.File) error {
 	a.progress(StepTraining, 0, 1)
 	workload := a.Workload
 	workload.Stdin = stdin

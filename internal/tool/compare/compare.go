@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
+	"github.com/gobolt/gobolt/internal/tool/replay"
 )
 
 // Side is one of the two things that are compared.
@@ -42,11 +45,11 @@ type Result struct {
 
 // Run runs each side once to warm up, and then the given number of times, or 0 for the default.
 func Run(ctx context.Context, setup Setup, runs int, stdin io.Reader, progress func(done, total int)) (*Result, error) {
-	input, err := newInput(stdin)
+	input, err := replay.New(unlessTyped(stdin), "")
 	if err != nil {
 		return nil, err
 	}
-	defer input.close()
+	defer input.Close()
 	var outcomes [2][]outcome
 	// Whichever goes first may gain or lose by that, so they swap from one round to the next.
 	round := func(number int) error {
@@ -54,7 +57,11 @@ func Run(ctx context.Context, setup Setup, runs int, stdin io.Reader, progress f
 			err := setup(side, func(c bindmount.Command, files []string) error {
 				watch := watchOpening(files, number == 0 && side == Rewritten)
 				defer watch.close()
-				o, err := runOnce(ctx, c, input)
+				var o outcome
+				err := input.With(func(stdin *os.File) (err error) {
+					o, err = runOnce(ctx, c, stdin)
+					return err
+				})
 				outcomes[side] = append(outcomes[side], o)
 				if err == nil && watch.sawNothing() {
 					return fmt.Errorf("%w, and ended with %s", ErrUnused, o.status)
@@ -82,6 +89,16 @@ func Run(ctx context.Context, setup Setup, runs int, stdin io.Reader, progress f
 	}
 	progress(runs, runs)
 	return summarize(outcomes[Original][1:], outcomes[Rewritten])
+}
+
+// unlessTyped returns nil for a terminal, as nobody would type the same each time.
+func unlessTyped(stdin io.Reader) io.Reader {
+	if f, isFile := stdin.(*os.File); isFile {
+		if info, err := f.Stat(); err != nil || info.Mode()&fs.ModeCharDevice != 0 {
+			return nil
+		}
+	}
+	return stdin
 }
 
 // summarize takes the warm-up of the rewritten side too, as that must also behave.

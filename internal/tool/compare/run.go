@@ -20,15 +20,11 @@ type outcome struct {
 	status, stdout, stderr string
 }
 
-func runOnce(ctx context.Context, c bindmount.Command, input *input) (outcome, error) {
-	stdin, stopInput, err := input.open()
-	if err != nil {
-		return outcome{}, err
-	}
+func runOnce(ctx context.Context, c bindmount.Command, stdin *os.File) (outcome, error) {
 	stdout, errOut := newDigest()
 	stderr, errErr := newDigest()
 	var o outcome
-	err = cmp.Or(errOut, errErr)
+	err := cmp.Or(errOut, errErr)
 	if err == nil {
 		o.Usage, err = bindmount.Measure(ctx, c, stdin, stdout.writer, stderr.writer)
 	}
@@ -37,7 +33,7 @@ func runOnce(ctx context.Context, c bindmount.Command, input *input) (outcome, e
 	if o.Status.Signaled() {
 		o.status = unix.SignalName(o.Status.Signal())
 	}
-	return o, cmp.Or(err, stopInput())
+	return o, err
 }
 
 // digest is a pipe of which only a description is kept.
@@ -76,41 +72,4 @@ func (d *digest) finish() string {
 	// The command may have handed the pipe to a service.
 	d.reader.SetReadDeadline(time.Now().Add(2 * time.Second))
 	return <-d.description
-}
-
-// watch is an inotify descriptor, or noWatch.
-type watch int
-
-const noWatch watch = -1
-
-// watchOpening watches files if that is wanted, and the system allows it.
-func watchOpening(files []string, wanted bool) watch {
-	if !wanted {
-		return noWatch
-	}
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		return noWatch
-	}
-	for _, file := range files {
-		if _, err := unix.InotifyAddWatch(fd, file, unix.IN_OPEN|unix.IN_ACCESS); err != nil {
-			unix.Close(fd)
-			return noWatch
-		}
-	}
-	return watch(fd)
-}
-
-func (w watch) sawNothing() bool {
-	if w == noWatch {
-		return false
-	}
-	_, err := unix.Read(int(w), make([]byte, 4096))
-	return err == unix.EAGAIN
-}
-
-func (w watch) close() {
-	if w != noWatch {
-		unix.Close(int(w))
-	}
 }

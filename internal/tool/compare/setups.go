@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	elfinput "github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 	"github.com/gobolt/gobolt/internal/tool/overlay"
 	"github.com/gobolt/gobolt/internal/tool/train"
@@ -58,7 +58,7 @@ func dropFromCache(path string) {
 
 // OfFiles compares two files, of which copies take turns in the place that session has for one.
 func OfFiles(session *train.Session, rewritten string) (Setup, error) {
-	f, err := elfinput.Open(rewritten)
+	f, err := input.Open(rewritten)
 	if err != nil {
 		return nil, err
 	}

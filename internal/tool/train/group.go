@@ -3,6 +3,7 @@ package train
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/tool/bindmount"
 	"github.com/gobolt/gobolt/internal/tool/execwatch"
+	"github.com/gobolt/gobolt/internal/tool/replay"
 )
 
 // Group is the temporary files for running commands on copies of many files. That takes a mount namespace.
@@ -50,6 +52,11 @@ func (g *Group) NewPath() string {
 
 // NewProfile makes an empty file for a copy to count into.
 func (g *Group) NewProfile() (string, error) { return g.scratch.newProfile() }
+
+// NewReplay returns a standard input for several runs. What it records lies with the group's files.
+func (g *Group) NewReplay(source io.Reader) (*replay.Input, error) {
+	return replay.New(source, g.scratch.private)
+}
 
 // Discover runs a workload on the original files, and returns those whose code it mapped.
 func (g *Group) Discover(ctx context.Context, command string, opts RunOptions) (execwatch.Seen, error) {
