@@ -30,11 +30,10 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 	if wanted.MayGrow {
 		return wanted, nil, nil
 	}
-	p := wanted.Clone()
-	if err := asm.assembleAll(pool, p, asm.prepare(p)); err != nil {
+	p, fragments, err := assembleCopy(pool, wanted, asm)
+	if err != nil {
 		return nil, nil, err
 	}
-	fragments := newCodeFragments(p, asm)
 	movers := newMovers(p, fragments)
 	ownRoom := &table.Limit{What: "room at their own address", Cure: "keep the relocations, so that functions can move"}
 	codeRoom := &table.Limit{What: "room for code", Cure: "a kernel's text can grow only if it has its relocations"}
@@ -69,15 +68,14 @@ func TrimToBudget(pool parallel.Pool, wanted *program.Plan, asm *Assembler, limi
 
 // MissingRoom returns about how many bytes a plan lacks outside the special text regions, or 0 if it needs no trimming there.
 func MissingRoom(pool parallel.Pool, wanted *program.Plan, asm *Assembler) (missing uint64, err error) {
-	p := wanted.Clone()
-	if err := asm.assembleAll(pool, p, asm.prepare(p)); err != nil {
+	p, fragments, err := assembleCopy(pool, wanted, asm)
+	if err != nil {
 		return 0, err
 	}
-	fragments := newCodeFragments(p, asm)
 	lacking := func() (size uint64) {
 		for _, u := range fill(p, fragments, nil, 0) {
 			if u.region() == 0 {
-				size += u.lead() + u.Size() + u.Align
+				size += u.mostRoom()
 			}
 		}
 		return size
@@ -95,6 +93,18 @@ func MissingRoom(pool parallel.Pool, wanted *program.Plan, asm *Assembler) (miss
 	}
 	return missing, nil
 }
+
+// assembleCopy returns a copy of a plan to try placements on, and its code.
+func assembleCopy(pool parallel.Pool, wanted *program.Plan, asm *Assembler) (*program.Plan, []*codeFragment, error) {
+	p := wanted.Clone()
+	if err := asm.assembleAll(pool, p, asm.prepare(p)); err != nil {
+		return nil, nil, err
+	}
+	return p, newCodeFragments(p, asm), nil
+}
+
+// mostRoom is enough for a fragment wherever it is put.
+func (u *codeFragment) mostRoom() uint64 { return u.lead() + u.Size() + u.Align }
 
 // shortages says how many functions each limit has cost their new shape, or their new place too.
 func shortages(movers []*mover, limits []*table.Limit) (warnings []string) {
@@ -213,7 +223,7 @@ func leaveUntilPlaced(p *program.Plan, fragments []*codeFragment, movers []*move
 		}
 		short := map[program.TextRegion]int64{}
 		for _, u := range rest {
-			short[u.region()] += int64(u.lead() + u.Size() + u.Align)
+			short[u.region()] += int64(u.mostRoom())
 		}
 		crowded = slices.DeleteFunc(crowded, func(u *codeFragment) bool { return short[u.region()] == 0 })
 		if !tight {

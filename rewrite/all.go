@@ -135,12 +135,6 @@ func (opts *AllOptions) check() error {
 	return cmp.Or(checkFilePatterns(slices.Concat(opts.Only, opts.Except)), opts.checkDestinations())
 }
 
-func (a *application) progress(step string, done, total int) {
-	if a.Progress != nil {
-		a.Progress(Progress{Step: step, Done: done, Total: total})
-	}
-}
-
 // remaining returns the members that are not left out.
 func (a *application) remaining() []*member {
 	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return m.LeftOut != "" })
@@ -150,7 +144,7 @@ func (a *application) remaining() []*member {
 func (a *application) eachMember(name string, step func(*member) error) error {
 	members := a.remaining()
 	for i, m := range members {
-		a.progress(name+" "+m.Path, i, len(members))
+		tell(a.Progress, name+" "+m.Path, i, len(members))
 		err := step(m)
 		if a.ctx.Err() != nil || isOutOfRoom(err) {
 			return cmp.Or(context.Cause(a.ctx), err)
@@ -258,7 +252,7 @@ func (a *application) runCheck() error {
 	if a.Check == "" {
 		return nil
 	}
-	a.progress(StepChecking, 0, 1)
+	tell(a.Progress, StepChecking, 0, 1)
 	members := a.remaining()
 	outcome := a.group.Try(a.ctx, a.Check, copiesOf(members...), train.Streams{Out: a.CheckLog, Err: a.CheckLog})
 	if !hasFailed(outcome) {
@@ -268,7 +262,7 @@ func (a *application) runCheck() error {
 		return fmt.Errorf("nothing was written, as the check fails, and does so on the original files too (%w); mend it before you bisect", err)
 	}
 	for i, m := range members {
-		a.progress("checking only "+m.Path, i, len(members))
+		tell(a.Progress, "checking only "+m.Path, i, len(members))
 		err := a.group.Try(a.ctx, a.Check, copiesOf(m), train.Streams{})
 		if hasFailed(err) {
 			return &CheckError{m.Path, err}

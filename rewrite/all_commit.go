@@ -19,9 +19,6 @@ import (
 	"github.com/gobolt/gobolt/internal/tool/train"
 )
 
-// savedSuffix follows the mirrored path of a file in a folder of saved profiles.
-const savedSuffix = ".profile"
-
 // outputFolders are the staged folders of an OptimizeAll. All but copies may be nil.
 type outputFolders struct {
 	copies, profiles, debug *atomicfile.Folder
@@ -39,10 +36,8 @@ func (opts *AllOptions) checkDestinations() error {
 			return overwriteError{fmt.Errorf("%s: lies in the output folder, which is replaced as a whole; name a place outside it", path)}
 		}
 	}
-	if opts.Report != "" {
-		if err := cmp.Or(opts.checkReport(), atomicfile.CheckWritable(opts.Report)); err != nil {
-			return err
-		}
+	if err := opts.checkReportAhead(); err != nil {
+		return err
 	}
 	folders, err := stageFolders(opts)
 	if err != nil {
@@ -114,14 +109,14 @@ func (f *outputFolders) savedProfile(ctx context.Context, opts *Options) ([]File
 	if f.profiles == nil {
 		return nil, nil
 	}
-	if err := (ProfileOutput{Path: overlay.CopyOf(f.profilesName, opts.Input) + savedSuffix}).checkReplaceable(); err != nil {
+	if err := (ProfileOutput{Path: overlay.ProfileOf(f.profilesName, opts.Input)}).checkReplaceable(); err != nil {
 		return nil, err
 	}
 	path, err := f.profiles.Mirror(opts.Input)
 	if err != nil {
 		return nil, err
 	}
-	return savedProfile(ctx, opts, opts.Profiles[0], path+savedSuffix)
+	return savedProfile(ctx, opts, opts.Profiles[0], path+overlay.ProfileSuffix)
 }
 
 // commit puts the folders in place, with the manifest, and the further files.
@@ -190,10 +185,7 @@ func (a *application) stageFiles(staged *atomicfile.Set, result *AllResult) (err
 }
 
 func (a *application) overview() *report.Overview {
-	overview := &report.Overview{Output: filepath.Base(a.Output)}
-	for _, warning := range a.warnings {
-		overview.Warnings = append(overview.Warnings, hint.ForCommand(warning))
-	}
+	overview := &report.Overview{Output: filepath.Base(a.Output), Warnings: hint.EachForCommand(a.warnings)}
 	for _, m := range a.members {
 		row := report.File{Path: m.Path, Share: m.Share, LeftOut: hint.ForCommand(m.LeftOut)}
 		if m.Result != nil && m.Result.Profile != nil {

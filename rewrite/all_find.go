@@ -52,7 +52,7 @@ func (a *application) train() error {
 }
 
 func (a *application) discover(stdin *os.File) error {
-	a.progress(StepFinding, 0, 1)
+	tell(a.Progress, StepFinding, 0, 1)
 	workload := a.Workload
 	workload.Stdin = stdin
 	workload.Stdout = nil // the second run prints the same
@@ -96,7 +96,7 @@ func (a *application) instrument(m *member) error {
 }
 
 func (a *application) count(stdin *os.File) error {
-	a.progress(StepTraining, 0, 1)
+	tell(a.Progress, StepTraining, 0, 1)
 	workload := a.Workload
 	workload.Stdin = stdin
 	members := a.remaining()
@@ -117,9 +117,9 @@ func (a *application) count(stdin *os.File) error {
 	return err
 }
 
-// branchesIn sums the counts of a profile, which is empty if its file was never loaded.
+// branchesIn sums the counts of a profile. They are read again to optimize by, so that only one file's are in memory at a time.
 func branchesIn(ctx context.Context, path string) (float64, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+	if wasNeverLoaded(path) {
 		return 0, nil
 	}
 	p, _, err := convert.ReadAlone(ctx, path)
@@ -187,7 +187,7 @@ func (a *application) readRecording(recording string, add workAdder) error {
 
 func (a *application) readSaved(folder string, add workAdder) error {
 	return fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		original, isProfile := strings.CutSuffix("/"+name, savedSuffix)
+		original, isProfile := strings.CutSuffix("/"+name, overlay.ProfileSuffix)
 		if err != nil || entry.IsDir() || !isProfile {
 			return err
 		}
@@ -224,23 +224,13 @@ func (a *application) admit() {
 	a.warnings = slices.Concat(a.warnings, only.warnings(), except.warnings())
 }
 
-func (m *member) describe() error {
+func (m *member) describe() (err error) {
 	if !filepath.IsAbs(m.Path) || !atomicfile.IsRegular(m.Path) {
 		return errors.New("is not a file on this machine")
 	}
-	file, err := os.Open(m.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if atomicfile.IsPrivileged(file) {
+	if atomicfile.IsPrivilegedAt(m.Path) {
 		return errors.New("has a set-ID bit or capabilities")
 	}
 	m.original, err = overlay.Describe(m.Path)
 	return err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -86,9 +86,7 @@ func Compare(ctx context.Context, opts CompareOptions) (*Comparison, error) {
 // measure gives advice if the command misses the rewritten files.
 func (opts *CompareOptions) measure(ctx context.Context, setup compare.Setup, advice string) (*Comparison, error) {
 	result, err := compare.Run(ctx, setup, opts.Runs, opts.Stdin, func(done, total int) {
-		if opts.Progress != nil {
-			opts.Progress(Progress{Step: "comparing", Done: done, Total: total})
-		}
+		tell(opts.Progress, "comparing", done, total)
 	})
 	if errors.Is(err, compare.ErrUnused) {
 		return nil, fmt.Errorf("%w; %s", err, advice)

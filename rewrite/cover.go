@@ -14,6 +14,7 @@ import (
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/profile/convert"
+	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/tool/coverage"
 	"github.com/gobolt/gobolt/internal/tool/report"
 	"github.com/gobolt/gobolt/internal/tool/train"
@@ -190,9 +191,7 @@ func (c *covering) instrument(ctx context.Context, input, output, profile string
 
 // runOptions keeps the counts of a server's start, unlike a training run: that code is covered too.
 func (c *covering) runOptions() train.RunOptions {
-	if c.Progress != nil {
-		c.Progress(Progress{Step: StepTraining, Total: 1})
-	}
+	tell(c.Progress, StepTraining, 0, 1)
 	opts := new(training).runOptions(&c.Workload)
 	opts.Failed = func(err error) { c.result.ExitStatus = cmp.Or(c.result.ExitStatus, exitStatusOf(err)) }
 	return opts
@@ -212,21 +211,18 @@ func exitStatusOf(err error) int {
 }
 
 func (c *covering) read(ctx context.Context, input, profile string) error {
-	job := convert.Job{Binary: input, DebugFile: c.DebugFile, DebugDirs: c.DebugDirs, Threads: c.Threads}
-	work, err := branchesIn(ctx, profile)
-	if err != nil {
-		return err
-	}
-	if work > 0 {
-		job.Profiles = []string{profile}
-	} else {
-		c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("%s: the command never ran it; %s", input, c.advice))
-	}
-	reading, err := convert.Open(ctx, job)
+	reading, err := convert.Open(ctx, convert.Job{Binary: input, DebugFile: c.DebugFile, DebugDirs: c.DebugDirs, Threads: c.Threads})
 	if err != nil {
 		return err
 	}
 	c.readings = append(c.readings, reading)
+	ran, err := readIfRan(ctx, reading, profile)
+	if err != nil {
+		return err
+	}
+	if !ran {
+		c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("%s: the command never ran it; %s", input, c.advice))
+	}
 	binary, err := coverage.Build(reading, c.DebugDirs)
 	if err != nil {
 		return err
@@ -238,6 +234,24 @@ func (c *covering) read(ctx context.Context, input, profile string) error {
 	c.binaries = append(c.binaries, binary)
 	c.result.Warnings = slices.Concat(c.result.Warnings, reading.Profile.Warnings, binary.Warnings)
 	return nil
+}
+
+// readIfRan gives a reading the counts of a profile, if that has any.
+func readIfRan(ctx context.Context, r *convert.Reading, profile string) (ran bool, err error) {
+	if wasNeverLoaded(profile) {
+		return false, nil
+	}
+	err = r.Input.Guard(func() error {
+		counts, err := r.Read(ctx, []string{profile})
+		if err == nil {
+			r.Profile = counts
+		}
+		return err
+	})
+	if errors.Is(err, counters.ErrNothingRan) {
+		return false, nil
+	}
+	return r.Profile.Total() > 0, err
 }
 
 func (c *covering) write() error {

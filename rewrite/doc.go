@@ -9,8 +9,10 @@
 // [Verify] checks a rewritten file, [Bisect] finds the functions whose rewriting breaks
 // a test, and [Inspect] shows what a rewrite would know about a file.
 //
-// [ConvertProfiles], [MergeProfiles], [SummarizeProfile], [ResetProfile] and [CollectProfile]
-// work on profiles.
+// [MapAddresses] leads from an output's addresses back to the source, and [Cover] tells which code a workload runs.
+//
+// [ConvertProfiles], [MergeProfiles], [SummarizeProfile], [DiffProfiles], [ResetProfile] and
+// [CollectProfile] work on profiles.
 //
 // No function prints. One that fails, or whose context is cancelled, leaves its output files as they were.
 package rewrite

@@ -25,7 +25,7 @@ func Instrument(ctx context.Context, opts InstrumentOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, opts.Profiles)
+	j, err := begin(ctx, opts.Input, opts.debugSearch(), opts.Output, opts.Threads, steps{report: opts.Progress, total: 5}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +116,10 @@ func (in *instrumenting) settle(plan *program.Plan) (*program.Plan, error) {
 	return numbered.Plan, nil
 }
 
+func (opts *InstrumentOptions) debugSearch() load.DebugSearch {
+	return load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}
+}
+
 // profilePath returns the name that the output will count into, which must be none of the rewrite's own files.
 func (opts *InstrumentOptions) profilePath() (string, error) {
 	profile := cmp.Or(opts.ProfileFile, opts.Output+".profile")
@@ -123,7 +127,7 @@ func (opts *InstrumentOptions) profilePath() (string, error) {
 	case opts.AppendPID: // the name is only a prefix
 	case atomicfile.Overwrites(profile, opts.Input) || atomicfile.Overwrites(profile, opts.Output):
 		return "", fmt.Errorf("%s: is the input or the output; name another file for the counts", profile)
-	case atomicfile.Overwrites(profile, debugPath(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs})):
+	case atomicfile.Overwrites(profile, debugPath(opts.Input, opts.debugSearch())):
 		return "", fmt.Errorf("%s: is the debug file; name another file for the counts", profile)
 	}
 	if opts.ProfileFile == "" {

@@ -43,19 +43,6 @@ type job struct {
 	warnings []string
 }
 
-// steps reports progress.
-type steps struct {
-	report      func(Progress)
-	done, total int
-}
-
-func (s *steps) next(step string) {
-	if s.report != nil {
-		s.report(Progress{Step: step, Done: s.done, Total: s.total})
-	}
-	s.done++
-}
-
 // begin opens both files, so that a bad path fails before any work is done. The output must be none of precious.
 func begin(ctx context.Context, input string, search load.DebugSearch, output string, threads int, steps steps, precious []string) (*job, error) {
 	j := &job{ctx: ctx, pool: parallel.NewPool(ctx, threads), steps: steps, input: input,

@@ -40,17 +40,3 @@ func (j *job) unlinkModule(m *addrmap.Map) error {
 	j.warnings = append(j.warnings, module.Losses(j.file.Object)...)
 	return j.output.Truncate(int64(len(packed)))
 }
-
-// parseOutput reads a written file, which may be a finished module.
-func parseOutput(data []byte) (*input.File, error) {
-	linked, object, err := module.Unwrap(data)
-	if err != nil {
-		return nil, err
-	}
-	if object == nil {
-		return input.Parse(data)
-	}
-	f, err := input.Parse(linked)
-	f.Object = object
-	return f, err
-}

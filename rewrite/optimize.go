@@ -30,7 +30,7 @@ func Optimize(ctx context.Context, opts Options) (*Result, error) {
 
 // optimizeByPhases is Optimize, with what is known of the times at which the input's code ran.
 func optimizeByPhases(ctx context.Context, opts Options, phases []profile.Phase) (*Result, error) {
-	j, err := begin(ctx, opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}, opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
+	j, err := begin(ctx, opts.Input, opts.debugSearch(), opts.Output, opts.Threads, steps{report: opts.Progress, total: 6}, opts.Profiles)
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +172,10 @@ func (o *optimizing) describe(result *Result, done layout) error {
 	result.Warnings = slices.Insert(result.Warnings, 0, o.fit.warnings...)
 	result.Profile = o.measured
 	return o.writeReport(done, result.Warnings)
+}
+
+func (opts *Options) debugSearch() load.DebugSearch {
+	return load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}
 }
 
 // wantsFuncMap reports whether counts are of use, and no profile gives them.

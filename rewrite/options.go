@@ -138,9 +138,3 @@ const (
 	ReuseAlways
 	ReuseNever // all moved code goes to a new segment, and traps fill its old place
 )
-
-// Progress says how far a rewrite has come.
-type Progress struct {
-	Step        string // what is being done now, such as "reading the profile"
-	Done, Total int    // in steps
-}

@@ -69,8 +69,8 @@ func ConvertProfiles(ctx context.Context, opts ConvertOptions) (*Conversion, err
 	return &Conversion{Functions: done.Functions, Total: done.Total, Sampled: done.Sampled, Samples: newSamples(&done.Spread), Warnings: done.Warnings}, nil
 }
 
-// ErrOverwrite is found by errors.Is in the error of ConvertProfiles or CollectProfile,
-// if an output names an input or another output.
+// ErrOverwrite is found by errors.Is in the error of ConvertProfiles, CollectProfile, Cover, Train
+// or OptimizeAll, if a profile or a report of coverage would replace an input or another output.
 var ErrOverwrite = errors.New("an output would overwrite another of the files")
 
 type overwriteError struct{ error }

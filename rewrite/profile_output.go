@@ -52,7 +52,7 @@ func (out ProfileOutput) checkReplaceable() error {
 		return errors.New("a profile's output needs a path or a writer")
 	}
 	if report := out.report(); report != nil {
-		return report.checkReplaceable(out.Path)
+		return atomicfile.CheckReplaceable(out.Path, report.recognize, "a file that is not a report of the same format")
 	}
 	return convert.CheckReplaceable(out.Path)
 }

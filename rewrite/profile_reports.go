@@ -1,14 +1,11 @@
 package rewrite
 
 import (
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/profile/convert"
 	"github.com/gobolt/gobolt/internal/tool/coverage"
 	"github.com/gobolt/gobolt/internal/tool/export"
@@ -55,28 +52,6 @@ func reportNamed(path string) ProfileFormat {
 		}
 	}
 	return FormatByName
-}
-
-// checkReplaceable returns an error if writing to path would destroy anything but a report of this format.
-func (r *reportFormat) checkReplaceable(path string) error {
-	const headSize = 4096
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || atomicfile.IsStream(path) {
-		return nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	head, err := io.ReadAll(io.LimitReader(f, headSize))
-	if err != nil {
-		return err
-	}
-	if !r.recognize(head) {
-		return fmt.Errorf("writing %s would replace a file that is not a report of the same format; choose another name, or remove it", path)
-	}
-	return nil
 }
 
 // writeReading writes the sum of a program's profiles to each output, which is open as the one at the same position.

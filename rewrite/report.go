@@ -1,12 +1,12 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/hint"
-	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/tool/report"
 )
 
@@ -26,9 +26,17 @@ func (j *job) beginReport(opts *Options) (*atomicfile.File, error) {
 	return file, nil
 }
 
+// checkReportAhead returns the error that beginReport would, so that a bad path is found before a workload runs.
+func (opts *Options) checkReportAhead() error {
+	if opts.Report == "" {
+		return nil
+	}
+	return cmp.Or(opts.checkReport(), atomicfile.CheckWritable(opts.Report))
+}
+
 // checkReport keeps the report from replacing a file that is not one.
 func (opts *Options) checkReport() error {
-	for _, path := range append([]string{opts.Input, opts.Output, debugPath(opts.Input, load.DebugSearch{File: opts.DebugFile, Roots: opts.DebugDirs}), opts.SampledFile}, opts.Profiles...) {
+	for _, path := range append([]string{opts.Input, opts.Output, debugPath(opts.Input, opts.debugSearch()), opts.SampledFile}, opts.Profiles...) {
 		if atomicfile.Overwrites(opts.Report, path) {
 			return fmt.Errorf("%s: the report would overwrite %s; name another file", opts.Report, path)
 		}
@@ -47,8 +55,6 @@ func (o *optimizing) writeReport(done layout, warnings []string) error {
 	}
 	page.Input, page.Output = filepath.Base(o.input), filepath.Base(o.output.Name())
 	// The page's cures are worded for the command too.
-	for _, warning := range warnings {
-		page.Warnings = append(page.Warnings, hint.ForCommand(warning))
-	}
+	page.Warnings = append(page.Warnings, hint.EachForCommand(warnings)...)
 	return page.Write(o.report)
 }

@@ -140,9 +140,7 @@ func countWorkload(ctx context.Context, opts *Options, workload *Workload) (_ *c
 	if _, err := Instrument(ctx, opts.instrumenting(session.Copy, session.Profile)); err != nil {
 		return nil, err
 	}
-	if opts.Progress != nil {
-		opts.Progress(Progress{Step: StepTraining, Total: 1})
-	}
+	tell(opts.Progress, StepTraining, 0, 1)
 	var t training
 	err = session.Run(ctx, t.runOptions(workload, session.Profile))
 	timeline := t.end()[session.Profile]
@@ -182,13 +180,8 @@ func (opts *Options) checkBeforeTraining(saveProfile string) error {
 			return err
 		}
 	}
-	if opts.Report != "" {
-		if err := opts.checkReport(); err != nil {
-			return err
-		}
-		if err := atomicfile.CheckWritable(opts.Report); err != nil {
-			return err
-		}
+	if err := opts.checkReportAhead(); err != nil {
+		return err
 	}
 	if saveProfile != "" {
 		saved := ProfileOutput{Path: saveProfile}
@@ -201,4 +194,10 @@ func (opts *Options) checkBeforeTraining(saveProfile string) error {
 		}
 	}
 	return atomicfile.CheckWritable(opts.Output)
+}
+
+// wasNeverLoaded tells by a run's profile, which starts empty, that no process loaded the copy.
+func wasNeverLoaded(profile string) bool {
+	info, err := os.Stat(profile)
+	return err == nil && info.Size() == 0
 }

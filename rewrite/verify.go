@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -79,22 +77,4 @@ func (j *job) compareOutput() error {
 		}
 		return report.Err()
 	})
-}
-
-// readOutput lets work read the finished temporary file.
-func (j *job) readOutput(work func(written *input.File) error) error {
-	info, err := j.output.Stat()
-	if err != nil {
-		return err
-	}
-	data, err := unix.Mmap(int(j.output.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
-		return err
-	}
-	defer unix.Munmap(data)
-	written, err := parseOutput(data)
-	if err != nil {
-		return err
-	}
-	return work(written)
 }

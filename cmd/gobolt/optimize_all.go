@@ -110,13 +110,13 @@ func warningsOfFiles(files []rewrite.FileResult) (warnings []string) {
 }
 
 func rewordForCommand(result *rewrite.AllResult) {
-	result.Warnings = rewordedWarnings(result.Warnings)
+	result.Warnings = hint.EachForCommand(result.Warnings)
 	for i := range result.Files {
 		f := &result.Files[i]
 		f.LeftOut = hint.ForCommand(f.LeftOut)
 		if f.Result != nil {
 			warnOfPoorMatch(f.Result)
-			f.Result.Warnings = rewordedWarnings(f.Result.Warnings)
+			f.Result.Warnings = hint.EachForCommand(f.Result.Warnings)
 		}
 	}
 }

@@ -40,14 +40,6 @@ func statsFiles(out console, path string, write func(io.Writer) error) ([]rewrit
 func writeStats(w io.Writer, result rewrite.Result) error {
 	// An empty list is [], not null, so that scripts can always loop over it.
 	result.Reasons = append([]rewrite.Reason{}, result.Reasons...)
-	result.Warnings = rewordedWarnings(result.Warnings)
+	result.Warnings = hint.EachForCommand(result.Warnings)
 	return writeJSON(w, &result)
-}
-
-func rewordedWarnings(warnings []string) []string {
-	reworded := []string{}
-	for _, warning := range warnings {
-		reworded = append(reworded, hint.ForCommand(warning))
-	}
-	return reworded
 }

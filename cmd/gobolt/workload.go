@@ -80,7 +80,7 @@ func (s settings) withBisectLine(err error) error {
 			continue
 		}
 		if info, err := os.Stat(value); err == nil && info.IsDir() && name == "--data" {
-			value = overlay.CopyOf(value, failed.Input) + ".profile"
+			value = overlay.ProfileOf(value, failed.Input)
 		} else if s.application.all && name == "--sampled-file" {
 			value = overlay.CopyOf(value, failed.Input)
 		}

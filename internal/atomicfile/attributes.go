@@ -68,6 +68,13 @@ func IsPrivileged(file *os.File) bool {
 	return err == nil || unix.Fstat(int(file.Fd()), &info) == nil && info.Mode&setID != 0
 }
 
+// IsPrivilegedAt is IsPrivileged for a file that need not be readable.
+func IsPrivilegedAt(path string) bool {
+	var info unix.Stat_t
+	_, err := unix.Getxattr(path, capabilities, nil)
+	return err == nil || unix.Stat(path, &info) == nil && info.Mode&setID != 0
+}
+
 // copyAttributes goes in the order that the kernel needs: a change of owner clears
 // privileges, and attributes can only be set while the mode lets us write.
 func (f *File) copyAttributes(original *os.File, privilege Privilege) (lost loss, err error) {

@@ -57,7 +57,7 @@ func (f *Folder) Mirror(path string) (string, error) {
 	}
 	mode := info.Mode().Perm()&0o055 | 0o700
 	if os.Chown(folder, -1, int(info.Sys().(*syscall.Stat_t).Gid)) != nil {
-		mode &^= 0o070 &^ (mode << 3) // another group gets no more than all others do
+		mode = fs.FileMode(withoutGroupRights(uint32(mode))) // it has another group
 	}
 	return counterpart, os.Chmod(folder, mode)
 }

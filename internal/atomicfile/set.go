@@ -101,7 +101,7 @@ func (s *Set) Commit() error {
 			return writeError(f.Name(), err)
 		}
 	}
-	s.Discard()
+	s.Discard() // while the old file is still held
 	return nil
 }
 

@@ -58,3 +58,12 @@ func ForCommand(message string) string {
 		Instrument, "'gobolt instrument'", // after InstrumentKernel, which starts with it
 	).Replace(message)
 }
+
+// EachForCommand is ForCommand for a list. The result is never nil, so its JSON form is always a list.
+func EachForCommand(messages []string) []string {
+	reworded := make([]string, len(messages))
+	for i, message := range messages {
+		reworded[i] = ForCommand(message)
+	}
+	return reworded
+}

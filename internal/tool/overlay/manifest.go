@@ -49,6 +49,12 @@ type document struct {
 // CopyOf returns the place of an original's copy in dir.
 func CopyOf(dir, original string) string { return filepath.Join(dir, original) }
 
+// ProfileSuffix follows the mirrored path of an original in a folder of saved profiles.
+const ProfileSuffix = ".profile"
+
+// ProfileOf returns the place of an original's saved profile in dir.
+func ProfileOf(dir, original string) string { return CopyOf(dir, original) + ProfileSuffix }
+
 // Encode returns the contents of the manifest's file.
 func (m *Manifest) Encode() []byte {
 	doc := document{Version: version, Files: []Entry{}}

@@ -64,11 +64,11 @@ func (p *Plan) add(e Entry, source string) error {
 }
 
 func (e Entry) whyStale() string {
-	info, err := os.Stat(e.Path)
+	_, err := os.Stat(e.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "is gone"
-	case err == nil && isPrivileged(e.Path, info):
+	case atomicfile.IsPrivilegedAt(e.Path):
 		return "is set-ID or has capabilities"
 	case e.Unchanged():
 		return ""
@@ -88,7 +88,7 @@ func checkCopy(source, original string) error {
 	if resolved != source {
 		return fmt.Errorf("%s leads through a symbolic link; put the file itself there", source)
 	}
-	f, info, err := openRegular(source)
+	f, _, err := openRegular(source)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func checkCopy(source, original string) error {
 		return fmt.Errorf("%s is no ELF file; make the folder again", source)
 	case atomicfile.SameFile(source, original):
 		return fmt.Errorf("%s is the original itself; make the folder again", source)
-	case isPrivileged(source, info):
+	case atomicfile.IsPrivileged(f):
 		return fmt.Errorf("%s is set-ID or has capabilities; remove them", source)
 	case !bindmount.AllowsPrograms(source):
 		return fmt.Errorf("%s is on a noexec file system; move the folder", source)
@@ -107,11 +107,6 @@ func checkCopy(source, original string) error {
 		return fmt.Errorf("%s is not executable; give it the original's mode", source)
 	}
 	return nil
-}
-
-func isPrivileged(path string, info fs.FileInfo) bool {
-	_, err := unix.Getxattr(path, "security.capability", nil)
-	return err == nil || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
 }
 
 // isMounted is false before Linux 5.8, which does not tell.

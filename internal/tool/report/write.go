@@ -18,6 +18,9 @@ import (
 )
 
 var (
+	// head starts each page, whose title it takes.
+	//go:embed head.html
+	head string
 	//go:embed page.html
 	markup string
 	//go:embed page.css
@@ -50,7 +53,7 @@ func render[T packedPage | *Overview | *coveragePage](w io.Writer, markup string
 		"style":      func() template.CSS { return style },
 		"script":     func() template.JS { return script },
 		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(hash[:]) },
-	}).Parse(markup)
+	}).Parse(head + markup)
 	if err != nil {
 		return err
 	}

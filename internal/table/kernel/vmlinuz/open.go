@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"io"
-	"os"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -78,16 +76,8 @@ func OpenSections(path string) (*input.File, error) {
 
 // IsImage reports whether a file starts like a bzImage. It is far quicker than Open.
 func IsImage(path string) bool {
-	if !atomicfile.IsRegular(path) {
-		return false
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 1024)) // Open reports what cannot be read
-	return bzimage.Is(start)
+	head, _ := atomicfile.Head(path) // Open reports what cannot be read
+	return bzimage.Is(head)
 }
 
 func isStrippedKernel(data []byte) bool {
