@@ -87,7 +87,8 @@ func OptimizeAll(ctx context.Context, opts AllOptions) (_ *AllResult, err error)
 		return nil, err
 	}
 	a := &application{AllOptions: opts, ctx: ctx}
-	if a.group, err = train.NewGroup(opts.Workload.Command, opts.Check); err != nil {
+	a.group, err = train.NewGroup(opts.Workload.Command, opts.Check)
+	if err != nil {
 		return nil, err
 	}
 	defer a.group.Close()
@@ -102,7 +103,8 @@ func OptimizeAll(ctx context.Context, opts AllOptions) (_ *AllResult, err error)
 	}
 	a.weigh()
 
-	if a.output, err = stageFolders(&opts); err != nil {
+	a.output, err = stageFolders(&opts)
+	if err != nil {
 		return nil, err
 	}
 	defer a.output.discard()
@@ -213,7 +215,8 @@ func (a *application) optionsFor(m *member) Options {
 
 func (a *application) optimize(m *member) (err error) {
 	opts := a.optionsFor(m)
-	if m.copy, err = a.output.copies.Mirror(m.Path); err != nil {
+	m.copy, err = a.output.copies.Mirror(m.Path)
+	if err != nil {
 		return err
 	}
 	opts.Output = m.copy

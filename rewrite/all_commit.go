@@ -77,7 +77,8 @@ func isSplitDWARF(name string, copies map[string]bool) bool {
 
 func stageFolders(opts *AllOptions) (_ *outputFolders, err error) {
 	f := &outputFolders{profilesName: opts.Workload.SaveProfile}
-	if f.copies, err = atomicfile.CreateFolder(opts.Output); err != nil {
+	f.copies, err = atomicfile.CreateFolder(opts.Output)
+	if err != nil {
 		return nil, err
 	}
 	if f.profilesName != "" {
@@ -162,7 +163,8 @@ func (a *application) writeManifest() error {
 func (a *application) stageFiles(staged *atomicfile.Set, result *AllResult) (err error) {
 	var files []File
 	if a.Finish != nil {
-		if files, err = a.Finish(result); err != nil {
+		files, err = a.Finish(result)
+		if err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,8 @@ func (a *application) train() error {
 	}
 	for _, m := range a.remaining() {
 		os.Remove(m.copy)
-		if m.work, err = branchesIn(a.ctx, m.profiles[0]); err != nil {
+		m.work, err = branchesIn(a.ctx, m.profiles[0])
+		if err != nil {
 			m.leaveOut(err)
 		}
 	}

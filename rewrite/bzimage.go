@@ -15,7 +15,8 @@ func (j *job) repack() error {
 	}
 	var image []byte
 	err := j.readOutput(func(written *input.File) (err error) {
-		if image, err = original.Repack(j.pool, written); err != nil {
+		image, err = original.Repack(j.pool, written)
+		if err != nil {
 			return j.aboutInput(err)
 		}
 		return j.verifyRepacked(image, written)

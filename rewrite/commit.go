@@ -29,7 +29,8 @@ func (j *job) run(steps func() (*Result, error), finish func(*Result) ([]File, e
 	}
 	var files []File
 	if finish != nil {
-		if files, err = finish(result); err != nil {
+		files, err = finish(result)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -84,7 +84,8 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	plan.Counts = plan.At
 	plan.Private = plan.At
 	plan.Head = addr.OutRange{Start: plan.At, End: plan.At + addr.Out(len(head))}
-	if c.routines, err = c.machine.Link(plan); err != nil {
+	c.routines, err = c.machine.Link(plan)
+	if err != nil {
 		return err
 	}
 	code.Data = c.routines.Bytes
@@ -96,7 +97,8 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	plan.Counts = counters.Addr
 	plan.Private = counters.Addr + addr.Out(shape.CountsSize)
 	plan.Head = description.Range()
-	if c.routines, err = c.machine.Link(plan); err != nil {
+	c.routines, err = c.machine.Link(plan)
+	if err != nil {
 		return err
 	}
 	copy(code.Data, c.routines.Bytes)

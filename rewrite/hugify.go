@@ -37,7 +37,8 @@ func newHugifying(p *program.Program) (_ *hugifying, err error) {
 		return nil, errors.New("is a kernel, which chooses the pages for its code itself; leave out " + hint.Hugify)
 	}
 	var h hugifying
-	if h.hook, err = inithook.Find(p.File, p.Arch, inithook.EntryPoint); err != nil {
+	h.hook, err = inithook.Find(p.File, p.Arch, inithook.EntryPoint)
+	if err != nil {
 		return nil, fmt.Errorf(hint.Hugify+" needs a start-up hook: %w", err)
 	}
 	h.machine, err = runtime.For(p.Arch)
@@ -64,7 +65,8 @@ func (h *hugifying) load(out *table.Output, placement *emit.Placement) (err erro
 	code := newRuntimeSection()
 	plan.At = out.Next(code.Flags, code.Align)
 	plan.Checksum = h.checksum.Addr
-	if h.routines, err = h.machine.LinkHugify(plan); err != nil {
+	h.routines, err = h.machine.LinkHugify(plan)
+	if err != nil {
 		return err
 	}
 	code.Data = h.routines.Bytes

@@ -94,7 +94,8 @@ func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*
 	if err != nil {
 		return nil, err
 	}
-	if in.placed, err = probes.Place(in.pool, p, machine, inline, assembler, earlier); err != nil {
+	in.placed, err = probes.Place(in.pool, p, machine, inline, assembler, earlier)
+	if err != nil {
 		return nil, in.aboutInput(err)
 	}
 	plan, err := in.reserve(in.placed)

@@ -51,7 +51,8 @@ func begin(ctx context.Context, input string, search load.DebugSearch, output st
 		return nil, err
 	}
 	var err error
-	if j.opened, err = load.Open(input, search); err != nil {
+	j.opened, err = load.Open(input, search)
+	if err != nil {
 		return nil, err
 	}
 	j.file = j.opened.File
@@ -60,7 +61,8 @@ func begin(ctx context.Context, input string, search load.DebugSearch, output st
 		j.opened.Close()
 		return nil, err
 	}
-	if j.output, err = atomicfile.CreatePrivate(output); err != nil {
+	j.output, err = atomicfile.CreatePrivate(output)
+	if err != nil {
 		j.opened.Close()
 		return nil, err
 	}

@@ -82,7 +82,8 @@ func (j *job) optimize(opts Options, phases []profile.Phase) (_ *Result, err err
 		return nil, err
 	}
 	o := &optimizing{job: j, opts: opts, phases: phases, byFuncMap: opts.wantsFuncMap() && len(llvmmap.FuncMaps(j.file)) > 0}
-	if o.report, err = j.beginReport(&opts); err != nil {
+	o.report, err = j.beginReport(&opts)
+	if err != nil {
 		return nil, err
 	}
 	if len(opts.Profiles) == 0 && !opts.Shuffle && !opts.MoveAll && !o.byFuncMap && opts.FunctionOrder != FunctionsAsListed {
@@ -105,7 +106,8 @@ func (o *optimizing) prepare(p *program.Draft) {
 func (o *optimizing) plan(loaded *load.Loaded, assembler *emit.Assembler) (_ *program.Plan, err error) {
 	p := loaded.Program
 	if o.opts.Hugify {
-		if o.hugePages, err = newHugifying(p); err != nil {
+		o.hugePages, err = newHugifying(p)
+		if err != nil {
 			return nil, o.aboutInput(err)
 		}
 	}
@@ -115,7 +117,8 @@ func (o *optimizing) plan(loaded *load.Loaded, assembler *emit.Assembler) (_ *pr
 	if err != nil {
 		return nil, err
 	}
-	if o.before, err = metrics.Before(o.pool, p, counts); err != nil {
+	o.before, err = metrics.Before(o.pool, p, counts)
+	if err != nil {
 		return nil, err
 	}
 

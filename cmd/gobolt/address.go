@@ -39,7 +39,8 @@ func addressTable(s *settings) []flag {
 
 func setHex(number *uint64) func(string) error {
 	return func(value string) (err error) {
-		if *number, err = strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64); err != nil {
+		*number, err = strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64)
+		if err != nil {
 			return errors.New("want a hexadecimal address")
 		}
 		return nil

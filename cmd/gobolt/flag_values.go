@@ -100,7 +100,8 @@ func addPatterns(patterns *[]string) func(string) error {
 
 func setBool(on *bool) func(string) error {
 	return func(value string) (err error) {
-		if *on, err = strconv.ParseBool(value); err != nil {
+		*on, err = strconv.ParseBool(value)
+		if err != nil {
 			return errors.New("choose from 0, 1, false, true")
 		}
 		return nil
@@ -235,7 +236,8 @@ func setPID(pid *uint32) func(string) error {
 // setNumber also takes hexadecimal, as llvm-bolt does.
 func setNumber(n *uint64) func(string) error {
 	return func(value string) (err error) {
-		if *n, err = strconv.ParseUint(value, 0, 64); err != nil {
+		*n, err = strconv.ParseUint(value, 0, 64)
+		if err != nil {
 			return errors.New("give a whole number, 0 or more")
 		}
 		return nil

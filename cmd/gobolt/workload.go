@@ -30,7 +30,8 @@ func setDuration(d *time.Duration) func(string) error {
 		if _, err := strconv.ParseFloat(value, 64); err == nil {
 			value += "s"
 		}
-		if *d, err = time.ParseDuration(value); err != nil || *d <= 0 {
+		*d, err = time.ParseDuration(value)
+		if err != nil || *d <= 0 {
 			return errors.New("give a time, such as 90s, 10m or 2h")
 		}
 		return nil

@@ -133,11 +133,13 @@ func (c *checker) read(m *image, tables []format) *side {
 		if f.pointers {
 			group = s.pointers
 		}
-		if group[f.name], err = f.entries(m); err != nil {
+		group[f.name], err = f.entries(m)
+		if err != nil {
 			c.fault(f.name, "%v", err)
 		}
 	}
-	if s.orc, err = readORC(m); err != nil {
+	s.orc, err = readORC(m)
+	if err != nil {
 		c.fault("ORC", "%v", err)
 	}
 	s.markCode()

@@ -44,11 +44,13 @@ func run(s sweep, paths []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if len(paths) == 0 {
-		if paths, err = installedBinaries(); err != nil {
+		paths, err = installedBinaries()
+		if err != nil {
 			return err
 		}
 	}
-	if s.scratch, err = os.MkdirTemp("", "gobolt-sweep"); err != nil {
+	s.scratch, err = os.MkdirTemp("", "gobolt-sweep")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.scratch)

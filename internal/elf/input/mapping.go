@@ -37,7 +37,8 @@ func OpenWrapped(path string, unwrap func(data []byte) ([]byte, error)) (*File, 
 }
 
 func (f *File) parseWrapped(unwrap func([]byte) ([]byte, error)) (err error) {
-	if f.Data, err = unwrap(f.mapping); err != nil {
+	f.Data, err = unwrap(f.mapping)
+	if err != nil {
 		return err
 	}
 	if f.Data == nil {

@@ -83,7 +83,8 @@ func (f *File) parseSections() error {
 		namesIndex = first[0].Link
 	}
 	var nameOffsets []uint32
-	if f.Sections, nameOffsets, err = f.readSectionHeaders(min(count, uint64(len(f.Data)))); err != nil {
+	f.Sections, nameOffsets, err = f.readSectionHeaders(min(count, uint64(len(f.Data))))
+	if err != nil {
 		return err
 	}
 	names := f.SectionByIndex(namesIndex)
@@ -94,7 +95,8 @@ func (f *File) parseSections() error {
 		return fmt.Errorf("ELF header: section %d does not hold the section names; the file is damaged", namesIndex)
 	}
 	f.SectionNames = names
-	if names.Data, err = f.slice("the table of section names", uint64(names.Offset), names.Size()); err != nil {
+	names.Data, err = f.slice("the table of section names", uint64(names.Offset), names.Size())
+	if err != nil {
 		return err
 	}
 	for i, s := range f.Sections[1:] {
@@ -135,7 +137,8 @@ func (f *File) attach(s *Section) (err error) {
 	if s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL || s.Size() == 0 {
 		return nil
 	}
-	if s.Data, err = f.slice(fmt.Sprintf("section %q", s.Name), uint64(s.Offset), s.Size()); err != nil {
+	s.Data, err = f.slice(fmt.Sprintf("section %q", s.Name), uint64(s.Offset), s.Size())
+	if err != nil {
 		return err
 	}
 	if s.Loaded() {

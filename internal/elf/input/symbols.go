@@ -108,7 +108,8 @@ func (t *SymbolTable) Lookup(name string) *Symbol {
 }
 
 func (f *File) parseSymbolTables() (err error) {
-	if f.Symbols, err = f.parseSymbols(elf.SHT_SYMTAB); err != nil {
+	f.Symbols, err = f.parseSymbols(elf.SHT_SYMTAB)
+	if err != nil {
 		return err
 	}
 	f.Dynsyms, err = f.parseSymbols(elf.SHT_DYNSYM)

@@ -124,7 +124,8 @@ func New(f *input.File, pageSize uint64) (*Image, error) {
 		}
 	}
 	var err error
-	if img.Draft, img.freeDraft, err = f.Draft(loadedEnd); err != nil {
+	img.Draft, img.freeDraft, err = f.Draft(loadedEnd)
+	if err != nil {
 		return nil, err
 	}
 	for _, in := range f.Sections {

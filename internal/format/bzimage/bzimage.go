@@ -76,7 +76,8 @@ func Parse(data []byte) (*Image, error) {
 	}
 	m := &Image{setup: data[:setupSize], decompressor: data[setupSize : setupSize+size]}
 	var err error
-	if m.pe, err = parsePE(m.setup); err != nil {
+	m.pe, err = parsePE(m.setup)
+	if err != nil {
 		return nil, err
 	}
 	m.Signed = m.pe != nil && u32(m.setup, m.pe.certificates()+4) != 0
@@ -88,7 +89,8 @@ func Parse(data []byte) (*Image, error) {
 	if checksum(m.unsignedSetup(), m.decompressor) != u32(m.decompressor, size-4) {
 		return nil, damaged("its CRC is wrong")
 	}
-	if m.codec, err = codecOf(m.compressed()); err != nil {
+	m.codec, err = codecOf(m.compressed())
+	if err != nil {
 		return nil, err
 	}
 	m.tailStart = size - len(bytes.TrimLeft(m.decompressor[m.payloadEnd:], "\x00"))

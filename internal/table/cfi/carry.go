@@ -47,7 +47,8 @@ func (t Carrier) Carry(out *table.Output) ([][]Frame, error) {
 	return frames, parallel.EachWith(out.Pool, len(frames), func(w *worker, i int) (err error) {
 		w.Carrier = &t
 		f := &out.Map.Fragments[i]
-		if frames[i], err = w.framesFor(out.Map, f); err != nil {
+		frames[i], err = w.framesFor(out.Map, f)
+		if err != nil {
 			return fmt.Errorf("unwind rules of %s: %w", out.Program.Describe(f.Owner), err)
 		}
 		return nil

@@ -161,7 +161,8 @@ func TestInstallMakesASymbolicSlotRelative(t *testing.T) {
 	symbol.Shndx = uint16(f.Section(".text").Index)
 	symbol.Value = f.Addr("first")
 	put(".dynsym", input.SymbolSize, symbol)
-	if library, err = input.Parse(data); err != nil {
+	library, err = input.Parse(data)
+	if err != nil {
 		t.Fatal(err)
 	}
 	patched, _ := install(t, library, inithook.InitArray, f.Addr("other"))

@@ -79,7 +79,8 @@ func (t *kallsyms) parse() error {
 		return err
 	}
 	a := kallsymsArrays{t.stored("offsets"), t.stored("names"), t.stored("markers"), t.stored("seqs_of_names")}
-	if t.symbols, err = t.decode(&a, binary.LittleEndian.Uint32(count)); err != nil {
+	t.symbols, err = t.decode(&a, binary.LittleEndian.Uint32(count))
+	if err != nil {
 		return err
 	}
 	for name, size := range map[string]int{"num_syms": 4, "relative_base": 8, "token_table": int(tokenSize), "token_index": 2 * len(t.tokens),
@@ -147,7 +148,8 @@ func (t *kallsyms) Write(out *table.Output) (err error) {
 	if len(t.symbols) == 0 {
 		return nil
 	}
-	if t.rebuilt, err = t.rebuild(out); err != nil {
+	t.rebuilt, err = t.rebuild(out)
+	if err != nil {
 		return err
 	}
 	count := len(t.rebuilt)

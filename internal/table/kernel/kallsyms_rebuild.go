@@ -123,7 +123,8 @@ func (t *kallsyms) rebuild(out *table.Output) ([]ksym, error) {
 	spares := 0
 	if fixed {
 		var err error
-		if spares, err = t.makeRoom(symbols, gone, split); err != nil {
+		spares, err = t.makeRoom(symbols, gone, split)
+		if err != nil {
 			return nil, err
 		}
 	}

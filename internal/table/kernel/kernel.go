@@ -44,7 +44,8 @@ func Open(f *input.File, arch isa.Arch) (*Kernel, error) {
 	}
 	var err error
 	k.bssExtension = openBSSExtension(f)
-	if k.orc, err = k.openORC(); err != nil {
+	k.orc, err = k.openORC()
+	if err != nil {
 		return nil, err
 	}
 	k.kallsyms, err = openKallsyms(k)

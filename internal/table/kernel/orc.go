@@ -42,7 +42,8 @@ func (k *Kernel) openORC() (*orcTable, error) {
 		header = s.Data
 	}
 	var err error
-	if t.layout, err = orcLayoutOf(header); err != nil {
+	t.layout, err = orcLayoutOf(header)
+	if err != nil {
 		return nil, err
 	}
 	stored, err := t.stored()

@@ -31,7 +31,8 @@ func NewPlan(dir string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = atomicfile.Resolve(dir); err != nil {
+	dir, err = atomicfile.Resolve(dir)
+	if err != nil {
 		return nil, err
 	}
 	p := &Plan{}

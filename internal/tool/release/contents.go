@@ -50,7 +50,8 @@ func sharedFiles() ([]file, error) {
 	for _, link := range links() {
 		files = append(files, file{name: "share/man/man1/" + link + ".1", target: "gobolt.1"})
 	}
-	if files, err = appendMatches(files, docFolder, ".", "*.md", "docs/*.md", "docs/*.png"); err != nil {
+	files, err = appendMatches(files, docFolder, ".", "*.md", "docs/*.md", "docs/*.png")
+	if err != nil {
 		return nil, err
 	}
 	modules, err := runGo([]string{"GOOS=linux"}, "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{.Dir}}{{else}}go {{.Root}}{{end}}", commandFolder)
@@ -59,7 +60,8 @@ func sharedFiles() ([]file, error) {
 	}
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(modules))) {
 		module, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if files, err = appendMatches(files, path.Join(docFolder, "licenses", module), dir, "*LICENSE*", "NOTICE*"); err != nil {
+		files, err = appendMatches(files, path.Join(docFolder, "licenses", module), dir, "*LICENSE*", "NOTICE*")
+		if err != nil {
 			return nil, err
 		}
 	}

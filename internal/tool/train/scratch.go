@@ -63,7 +63,8 @@ func (s *scratch) newProfile() (string, error) {
 func (s *scratch) startSweeper() (err error) {
 	s.sweeper = exec.Command("/bin/sh", "-c", sweep, "sh", s.root, fmt.Sprint(s.mark), fmt.Sprint(s.clientMark()))
 	s.sweeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of signals to our group
-	if s.alive, err = s.sweeper.StdinPipe(); err != nil {
+	s.alive, err = s.sweeper.StdinPipe()
+	if err != nil {
 		return err
 	}
 	return s.sweeper.Start()

@@ -76,11 +76,13 @@ func (s *Session) prepare() error {
 	if s.unmountable == nil {
 		s.unmountable = checkMounting(s.file, s.command)
 	}
-	if s.scratch, err = newScratch(s.unmountable != nil); err != nil {
+	s.scratch, err = newScratch(s.unmountable != nil)
+	if err != nil {
 		return err
 	}
 	s.Copy = filepath.Join(s.scratch.private, filepath.Base(s.file))
-	if s.Profile, err = s.scratch.newProfile(); err != nil {
+	s.Profile, err = s.scratch.newProfile()
+	if err != nil {
 		return err
 	}
 	if s.unmountable != nil {
@@ -95,7 +97,8 @@ func (s *Session) locateInput() error {
 		return err
 	}
 	s.modified = info.ModTime()
-	if s.file, err = atomicfile.Resolve(s.input); err != nil {
+	s.file, err = atomicfile.Resolve(s.input)
+	if err != nil {
 		return err
 	}
 	dir, base := filepath.Split(s.input)

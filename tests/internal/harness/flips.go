@@ -41,7 +41,8 @@ func NewFlipper(t testing.TB, original, rewritten string) *Flipper {
 	t.Helper()
 	f := &Flipper{}
 	var err error
-	if f.Old, err = input.Parse(ReadFile(t, original)); err == nil {
+	f.Old, err = input.Parse(ReadFile(t, original))
+	if err == nil {
 		f.New, err = input.Parse(ReadFile(t, rewritten))
 	}
 	if err == nil {

@@ -52,11 +52,13 @@ func (m *image) readCode() ([]field, error) {
 	r.hasPrefixes = m.byName["__pfx_schedule"] != nil || m.byName["__cfi_schedule"] != nil
 	var err error
 	if !r.hasPrefixes {
-		if r.orc, _, err = kernel.StoredORC(m.file); err != nil {
+		r.orc, _, err = kernel.StoredORC(m.file)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if r.sites, err = patchedSites(m.file); err != nil {
+	r.sites, err = patchedSites(m.file)
+	if err != nil {
 		return nil, err
 	}
 	r.toggled = m.jumpLabels()

@@ -87,7 +87,8 @@ func open(payload []byte) (*image, error) {
 		return nil, errors.New("is a kernel that has kept some of its symbols or relocations; use the unstripped vmlinux, or the vmlinuz")
 	}
 	m := &image{file: f, text: f.Section(".text"), perCPU: perCPUSection(f)}
-	if m.arch, err = machines.For(f); err != nil {
+	m.arch, err = machines.For(f)
+	if err != nil {
 		return nil, err
 	}
 	for _, s := range f.Sections[1:] {

@@ -34,7 +34,8 @@ func Open(path string) (*input.File, *Image, error) {
 			linked, object, err = module.Unwrap(data)
 			return linked, err
 		}
-		if packed, err = bzimage.Parse(data); err != nil {
+		packed, err = bzimage.Parse(data)
+		if err != nil {
 			return nil, err
 		}
 		payload, err := packed.Payload()

@@ -45,7 +45,8 @@ func (m *Image) CheckRepacked(packed *bzimage.Image, rewritten *input.File) erro
 }
 
 func (m *Image) bounds(rewritten *input.File) (old, now bzimage.Bounds, err error) {
-	if old, err = boundsOf(m.kernel); err != nil {
+	old, err = boundsOf(m.kernel)
+	if err != nil {
 		return old, now, err
 	}
 	now, err = boundsOf(rewritten)
