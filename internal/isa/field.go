@@ -1,6 +1,10 @@
 package isa
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/gobolt/gobolt/internal/addr"
+)
 
 // Size is the number of bytes that the field takes.
 func (f Field) Size() int {
@@ -35,6 +39,15 @@ func (f Field) Get(b []byte) int64 {
 		return int64(binary.LittleEndian.Uint32(b))
 	}
 	return int64(int32(binary.LittleEndian.Uint32(b)))
+}
+
+// Address returns what the field at the start of b names, given that it lies at an address.
+// A distance counts from the start of the field, as in tables and relocations.
+func (f Field) Address(b []byte, at addr.In) addr.In {
+	if f.Relative() {
+		return at + addr.In(f.Get(b))
+	}
+	return addr.In(f.Get(b))
 }
 
 // Put stores an integer at the start of b, and reports whether it fits.

@@ -87,11 +87,7 @@ type entry struct {
 // address returns what a field names.
 func (e entry) address(field int) addr.In {
 	f := &e.layout.fields[field]
-	a := addr.In(f.form.Get(e.bytes[f.offset:]))
-	if f.form.Relative() {
-		a += e.at + addr.In(f.offset)
-	}
-	return a
+	return f.form.Address(e.bytes[f.offset:], e.at+addr.In(f.offset))
 }
 
 // site is what the first field names.

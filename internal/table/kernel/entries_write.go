@@ -87,11 +87,7 @@ func (t *entryTable) hasStaleRelocs(p *program.Program) bool {
 		if form == isa.NoField || bytes == nil {
 			continue
 		}
-		value := addr.In(form.Get(bytes))
-		if form.Relative() {
-			value += r.At
-		}
-		if value != p.File.Symbols.All[r.Symbol()].Value+addr.In(r.Addend) {
+		if form.Address(bytes, r.At) != p.File.Symbols.All[r.Symbol()].Value+addr.In(r.Addend) {
 			return true
 		}
 	}

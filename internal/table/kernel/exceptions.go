@@ -15,7 +15,7 @@ import (
 const typeZeropad = 20
 
 // exceptionTable lists the instructions that may fault, and where each then goes on.
-// Its third field was once the distance to a handler, which a number may resemble by chance.
+// The third field is a number or, in older kernels, the distance to a handler. A number may look like one by chance.
 func exceptionTable(f *input.File) *tableKind {
 	functions := sync.OnceValue(func() map[addr.In]bool {
 		starts := map[addr.In]bool{}

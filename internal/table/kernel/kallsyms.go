@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -28,17 +29,24 @@ type kallsyms struct {
 	room    kallsymsArrays
 }
 
+// KallsymsArrays returns the names of the arrays, less "kallsyms_". Older kernels lack seqs_of_names.
+func KallsymsArrays() []string {
+	return []string{"num_syms", "names", "markers", "token_table", "token_index", "offsets", "relative_base", "seqs_of_names"}
+}
+
 // openKallsyms finds the arrays by their symbols, so their order does not matter.
 func openKallsyms(k *Kernel) (*kallsyms, error) {
 	t := &kallsyms{kernel: k, places: map[string]addr.Range{}}
 	all := &k.file.Symbols
 	for i := range all.All {
 		s := &all.All[i]
-		switch name, is := strings.CutPrefix(all.Name(s), "kallsyms_"); name {
-		case "num_syms", "names", "markers", "token_table", "token_index", "offsets", "addresses", "relative_base", "seqs_of_names":
-			if home := k.file.SectionAt(s.Value); is && s.IsDefined() && home != nil {
-				t.places[name] = addr.Range{Start: s.Value, End: home.End}
-			}
+		name, is := strings.CutPrefix(all.Name(s), "kallsyms_")
+		// kallsyms_addresses belongs to a layout that parse refuses.
+		if !is || !s.IsDefined() || name != "addresses" && !slices.Contains(KallsymsArrays(), name) {
+			continue
+		}
+		if home := k.file.SectionAt(s.Value); home != nil {
+			t.places[name] = addr.Range{Start: s.Value, End: home.End}
 		}
 	}
 	if len(t.places) == 0 {
@@ -56,8 +64,8 @@ func openKallsyms(k *Kernel) (*kallsyms, error) {
 }
 
 func (t *kallsyms) parse() error {
-	for _, name := range []string{"num_syms", "names", "markers", "token_table", "token_index", "offsets", "relative_base"} {
-		if _, has := t.places[name]; !has {
+	for _, name := range KallsymsArrays() {
+		if _, has := t.places[name]; !has && name != "seqs_of_names" {
 			return errors.New("there is no kallsyms_" + name)
 		}
 	}

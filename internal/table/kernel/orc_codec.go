@@ -117,10 +117,11 @@ func decodeORC(layout orcLayout, base addr.In, places, rules []byte) ([]orcRow[a
 	return rows, nil
 }
 
+func byAddress(a, b orcRow[addr.In]) int { return cmp.Compare(a.at, b.at) }
+
 // effectiveORC returns the rows that a search can find and that change the
 // rule. Of several at one address, the kernel takes the last.
 func effectiveORC(stored []orcRow[addr.In]) []orcRow[addr.In] {
-	byAddress := func(a, b orcRow[addr.In]) int { return cmp.Compare(a.at, b.at) }
 	if !slices.IsSortedFunc(stored, byAddress) {
 		// The kernel's build sorts them so, with the ends of sections first.
 		stored = slices.Clone(stored)

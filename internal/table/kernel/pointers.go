@@ -83,6 +83,6 @@ func searchForPointers(in *table.Input, s *input.Section, r addr.Range) {
 		return
 	}
 	for i := 0; i+4 <= len(data); i += 4 {
-		in.Lifter.AddPossiblePointer(r.Start + addr.In(i) + addr.In(isa.Rel32.Get(data[i:])))
+		in.Lifter.AddPossiblePointer(isa.Rel32.Address(data[i:], r.Start+addr.In(i)))
 	}
 }

@@ -75,12 +75,7 @@ func StoredORC(f *input.File) (rows []StoredRow, sorted bool, err error) {
 		rows = append(rows, StoredRow{row.at, StoredRule{row.rule.spOffset, row.rule.bpOffset, row.rule.registers, row.rule.flags}})
 	}
 	all, err := t.stored()
-	for i := 1; i < len(all); i++ {
-		if all[i].at < all[i-1].at {
-			return rows, false, err
-		}
-	}
-	return rows, true, err
+	return rows, slices.IsSortedFunc(all, byAddress), err
 }
 
 // StoredSymbol is an entry of kallsyms.

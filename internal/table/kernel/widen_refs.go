@@ -12,7 +12,6 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -108,27 +107,20 @@ func (f *sectionFields) followTables() {
 	}
 	if f.section == f.orc.places {
 		for at := f.section.Start; at < f.section.End; at += orcPlaceSize {
-			place := at + addr.In(isa.Rel32.Get(f.section.From(at)))
+			place := isa.Rel32.Address(f.section.From(at), at)
 			// A row at the end of a section ends its last function.
 			f.follow(at, isa.Rel32, f.shiftAt(place-1))
 		}
 	}
 }
 
-// followXenNotes moves the addresses by which a hypervisor enters the kernel. No KASLR list has them.
 func (f *sectionFields) followXenNotes() {
-	const entry, hypercallPage, physicalEntry = 1, 2, 18
-	for c := cursor.New(f.section.Name, f.section.Data, binary.LittleEndian); c.More(); {
-		nameSize, size, kind := uint64(c.U32()), uint64(c.U32()), c.U32()
-		name := c.Bytes(addr.AlignUp(nameSize, 4))
-		at := f.section.Start + addr.In(c.Offset())
-		value := c.Bytes(addr.AlignUp(size, 4))
+	for _, x := range XenFields(f.section) {
 		switch {
-		case c.Err() != nil || string(name) != "Xen\x00":
-		case (kind == entry || kind == hypercallPage) && size == 8:
-			f.follow(at, isa.Abs64, f.shiftAt(addr.In(isa.Abs64.Get(value))))
-		case kind == physicalEntry && size >= 4:
-			f.follow(at, isa.Abs32, addr.In(f.shiftOfPhysical(uint64(isa.Abs32.Get(value)))))
+		case !x.Physical && x.Size == 8:
+			f.follow(x.At, isa.Abs64, f.shiftAt(isa.Abs64.Address(f.section.From(x.At), x.At)))
+		case x.Physical && x.Size >= 4:
+			f.follow(x.At, isa.Abs32, addr.In(f.shiftOfPhysical(uint64(isa.Abs32.Get(f.section.From(x.At))))))
 		}
 	}
 }
@@ -171,10 +163,7 @@ func (f *sectionFields) followRelocs() error {
 // The second fails where a recovered relocation was given a symbol on the wrong side of a border.
 func (f *sectionFields) isCertain(r *input.Reloc, field isa.Field) bool {
 	symbol := f.file.Symbols.All[r.Symbol()].Value
-	target, value := symbol+addr.In(r.Addend), addr.In(field.Get(f.section.From(r.At)))
-	if field.Relative() {
-		value += r.At
-	}
+	target, value := symbol+addr.In(r.Addend), field.Address(f.section.From(r.At), r.At)
 	if uint32(value) != uint32(target) {
 		return false
 	}

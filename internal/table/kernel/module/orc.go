@@ -31,7 +31,7 @@ func (r *orcRow) rank() byte {
 func readORC(places, rules *section) []orcRow {
 	rows := make([]orcRow, len(places.data)/orcPlaceSize)
 	for i := range rows {
-		rows[i].at = places.start + addr.In(i*orcPlaceSize) + addr.In(isa.Rel32.Get(places.data[i*orcPlaceSize:]))
+		rows[i].at = isa.Rel32.Address(places.data[i*orcPlaceSize:], places.start+addr.In(i*orcPlaceSize))
 		copy(rows[i].rule[:], rules.data[i*orcRuleSize:])
 	}
 	return rows

@@ -84,10 +84,7 @@ func patchedSites(f *input.File) (sites []addr.Range, err error) {
 		form := t.Fields[0].Form
 		for at := t.Start; at < t.End; at += addr.In(t.EntrySize) {
 			entry := f.BytesAt(at, t.EntrySize)
-			site := addr.In(form.Get(entry))
-			if form.Relative() {
-				site += at
-			}
+			site := form.Address(entry, at)
 			sites = append(sites, addr.Range{Start: site, End: site + addr.In(entry[t.LengthAt])})
 		}
 	}
@@ -104,7 +101,7 @@ func (m *image) jumpLabels() map[addr.In]addr.In {
 		if entry == nil {
 			break
 		}
-		targets[at+addr.In(isa.Rel32.Get(entry))] = at + 4 + addr.In(isa.Rel32.Get(entry[4:]))
+		targets[isa.Rel32.Address(entry, at)] = isa.Rel32.Address(entry[4:], at+4)
 	}
 	return targets
 }
@@ -283,23 +280,3 @@ func (r *codeReader) isAtEntry(a addr.In) bool { return r.ruleAt(a).IsAtEntry(r.
 
 // isNeverRun reports whether objtool found no way to an address.
 func (r *codeReader) isNeverRun(a addr.In) bool { return r.ruleAt(a) == kernel.StoredRule{} }
-
-// isFunctionName tells the names that only a compiler, objtool or a rewrite gives to code.
-func isFunctionName(name string) bool {
-	return program.IsPrefixName(name) || strings.HasPrefix(name, "__SCT__") || strings.Contains(name, ".cold") || strings.HasSuffix(name, ".gate")
-}
-
-// isCodeName reports whether a name in code is not one of the linker script's borders.
-func isCodeName(name string) bool {
-	if !strings.HasPrefix(name, "_") || isFunctionName(name) {
-		return true
-	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(name, "_start"), "_end")
-	if stem != name {
-		return !strings.HasSuffix(stem, "_text") && stem != "__indirect_thunk" && stem != "__bolt_reserved"
-	}
-	return !slices.Contains([]string{"_text", "_stext", "_etext", "_sinittext", "_einittext"}, name)
-}
-
-// isLocalLabel tells the names that assembly code gives to places inside a function.
-func isLocalLabel(name string) bool { return strings.HasPrefix(name, ".") }

@@ -10,6 +10,7 @@ import (
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
 // field is a place that needs a relocation.
@@ -26,13 +27,7 @@ type field struct {
 }
 
 // sum is what the relocation's symbol and addend must add up to.
-func (f *field) sum() addr.In {
-	value := addr.In(f.form.Get(f.in.From(f.at)))
-	if f.form.Relative() {
-		value += f.at
-	}
-	return value
-}
+func (f *field) sum() addr.In { return f.form.Address(f.in.From(f.at), f.at) }
 
 // findFields joins the fields of the list with those that decoding found.
 func (m *image) findFields(list *kaslrList, distances []field) error {
@@ -114,22 +109,14 @@ func (m *image) fieldAt(at addr.In, form isa.Field) field {
 
 // xenNotes returns the entry points that a hypervisor reads from the notes, which KASLR leaves alone.
 func (m *image) xenNotes() (fields []field) {
-	const entry, hypercallPage, phys32Entry = 1, 2, 18
 	s := m.file.Section(".notes")
 	if s == nil || !s.Loaded() || s.Type != elf.SHT_NOTE {
 		return nil
 	}
-	for c := m.file.Cursor(s); c.More(); {
-		nameSize, size, kind := uint64(c.U32()), uint64(c.U32()), c.U32()
-		name := c.Bytes(addr.AlignUp(nameSize, 4))
-		at := s.Start + addr.In(c.Offset())
-		c.Bytes(addr.AlignUp(size, 4))
-		if c.Err() != nil {
-			break
-		}
-		form := map[uint64]isa.Field{4: isa.Abs32S, 8: isa.Abs64}[size]
-		if string(name) == "Xen\x00" && form != isa.NoField && (kind == entry || kind == hypercallPage || kind == phys32Entry) {
-			fields = append(fields, m.fieldAt(at, form))
+	forms := map[uint64]isa.Field{4: isa.Abs32S, 8: isa.Abs64}
+	for _, x := range kernel.XenFields(s) {
+		if form, known := forms[x.Size]; known {
+			fields = append(fields, m.fieldAt(x.At, form))
 		}
 	}
 	return fields

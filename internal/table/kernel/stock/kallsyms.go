@@ -75,7 +75,7 @@ func unknownKallsyms(cause error) error {
 	return fmt.Errorf("kallsyms has an unknown layout: %w; the file is damaged or from a kernel version that gobolt does not support, so use the unstripped vmlinux", cause)
 }
 
-func aligned(size int) int { return (size + arrayAlign - 1) &^ (arrayAlign - 1) }
+func aligned(size int) int { return int(addr.AlignUp(uint64(size), arrayAlign)) }
 
 func markerCount(symbols int) int { return (symbols + namesPerMarker - 1) / namesPerMarker }
 

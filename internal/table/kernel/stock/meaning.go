@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -127,12 +126,6 @@ func (n *namer) nameCode(f *field, home *input.Section) {
 func (n *namer) isOwnLabel(f *field) bool {
 	user, used := n.ownerOf(f.at), n.ownerOf(f.target-1)
 	return user != nil && used != nil && (user == used || stemOf(user.name) == stemOf(used.name))
-}
-
-// stemOf returns the name of the function that a cold part belongs to.
-func stemOf(name string) string {
-	stem, _, _ := strings.Cut(name, ".cold")
-	return stem
 }
 
 func (n *namer) nameData(f *field, home *input.Section) error {

@@ -51,22 +51,22 @@ func Payload(f *input.File) ([]byte, error) {
 	h.Phoff = uint64(binary.Size(h))
 	for i, s := range f.Segments {
 		if s.Type == elf.PT_LOAD && s.FileSize > 0 {
-			copy(w.data[segments[i].Off:], f.Data[s.Offset:][:s.FileSize])
+			copy(w.Data[segments[i].Off:], f.Data[s.Offset:][:s.FileSize])
 		}
 	}
-	if _, err := binary.Encode(w.data[h.Phoff:], binary.LittleEndian, segments); err != nil {
+	if _, err := binary.Encode(w.Data[h.Phoff:], binary.LittleEndian, segments); err != nil {
 		return nil, err
 	}
 	for _, s := range f.Sections[1:] {
 		if header := headerOf(s); s.Loaded() {
 			header.Off = newOffset(f, segments, s.Start)
-			w.describe(s.Name, header)
+			w.Describe(s.Name, header)
 		} else if isOurs(s) {
-			w.add(s.Name, header, s.Data)
+			w.Add(s.Name, header, s.Data)
 		}
 	}
-	w.add(recordSection, elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}, record)
-	return append(w.finish(h), list...), nil
+	w.Add(recordSection, elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}, record)
+	return append(w.Finish(h), list...), nil
 }
 
 // placeSegments returns the program headers with new offsets, and the end of the last segment. The decompressor

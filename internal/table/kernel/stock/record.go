@@ -7,6 +7,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/table/kernel"
 )
 
 // recordSection is the unloaded section in which Payload leaves a record.
@@ -38,7 +39,7 @@ func readRecord(f *input.File) (*record, error) {
 // recordOf describes a kernel that has symbols.
 func recordOf(f *input.File) ([]byte, error) {
 	r := record{Version: recordVersion, Kallsyms: map[string]addr.In{}, Fields: map[addr.In]string{}}
-	for _, name := range []string{"num_syms", "names", "markers", "token_table", "token_index", "offsets", "relative_base", "seqs_of_names"} {
+	for _, name := range kernel.KallsymsArrays() {
 		if s := f.Symbols.Lookup("kallsyms_" + name); s != nil {
 			r.Kallsyms[name] = s.Value
 		}

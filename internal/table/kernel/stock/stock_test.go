@@ -127,12 +127,12 @@ func (k *toy) build() []byte {
 	section := func(kind elf.SectionType, flags elf.SectionFlag, start addr.In) elf.Section64 {
 		return elf.Section64{Type: uint32(kind), Flags: uint64(flags | elf.SHF_ALLOC), Addr: uint64(start), Size: 0x1000}
 	}
-	w.add(".text", section(elf.SHT_PROGBITS, elf.SHF_EXECINSTR, textStart), k.text)
-	w.add(".rodata", section(elf.SHT_PROGBITS, 0, rodataStart), k.rodata)
-	w.describe(".bss", section(elf.SHT_NOBITS, 0, bssStart))
-	w.describe(".brk", section(elf.SHT_NOBITS, 0, brkStart))
+	w.Add(".text", section(elf.SHT_PROGBITS, elf.SHF_EXECINSTR, textStart), k.text)
+	w.Add(".rodata", section(elf.SHT_PROGBITS, 0, rodataStart), k.rodata)
+	w.Describe(".bss", section(elf.SHT_NOBITS, 0, bssStart))
+	w.Describe(".brk", section(elf.SHT_NOBITS, 0, brkStart))
 	k.list.hasInverse = !k.noInverse
-	return k.list.appendTo(w.finish(h))
+	return k.list.appendTo(w.Finish(h))
 }
 
 // addKallsyms stores the symbols, with each character as its own token.

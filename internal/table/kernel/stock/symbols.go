@@ -33,8 +33,11 @@ func (m *image) readSymbols() (err error) {
 	var starts map[string]addr.In
 	if m.record != nil {
 		starts = m.record.Kallsyms
-	} else if starts, err = m.findKallsyms(); err != nil {
-		return err
+	} else {
+		starts, err = m.findKallsyms()
+		if err != nil {
+			return err
+		}
 	}
 	stored, arrays, err := kernel.KallsymsAt(m.file, starts)
 	if err != nil {
@@ -104,17 +107,6 @@ func (m *image) homeOf(s kernel.StoredSymbol) *input.Section {
 		return cmp.Or(m.sectionBefore(s.At-1), home)
 	}
 	return home
-}
-
-func marksEnd(name string) bool {
-	return strings.HasPrefix(name, "__stop_") || strings.HasPrefix(name, "__end_") || strings.HasPrefix(name, "__") && strings.HasSuffix(name, "_end") ||
-		slices.Contains([]string{"_end", stopLookup, "_etext", "_einittext", "_edata", "__bss_stop", "__brk_limit"}, name)
-}
-
-// isBorder tells the names that the linker script gives to places in data.
-func isBorder(name string) bool {
-	marksStart := strings.HasPrefix(name, "__start_") || strings.HasSuffix(name, "_start") || strings.HasSuffix(name, "_begin") || name == startBrk
-	return marksEnd(name) || strings.HasPrefix(name, "__") && marksStart
 }
 
 // sizeData makes objects of the symbols in data. Each reaches to the next, as nothing tells padding from content.

@@ -2,11 +2,11 @@ package stock
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/elf/sectionwriter"
 	"github.com/gobolt/gobolt/internal/isa"
 )
 
@@ -19,17 +19,16 @@ func (m *image) vmlinux(stripped []byte) []byte {
 	indexes := make([]uint32, len(m.file.Sections))
 	for _, s := range m.file.Sections[1:] {
 		if s.Loaded() {
-			indexes[s.Index] = w.describe(s.Name, headerOf(s))
+			indexes[s.Index] = w.Describe(s.Name, headerOf(s))
 		}
 	}
-	table, names, locals := m.symbolTable(w.headers[1:], indexes)
+	symbols := m.symbolTable(w.Headers[1:], indexes)
 	for _, s := range m.file.Sections[1:] {
 		if isOurs(s) {
-			w.describe(s.Name, headerOf(s))
+			w.Describe(s.Name, headerOf(s))
 		}
 	}
-	strtab := w.add(".strtab", elf.Section64{Type: uint32(elf.SHT_STRTAB), Addralign: 1}, names)
-	symtab := w.add(".symtab", elf.Section64{Type: uint32(elf.SHT_SYMTAB), Link: strtab, Info: locals, Addralign: 8, Entsize: input.SymbolSize}, table)
+	symtab := w.AddSymbols(symbols)
 	var relocs []byte
 	for _, s := range m.file.LoadedSections() {
 		relocs = relocs[:0]
@@ -37,12 +36,20 @@ func (m *image) vmlinux(stripped []byte) []byte {
 		for i := range fields {
 			relocs = fields[i].appendReloc(relocs, indexes)
 		}
-		if len(relocs) > 0 {
-			w.add(".rela"+s.Name, elf.Section64{Type: uint32(elf.SHT_RELA), Flags: uint64(elf.SHF_INFO_LINK), Link: symtab, Info: indexes[s.Index],
-				Addralign: 8, Entsize: input.RelocSize}, relocs)
-		}
+		w.AddRelocs(s.Name, indexes[s.Index], symtab, relocs)
 	}
-	return w.finish(m.file.Header)
+	return w.Finish(m.file.Header)
+}
+
+// newWriter adds unloaded sections to the loaded part of a kernel's file.
+func newWriter(loaded []byte) *sectionwriter.Writer {
+	const align = 8
+	return sectionwriter.New(loaded, align, align)
+}
+
+func headerOf(s *input.Section) elf.Section64 {
+	return elf.Section64{Type: uint32(s.Type), Flags: uint64(s.Flags), Addr: uint64(s.Start), Off: uint64(s.Offset), Size: s.Size(),
+		Addralign: s.Align, Entsize: s.EntrySize}
 }
 
 // isOurs tells the unloaded sections that a rewrite adds for gobolt's other commands.
@@ -50,30 +57,21 @@ func isOurs(s *input.Section) bool {
 	return !s.Loaded() && len(s.Data) > 0 && !s.IsStaticRelocs() && strings.Contains(s.Name, ".gobolt.") && s.Name != recordSection
 }
 
-// symbolTable numbers the symbols, and returns .symtab, .strtab and the count of local symbols.
-func (m *image) symbolTable(sections []elf.Section64, indexes []uint32) (table, names []byte, locals uint32) {
-	table = make([]byte, input.SymbolSize, (1+len(sections)+len(m.symbols))*input.SymbolSize)
-	names = []byte{0}
-	put := func(name int, info uint8, section uint32, value, size uint64) {
-		table = binary.LittleEndian.AppendUint32(table, uint32(name))
-		table = binary.LittleEndian.AppendUint16(append(table, info, 0), uint16(section))
-		table = binary.LittleEndian.AppendUint64(table, value)
-		table = binary.LittleEndian.AppendUint64(table, size)
-	}
+// symbolTable gives each symbol its index, behind those of the sections.
+func (m *image) symbolTable(sections []elf.Section64, indexes []uint32) *sectionwriter.Symbols {
+	table := sectionwriter.NewSymbols(len(sections) + len(m.symbols))
 	for i, s := range sections {
-		put(0, elf.ST_INFO(elf.STB_LOCAL, elf.STT_SECTION), uint32(i+1), s.Addr, 0)
+		table.Add("", elf.Sym64{Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_SECTION), Shndx: uint16(i + 1), Value: s.Addr})
 	}
 	for _, local := range []bool{true, false} {
-		locals = uint32(len(table) / input.SymbolSize)
 		for i := range m.symbols {
 			if s := &m.symbols[i]; (s.bind == elf.STB_LOCAL) == local {
-				s.index = input.SymbolIndex(len(table) / input.SymbolSize)
-				put(len(names), elf.ST_INFO(s.bind, s.kind), indexes[s.home.Index], uint64(s.at), s.size)
-				names = append(append(names, s.name...), 0)
+				stored := elf.Sym64{Info: elf.ST_INFO(s.bind, s.kind), Shndx: uint16(indexes[s.home.Index]), Value: uint64(s.at), Size: s.size}
+				s.index = input.SymbolIndex(table.Add(s.name, stored))
 			}
 		}
 	}
-	return table, names, locals
+	return table
 }
 
 func (f *field) appendReloc(relocs []byte, indexes []uint32) []byte {
@@ -91,7 +89,6 @@ func (f *field) appendReloc(relocs []byte, indexes []uint32) []byte {
 	} else {
 		index, value = input.SymbolIndex(indexes[f.section.Index]), f.section.Start
 	}
-	relocs = binary.LittleEndian.AppendUint64(relocs, uint64(f.at))
-	relocs = binary.LittleEndian.AppendUint64(relocs, input.RelocInfo(index, input.RelocType(kind)))
-	return binary.LittleEndian.AppendUint64(relocs, uint64(f.sum()-value))
+	info := input.RelocInfo(index, input.RelocType(kind))
+	return sectionwriter.AppendReloc(relocs, elf.Rela64{Off: uint64(f.at), Info: info, Addend: int64(f.sum() - value)})
 }
