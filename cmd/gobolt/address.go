@@ -3,14 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
-	"github.com/gobolt/gobolt/rewrite"
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/gobolt/gobolt/rewrite"
 )
 
 func addressCommand() command {
@@ -34,16 +33,6 @@ func addressTable(s *settings) []flag {
 		{"base", "", "ADDRESS", addressFlags, "where the start of OUTPUT was in memory, in hexadecimal", setHex(&o.Base)},
 		{"return-addresses", "", "", addressFlags, "show the call before each address, as for a backtrace", setBool(&o.Returns)},
 		{"json", "", "", addressFlags, "write JSON in place of text", setBool(&s.inspection.json)},
-	}
-}
-
-func setHex(number *uint64) func(string) error {
-	return func(value string) (err error) {
-		*number, err = strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64)
-		if err != nil {
-			return errors.New("want a hexadecimal address")
-		}
-		return nil
 	}
 }
 

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/tool/overlay"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -59,4 +62,32 @@ func runBisect(ctx context.Context, out console, s settings) error {
 		return err
 	}
 	return out.print("--skip-funcs '" + strings.Join(patterns, ",") + "'\n")
+}
+
+// withBisectLine adds to the error of a failed check the command that finds the functions at fault.
+func (s settings) withBisectLine(err error) error {
+	failed, ok := errors.AsType[*rewrite.CheckError](err)
+	if !ok {
+		return err
+	}
+	words := []string{"gobolt", "bisect", shellWord(failed.Input)}
+	taken := bisectCommand().ownFlags(new(settings))
+	for _, arg := range s.spelled {
+		name, value, hasValue := strings.Cut(arg, "=")
+		if _, ok := findFlag(taken, name); !ok {
+			continue
+		}
+		if info, err := os.Stat(value); err == nil && info.IsDir() && name == "--data" {
+			value = overlay.ProfileOf(value, failed.Input)
+		} else if s.application.all && name == "--sampled-file" {
+			value = overlay.CopyOf(value, failed.Input)
+		}
+		if f, _ := findFlag(taken, name); hasValue && f.value != "" {
+			name += " " + shellWord(value)
+		} else if hasValue {
+			name += "=" + shellWord(value)
+		}
+		words = append(words, name)
+	}
+	return fmt.Errorf("%w; to find the functions at fault: %s --test %s", err, strings.Join(words, " "), shellWord(s.options.Check))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/internal/hint"
 )
 
@@ -32,8 +31,3 @@ func (c console) warn(messages ...string) {
 		fmt.Fprintf(c.stderr, "gobolt: warning: %s\n", printable(hint.ForCommand(message)))
 	}
 }
-
-// printable is for each name that comes from outside, as it could steer the terminal.
-func printable(text string) string { return display.Printable(text) }
-
-func grouped(n uint64) string { return display.Grouped(n) }

@@ -89,7 +89,7 @@ func runCover(ctx context.Context, out console, s settings) error {
 	case c.ExitStatus != 0:
 		return commandFailure(c.ExitStatus)
 	case c.Percent() < s.covering.failUnder:
-		return fmt.Errorf("the coverage of %s is under %v%%", flooredPercent(c.Percent()), s.covering.failUnder)
+		return fmt.Errorf("the coverage of %s is under %v%%", percent(c.Percent()/100), s.covering.failUnder)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -63,23 +62,17 @@ func coverageTables(c *rewrite.Coverage, namesInputs bool) string {
 	} else if len(c.Functions) > 0 {
 		unit = "lines and blocks"
 	}
-	fmt.Fprintf(&text, "covered: %s of the %s that could be counted\n", flooredPercent(c.Percent()), unit)
+	fmt.Fprintf(&text, "covered: %s of the %s that could be counted\n", percent(c.Percent()/100), unit)
 	return text.String()
 }
 
 func coveredCell(c rewrite.Covered) string {
 	var words []string
 	if known := c.Covered + c.NotCovered; known > 0 {
-		words = append(words, fmt.Sprintf("%6s %d/%d", flooredPercent(100*float64(c.Covered)/float64(known)), c.Covered, known))
+		words = append(words, fmt.Sprintf("%6s %d/%d", percent(float64(c.Covered)/float64(known)), c.Covered, known))
 	}
 	if c.Unknown > 0 {
 		words = append(words, fmt.Sprintf("(%d unknown)", c.Unknown))
 	}
 	return cmp.Or(strings.Join(words, " "), "     -")
-}
-
-// flooredPercent rounds down, so that 100% means all.
-func flooredPercent(share float64) string {
-	const slack = 1e-9 // for the error of the division
-	return fmt.Sprintf("%.1f%%", math.Floor(10*share+slack)/10)
 }

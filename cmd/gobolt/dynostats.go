@@ -44,13 +44,3 @@ func dynoStats(p *rewrite.ProfileResult) string {
 func sum(a, b rewrite.Change) rewrite.Change {
 	return rewrite.Change{Before: a.Before + b.Before, After: a.After + b.After}
 }
-
-func relative(c rewrite.Change) string {
-	switch {
-	case c.Before == c.After:
-		return "="
-	case c.Before == 0:
-		return "new"
-	}
-	return fmt.Sprintf("%+.1f%%", 100*(float64(c.After)/float64(c.Before)-1))
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
 	"github.com/gobolt/gobolt/rewrite"
@@ -248,6 +249,30 @@ func checkChoice(names ...string) func(string) error {
 	return func(value string) error {
 		if !slices.Contains(names, value) {
 			return errors.New("choose from " + strings.Join(names, ", "))
+		}
+		return nil
+	}
+}
+
+func setHex(number *uint64) func(string) error {
+	return func(value string) (err error) {
+		*number, err = strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64)
+		if err != nil {
+			return errors.New("want a hexadecimal address")
+		}
+		return nil
+	}
+}
+
+// setDuration takes a bare number as seconds.
+func setDuration(d *time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if _, err := strconv.ParseFloat(value, 64); err == nil {
+			value += "s"
+		}
+		*d, err = time.ParseDuration(value)
+		if err != nil || *d <= 0 {
+			return errors.New("give a time, such as 90s, 10m or 2h")
 		}
 		return nil
 	}

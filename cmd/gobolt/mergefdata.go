@@ -36,10 +36,8 @@ func runMergeFdata(ctx context.Context, out console, s settings) error {
 	if len(s.operands) == 0 {
 		return usagef("no file given; use 'merge-fdata FILE... > OUT'")
 	}
-	for _, f := range s.given {
-		if f.name == "print" {
-			out.warn("ignoring -print; 'gobolt profile show' lists a profile's functions")
-		}
+	if s.has("print") {
+		out.warn("ignoring -print; 'gobolt profile show' lists a profile's functions")
 	}
 	paths, err := filesBelow(s.operands)
 	if err != nil {

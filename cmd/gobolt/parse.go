@@ -150,3 +150,14 @@ func unknownFlag(cmd command, flags []flag, spelling string) error {
 	}
 	return usagef("unknown flag %s; see 'gobolt help %s'", spelling, cmd.name)
 }
+
+// splitAtDashes returns the operands before "--", and all the arguments after it.
+func (s *settings) splitAtDashes() (before, after []string) {
+	before = s.operands
+	for _, arg := range s.afterDashes {
+		if arg != "" {
+			before = before[:len(before)-1]
+		}
+	}
+	return before, s.afterDashes
+}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -120,8 +119,6 @@ func rowsLeftOut(rows, top int) string {
 	}
 	return "and " + grouped(uint64(rows-top)) + " more\n"
 }
-
-func shownName(name string) string { return printable(display.Demangled(name)) }
 
 func showFunction(ctx context.Context, out console, s settings) error {
 	f, err := rewrite.SummarizeFunction(ctx, s.operands[0], s.showing.function)

@@ -26,14 +26,3 @@ func runInPlace(ctx context.Context, out console, s settings) error {
 	}
 	return rewrite.Exec(ctx, rewrite.ExecOptions{Dir: before[0], Args: args, Warn: func(message string) { out.warn(message) }})
 }
-
-// splitAtDashes returns the operands before "--", and all the arguments after it.
-func (s *settings) splitAtDashes() (before, after []string) {
-	before = s.operands
-	for _, arg := range s.afterDashes {
-		if arg != "" {
-			before = before[:len(before)-1]
-		}
-	}
-	return before, s.afterDashes
-}

@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -63,14 +61,6 @@ func timeElsewhere(inInput float64, files []rewrite.FileShare) string {
 	return fmt.Sprintf("only %s in the input; %s", percent(inInput), strings.Join(shares, ", "))
 }
 
-// shellWord quotes a name, unless a shell takes it as it is.
-func shellWord(name string) string {
-	if regexp.MustCompile(`^[\w./+-]+$`).MatchString(name) {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-}
-
 func writeTallies(b *strings.Builder, functions, bytes rewrite.Tally) {
 	const row = "  %-9s %12s %12s %12s %12s %12s\n"
 	fmt.Fprintf(b, row, "", "total", "free", "rigid", "pinned", "moved")
@@ -106,18 +96,4 @@ func writeReasons(b *strings.Builder, reasons []rewrite.Reason) {
 	if len(reasons) > reasonsShown {
 		fmt.Fprintf(b, "  --stats lists all %d reasons\n", len(reasons))
 	}
-}
-
-// percent rounds down, so that 100% means all.
-func percent(share float64) string {
-	const roundingError = 1e-9
-	return fmt.Sprintf("%.1f%%", math.Floor(share*1000+roundingError)/10)
-}
-
-func change(c rewrite.Change) string {
-	text := grouped(c.Before) + " -> " + grouped(c.After)
-	if c.Before == 0 {
-		return text
-	}
-	return fmt.Sprintf("%s (%+.1f%%)", text, 100*(float64(c.After)/float64(c.Before)-1))
 }

@@ -1,15 +1,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/gobolt/gobolt/internal/atomicfile"
-	"github.com/gobolt/gobolt/internal/tool/overlay"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -21,20 +15,6 @@ func workloadTable(w *rewrite.Workload) []flag {
 		{"timeout", "", "TIME", trainFlags, "the limit for a training run, such as 90s or 2h; a server's is 1h", setDuration(&w.Timeout)},
 		{"allow-failure", "", "", trainFlags, "take the counts although the training exits with an error", setBool(&w.AllowFailure)},
 		{"save-profile", "", "FILE", optimizeFlags, "keep the counts of --train, for --data; with --all, a folder", setPath(&w.SaveProfile)},
-	}
-}
-
-// setDuration takes a bare number as seconds.
-func setDuration(d *time.Duration) func(string) error {
-	return func(value string) (err error) {
-		if _, err := strconv.ParseFloat(value, 64); err == nil {
-			value += "s"
-		}
-		*d, err = time.ParseDuration(value)
-		if err != nil || *d <= 0 {
-			return errors.New("give a time, such as 90s, 10m or 2h")
-		}
-		return nil
 	}
 }
 
@@ -65,32 +45,4 @@ func (s settings) workloadOn(out console) rewrite.Workload {
 		w.Stdout = out.stderr
 	}
 	return w
-}
-
-// withBisectLine adds to the error of a failed check the command that finds the functions at fault.
-func (s settings) withBisectLine(err error) error {
-	failed, ok := errors.AsType[*rewrite.CheckError](err)
-	if !ok {
-		return err
-	}
-	words := []string{"gobolt", "bisect", shellWord(failed.Input)}
-	taken := bisectCommand().ownFlags(new(settings))
-	for _, arg := range s.spelled {
-		name, value, hasValue := strings.Cut(arg, "=")
-		if _, ok := findFlag(taken, name); !ok {
-			continue
-		}
-		if info, err := os.Stat(value); err == nil && info.IsDir() && name == "--data" {
-			value = overlay.ProfileOf(value, failed.Input)
-		} else if s.application.all && name == "--sampled-file" {
-			value = overlay.CopyOf(value, failed.Input)
-		}
-		if f, _ := findFlag(taken, name); hasValue && f.value != "" {
-			name += " " + shellWord(value)
-		} else if hasValue {
-			name += "=" + shellWord(value)
-		}
-		words = append(words, name)
-	}
-	return fmt.Errorf("%w; to find the functions at fault: %s --test %s", err, strings.Join(words, " "), shellWord(s.options.Check))
 }

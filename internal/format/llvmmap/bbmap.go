@@ -95,11 +95,10 @@ type Successor struct {
 	PostLinkCount   uint64
 }
 
-// IsBlockMap reports whether s is a block map.
-func IsBlockMap(s *input.Section) bool { return s.Type == TypeBlockMap || s.Type == TypeOldBlockMap }
+func isBlockMap(s *input.Section) bool { return s.Type == TypeBlockMap || s.Type == TypeOldBlockMap }
 
 // BlockMaps returns the block maps of f. An object file has one for each section of code.
-func BlockMaps(f *input.File) []*input.Section { return sections(f, IsBlockMap) }
+func BlockMaps(f *input.File) []*input.Section { return sections(f, isBlockMap) }
 
 // ReadBlockMap parses a block map.
 func ReadBlockMap(f *input.File, s *input.Section) ([]Function, error) {

@@ -51,18 +51,3 @@ func (c *CIE) check(program []byte) error {
 	}
 	return d.Err()
 }
-
-// HasExpression reports whether a rule of f or its CIE is a DWARF expression.
-func (f *FDE) HasExpression() bool {
-	return f.CIE.hasExpression || f.CIE.usesExpression(f.Program)
-}
-
-func (c *CIE) usesExpression(program []byte) bool {
-	for d := c.decoder(program); d.More(); {
-		d.next()
-		if d.op.takesExpression() {
-			return true
-		}
-	}
-	return false
-}

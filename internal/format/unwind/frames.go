@@ -59,10 +59,9 @@ type CIE struct {
 	program   string // the initial instructions, without padding
 	order     binary.ByteOrder
 
-	initial       *State
-	hasExpression bool
-	unreadable    error // why initial is incomplete
-	immovable     error // why the initial rules hold only at their address
+	initial    *State
+	unreadable error // why initial is incomplete
+	immovable  error // why the initial rules hold only at their address
 }
 
 // Initial is the state in which each of the CIE's FDEs starts.

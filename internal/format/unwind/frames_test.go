@@ -56,7 +56,7 @@ func TestRecordForms(t *testing.T) {
 	}
 	for _, frames := range []*Frames{frames, must(Parse(section(0x9000, frame)))} {
 		f := frames.FDEs
-		if len(frames.CIEs) != 3 || len(f) != 4 || f[0].CIE != f[1].CIE || !f[0].HasExpression() || f[1].HasExpression() {
+		if len(frames.CIEs) != 3 || len(f) != 4 || f[0].CIE != f[1].CIE {
 			t.Fatalf("got %+v", frames)
 		}
 		if c := f[2].CIE; !c.Signal || !c.BKey || !c.Tagged || c.Personality != 0x3000 || !c.PersonalityEncoding.Indirect() || f[2].LSDA != 0x4000 {
@@ -237,7 +237,6 @@ func FuzzFrames(f *testing.F) {
 			return
 		}
 		for _, fde := range frames.FDEs {
-			fde.HasExpression()
 			rows, err := fde.Rows()
 			if fde.Check() != nil {
 				continue

@@ -84,7 +84,6 @@ func (c *CIE) runInitialProgram() {
 		d.Failf("initial instructions advance or remember a state")
 	}
 	c.initial = new(m.snapshot())
-	c.hasExpression = c.usesExpression(program)
 	if err := d.Err(); err != nil {
 		c.unreadable = fmt.Errorf("its CIE: %w", err)
 	} else if err := c.check(program); err != nil {

@@ -24,7 +24,7 @@ type scratch struct {
 	mark mark
 
 	sweeper *exec.Cmd
-	alive   io.Closer // the sweeper starts work when this closes
+	alive   io.Closer // the sweeper starts work when this closes, as it does if we are killed
 }
 
 // sweep ends the processes of the commands. It spares the files that a command has written in the mirror. A copy there is a hard link.
