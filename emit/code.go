@@ -50,8 +50,10 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 func (pl *Placement) fillVacated(pool parallel.Pool, img *output.Image) error {
 	const jobSize = 64 << 10
 	var pieces [][]byte
-	for _, r := range pl.Map.Vacated {
-		pieces = slices.AppendSeq(pieces, slices.Chunk(img.Old(r.Start)[:r.Size()], jobSize))
+	for _, vacated := range pl.Map.Vacated {
+		for r := range img.Stored(vacated) {
+			pieces = slices.AppendSeq(pieces, slices.Chunk(img.Old(r.Start)[:r.Size()], jobSize))
+		}
 	}
 	return parallel.Each(pool, pieces, func(piece []byte) error {
 		pl.p.Arch.FillTraps(piece)

@@ -43,6 +43,15 @@ func findExtras(img *output.Image) extras {
 	return e
 }
 
+// endOfFixedBytes returns the offset from which on the input's bytes may move in the file.
+func endOfFixedBytes(img *output.Image) addr.Offset {
+	end := findExtras(img).end()
+	if gaps, _ := img.File.Extras(); len(gaps) > 0 {
+		end = max(end, gaps[len(gaps)-1].End())
+	}
+	return end
+}
+
 // end is the first offset that is free of fixed bytes.
 func (e extras) end() addr.Offset {
 	if len(e.fixed) == 0 {

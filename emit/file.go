@@ -15,11 +15,16 @@ import (
 )
 
 // WriteFile writes the image as an ELF file. The input's loaded bytes keep
-// their offsets, and are followed by the added segments, the sections that are
-// not loaded, the section headers, and whatever was appended to the input.
+// their offsets up to the first hole, and are followed by the added segments, the sections
+// that are not loaded, the section headers, and whatever was appended to the input.
 func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	img.Repack()
-	trimSegments(img)
+	stored := []stretch{{size: img.OriginalEnd}}
+	if len(img.Holes) > 0 {
+		stored = closeHoles(img, room)
+	} else {
+		trimSegments(img)
+	}
 	sections, err := numberSections(img, room)
 	if err != nil {
 		return err
@@ -52,7 +57,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	header.Shoff = uint64(table)
 	header.Shnum, header.Shstrndx = uint16(len(sections)), uint16(names.Index)
 	w.put(addr.Offset(header.Shoff), encode(sectionHeaders(sections, nameOffsets)))
-	w.loaded(img, room, header)
+	w.loaded(img, room, stored, header)
 	return w.err
 }
 
@@ -66,7 +71,7 @@ func numberSections(img *output.Image, room HeaderRoom) ([]*output.Section, erro
 	for _, segment := range img.Added {
 		added = append(added, segment.Sections...)
 	}
-	sections := slices.DeleteFunc(slices.Clone(img.Sections), func(s *output.Section) bool { return s.Dropped || slices.Contains(added, s) })
+	sections := slices.DeleteFunc(withPartsInPlace(img.Sections), func(s *output.Section) bool { return s.Dropped || slices.Contains(added, s) })
 	if room.lowered > 0 {
 		sections = slices.DeleteFunc(sections, func(s *output.Section) bool { return slices.Contains(room.shifted, s) })
 		sections = slices.Insert(sections, 1, room.shifted...)
@@ -86,6 +91,20 @@ func numberSections(img *output.Image, room HeaderRoom) ([]*output.Section, erro
 		s.Index = input.SectionIndex(i)
 	}
 	return sections, nil
+}
+
+// withPartsInPlace returns the sections with the parts of each directly behind it.
+func withPartsInPlace(all []*output.Section) (ordered []*output.Section) {
+	isPart := map[*output.Section]bool{}
+	for _, s := range all {
+		if !isPart[s] {
+			ordered = append(append(ordered, s), s.LaterParts...)
+		}
+		for _, part := range s.LaterParts {
+			isPart[part] = true
+		}
+	}
+	return ordered
 }
 
 // nameSections fills the table of section names, which may be that of the symbols too.
@@ -239,7 +258,7 @@ func (w *writer) section(s *output.Section) error {
 }
 
 // loaded writes the rest of what is loaded. The headers come last, as they overwrite sections that moved.
-func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64) {
+func (w *writer) loaded(img *output.Image, room HeaderRoom, stored []stretch, header elf.Header64) {
 	for _, segment := range img.Added {
 		for _, s := range segment.Sections {
 			if s.Input != nil {
@@ -255,15 +274,26 @@ func (w *writer) loaded(img *output.Image, room HeaderRoom, header elf.Header64)
 	table, at := room.programHeaders(img)
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
 	room.updateOldHeaders(img, header)
-	const chunk = 1 << 20
-	for at := 0; at < int(img.OriginalEnd); at += chunk {
-		frag := img.Draft[at:min(at+chunk, int(img.OriginalEnd))]
-		w.put(addr.Offset(room.lowered)+addr.Offset(at), frag)
-		img.File.Discard(frag)
+	for _, s := range stored {
+		w.copyDraft(img, s, addr.Offset(room.lowered))
 	}
 	for _, s := range slices.Concat(img.Grown, room.shifted) {
 		w.put(s.Offset, s.Data)
 	}
 	w.put(0, encode(header))
 	w.put(at, encode(table))
+}
+
+// copyDraft writes a stretch that much further on, and frees the memory behind it.
+func (w *writer) copyDraft(img *output.Image, s stretch, lowered addr.Offset) {
+	const chunk = 1 << 20
+	for at, end := s.from, s.from+s.size; at < end; {
+		next := min(addr.AlignUp(at+1, chunk), end)
+		w.put(lowered+s.to+at-s.from, img.Draft[at:next])
+		// A page that is written only in part may hold changes to the next stretch.
+		if next-at == chunk {
+			img.File.Discard(img.Draft[at:next])
+		}
+		at = next
+	}
 }

@@ -49,7 +49,7 @@ func MakeHeaderRoom(p *program.Program, img *output.Image) HeaderRoom {
 	if !p.MayGrow {
 		return room // it gets no segment
 	}
-	count := len(img.Headers) + len(img.Added) + 1 // one for read-only tables
+	count := len(img.Headers) + len(img.Added) + len(img.Holes) + 1 // one for read-only tables
 	if img.File.Segment(elf.PT_GNU_EH_FRAME) == nil {
 		count++
 	}

@@ -22,7 +22,7 @@ func isSmallGap(from, to addr.Offset) bool {
 func behindZeroedData(img *output.Image, room HeaderRoom, end addr.Offset) addr.Offset {
 	behind := end
 	for _, h := range img.Headers {
-		if h.Type == elf.PT_LOAD && h.MemSize > h.FileSize {
+		if h.Type == elf.PT_LOAD && h.MemSize > h.FileSize && !img.InHole(h.Addr+addr.In(h.MemSize)-1) {
 			behind = max(behind, h.Offset+addr.Offset(room.lowered)+addr.Offset(h.MemSize))
 		}
 	}
@@ -38,7 +38,7 @@ func inStepWithOldCode(img *output.Image, room HeaderRoom, segment *output.Segme
 	i := slices.IndexFunc(img.Headers, func(h output.Header) bool { return h.Type == elf.PT_LOAD && h.Flags&elf.PF_X != 0 })
 	// A file that is rewritten again and again would grow with its addresses.
 	isRewrite := len(img.File.AddedSegments()) > 0
-	if i < 0 || isRewrite || !img.HasLines || segment.Flags&elf.PF_X == 0 {
+	if i < 0 || isRewrite || len(img.Holes) > 0 || !img.HasLines || segment.Flags&elf.PF_X == 0 {
 		return start
 	}
 	old := img.Headers[i]

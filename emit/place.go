@@ -119,6 +119,7 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	}
 	planOldCode(p, pl.Map)
 	dropVacated(p, pl.Map, img)
+	omitDead(p, pl.Map, img)
 	return pl, pl.copyJumpTables(img)
 }
 

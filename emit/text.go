@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
@@ -30,7 +31,7 @@ func claimText(img *output.Image, arch isa.Arch, moved []*output.Section) {
 		img.Sections, segment.Sections = slices.DeleteFunc(img.Sections, isMerged), slices.DeleteFunc(segment.Sections, isMerged)
 	}
 	old := img.Of(img.File.Section(".text"))
-	old.Name, text.Name = img.FreshName(".text.original"), ".text"
+	old.Name, text.Name = img.FreshName(input.OldTextSection), ".text"
 	if relocs := img.Of(old.Input.Relocs); relocs != nil {
 		relocs.Name = ".rela" + old.Name
 	}

@@ -92,6 +92,7 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 	plan := program.NewPlan(WithinReach(p, 2*size, config.HugePage))
 	plan.HugePage = config.HugePage
 	plan.FileHugePage = config.FileHugePage
+	plan.KeepsTraps = config.Shuffle
 	c := &planner{Config: config, plan: plan, counts: counts.Clone(), graphs: make([]*program.Graph, len(p.Functions))}
 
 	moving := c.selectFunctions()

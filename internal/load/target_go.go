@@ -31,6 +31,7 @@ func goTarget(f *input.File, arch isa.Arch) (*target, error) {
 			Described:     true,
 			MovesTogether: true,
 			MayGrow:       true,
+			MayOmit:       true,
 			MayPad:        arch.Traits().BranchRange == nil,
 			FunctionAlign: align,
 			HasStartUp:    true,

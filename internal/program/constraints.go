@@ -17,6 +17,8 @@ type Constraints struct {
 
 	// MayGrow says that the file can get new segments. If not, moved code has only the room that it leaves.
 	MayGrow bool
+	// MayOmit says that dead code and obsolete tables can be left out of the file, as nothing reads them or counts on their offsets.
+	MayOmit bool
 	// MayKeepOldCopies says that a function can move and still be whole at its old address.
 	MayKeepOldCopies bool
 	// MayReuseText says that it pays to put moved code in the place of old code.

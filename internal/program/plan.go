@@ -16,6 +16,8 @@ type Plan struct {
 	Space []addr.Range
 	// ReusesText says that moved code takes the place of old code that is gone.
 	ReusesText bool
+	// KeepsTraps says that vacated code stays in the file, so that whatever still reaches it meets a trap.
+	KeepsTraps bool
 	// HotApart says that only cold code does, and that the hot code gets a new section.
 	HotApart bool
 	// GapRoom is how much of the reused text may stay empty, to spread the hot code over the cache.

@@ -35,6 +35,8 @@ type Program struct {
 	Far Farness
 	// Space is where there is no code, and moved code may go.
 	Space []addr.Range
+	// Obsolete is the data that a table replaces with a copy elsewhere. Each range lies in one section.
+	Obsolete []addr.Range
 
 	index  addr.Index
 	relocs map[*input.Section][]input.Reloc

@@ -11,6 +11,9 @@ import (
 // MapSection is the section of the address map, which gobolt leaves in every output.
 const MapSection = ".note.gobolt.map"
 
+// OldTextSection is how the names start of the sections that were .text, or a part of it.
+const OldTextSection = ".text.original"
+
 // AddedSegments returns the indexes of the segments that earlier rewrites added, in order.
 // They are not writable, and lie above all others both in memory and in the file.
 func (f *File) AddedSegments() (added []int) {
@@ -39,7 +42,7 @@ func (f *File) holdsOnlyAdded(segment Segment) bool {
 		if !segment.Stored().Contains(s.Start) {
 			continue
 		}
-		isOurs := strings.Contains(s.Name, ".gobolt") || strings.HasPrefix(s.Name, ".text.original") ||
+		isOurs := strings.Contains(s.Name, ".gobolt") || strings.HasPrefix(s.Name, OldTextSection) ||
 			slices.Contains([]string{".text", ".eh_frame", ".eh_frame_hdr", ".interp", ".gopclntab"}, s.Name)
 		if s.Type == elf.SHT_PROGBITS && !isOurs {
 			return false

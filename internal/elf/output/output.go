@@ -24,6 +24,8 @@ type Image struct {
 	Added []*Segment
 	// Grown are the new sections at the end of the input's last segment, by address.
 	Grown []*Section
+	// Holes are the ranges of the input that are left out of the file, by address.
+	Holes []Hole
 	// Draft is the input up to the end of its last loadable segment.
 	Draft []byte
 	// OriginalEnd is where Draft would end without the segments that earlier rewrites added.
@@ -63,6 +65,8 @@ type Section struct {
 	Data    []byte
 	Stream  func(io.Writer) error
 	Dropped bool
+	// LaterParts are the further sections that holes have cut this one into, by address.
+	LaterParts []*Section
 
 	Index  input.SectionIndex
 	Offset addr.Offset
@@ -204,7 +208,10 @@ func (img *Image) SectionAt(a addr.Out) *Section {
 			return s
 		}
 	}
-	return img.Of(img.File.SectionAt(addr.In(a)))
+	if in := img.File.SectionAt(addr.In(a)); in != nil {
+		return img.Of(in).PartAt(a)
+	}
+	return nil
 }
 
 // Bytes returns the output's bytes in r, which lies in one section.

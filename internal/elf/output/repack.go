@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
 // Repack turns the segments that earlier rewrites added into added ones, less the sections that
@@ -14,6 +15,11 @@ func (img *Image) Repack() {
 	var kept []*Segment
 	for _, i := range img.File.AddedSegments() {
 		old := &img.File.Segments[i]
+		img.Headers[i].FileSize, img.Headers[i].MemSize = 0, 0
+		if len(img.holesIn(old.Stored())) > 0 {
+			kept = append(kept, img.piecesOf(*old)...)
+			continue
+		}
 		segment := &Segment{Flags: old.Flags, Align: max(old.Align, 1)}
 		start, leads := old.Addr.Unmoved(), true
 		for _, in := range img.File.AddedSections() {
@@ -32,10 +38,19 @@ func (img *Image) Repack() {
 		if len(segment.Sections) > 0 {
 			kept = append(kept, segment)
 		}
-		img.Headers[i].FileSize, img.Headers[i].MemSize = 0, 0
 	}
 	img.Added = slices.Concat(kept, img.Added)
 	img.followSections()
+}
+
+// piecesOf returns what the holes leave of a segment that an earlier rewrite added.
+func (img *Image) piecesOf(old input.Segment) (segments []*Segment) {
+	for _, piece := range img.splitSegment(old) {
+		sections := img.sectionsIn(piece.Stored().Unmoved())
+		r := addr.OutRange{Start: piece.Addr.Unmoved(), End: sections[len(sections)-1].Range().End}
+		segments = append(segments, &Segment{OutRange: r, Flags: piece.Flags, Align: img.pageSize, Sections: sections})
+	}
+	return segments
 }
 
 // followSections ties each header to the section that it describes, if that gets a new offset.

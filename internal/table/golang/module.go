@@ -26,16 +26,23 @@ func (t *Tables) readModule(in *table.Input) error {
 		}
 	}
 	t.addends = map[addr.In]addr.In{}
+	old, isWritten := t.oldTable(), false
 	for _, s := range t.DynamicRelocSections() {
 		relocs, err := t.DynamicRelocs(s)
 		if err != nil {
 			return err
 		}
 		for i := range relocs {
-			if r := &relocs[i]; in.IsInClaimedRange(r.At) {
+			r := &relocs[i]
+			isWritten = isWritten || old.Contains(r.At)
+			if in.IsInClaimedRange(r.At) {
 				t.addends[r.At] = s.AddendPlace(i, r)
 			}
 		}
+	}
+	// What the loader writes to must stay mapped.
+	if !isWritten {
+		in.Obsolete = append(in.Obsolete, old)
 	}
 	return nil
 }
@@ -98,27 +105,38 @@ func (t *Tables) ownSection() *input.Section {
 	return nil
 }
 
-// retireTable clears the old table, so that no tool that searches for one finds it.
-func (t *Tables) retireTable(out *table.Output) {
-	header := t.Get(gobinary.HeaderField)
-	old := addr.Range{Start: t.Get(gobinary.PartField(pclntab.Names)), End: t.Get(gobinary.PartField(pclntab.Records))}
-	old.End += addr.In(len(t.Parts[pclntab.Records]))
-	s := t.ownSection()
-	switch {
+// oldTable returns the bytes that the new table makes obsolete, but for a header that lies apart.
+func (t *Tables) oldTable() addr.Range {
+	switch s := t.ownSection(); {
 	case s == nil:
-	case t.keepsHeader() && s.Start == header:
-		old.End = s.End
+		end := t.Get(gobinary.PartField(pclntab.Records)) + addr.In(len(t.Parts[pclntab.Records]))
+		return addr.Range{Start: t.Get(gobinary.PartField(pclntab.Names)), End: end}
+	case t.keepsHeader() && s.Start == t.Get(gobinary.HeaderField):
+		return addr.Range{Start: s.Start + pclntab.HeaderSize, End: s.End}
+	default:
+		return s.Range
+	}
+}
+
+// retireTable clears what the file still has of the old table, so that no tool that searches for one finds it.
+func (t *Tables) retireTable(out *table.Output) {
+	old, header := t.oldTable(), t.Get(gobinary.HeaderField)
+	switch s := t.ownSection(); {
+	case s == nil:
+	case s.Range == old:
+		out.Drop(s)
+	default:
 		out.Of(s).Name = ".data.rel.ro.gobolt"
 		out.Of(s).Size = pclntab.HeaderSize
-	default:
-		old = s.Range
-		out.Drop(s)
 	}
-	if !t.keepsHeader() {
+	if !t.keepsHeader() && !old.Contains(header) {
 		clear(out.Old(header)[:pclntab.HeaderSize])
 	}
-	if t.BytesAt(old.Start, int(old.Size())) != nil {
-		clear(out.Old(old.Start)[:old.Size()])
+	if t.BytesAt(old.Start, int(old.Size())) == nil {
+		return
+	}
+	for r := range out.Stored(old) {
+		clear(out.Old(r.Start)[:r.Size()])
 	}
 }
 

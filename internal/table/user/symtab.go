@@ -152,7 +152,7 @@ func (t *symbolTable) carry(out *table.Output, local bool) error {
 		old := &in.All[indexes[n]]
 		s := moveSymbol(out, in, indexes[n], out.Map.Entry)
 		moved[n] = s
-		isGone[n] = s.home != nil && s.home.Dropped || local && old.IsFunc() && isDissolved(out, old.Value)
+		isGone[n] = s.home != nil && (s.home.Dropped || s.isInHole(out)) || local && old.IsFunc() && isDissolved(out, old.Value)
 		return nil
 	})
 	if err != nil {
@@ -170,6 +170,10 @@ func (t *symbolTable) carry(out *table.Output, local bool) error {
 		}
 	}
 	return nil
+}
+
+func (s *outSymbol) isInHole(out *table.Output) bool {
+	return s.home.Loaded() && !s.IsThreadLocal() && out.InHole(s.Value)
 }
 
 // isDissolved reports whether a starts a compiler's cold part whose blocks were laid out
@@ -236,6 +240,15 @@ func (t *symbolTable) addFunction(out *table.Output, name, suffix string, r addr
 
 // moveSymbol returns a symbol as it is in the output. where maps an address in code.
 func moveSymbol(out *table.Output, in *input.SymbolTable, i input.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
+	s := followSymbol(out, in, i, where)
+	if s.home != nil && !s.IsSection() {
+		s.home = s.home.PartAt(s.Value.Unmoved())
+	}
+	return s
+}
+
+// followSymbol is moveSymbol, but for the holes in the symbol's section.
+func followSymbol(out *table.Output, in *input.SymbolTable, i input.SymbolIndex, where func(addr.In) addr.Out) outSymbol {
 	home := in.Home(i)
 	s := outSymbol{in.All[i], out.Of(home)}
 	if section, to, moved := out.MovedSymbol(&in.All[i]); moved {
