@@ -82,6 +82,14 @@ func (t *abbreviations) find(c *cursor.Cursor, code uint64) (int, bool) {
 	return i, found
 }
 
+func (a *abbreviation) appendTo(data []byte) []byte {
+	data = append(cursor.AppendULEB(cursor.AppendULEB(data, a.code), uint64(a.tag)), a.hasChildren)
+	for _, at := range a.attributes {
+		data = at.appendTo(data)
+	}
+	return append(data, 0, 0)
+}
+
 func (at attribute) appendTo(data []byte) []byte {
 	data = cursor.AppendULEB(cursor.AppendULEB(data, uint64(at.name)), uint64(at.form))
 	if at.form == formImplicitConst {

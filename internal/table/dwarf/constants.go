@@ -64,11 +64,15 @@ const (
 	attrGNURangesBase      dwarf.Attr = 0x2132
 	attrGNUAddrBase        dwarf.Attr = 0x2133
 	attrGNULocviews        dwarf.Attr = 0x2137
+	attrGoRuntimeType      dwarf.Attr = 0x2904 // an offset among the types, in the form of an address
+	attrGoPackageName      dwarf.Attr = 0x2905
 	// attrFiller, and the number after it, take up bytes that have lost their
 	// use. They are in the vendors' range, and mean nothing to any reader.
 	attrFiller dwarf.Attr = 0x3ff0
 
 	tagGNUCallSite dwarf.Tag = 0x4109
+	// tagColdParts is in the vendors' range too. It holds the entries for the cold parts of a Go function.
+	tagColdParts dwarf.Tag = 0x5ff0
 )
 
 // The kinds of unit in version 5.

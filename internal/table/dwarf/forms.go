@@ -51,6 +51,8 @@ func (f form) isAddressIndex() bool {
 
 func (f form) isAddress() bool { return f == formAddr || f.isAddressIndex() }
 
+func (f form) isReference() bool { return formRefAddr <= f && f <= formRefUdata }
+
 func (f form) isBlock() bool {
 	return f == formBlock || f == formBlock1 || f == formBlock2 || f == formBlock4
 }

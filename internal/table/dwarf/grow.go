@@ -9,59 +9,33 @@ import (
 
 // In 64-bit DWARF 5, clang's indexed address and 4-byte length are too short
 // for the offset of a range list. They can hold an index, but only in a unit
-// with DW_AT_rnglists_base. Units that lack it get it first of all, which is
-// the one case in which entries move, and references to them change.
+// with DW_AT_rnglists_base. Units that lack it get it first of all.
 
 // growthSize is the size of that attribute.
 const growthSize = 8
 
-// growth is the old offsets of the units that grew, in order.
-type growth []uint64
-
-// shift returns the new offset of a unit, or of an entry other than a root.
-func (g growth) shift(old uint64) uint64 {
-	before, _ := slices.BinarySearch(g, old)
-	return old + growthSize*uint64(before)
-}
-
-// staleIndexes are the optional sections that would name the old offsets.
-var staleIndexes = [...]string{".debug_names", ".gdb_index", ".debug_pubnames", ".debug_pubtypes", ".debug_gnu_pubnames", ".debug_gnu_pubtypes"}
-
-// growRoots rebuilds .debug_info with the attribute in each unit that needs it, and marks those in grown by their new offsets.
-func (rw *rewriter) growRoots() error {
-	old := rw.own(".debug_info")
-	units, err := readUnits(".debug_info", old)
-	if err != nil || !slices.ContainsFunc(units, mayNeedGrowth) {
-		return err
+// growRoots returns where each unit that needs the attribute is to get it, and gives those units abbreviations that have it.
+func (rw *rewriter) growRoots(units []*unit) (insertAt map[*unit]uint64, err error) {
+	if !slices.ContainsFunc(units, mayNeedGrowth) {
+		return nil, nil
 	}
 	rw.old[".debug_abbrev"] = slices.Clip(rw.old[".debug_abbrev"])
-	insertAt := map[*unit]uint64{}
+	insertAt = map[*unit]uint64{}
 	for _, j := range groupUnits(units) {
 		if err := rw.growJob(j, insertAt); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if len(insertAt) == 0 {
-		return nil
-	}
-	data := make([]byte, 0, len(old)+growthSize*len(insertAt))
-	var copied uint64
-	rw.grown = map[uint64]bool{}
-	for _, u := range units {
-		if at, grows := insertAt[u]; grows {
-			length := old[u.offset+4:]
-			le.PutUint64(length, le.Uint64(length)+growthSize)
-			rw.grown[rw.growth.shift(u.offset)] = true
-			rw.growth = append(rw.growth, u.offset)
-			data = append(append(data, old[copied:at]...), make([]byte, growthSize)...)
-			copied = at
-		}
-	}
-	rw.changed[".debug_info"] = append(data, old[copied:]...)
-	for _, name := range staleIndexes {
-		rw.old[name], rw.changed[name] = nil, nil
-	}
-	return nil
+	return insertAt, nil
+}
+
+// appendGrown appends a unit with room for the attribute at an offset.
+func appendGrown(data, unit []byte, at uint64) []byte {
+	length := unit[4:]
+	le.PutUint64(length, le.Uint64(length)+growthSize)
+	data = append(data, unit[:at]...)
+	data = append(data, make([]byte, growthSize)...)
+	return append(data, unit[at:]...)
 }
 
 func mayNeedGrowth(u *unit) bool {
@@ -92,14 +66,10 @@ func (rw *rewriter) growJob(j *job, insertAt map[*unit]uint64) error {
 		}
 	}
 	for _, a := range t.all {
-		table = append(cursor.AppendULEB(cursor.AppendULEB(table, a.code), uint64(a.tag)), a.hasChildren)
 		if grows[a.code] {
-			table = attribute{name: dwarf.AttrRnglistsBase, form: formSecOffset}.appendTo(table)
+			a.attributes = slices.Concat([]attribute{{name: dwarf.AttrRnglistsBase, form: formSecOffset}}, a.attributes)
 		}
-		for _, at := range a.attributes {
-			table = at.appendTo(table)
-		}
-		table = append(table, 0, 0)
+		table = a.appendTo(table)
 	}
 	rw.old[".debug_abbrev"] = append(table, 0)
 	return nil
@@ -110,7 +80,7 @@ func (p *patcher) shiftReference(c *cursor.Cursor, f field) {
 	switch {
 	case p.isSplit || c.Err() != nil:
 	case f.form == formRefAddr:
-		check(c, f.set(p.growth.shift(f.value)))
+		check(c, f.set(p.moved.shift(f.value)))
 	case p.isGrown && f.value != 0: // 0 is the generic type
 		check(c, f.set(f.value+growthSize))
 	}

@@ -22,7 +22,7 @@ func (rw *rewriter) rewriteAranges() error {
 	for c := rw.old.at(".debug_aranges", 0); c.More(); {
 		start := c.Offset()
 		set, e := readContribution(&c)
-		unit := rw.growth.shift(set.Uint(e.offsetSize))
+		unit := rw.moved.shift(set.Uint(e.offsetSize))
 		if size, segmentSize := set.U8(), set.U8(); e.version != 2 || size != addressSize || segmentSize != 0 {
 			set.Failf("unsupported header")
 		}

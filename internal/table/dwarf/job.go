@@ -81,17 +81,22 @@ func (j *job) run(rw *rewriter, p *patcher) error {
 	return nil
 }
 
-// enter makes p ready for a unit.
-func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
+// stateFor returns what a unit's root says about reading its entries.
+func (rw *rewriter) stateFor(u *unit, r *root) unitState {
 	ranges, locations := listChunks(u.encoding)
-	p.unitState = unitState{
-		style:        style{encoding: u.encoding, moves: true, indexesRanges: u.version >= 5 && r.rangesBase.present(), shifts: rw.growth != nil},
-		growth:       rw.growth,
-		isGrown:      rw.grown[u.offset] && u.version == 5,
+	return unitState{
+		style:        style{encoding: u.encoding, moves: true, indexesRanges: u.version >= 5 && r.rangesBase.present(), shifts: rw.moved != nil},
+		moved:        rw.moved,
+		isGrown:      rw.isGrown[u.offset] && u.version == 5,
 		mover:        rw.mover,
 		oldRanges:    listSource{sections: rw.old, name: chunkNames[ranges], indexBase: r.rangesBase.value},
 		oldLocations: listSource{sections: rw.old, name: chunkNames[locations], indexBase: r.locationsBase.value},
 	}
+}
+
+// enter makes p ready for a unit.
+func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
+	p.unitState = rw.stateFor(u, r)
 	if base := r.addrBase; base.present() {
 		p.pool = j.pools[base.value]
 		if p.pool == nil {

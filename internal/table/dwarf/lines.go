@@ -23,8 +23,8 @@ import (
 // source place and no flags, on which no debugger puts a breakpoint.
 
 // rewriteLines returns the new .debug_line, and where each table of the old one now starts.
-// scopes are those of each table, by its old offset.
-func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scopeRange) (data []byte, offsets map[uint64]uint64, err error) {
+// users are those of each table, by its old offset.
+func rewriteLines(out *table.Output, debugLine []byte, users map[uint64]lineUsers) (data []byte, offsets map[uint64]uint64, err error) {
 	starts, err := lineTableStarts(debugLine)
 	if err != nil {
 		return nil, nil, err
@@ -40,7 +40,8 @@ func rewriteLines(out *table.Output, debugLine []byte, scopes map[uint64][]scope
 			tables[i] = debugLine[starts[i]:starts[i+1]]
 			return nil
 		}
-		m.scopes.fill(scopes[starts[i]])
+		m.scopes.fill(users[starts[i]].scopes)
+		m.isGo = users[starts[i]].isGo
 		tables[i] = m.rewrite()
 		if !m.is64 && len(tables[i]) > math.MaxInt32 {
 			return fmt.Errorf(".debug_line: the table at %#x outgrows 32-bit DWARF; use "+hint.StripDebug, starts[i])
@@ -76,6 +77,7 @@ type lineMover struct {
 	out       *table.Output
 	fragments map[*program.Function][]*addrmap.Fragment
 	scopes    scopeMap
+	isGo      bool
 
 	placed []placedRow
 	writer lineWriter
@@ -173,7 +175,12 @@ func (m *lineMover) placeMoved(s lineSequence) {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
 	})
 	for _, f := range slices.Compact(fragments) {
+		first := len(m.placed)
 		m.place(s, f.Spans)
+		// To Delve a cold part is a function, and a breakpoint at its start would be moved behind a prologue.
+		if m.isGo && f.Index > 0 && first < len(m.placed) && m.placed[first].at == f.Start {
+			m.placed[first].flags |= rowPrologueEnd
+		}
 	}
 }
 

@@ -66,16 +66,25 @@ func (r *scopeRecorder) take() []scopeRange {
 	return ranges
 }
 
-// scopesByTable returns the scopes of the units that use each line table.
-func scopesByTable(jobs []*job) map[uint64][]scopeRange {
-	all := map[uint64][]scopeRange{}
+// lineUsers is what a line table needs to know of the units that use it.
+type lineUsers struct {
+	scopes []scopeRange
+	isGo   bool
+}
+
+// usersByTable goes by the old offset of each line table.
+func usersByTable(jobs []*job) map[uint64]lineUsers {
+	all := map[uint64]lineUsers{}
 	for _, j := range jobs {
 		for i, ranges := range j.scopes {
-			if lines := j.roots[i].lines; lines.present() && all[lines.value] == nil {
-				all[lines.value] = ranges
-			} else if lines.present() {
-				all[lines.value] = append(all[lines.value], ranges...)
+			r := &j.roots[i]
+			if !r.lines.present() {
+				continue
 			}
+			if others := all[r.lines.value].scopes; others != nil {
+				ranges = append(others, ranges...)
+			}
+			all[r.lines.value] = lineUsers{ranges, r.isGo}
 		}
 		j.scopes = nil
 	}

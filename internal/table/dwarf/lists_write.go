@@ -83,12 +83,12 @@ func appendPair(data []byte, start, end addr.Out) []byte {
 	return le.AppendUint64(le.AppendUint64(data, uint64(start)), uint64(end))
 }
 
-// startPairList makes the addresses of a list before version 5 count from zero.
+// startPairList makes the addresses of a list before version 5 count from pairBase.
 func (p *patcher) startPairList(data []byte) []byte {
 	if p.baseIsZero {
 		return data
 	}
-	return appendPair(data, math.MaxUint64, 0)
+	return appendPair(data, math.MaxUint64, p.pairBase)
 }
 
 func appendOffsetPair(data []byte, r addr.OutRange, base addr.Out) []byte {
@@ -102,7 +102,7 @@ func (p *patcher) writeRanges(outRanges []addr.OutRange) uint64 {
 	if p.version < 5 {
 		data = p.startPairList(data)
 		for _, r := range outRanges {
-			data = appendPair(data, r.Start, r.End)
+			data = appendPair(data, r.Start-p.pairBase, r.End-p.pairBase)
 		}
 		p.newRanges.data = appendPair(data, 0, 0)
 		return offset
@@ -120,6 +120,21 @@ func (p *patcher) writeRanges(outRanges []addr.OutRange) uint64 {
 	return offset
 }
 
+// clip cuts ranges, in place, down to the code that is to be described.
+func (p *patcher) clip(ranges []addr.OutRange) []addr.OutRange {
+	if p.within.Size() == 0 {
+		return ranges
+	}
+	inside := ranges[:0]
+	for _, r := range ranges {
+		r = addr.OutRange{Start: max(r.Start, p.within.Start), End: min(r.End, p.within.End)}
+		if r.Start < r.End {
+			inside = append(inside, r)
+		}
+	}
+	return inside
+}
+
 // nearby is how far from a base address offsets are still short.
 const nearby = 1 << 14
 
@@ -134,13 +149,15 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 	var base addr.Out
 	for _, e := range entries {
 		p.expression = append(p.expression[:0], e.expression...)
-		p.patchExpression(p.expression, 0)
+		if !p.isGo { // whose expressions name no code and no entries
+			p.patchExpression(p.expression, 0)
+		}
 		if e.isDefault {
 			data = append(cursor.AppendULEB(append(data, listDefault), uint64(len(p.expression))), p.expression...)
 			continue
 		}
-		p.outRanges = addrmap.Coalesce(p.mover.appendLive(p.outRanges[:0], e.Range))
-		if e.Start == e.End {
+		p.outRanges = p.clip(addrmap.Coalesce(p.mover.appendLive(p.outRanges[:0], e.Range)))
+		if e.Start == e.End && !p.isGo {
 			// At a function's entry, gdb reads an empty range as the value on entry.
 			at := p.mover.Entry(e.Start)
 			p.outRanges = append(p.outRanges, addr.OutRange{Start: at, End: at})
@@ -148,7 +165,7 @@ func (p *patcher) writeLocations(entries []listEntry) uint64 {
 		for _, r := range p.outRanges {
 			switch {
 			case inPairs:
-				data = le.AppendUint16(appendPair(data, r.Start, r.End), uint16(len(p.expression)))
+				data = le.AppendUint16(appendPair(data, r.Start-p.pairBase, r.End-p.pairBase), uint16(len(p.expression)))
 			case p.version < 5:
 				data = cursor.AppendULEB(append(data, listIndexLength), p.pool.add(r.Start))
 				data = le.AppendUint16(le.AppendUint32(data, uint32(r.Size())), uint16(len(p.expression)))

@@ -22,12 +22,17 @@ type unitState struct {
 	style
 	mover   *mover
 	isSplit bool
-	growth  growth
+	isGo    bool
+	moved   shifts
 	isGrown bool
 	pool    *addressPool
 	// base is the input's base address. baseIsZero is about the output's.
 	base       addr.In
 	baseIsZero bool
+	// pairBase is what the output's lists count from before version 5, unless baseIsZero.
+	pairBase addr.Out
+	// within, unless it is empty, is all the code that is to be described.
+	within addr.OutRange
 
 	oldRanges, oldLocations listSource
 }

@@ -16,7 +16,7 @@ type style struct {
 	encoding
 	moves         bool // some of the unit's code does
 	indexesRanges bool // DW_FORM_rnglistx can be used
-	shifts        bool // some units have grown
+	shifts        bool // some entries have moved
 }
 
 // role is what is done with an attribute.
@@ -169,9 +169,9 @@ func (s style) roleOf(a *abbreviation, r *recipe, at attribute) role {
 		return roleLow
 	case r.hasPair && at.name == dwarf.AttrHighpc:
 		return roleHigh
-	case at.form.isAddress():
+	case at.form.isAddress() && at.name != attrGoRuntimeType:
 		return addressRole(a.tag, at.name)
-	case s.shifts && formRefAddr <= at.form && at.form <= formRefUdata:
+	case s.shifts && at.form.isReference():
 		return roleReference
 	case at.form == formExprloc:
 		return roleExpression

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/parallel"
 )
 
@@ -17,12 +18,16 @@ type rewriter struct {
 	// lineOffsets has each line table's new offset by its old one.
 	lineOffsets map[uint64]uint64
 	// moveLines, if set, makes .debug_line and lineOffsets once the scopes are known.
-	moveLines func(scopes map[uint64][]scopeRange) error
+	moveLines func(users map[uint64]lineUsers) error
 	// addressBases are where the tables of .debug_addr start, in order, if they have no headers.
 	addressBases []uint64
 	split        splitFiles
-	growth       growth
-	grown        map[uint64]bool
+	// moved is nil unless entries have. isGrown and isRebuilt go by a unit's new offset.
+	moved              shifts
+	isGrown, isRebuilt map[uint64]bool
+	// rebuilt are the finished jobs of Go's units.
+	rebuilt []*job
+	nameOf  func(function addr.In) string
 	// read returns a section that is not in old.
 	read          func(name string) ([]byte, error)
 	openSplitOnce func() error
@@ -38,7 +43,7 @@ func (rw *rewriter) own(name string) []byte {
 
 func (rw *rewriter) run() error {
 	rw.openSplitOnce = sync.OnceValue(rw.openSplit)
-	if err := rw.growRoots(); err != nil {
+	if err := rw.resizeUnits(); err != nil {
 		return err
 	}
 	var units []*unit
@@ -46,6 +51,9 @@ func (rw *rewriter) run() error {
 		more, err := readUnits(name, rw.own(name))
 		if err != nil {
 			return err
+		}
+		if name == ".debug_info" {
+			more = slices.DeleteFunc(more, func(u *unit) bool { return rw.isRebuilt[u.offset] })
 		}
 		units = append(units, more...)
 	}
@@ -58,14 +66,16 @@ func (rw *rewriter) run() error {
 	if err := parallel.EachWith(rw.pool, len(jobs), func(p *patcher, i int) error { return jobs[i].run(rw, p) }); err != nil {
 		return err
 	}
+	jobs = append(rw.rebuilt, jobs...)
 	for which, name := range chunkNames {
+		rw.old[name] = nil
 		var err error
 		if rw.changed[name], err = concatenate(jobs, which); err != nil {
 			return fmt.Errorf("%s: offset %w", name, err)
 		}
 	}
 	if rw.moveLines != nil {
-		if err := rw.moveLines(scopesByTable(jobs)); err != nil {
+		if err := rw.moveLines(usersByTable(jobs)); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,15 @@ func readSection(f *input.File, s *input.Section) ([]byte, error) {
 	return data, nil
 }
 
+// isPacked reports whether a section, which may be nil, is compressed.
+func isPacked(f *input.File, s *input.Section) bool {
+	if s == nil {
+		return false
+	}
+	p, err := packingOf(f, s)
+	return err == nil && p.method != 0
+}
+
 // gnuName is what GNU's old compression calls a section.
 func gnuName(name string) string { return strings.Replace(name, ".debug_", gnuPrefix, 1) }
 

@@ -3,7 +3,8 @@
 // Entries are patched in place, so that no reference to one changes (plan.go,
 // patch.go). Range lists, location lists and address tables are written anew in
 // chunks, one for each job, and joined at the end (job.go, chunk.go). Line tables
-// come last, as they need the scopes (lines.go).
+// come last, as they need the scopes (lines.go). Only Go's units are rebuilt
+// (gounits.go), which moves the entries behind them too (resize.go).
 package dwarf
 
 import (
@@ -113,8 +114,8 @@ func (t *Table) rewrite(out *table.Output, f *input.File) (_ *rewriter, err erro
 	for i, name := range inputs {
 		rw.old[name] = data[i]
 	}
-	rw.moveLines = func(scopes map[uint64][]scopeRange) (err error) {
-		rw.changed[".debug_line"], rw.lineOffsets, err = rewriteLines(out, rw.old[".debug_line"], scopes)
+	rw.moveLines = func(users map[uint64]lineUsers) (err error) {
+		rw.changed[".debug_line"], rw.lineOffsets, err = rewriteLines(out, rw.old[".debug_line"], users)
 		return err
 	}
 	if frames := rw.old[".debug_frame"]; len(frames) > 0 {
@@ -122,11 +123,15 @@ func (t *Table) rewrite(out *table.Output, f *input.File) (_ *rewriter, err erro
 			return nil, err
 		}
 	}
+	if isPacked(f, inputSection(f, ".debug_info")) {
+		rw.changed[".debug_info"] = rw.old[".debug_info"] // it is a copy already
+	}
 	rw.own(".debug_info")
 	for _, s := range t.dwarf {
 		f.Release(s.Offset, s.Size())
 	}
 	rw.mover = moverFor(out)
+	rw.nameOf = func(function addr.In) string { return out.Program.FragmentAt(function).Name }
 	rw.split.inputPath = out.InputPath
 	rw.split.outputPath = out.Path
 	return rw, rw.run()

@@ -16,6 +16,8 @@ type unit struct {
 	entries cursor.Cursor
 }
 
+func (u *unit) end() uint64 { return u.entries.Offset() + u.entries.Remaining() }
+
 func readUnits(name string, data []byte) ([]*unit, error) {
 	var units []*unit
 	for c := cursor.New(name, data, le); c.More(); {
@@ -58,6 +60,8 @@ type root struct {
 	addrBase, rangesBase, locationsBase field
 	splitRangesBase, stringsBase        field
 	dwoName, dwoID, directory           field
+	// isGo says that the unit is from Go's own compiler.
+	isGo bool
 }
 
 func (u *unit) readRoot(t *abbreviations) (r root, err error) {
@@ -101,6 +105,8 @@ func (u *unit) readRoot(t *abbreviations) (r root, err error) {
 			r.dwoID = f
 		case dwarf.AttrCompDir:
 			r.directory = f
+		case attrGoPackageName:
+			r.isGo = true
 		}
 	}
 	return r, c.Err()
