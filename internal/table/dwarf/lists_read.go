@@ -76,7 +76,8 @@ func (p *patcher) readPairList(c *cursor.Cursor, locations bool) {
 		if locations {
 			e.expression = c.Bytes(uint64(c.U16()))
 		}
-		if e.Start >= base && p.mover.isCode(e.Start) {
+		// Only Go's linker lets offsets wrap around, for functions below the unit's first.
+		if (e.Start >= base || p.isGo) && p.mover.isCode(e.Start) {
 			p.entries = append(p.entries, e)
 		}
 	}
