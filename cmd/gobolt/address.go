@@ -7,8 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
+	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -90,5 +89,5 @@ func writeAddress(text *strings.Builder, a rewrite.MappedAddress) {
 
 func sourceName(symbol string) string {
 	const maxLengthLog2 = 12
-	return printable(demangle.Filter(symbol, demangle.MaxLength(maxLengthLog2)))
+	return printable(display.Demangle(symbol, maxLengthLog2))
 }

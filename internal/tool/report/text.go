@@ -17,16 +17,11 @@ func (a Address) MarshalText() ([]byte, error) { return strconv.AppendUint(nil, 
 
 // demangled returns the readable form of a C++ or Rust symbol, or "".
 func demangled(symbol string) string {
-	// The parser recurses, and back-references let a short name stand for an exponentially long one.
-	const maxSymbol, maxLengthLog2 = 1 << 13, 9
-	if len(symbol) > maxSymbol {
-		return ""
+	const maxLengthLog2 = 9
+	if name := display.Demangle(symbol, maxLengthLog2, demangle.NoParams); name != symbol {
+		return name
 	}
-	name, err := demangle.ToString(symbol, demangle.NoParams, demangle.MaxLength(maxLengthLog2))
-	if err != nil {
-		return ""
-	}
-	return name
+	return ""
 }
 
 func signed(n int64) string {
