@@ -1,7 +1,6 @@
 package aarch64
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/json"
 	"os"
@@ -80,10 +79,7 @@ func optimizeLarge(t *testing.T, in, out string, flags ...string) (result rewrit
 func expectNewCode(t *testing.T, original, rewritten string, claimed rewrite.Result) {
 	t.Helper()
 	parse := func(path string) (_ harness.ELF, codeSize uint64) {
-		file, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
-		if err != nil {
-			t.Fatal(err)
-		}
+		file := harness.ReadHeaders(t, path)
 		for _, segment := range file.Progs {
 			if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
 				codeSize += segment.Filesz

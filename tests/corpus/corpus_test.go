@@ -3,17 +3,16 @@ package corpus
 import (
 	"bytes"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
+
+	"github.com/gobolt/gobolt/tests/internal/harness"
 )
 
 func TestRewrittenProgramsPrintTheSame(t *testing.T) {
 	scripts, err := os.Getwd()
 	check(t, err)
 	c := Corpus{Scripts: scripts, Dir: t.TempDir()}
-	gobolt := filepath.Join(c.Dir, "gobolt")
-	_, err = Output(exec.Command("go", "build", "-o", gobolt, "../../cmd/gobolt"))
+	gobolt, err := harness.BuildGobolt(c.Dir)
 	check(t, err)
 
 	for _, name := range []string{"lua", "sqlite"} {
@@ -32,8 +31,7 @@ func TestRewrittenProgramsPrintTheSame(t *testing.T) {
 			} {
 				t.Run(variant, func(t *testing.T) {
 					out := c.Path(name) + "." + variant
-					_, err := Output(exec.Command(gobolt, "optimize", c.Path(name), "-o", out, option, "--stats", out+".json"))
-					check(t, err)
+					gobolt.Must(t, "optimize", c.Path(name), "-o", out, option, "--stats", out+".json")
 					got, err := c.Run(name, out, eval)
 					check(t, err)
 					if !bytes.Equal(got, want) {

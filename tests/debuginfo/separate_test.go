@@ -57,14 +57,6 @@ func marked(t *testing.T, comment string) string {
 	return fmt.Sprintf("crash.c:%d", strings.Count(before, "\n")+1)
 }
 
-func sectionsOf(t *testing.T, path string) *elf.File {
-	f, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
-}
-
 func expectAll(t *testing.T, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
@@ -159,7 +151,7 @@ func TestDebugOutInGDB(t *testing.T) {
 				install(t, s.dir+"/app.debug", harness.ReadFile(t, s.debug))
 				out = optimizeTrained(t, s.stripped, "--debug-out", root)
 			}
-			if sectionsOf(t, out).Section(".debug_info") != nil {
+			if harness.ReadHeaders(t, out).Section(".debug_info") != nil {
 				t.Error("the output has DWARF of its own")
 			}
 			got := harness.Command{Env: []string{harness.NoDebugServers}, Args: []string{"gdb", "-batch", "-nx", "-iex", "set debug-file-directory " + root,
@@ -188,7 +180,7 @@ func TestAddedCodeIsNotTakenForVariables(t *testing.T) {
 	t.Parallel()
 	s := ship(t)
 	out := optimizeTrained(t, s.stripped, "--debug-file", s.debug, "--debug-out", s.dir+"/new.debug")
-	f := sectionsOf(t, out)
+	f := harness.ReadHeaders(t, out)
 	if bss, code := f.Section(".bss"), f.Sections[slices.Index(f.Sections, f.Section(".bss"))+1]; code.Flags&elf.SHF_EXECINSTR == 0 || code.Offset < bss.Offset+bss.Size {
 		t.Errorf("the code at offset %#x lies in .bss, which ends at %#x", code.Offset, bss.Offset+bss.Size)
 	}

@@ -83,11 +83,7 @@ func TestInstalled(t *testing.T) {
 // checkRelease looks at an unpacked archive without running it.
 func checkRelease(t *testing.T, dir string, machine elf.Machine) {
 	t.Helper()
-	f, err := elf.Open(filepath.Join(dir, "bin/gobolt"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
+	f := harness.ReadHeaders(t, filepath.Join(dir, "bin/gobolt"))
 	if dynamic := f.SectionByType(elf.SHT_DYNAMIC) != nil; dynamic || f.Machine != machine {
 		t.Errorf("want a static program for %v; it is for %v, and dynamic is %v", machine, f.Machine, dynamic)
 	}

@@ -50,11 +50,7 @@ func recovered(t *testing.T, payload []byte) *input.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f, err := input.Parse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
+	return parse(t, data)
 }
 
 // functionSizes has the sizes of the functions in .text, by address.

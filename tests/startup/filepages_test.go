@@ -13,12 +13,7 @@ import (
 
 // isAlignedInFile reports whether a segment of code holds a huge page that is aligned in memory and in the file.
 func isAlignedInFile(t *testing.T, path string) bool {
-	file, err := elf.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	return slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool {
+	return slices.ContainsFunc(harness.ReadHeaders(t, path).Progs, func(p *elf.Prog) bool {
 		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Align == hugePage && p.Vaddr%hugePage == 0 && p.Off%hugePage == 0 && p.Filesz >= hugePage
 	})
 }

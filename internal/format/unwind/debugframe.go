@@ -12,29 +12,19 @@ import (
 func ParseDebug(s Section) (*Frames, error) {
 	p := frameParser{Section: s, debug: true, byOffset: map[uint64]*CIE{}, byMeaning: map[CIE]*CIE{}}
 	for _, wantCIEs := range []bool{true, false} {
-		c := s.cursor()
-		for c.More() {
-			offset := c.Offset()
-			length, is64 := c.Length()
-			if length == 0 {
-				continue
-			}
-			record := c.Sub(length)
+		err := p.eachRecord(func(record *cursor.Cursor, offset uint64, is64 bool) {
 			size, cieID := 4, uint64(math.MaxUint32)
 			if is64 {
 				size, cieID = 8, math.MaxUint64
 			}
 			id := record.Uint(size)
 			if id == cieID && wantCIEs {
-				p.readCIE(&record, offset)
+				p.readCIE(record, offset)
 			} else if id != cieID && !wantCIEs {
-				p.readDebugFDE(&record, offset, id)
+				p.readDebugFDE(record, offset, id)
 			}
-			if err := record.Err(); err != nil {
-				return nil, err
-			}
-		}
-		if err := c.Err(); err != nil {
+		})
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,26 +87,7 @@ type FDE struct {
 func Parse(s Section) (*Frames, error) {
 	p := frameParser{Section: s, byOffset: map[uint64]*CIE{}, byMeaning: map[CIE]*CIE{}}
 	p.frames.FDEs = make([]FDE, 0, countRecords(s.cursor()))
-	c := s.cursor()
-	for c.More() {
-		offset := c.Offset()
-		length, _ := c.Length()
-		if length == 0 {
-			continue
-		}
-		record := c.Sub(length)
-		// Unlike in .debug_frame, this field has 4 bytes after either length form.
-		idOffset := record.Offset()
-		if id := record.U32(); id == 0 {
-			p.readCIE(&record, offset)
-		} else {
-			p.readFDE(&record, offset, idOffset-uint64(id))
-		}
-		if err := record.Err(); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.Err(); err != nil {
+	if err := p.eachRecord(p.readRecord); err != nil {
 		return nil, err
 	}
 	return &p.frames, nil
@@ -128,6 +109,35 @@ type frameParser struct {
 	frames    Frames
 	byOffset  map[uint64]*CIE
 	byMeaning map[CIE]*CIE
+}
+
+// eachRecord passes the content of each CIE and FDE to read, until one fails. is64 is the form of its length.
+func (p *frameParser) eachRecord(read func(record *cursor.Cursor, offset uint64, is64 bool)) error {
+	var record cursor.Cursor // one for all, as passing it to read puts it on the heap
+	c := p.cursor()
+	for c.More() {
+		offset := c.Offset()
+		length, is64 := c.Length()
+		if length == 0 {
+			continue
+		}
+		record = c.Sub(length)
+		read(&record, offset, is64)
+		if err := record.Err(); err != nil {
+			return err
+		}
+	}
+	return c.Err()
+}
+
+func (p *frameParser) readRecord(c *cursor.Cursor, offset uint64, _ bool) {
+	// Unlike in .debug_frame, this field has 4 bytes after either length form.
+	idOffset := c.Offset()
+	if id := c.U32(); id == 0 {
+		p.readCIE(c, offset)
+	} else {
+		p.readFDE(c, offset, idOffset-uint64(id))
+	}
 }
 
 func (p *frameParser) readCIE(c *cursor.Cursor, offset uint64) {

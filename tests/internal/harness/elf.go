@@ -14,13 +14,20 @@ type ELF struct {
 	Symtab []elf.Symbol
 }
 
-// ReadELF parses a file that has a symbol table.
-func ReadELF(t testing.TB, path string) ELF {
+// ReadHeaders parses a file that may be stripped.
+func ReadHeaders(t testing.TB, path string) *elf.File {
 	t.Helper()
 	file, err := elf.NewFile(bytes.NewReader(ReadFile(t, path)))
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
+	return file
+}
+
+// ReadELF parses a file that has a symbol table.
+func ReadELF(t testing.TB, path string) ELF {
+	t.Helper()
+	file := ReadHeaders(t, path)
 	symbols, err := file.Symbols()
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
@@ -112,4 +119,15 @@ func ReadRelocations(t *testing.T, section *elf.Section) []elf.Rela64 {
 		t.Fatalf("%s: %v", section.Name, err)
 	}
 	return relocations
+}
+
+// BuildID returns a file's build-id, or nil.
+func BuildID(t testing.TB, path string) []byte {
+	t.Helper()
+	file := ReadHeaders(t, path)
+	const name, noteHeader = ".note.gnu.build-id", 16
+	if file.Section(name) == nil {
+		return nil
+	}
+	return ELF{File: file}.Contents(t, name)[noteHeader:]
 }

@@ -28,7 +28,7 @@ func SampleAt(r *perftest.Recording, address uint64, count int) {
 }
 
 // WriteRecording returns the path of a new perf.data file.
-func WriteRecording(t *testing.T, r *perftest.Recording) string {
+func WriteRecording(t testing.TB, r *perftest.Recording) string {
 	path := filepath.Join(t.TempDir(), "perf.data")
 	WriteFile(t, path, r.File())
 	return path

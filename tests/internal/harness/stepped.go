@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"debug/elf"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -97,22 +96,5 @@ func (s Stepped) write(t testing.TB, branches bool, addSamples func(*perftest.Re
 		}
 	}
 	addSamples(r)
-	path := filepath.Join(t.TempDir(), "perf.data")
-	WriteFile(t, path, r.File())
-	return path
-}
-
-// BuildID returns a file's build-id, or nil.
-func BuildID(t testing.TB, path string) []byte {
-	t.Helper()
-	file, err := elf.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	const name, noteHeader = ".note.gnu.build-id", 16
-	if file.Section(name) == nil {
-		return nil
-	}
-	return ELF{File: file}.Contents(t, name)[noteHeader:]
+	return WriteRecording(t, r)
 }
