@@ -174,6 +174,10 @@ func (pl *Placement) anchor(u *codeFragment, l link) addr.Out {
 		return pl.TargetRoutine
 	case isa.ToTargetTable:
 		return pl.TargetTable
+	case isa.ToTargetTableSize:
+		return pl.TargetTableSize
+	case isa.ToTargetBase:
+		return pl.TargetBase
 	case isa.ToCountRoutine:
 		return pl.CountRoutine
 	case isa.ToCallee:

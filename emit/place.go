@@ -20,6 +20,8 @@ type Placement struct {
 	Map *addrmap.Map
 	// Counters, TargetTable and the routines are what probes link to.
 	Counters, TargetTable, CountRoutine, TargetRoutine addr.Out
+	// TargetTableSize and TargetBase are for probes that do not know them from the start.
+	TargetTableSize, TargetBase addr.Out
 	// HotCode and the HugePages that hold it are set if the plan asks for huge pages.
 	HotCode, HugePages addr.OutRange
 	// AlignedInFile says that the hot code starts at a huge page of the file too. The file then holds all of HugePages.

@@ -106,6 +106,10 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	placement.Counters = counters.Addr
 	placement.CountRoutine = c.routines.CountRoutine
 	placement.TargetRoutine = c.routines.TargetRoutine
+	buckets := plan.Buckets()
+	placement.TargetTable = buckets.Start
+	placement.TargetTableSize = buckets.End - buckets.Start
+	placement.TargetBase = d.Base
 	describeRoutines(out, c.routines)
 	return nil
 }

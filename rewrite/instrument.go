@@ -76,7 +76,11 @@ func (in *instrumenting) prepare(*program.Draft) {}
 
 func (in *instrumenting) plan(loaded *load.Loaded, assembler *emit.Assembler) (*program.Plan, error) {
 	p := loaded.Program
-	machine, err := runtime.For(p.Arch)
+	machineFor := runtime.For
+	if p.StackIsTight {
+		machineFor = runtime.Stackless
+	}
+	machine, err := machineFor(p.Arch)
 	if err != nil {
 		return nil, in.aboutInput(err)
 	}

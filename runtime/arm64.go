@@ -28,7 +28,7 @@ const (
 	arm64StackColumn  = 31
 )
 
-func newARM64() (Machine, error) {
+func newARM64() (*arm64Machine, error) {
 	m := arm64Machine{countTarget: map[arm64Branch]*isa.Snippet{}}
 	var errs [4]error
 	c := newARM64Code()

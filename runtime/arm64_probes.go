@@ -68,6 +68,12 @@ func (m *arm64Machine) Count(bool) *isa.Snippet { return m.count }
 // CountSharded implements Machine.
 func (m *arm64Machine) CountSharded(bool) *isa.Snippet { return nil }
 
+// CountInLoop implements Machine.
+func (m *arm64Machine) CountInLoop(bool) *isa.Snippet { return nil }
+
+// Suits implements Machine.
+func (m *arm64Machine) Suits([]byte) bool { return true }
+
 // CountTarget implements Machine.
 func (m *arm64Machine) CountTarget(code []byte, _ addr.In) *isa.Snippet {
 	if len(code) < arm64InstSize {

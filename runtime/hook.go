@@ -18,7 +18,7 @@ const (
 
 type hook struct {
 	signals
-	guard    *guard
+	guard    *guard    // or nil
 	sharding *sharding // or nil
 	wrappers []*wrapper
 	start    label
@@ -34,7 +34,10 @@ func hookFrameSize(plan *Plan) int64 {
 
 // hookRoutines returns the hook and the wrappers. frame is how the machine saves registers around a hook.
 func hookRoutines(c cpu, plan *Plan, g *guard, shards *sharding, cie *unwind.CIE, frame func(startUp)) []routine {
-	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, sharding: shards, wrappers: newWrappers(c, plan, g), taken: c.newLabel()}
+	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, sharding: shards, taken: c.newLabel()}
+	if g != nil {
+		h.wrappers = newWrappers(c, plan, g)
+	}
 	routines := []routine{{hookName, cie, func() {
 		h.start = h.here()
 		frame(startUp{atEntry: plan.AtEntry, resume: plan.Resume, frameSize: hookFrameSize(plan), body: func(cpu) { h.write() }})
@@ -67,7 +70,9 @@ func (h *hook) write() {
 	h.blockSignals()
 	h.prepareFile()
 	h.call(sysFlock, saved(localFile), lockRelease)
-	h.postGuard()
+	if h.guard != nil {
+		h.postGuard()
+	}
 	h.mapCounts()
 	if h.sharding != nil {
 		h.mapShards()

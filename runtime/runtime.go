@@ -16,14 +16,18 @@ import (
 // Machine makes the injected code for one instruction set. It is safe for concurrent use.
 type Machine interface {
 	// Count returns the probe that adds one to its counter, atomically. It keeps
-	// all registers and the red zone, and the flags if asked to.
+	// all registers in use and the red zone, and the flags if asked to.
 	Count(keepFlags bool) *isa.Snippet
 	// CountSharded is Count for a file with shards. It is nil if the machine has none.
 	CountSharded(keepFlags bool) *isa.Snippet
+	// CountInLoop is Count for the edge that closes a loop. It is nil if that needs no probe of its own.
+	CountInLoop(keepFlags bool) *isa.Snippet
 	// CountTarget returns the probe to put before the indirect call or jump at
-	// the start of code, which counts its target and changes nothing else. It
+	// the start of code, which counts its target and changes nothing in use. It
 	// is nil for a form that has none.
 	CountTarget(code []byte, at addr.In) *isa.Snippet
+	// Suits reports whether probes may go into the code of a function, which must not use the registers that they borrow.
+	Suits(code []byte) bool
 	// Link returns the routines. Their size depends on no address or count in the plan.
 	Link(plan *Plan) (*Routines, error)
 	// LinkHugify returns the hook for huge pages.

@@ -32,7 +32,7 @@ const (
 	x86ReturnColumn = 16
 )
 
-func newX86() (Machine, error) {
+func newX86() (*x86Machine, error) {
 	var m x86Machine
 	var errs [8]error
 	m.count, errs[0] = x86Snippet((*x86Code).count)

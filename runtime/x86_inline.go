@@ -73,7 +73,6 @@ func (t *InlineTargets) Count(code []byte, at addr.In, branch *isa.Inst) *isa.Sn
 
 // countInBucket follows the push of the target.
 func (c *x86Code) countInBucket(slots uint32) {
-	const factor = -0x61c8864f // 2^32 over the golden ratio, as a signed number
 	ax, slot, key := register(x86.REG_AX), register(x86.REG_CX), register(x86.REG_DX)
 	storedKey := memory(x86.REG_CX, wordSize)
 	next, add := c.newLabel(), c.newLabel()
@@ -89,7 +88,7 @@ func (c *x86Code) countInBucket(slots uint32) {
 	c.emit(x86.ASHLQ, immediate(32), key)
 	c.emit(x86.AORQ, ax, key)
 
-	c.emit(x86.AIMULL, immediate(factor), ax)
+	c.emit(x86.AIMULL, immediate(hashFactor32-1<<32), ax)
 	c.emit(x86.ASHRL, immediate(int64(32-bits.TrailingZeros32(max(slots, bucketSlots)*slotSize))), ax)
 	c.emit(x86.AMOVB, immediate(0), register(x86.REG_AL))
 	c.emit(x86.AADDQ, ax, slot)

@@ -81,6 +81,12 @@ func (m *x86Machine) CountSharded(keepFlags bool) *isa.Snippet {
 	return m.sharded
 }
 
+// CountInLoop implements Machine.
+func (m *x86Machine) CountInLoop(bool) *isa.Snippet { return nil }
+
+// Suits implements Machine.
+func (m *x86Machine) Suits([]byte) bool { return true }
+
 // CountTarget implements Machine.
 func (m *x86Machine) CountTarget(code []byte, at addr.In) *isa.Snippet {
 	operand, ok := x86ReadBranch(code)
@@ -119,6 +125,7 @@ type x86BranchOperand struct {
 	mod, rm, sib              byte
 	displacement              int64
 	branchSize                int
+	calls                     bool
 }
 
 const (
@@ -162,6 +169,7 @@ prefixes:
 	if kind := b[i+1] >> 3 & 7; b[i] != x86Group5 || kind != x86Call && kind != x86Jump {
 		return o, false
 	}
+	o.calls = b[i+1]>>3&7 == x86Call
 	o.mod, o.rm = b[i+1]>>6, b[i+1]&7
 	i += 2
 	if o.hasSIB() {

@@ -24,14 +24,16 @@ type Anchor uint8
 
 // The anchors.
 const (
-	ToInput         Anchor = iota // data of the input
-	ToCounter                     // the address of the snippet's counter
-	ToCounterNumber               // its number
-	ToTargetRoutine               // the routine that counts the target of an indirect branch
-	ToCountRoutine                // the routine that counts an edge by processor
-	ToTargetTable                 // the table in which a kernel counts those targets
-	ToCallee                      // a function of the input, to call it
-	ToTable                       // the copy of the table that the CompactJumpTable at Input reads
+	ToInput           Anchor = iota // data of the input
+	ToCounter                       // the address of the snippet's counter
+	ToCounterNumber                 // its number
+	ToTargetRoutine                 // the routine that counts the target of an indirect branch
+	ToCountRoutine                  // the routine that counts an edge by processor
+	ToTargetTable                   // the table in which probes count those targets without the routine
+	ToTargetTableSize               // its size in bytes
+	ToTargetBase                    // what the targets in it are measured from
+	ToCallee                        // a function of the input, to call it
+	ToTable                         // the copy of the table that the CompactJumpTable at Input reads
 )
 
 // Step says that from Offset on, the stack pointer is Depth bytes lower than at the snippet's start.

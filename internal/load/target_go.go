@@ -36,6 +36,9 @@ func goTarget(f *input.File, arch isa.Arch) (*target, error) {
 			FunctionAlign: align,
 			HasStartUp:    true,
 			StackIsTight:  true,
+
+			RecoversFromFaults: true,
+			RestartsFunctions:  true,
 		},
 		tables:  user.TablesAround(frames, tables),
 		code:    frames.Ranges(),

@@ -42,6 +42,10 @@ type Constraints struct {
 
 	// StackIsTight says that the stack has no room below its pointer, so probes must do with the registers that Go's compiler leaves them.
 	StackIsTight bool
+	// RecoversFromFaults says that any access to memory may end its function while the program goes on.
+	RecoversFromFaults bool
+	// RestartsFunctions says that a function may call for more stack, and then jump back to its start. That is no second entry.
+	RestartsFunctions bool
 	// CopiesFrom is where the code begins that rewrites without relocations added, or would add. As
 	// they left all else valid, only what they wrote themselves can name it.
 	CopiesFrom addr.In

@@ -54,7 +54,9 @@ func (w *walker) probeOperands(s addrmap.Span, probe *isa.Probe) {
 	case !w.isRoutine(probe.Routine):
 		w.differ(s.In, "the probe at %s calls %s, which is none of the added routines", s.Out, probe.Routine)
 	}
-	if probe.Table != 0 && (!w.kernel || probe.Table%memdump.TableAlign != 0) {
+	inCounters := probe.TableSize > 0 && probe.TableSize%memdump.TableAlign == 0 &&
+		w.counters.Contains(probe.Table) && w.counters.Contains(probe.Table+addr.In(probe.TableSize)-1)
+	if probe.Table != 0 && (!w.kernel && !inCounters || probe.Table%memdump.TableAlign != 0) {
 		w.differ(s.In, "the probe at %s writes to %s, which is no table of targets", s.Out, probe.Table)
 	}
 	if probe.Operand == 0 && probe.Thunk == "" {

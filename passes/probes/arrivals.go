@@ -55,6 +55,9 @@ func findArrivals(p *program.Program, order []*program.Function) []bool {
 	if !p.MayGrow {
 		return known // any caller may yet be left as it was
 	}
+	if p.RecoversFromFaults {
+		return known // a callee that ends early would seem to have run on
+	}
 	for _, f := range order {
 		entry := f.Fragments[0]
 		fallenInto := entry.Index > 0 && p.Fragments[entry.Index-1].Falls

@@ -20,6 +20,9 @@ type exclusiveSpan struct {
 	tangled bool
 }
 
+// exclusiveWeight is that of an edge which must get no probe.
+const exclusiveWeight = math.MaxFloat32
+
 // maxExclusiveSteps is how far a store is looked for. The architecture promises progress only within 32 instructions.
 const maxExclusiveSteps = 256
 
@@ -73,7 +76,7 @@ func (s *survey) noteExclusive(found []findings) {
 func (pl *placer) avoidExclusive() {
 	for i := range pl.sites {
 		if s := &pl.sites[i]; len(pl.exclusive) > 0 && pl.exclusive[s.live] {
-			s.weight = math.MaxFloat32
+			s.weight = exclusiveWeight
 		}
 	}
 }

@@ -26,6 +26,7 @@ type flowGraph struct {
 	// Scratch space:
 	inflow       []float32
 	leader       []counters.Node
+	fed          []bool
 	keys         []uint64
 	counted      []*site
 	edits        []program.Edit
@@ -41,6 +42,8 @@ type site struct {
 	at     addr.In      // if kind is inBody
 	live   addr.In      // the flags matter as they do there
 	code   *isa.Snippet // if the edge is counted by targets
+	// goesBack says that the edge leads to a block that is no later in reverse postorder.
+	goesBack bool
 }
 
 type siteKind uint8
@@ -99,7 +102,7 @@ func (g *flowGraph) reset(nodes counters.Node) {
 // countsAllJumps reports whether the table of targets sees all that enter a block that is no entry.
 func (pl *placer) countsAllJumps(f *program.Graph, b *program.Block) bool {
 	// An empty block may share its address with the next.
-	return pl.p.HasStartUp && b.BodySize > 0 && b.Start != f.Fragments[b.Fragment].Start && !mayRunOldCopy(pl.p, f.Function)
+	return pl.p.HasStartUp && !pl.p.StackIsTight && b.BodySize > 0 && b.Start != f.Fragments[b.Fragment].Start && !mayRunOldCopy(pl.p, f.Function)
 }
 
 func (pl *placer) isFallenInto(f *program.Graph, b *program.Block) bool {
@@ -149,7 +152,7 @@ func (w *blockWalk) walk() {
 		switch {
 		case inst.Flow == isa.Call && !w.inline.IsThunk(inst.Target):
 			stops := w.callMayStop(inst.Target)
-			w.cutIf(w.stopped || w.anchored && (stops || sticks), at)
+			w.cutIf(w.stopped || w.anchored && (stops || sticks) || w.p.RecoversFromFaults, at)
 			w.Calls = append(w.Calls, counters.Call{Node: w.node, Source: at, Target: inst.Target})
 			w.stopIf(stops && !sticks)
 		case inst.Flow == isa.Call || inst.Flow == isa.IndirectCall:
@@ -272,21 +275,27 @@ func (w *blockWalk) carriesFlags(at addr.In, branch *isa.Inst) bool {
 func (w *blockWalk) leave(source addr.In) {
 	b := w.b
 	edge := func(e *program.Edge) counters.Edge {
-		if e.Target == 0 {
+		// A function that makes calls starts by building its frame, so no loop of its own leads there.
+		restarts := w.p.RestartsFunctions && e.To == 0 && len(w.Calls) > 0
+		if e.Target == 0 || restarts {
 			return counters.Edge{From: w.node, To: nodeOf(e.To)}
 		}
 		return counters.Edge{From: w.node, To: nodeOf(e.To), Source: source, Target: e.Target}
 	}
+	goesBack := func(e *program.Edge) bool {
+		return e.To != program.Outside && w.estimator.rank[e.To] <= w.estimator.rank[w.id]
+	}
 	switch {
 	case b.Exit == program.Branch:
 		share := w.estimator.takenShare(w.f, w.id)
-		w.add(edge(&b.Taken), site{block: w.id, kind: onTaken, live: b.Taken.Target, weight: w.weight * share * takenCost})
-		w.add(edge(&b.Next), site{block: w.id, kind: onNext, live: b.Next.Target, weight: w.weight * (1 - share)})
+		w.add(edge(&b.Taken), site{block: w.id, kind: onTaken, live: b.Taken.Target, weight: w.weight * share * takenCost, goesBack: goesBack(&b.Taken)})
+		w.add(edge(&b.Next), site{block: w.id, kind: onNext, live: b.Next.Target, weight: w.weight * (1 - share), goesBack: goesBack(&b.Next)})
 	case b.Sticky:
 		w.add(edge(&b.Next), site{})
 	case b.Exit == program.Goto:
 		s := w.before(b.Body().End)
 		s.live = b.Next.Target
+		s.goesBack = goesBack(&b.Next)
 		w.add(edge(&b.Next), s)
 	case !w.stopped:
 		w.add(counters.Edge{From: w.node, Source: source}, w.before(b.Body().End))

@@ -4,6 +4,7 @@ package probes
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
@@ -106,7 +107,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 		return nil, err
 	}
 	for _, f := range p.Functions {
-		if f.Treatment == program.Free && (p.MayGrow || !f.Fragments[0].NoProbes) {
+		if takesProbes(p, machine, f) {
 			plan.Moves[f.Index].Kind = program.Reshaped
 		}
 	}
@@ -145,6 +146,15 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 	passes.MoveRest(plan)
 	placed.sharded = sharded
 	return placed, nil
+}
+
+func takesProbes(p *program.Program, machine runtime.Machine, f *program.Function) bool {
+	if f.Treatment != program.Free || !p.MayGrow && f.Fragments[0].NoProbes {
+		return false
+	}
+	return !slices.ContainsFunc(f.Fragments, func(frag *program.InputFragment) bool {
+		return !machine.Suits(frag.Bytes(frag.Start)[:frag.Size()])
+	})
 }
 
 func gather(plan *program.Plan, all []probed) *Placed {

@@ -181,3 +181,53 @@ func TestARigidFunctionIsCountedByAnEntryThunk(t *testing.T) {
 		t.Errorf("%q have entry thunks, and rigid moves: %t; want only rigid to have one, and to stay", thunks, plan.Moves.Has(l.Func("rigid")))
 	}
 }
+
+func TestAFaultNeverAddsToACount(t *testing.T) {
+	const calls = 30
+	for seed := range uint64(200) {
+		l := Lift(t, Program{Relocs: true, Frames: true, Text: Seq(
+			Func("_start", Call("f"), Ret()), RandomFunc(rand.New(rand.NewPCG(seed, 0)), "f"))})
+		l.Program.RecoversFromFaults = true
+		in := instrument(t, l)
+		at := slices.IndexFunc(in.Plan.OutputFragments, func(frag program.OutputFragment) bool { return frag.Func == l.Func("f") })
+		plain, probed, first := l.Graph("f"), in.graphOf("f"), in.Plan.OutputFragments[at].FirstCounter
+		faults := seed%2 == 1
+
+		ran, values := map[transfer]uint64{{to: plain.Entry()}: calls}, make([]uint64, in.Counters)
+		for call := range uint64(calls) {
+			// The fault comes at the start of one of the input's blocks.
+			faultAt := -1
+			if faults {
+				faultAt = int(call % 7)
+			}
+			blocks := 0
+			walk(plain, rand.New(rand.NewPCG(seed, call)), func(b *program.Block, e *program.Edge) {
+				if e != nil && (!faults || blocks < faultAt) {
+					ran[transfer{lift.LastInstruction(l.Program, plain, b), e.Target}]++
+				}
+				blocks++
+			})
+			blocks = 0
+			walk(probed, rand.New(rand.NewPCG(seed, call)), func(b *program.Block, _ *program.Edge) {
+				if !b.Added {
+					blocks++
+				}
+				if faults && blocks > faultAt {
+					return
+				}
+				for _, probe := range probed.EditsOf(b) {
+					values[first+probe.Counter]++
+				}
+			})
+		}
+		got := solve(t, in, values)
+		if !faults && !maps.Equal(got, ran) {
+			t.Fatalf("seed %d: the counters give\n%v, want\n%v", seed, got, ran)
+		}
+		for way, count := range got {
+			if count > ran[way] {
+				t.Fatalf("seed %d: %v counts %d, and ran %d times", seed, way, count, ran[way])
+			}
+		}
+	}
+}

@@ -43,7 +43,9 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	s.makesSystemCalls = slices.ContainsFunc(found, func(f findings) bool { return f.systemCall })
 	s.noteExclusive(found)
 	s.spreadStops(found)
-	s.spreadFlags(found)
+	if !p.StackIsTight { // Go's compiler passes no flags between its own functions
+		s.spreadFlags(found)
+	}
 	return s, err
 }
 
@@ -75,7 +77,7 @@ func (s *flagReader) look(frag *program.InputFragment) (found findings) {
 			}
 			found.stops = found.stops || stops
 			found.systemCall = found.systemCall || stops && inst.Flow == isa.Plain && !frag.HasData
-			if hasExclusives && !frag.HasData && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
+			if hasExclusives && !frag.HasData && !frag.Handwritten && s.p.Arch.Effects(code)&isa.OpensExclusive != 0 {
 				found.exclusive.addExclusive(s.p, at+addr.In(inst.Len))
 			}
 		}
@@ -150,7 +152,7 @@ func (s *survey) callMayStop(target addr.In) bool {
 		return s.p.NeverReturns(target)
 	}
 	if frag := s.p.FragmentAt(target); frag != nil {
-		return s.mayStop[frag.Index]
+		return s.mayStop[frag.Index] || s.p.RecoversFromFaults
 	}
 	return !alwaysReturns(s.p.PLT[target])
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -16,7 +17,7 @@ func (pl *placer) probe(f *program.Graph) probed {
 	pl.buildGraph(f)
 	pl.weighByEarlier()
 	pl.avoidExclusive()
-	pl.chooseCounted()
+	pl.chooseCounted(pl.p.RecoversFromFaults)
 	inputBlocks := len(f.Blocks)
 	for i, e := range pl.Edges {
 		if !e.HasCounter() {
@@ -24,7 +25,7 @@ func (pl *placer) probe(f *program.Graph) probed {
 		}
 		s := &pl.sites[i]
 		if s.code == nil {
-			s.code = pl.count(pl.flagsRead(s.live, cautious))
+			s.code = pl.counter(s)
 		} else {
 			result.targets += expectedTargets(f, e)
 		}
@@ -39,6 +40,15 @@ func (pl *placer) probe(f *program.Graph) probed {
 	return result
 }
 
+// counter returns the probe for an edge that is not counted by targets.
+func (pl *placer) counter(s *site) *isa.Snippet {
+	keepFlags := pl.flagsRead(s.live, cautious)
+	if code := pl.machine.CountInLoop(keepFlags); code != nil && s.goesBack {
+		return code
+	}
+	return pl.count(keepFlags)
+}
+
 // expectedTargets guesses how many targets an indirect branch has.
 func expectedTargets(f *program.Graph, e counters.Edge) uint64 {
 	const ofCall, mostOfJump = 2, 64
@@ -50,7 +60,11 @@ func expectedTargets(f *program.Graph, e counters.Edge) uint64 {
 
 // chooseCounted finds a spanning forest of the greatest weight, by Kruskal's
 // method, and marks the other edges to be counted.
-func (g *flowGraph) chooseCounted() {
+//
+// Flow that vanishes in a fault is solved as if it had gone along the forest to Outside. With countLate,
+// the forest's edges point away from Outside: each node has one that leads in, and none goes back in a loop.
+// A fault then takes one from the code that led to it, and never adds one to code that did not run.
+func (g *flowGraph) chooseCounted(countLate bool) {
 	leader := g.leader[:0]
 	for n := range g.Nodes {
 		leader = append(leader, n)
@@ -79,9 +93,17 @@ func (g *flowGraph) chooseCounted() {
 		}
 	}
 	slices.Sort(order)
+	g.fed = zeroed(g.fed, int(g.Nodes))
+	for n := range g.Nodes {
+		g.fed[n] = find(n) == counters.Outside
+	}
 	for _, key := range order {
-		if e := &g.Edges[uint32(key)]; !join(e) {
+		e, s := &g.Edges[uint32(key)], &g.sites[uint32(key)]
+		pointsBack := (g.fed[e.To] || s.goesBack) && s.weight != exclusiveWeight
+		if countLate && pointsBack || !join(e) {
 			e.How = counters.Counted
+		} else {
+			g.fed[e.To] = true
 		}
 	}
 	g.leader, g.keys = leader, order

@@ -65,17 +65,19 @@ func (r *probeReader) countsTargetOf(branch word) bool {
 		return false
 	}
 	target, authenticates := uint32(branch.rn()), branch.bit(11)
-	return r.take(saveWithTarget.withBits(10, 5, target)) &&
-		(!authenticates || r.take(copyTarget.withBits(16, 5, target), stripTarget, saveTarget)) &&
-		r.next().withBits(5, 16, 0) == lowNumber && r.next().withBits(5, 16, 0) == highNumber &&
-		r.address(8, &r.Routine) && r.take(linkBack, enterRoutine, landBack)
+	if !r.take(saveWithTarget.withBits(10, 5, target)) || authenticates && !r.take(copyTarget.withBits(16, 5, target), stripTarget, saveTarget) {
+		return false
+	}
+	_, ok := r.number(6)
+	return ok && r.address(8, &r.Routine) && r.take(linkBack, enterRoutine, landBack)
 }
 
 // ReadProbe implements isa.Reader.
 func (Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) {
 	r := probeReader{code: code, at: at}
 	if !r.take(enterProbe) {
-		return r.Probe, false
+		ok := r.countsWithoutStack(wordAt(next, 0))
+		return r.Probe, ok
 	}
 	r.Steps = []isa.Step{{Offset: instSize, Depth: probeDepth}}
 	var ok bool

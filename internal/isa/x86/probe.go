@@ -76,7 +76,15 @@ func (a Arch) ReadProbe(code []byte, at addr.In, next []byte) (isa.Probe, bool) 
 		return r.Probe, true
 	}
 	if !r.take(skipRedZone, 0) {
-		ok := r.countsInline(a, next)
+		var ok bool
+		switch {
+		case bytes.HasPrefix(code, []byte(saveThree)):
+			ok = r.countsInline(a, next)
+		case bytes.HasPrefix(code, []byte(parkAX)):
+			ok = r.countsParkingAX()
+		default:
+			ok = r.countsCallTarget(a, next)
+		}
 		return r.Probe, ok
 	}
 	r.step(r.Size, redZone)

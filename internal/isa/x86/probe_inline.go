@@ -7,7 +7,8 @@ import (
 
 // The fixed parts of the probe that counts a kernel's indirect targets.
 const (
-	makeKey = "\x48\xc1\xe2\x20\x48\x09\xc2\x69\xc0\xb1\x79\x37\x9e\xc1\xe8" // shl rdx; or rdx, rax; imul eax; shr eax
+	saveThree = "\x50\x51\x52"                                                 // push rax; push rcx; push rdx
+	makeKey   = "\x48\xc1\xe2\x20\x48\x09\xc2\x69\xc0\xb1\x79\x37\x9e\xc1\xe8" // shl rdx; or rdx, rax; imul eax; shr eax
 	// mov al, 0; add rcx, rax; the search of the bucket; lea rcx
 	searchBucket = "\xb0\x00\x48\x01\xc1" +
 		"\x48\x8b\x41\x08\x48\x39\xd0\x74\x19\x48\x85\xc0\x75\x08\xf0\x48\x0f\xb1\x51\x08\xeb\xea\x80\xc1\x10\x73\xe5" + "\x48\x8d\x0d"
@@ -17,7 +18,7 @@ var registerNames = [...]string{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi",
 
 // countsInline takes the probe that counts the target of the branch in next without a routine.
 func (r *probeReader) countsInline(a Arch, next []byte) bool {
-	if !r.take("\x50\x51\x52", 0) {
+	if !r.take(saveThree, 0) {
 		return false
 	}
 	for pushes := 1; pushes <= 3; pushes++ {

@@ -46,6 +46,7 @@ func ParseCounts(t testing.TB, fdata string) Counts {
 		var transfer Transfer
 		var fromKind, toKind, mispredicted, count int64
 		from, to := &transfer.From, &transfer.To
+		line = strings.ReplaceAll(line, `\ `, "_") // the names of Go's generic functions have spaces
 		if _, err := fmt.Sscanf(line, "%d %s %x %d %s %x %d %d",
 			&fromKind, &from.Function, &from.Offset, &toKind, &to.Function, &to.Offset, &mispredicted, &count); err != nil {
 			t.Fatalf("fdata line %q: %v", line, err)
