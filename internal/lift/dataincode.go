@@ -83,7 +83,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	if frag.Handwritten && l.hasUnreachedCode(frag) {
 		return reason.DataInCode, true
 	}
-	if l.p.Validated {
+	if l.p.Validated && !frag.Handwritten {
 		return reason.OverlappingInstructions, slices.ContainsFunc(frag.Labels, func(label program.Label) bool {
 			return label.At < frag.End && !l.isInstruction(frag, label.At)
 		})

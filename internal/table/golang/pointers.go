@@ -16,7 +16,7 @@ import (
 
 // A program with fixed addresses has no relocations, and a large one has constants that equal the address of a function.
 // So a word is rewritten only if it is part of something that Go's tool chain makes to hold addresses: a type, an itab,
-// a func value, a jump table, a package's list of initializers, or the dictionary of a generic function.
+// a func value, a jump table, a package's list of initializers, assembly's table of its routines, or the dictionary of a generic function.
 // Any other word that equals an entry stays as it is, and that entry goes on leading to its function.
 
 // pointerSearch finds those words.
@@ -66,6 +66,11 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 		}
 	}
 	candidates := s.wordsNamingCode()
+	for _, frag := range in.Fragments {
+		if frag.Handwritten {
+			in.Lifter.TakenAddresses(frag, s.takeAssemblyTable)
+		}
+	}
 	for _, place := range types.Pointers {
 		s.take(place)
 	}
@@ -157,6 +162,23 @@ func (s *pointerSearch) takeJumpTable(frag *program.InputFragment, table addr.In
 	}
 }
 
+// takeAssemblyTable looks at an address that assembly takes. A table of its own routines may have empty slots.
+func (s *pointerSearch) takeAssemblyTable(table addr.In) {
+	var slots []addr.In
+	for at := table; s.isReadOnly(at) && (at == table || !s.named.has(at)); at += wordSize {
+		if s.namesEntry(at) && s.in.FragmentAt(s.Pointer(at)).Handwritten {
+			slots = append(slots, at)
+		} else if s.Pointer(at) != 0 {
+			break
+		}
+	}
+	if len(slots) > 1 {
+		for _, at := range slots {
+			s.add(at)
+		}
+	}
+}
+
 // takeFuncValues finds the words that stand for functions as values. The linker puts them in a row, or up to Go 1.25 among the funcdata.
 func (s *pointerSearch) takeFuncValues(candidates []addr.In) {
 	if s.Layout.EndTable != 0 {
@@ -227,43 +249,6 @@ func (s *pointerSearch) takeMainFunction(place addr.In) {
 	if s.named.has(place) && s.isReadOnly(place) && s.nameAt(s.Pointer(place)) == "runtime.main" {
 		s.take(place)
 	}
-}
-
-// takeDictionary looks for the methods that a dictionary starts with. Types, itabs or other dictionaries follow them.
-func (s *pointerSearch) takeDictionary(first addr.In) {
-	if !s.named.has(first) || !s.isReadOnly(first) {
-		return
-	}
-	end := first
-	for s.namesEntry(end) {
-		end += wordSize
-	}
-	if end == first || s.named.has(end) || !s.isDictionaryEntry(s.Pointer(end)) {
-		return
-	}
-	for at := first; at < end; at += wordSize {
-		// A constant that starts a record is most likely a round number.
-		if word := s.Pointer(at); at > first || word%1000 != 0 && word%4096 != 0 {
-			s.add(at)
-		}
-	}
-}
-
-func (s *pointerSearch) isDictionaryEntry(word addr.In) bool {
-	const deepest = 16
-	for range deepest {
-		if s.types.Descriptors[word] {
-			return true
-		}
-		if !s.isReadOnly(word) || word%wordSize != 0 {
-			return false
-		}
-		for s.namesEntry(word) {
-			word += wordSize
-		}
-		word = s.Pointer(word)
-	}
-	return false
 }
 
 // keepValid sees to a word that may be either a number or an address.

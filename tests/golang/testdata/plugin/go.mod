@@ -1,3 +1,3 @@
-module plugin
+module host
 
 go 1.18
