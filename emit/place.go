@@ -143,6 +143,9 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets se
 	}
 	start := img.Next(s.Flags, s.Align)
 	next := start
+	if pl.p.MovesTogether && uint64(start)%pl.p.Arch.PageSize() == 0 {
+		next += cacheLine // as a linker leaves it, no function starts where a mapping does
+	}
 	for _, u := range fragments {
 		at := u.paddedStart(sets.bestFrom(u, next))
 		for ; u.meetsErratum(pl.p, at); at += addr.Out(u.Align) {
