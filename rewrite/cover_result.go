@@ -80,7 +80,7 @@ func (c *Coverage) describeFunctions(b *coverage.Binary) {
 		f := &b.Functions[i]
 		name := strings.Clone(f.Name) // the result outlives the mapped file
 		start := b.Start(f)
-		if start.Line != 0 && !b.Filter.Keeps(start.File) {
+		if b.IsGenerated(f) || start.Line != 0 && !b.Keeps(start.File) {
 			continue
 		}
 		if !f.BlocksKnown {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/reason"
@@ -24,7 +25,9 @@ type funcList struct {
 	matched map[string]bool
 }
 
-func isPlain(pattern string) bool { return regexp.QuoteMeta(pattern) == pattern }
+func isPlain(pattern string) bool {
+	return regexp.QuoteMeta(pattern) == pattern || symname.IsNoPattern(pattern)
+}
 
 func wholeName(patterns ...string) (*regexp.Regexp, error) {
 	return regexp.Compile("^(?:(?:" + strings.Join(patterns, ")|(?:") + "))$")

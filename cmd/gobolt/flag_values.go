@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/rewrite"
 )
 
@@ -87,8 +88,8 @@ func setThreads(threads *int) func(string) error {
 }
 
 func addPatterns(patterns *[]string) func(string) error {
-	// A comma ends a pattern, except within a count such as {1,3} or a set such as [,.].
-	pattern := regexp.MustCompile(`(?s)(?:\\.|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
+	// A comma ends a pattern, except within a count such as {1,3}, a set such as [,.], or the types of a generic Go function.
+	pattern := regexp.MustCompile(`(?s)(?:\\.|\[go\.shape\.(?:[^\[\]]|\[[^\]]*\])*\]|\{\d+,\d*\}|\[[^\]]*\]|[^,])+`)
 	return func(value string) error {
 		for _, p := range pattern.FindAllString(value, -1) {
 			if err := addPattern(patterns)(strings.TrimSpace(p)); err != nil {
@@ -192,7 +193,7 @@ func (s *settings) listFile(add func(string) error) func(string) error {
 
 func addPattern(patterns *[]string) func(string) error {
 	return func(pattern string) error {
-		if _, err := regexp.Compile(pattern); err != nil {
+		if _, err := regexp.Compile(pattern); err != nil && !symname.IsNoPattern(pattern) {
 			return err
 		}
 		*patterns = append(*patterns, pattern)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/format/display"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/ianlancetaylor/demangle"
 )
 
@@ -30,7 +31,7 @@ func (p *Profile) LookUp(name string) (Function, error) {
 		return strings.ReplaceAll(display.Demangled(n, options...), " ", "") == squeezed
 	}
 	unnumbered := func(n string) string {
-		symbol, _, _ := strings.Cut(n, "/")
+		symbol, _ := symname.CutLocal(n)
 		return symbol
 	}
 	for _, match := range []func(string) bool{

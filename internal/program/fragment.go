@@ -48,6 +48,7 @@ type InputFragment struct {
 	Framed       bool // it has an unwind entry
 	Falls        bool // control may really go on to FallsTo
 	NeverReturns bool
+	IsSlowPath   bool // only the checks that a compiler adds call it, and rarely
 	Glued        bool // it keeps its distance to the next fragment
 	Frozen       bool // not one of its bytes may change
 	KeepsAddress bool // not all that holds its address is known, so pointers and calls to it stay as they are

@@ -151,6 +151,17 @@ func (p *Program) NeverReturns(target addr.In) bool {
 	return neverReturnsByName(p.PLT[target])
 }
 
+// CallsSlowPath reports whether some of a fragment's code calls a function for which IsSlowPath holds.
+func (p *Program) CallsSlowPath(frag *InputFragment, code addr.Range) bool {
+	return slices.ContainsFunc(frag.RefsIn(code), func(ref Ref) bool {
+		if ref.Use != Calls {
+			return false
+		}
+		callee := p.FragmentAt(ref.Target)
+		return callee != nil && callee.IsSlowPath
+	})
+}
+
 // IsNamed reports whether code or data is known to hold an address in the section.
 func (p *Program) IsNamed(s *input.Section) bool { return p.named[s.Index] }
 

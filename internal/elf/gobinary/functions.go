@@ -30,19 +30,26 @@ func (b *Binary) Fragments() iter.Seq[Fragment] {
 	return func(yield func(Fragment) bool) {
 		var runs pclntab.Runs
 		for i := range b.Len() {
-			f := Fragment{Range: addr.Range{Start: b.Address(b.Start(i)), End: b.Address(b.Start(i + 1))}, Index: i, Record: b.Record(i)}
-			f.Entry = b.Address(f.Record.Entry())
-			// The last may be a mark of one byte.
-			f.End = addr.AlignUp(f.End, uint64(b.Quantum))
-			runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
-			if f.IsGo() {
-				f.End = max(f.Start, min(f.End, f.Entry+addr.In(runs.End())))
-			}
+			var f Fragment
+			f, runs = b.fragment(i, runs)
 			if !yield(f) {
 				return
 			}
 		}
 	}
+}
+
+// fragment returns an entry of the index, and the buffer that it was given.
+func (b *Binary) fragment(i int, runs pclntab.Runs) (Fragment, pclntab.Runs) {
+	f := Fragment{Range: addr.Range{Start: b.Address(b.Start(i)), End: b.Address(b.Start(i + 1))}, Index: i, Record: b.Record(i)}
+	f.Entry = b.Address(f.Record.Entry())
+	// The last may be a mark of one byte.
+	f.End = addr.AlignUp(f.End, uint64(b.Quantum))
+	runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
+	if f.IsGo() {
+		f.End = max(f.Start, min(f.End, f.Entry+addr.In(runs.End())))
+	}
+	return f, runs
 }
 
 // NameOf returns the name of a function.
@@ -68,6 +75,17 @@ func (b *Binary) LendNames() {
 			}
 		}
 		functions = append(functions, input.Named{Range: f.Range, Name: name})
+	}
+	// A function shares its name with its wrapper for the other ABI, and up to Go 1.20 with its other instances.
+	// Profiles tell local symbols apart by a number.
+	first := make(map[string]int, len(functions))
+	for i, f := range functions {
+		if other, isShared := first[f.Name]; isShared {
+			functions[other].IsLocal = true
+			functions[i].IsLocal = true
+		} else {
+			first[f.Name] = i
+		}
 	}
 	b.AddNames(functions)
 }

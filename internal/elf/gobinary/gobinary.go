@@ -27,6 +27,8 @@ type Binary struct {
 
 	// unstored are the words that the loader fills in, and that the file has another value for.
 	unstored map[addr.In]addr.In
+	// wrapperID is the FuncID of wrappers.
+	wrapperID uint8
 }
 
 // Is reports whether Go's linker had a part in a file.
@@ -51,6 +53,7 @@ func Open(f *input.File) (*Binary, error) {
 	if err := b.findModule(); err != nil {
 		return nil, fmt.Errorf("the tables of its Go runtime are not those of %s: %w; use the file as the linker wrote it", build.Release, err)
 	}
+	b.findWrapperID()
 	return b, nil
 }
 
@@ -92,7 +95,7 @@ func (b *Binary) Slice(at addr.In, elementSize uint64) addr.Range {
 }
 
 func (b *Binary) array(start addr.In, length, elementSize uint64) addr.Range {
-	if s := b.SectionAt(start); s != nil && length <= uint64(s.End-start)/elementSize {
+	if s := b.SectionAt(start); s != nil && s.Data != nil && length <= uint64(s.End-start)/elementSize {
 		return addr.Range{Start: start, End: start + addr.In(length*elementSize)}
 	}
 	return addr.Range{}

@@ -112,6 +112,8 @@ func (b *Binary) readModule(h pclntab.Header) (err error) {
 		return errors.New("the index of functions is not where the header says")
 	case b.Get(MinPCField) != b.Address(b.Start(0)) || b.Get(MaxPCField) != b.Address(b.Start(b.Len())):
 		return errors.New("the index of functions does not span the code")
+	case b.Address(b.Start(b.Len())) < b.Text:
+		return errors.New("the code reaches past the last address")
 	case b.Get(b.Layout.TextSections+1) != 1 || b.Pointer(b.Get(b.Layout.TextSections)+2*wordSize) != b.Text:
 		return errors.New("the code is not one section of text")
 	case b.SectionAt(b.Get(b.Layout.Funcdata)) == nil || b.SectionAt(b.Get(b.Layout.types)) == nil:
@@ -133,7 +135,7 @@ func (b *Binary) FuncdataOf(r pclntab.Record, which pclntab.Funcdata) addr.In {
 
 // Rest returns the loaded bytes from an address to the end of their section.
 func (b *Binary) Rest(at addr.In) []byte {
-	if s := b.SectionAt(at); s != nil {
+	if s := b.SectionAt(at); s != nil && s.Data != nil {
 		return s.From(at)
 	}
 	return nil

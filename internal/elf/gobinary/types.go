@@ -2,6 +2,7 @@ package gobinary
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -54,6 +55,8 @@ type typeWalk struct {
 	*Binary
 	Types
 	work []addr.In
+	// listed is the size of all lists so far. They do not overlap, so it is less than the file's.
+	listed uint64
 }
 
 // ReadTypes walks all types and itabs.
@@ -70,6 +73,9 @@ func (b *Binary) ReadTypes() (*Types, error) {
 		if _, err := w.visit(t); err != nil {
 			return nil, err
 		}
+	}
+	if w.isOverlong() {
+		return nil, errOverlong
 	}
 	return &w.Types, nil
 }
@@ -111,7 +117,7 @@ func (w *typeWalk) add(t addr.In) {
 // visitItab returns its end. One that only says that a type lacks a method has a single zero in place of the methods.
 func (w *typeWalk) visitItab(itab addr.In) (end addr.In) {
 	face, first := w.Pointer(itab), itab+itabMethodsOffset
-	if w.Pointer(first) == 0 || w.Descriptors[itab] {
+	if w.Pointer(first) == 0 || w.Descriptors[itab] || w.isOverlong() {
 		return first + wordSize
 	}
 	w.Descriptors[itab] = true
@@ -119,6 +125,7 @@ func (w *typeWalk) visitItab(itab addr.In) (end addr.In) {
 	w.add(w.Pointer(itab + wordSize))
 	count := w.Slice(face+membersOffset, interfaceMethodSize).Size() / interfaceMethodSize
 	methods := w.array(first, count, wordSize)
+	w.listed += methods.Size()
 	for at := methods.Start; at < methods.End; at += wordSize {
 		w.Pointers = append(w.Pointers, at)
 	}
@@ -128,8 +135,11 @@ func (w *typeWalk) visitItab(itab addr.In) (end addr.In) {
 // visit returns the end of a descriptor, with the lists that follow it.
 func (w *typeWalk) visit(t addr.In) (end addr.In, err error) {
 	kind := reflect.Kind(w.Number(t+kindOffset, 1) & kindMask)
-	if kind == reflect.Invalid || kind > reflect.UnsafePointer || len(w.Offsets) > len(w.Data) {
+	if kind == reflect.Invalid || kind > reflect.UnsafePointer {
 		return 0, fmt.Errorf("the Go type at %s is of no known kind; the file is damaged", t)
+	}
+	if w.isOverlong() {
+		return 0, errOverlong
 	}
 	size, made := w.shapeOf(kind)
 	for i := range made {
@@ -143,8 +153,14 @@ func (w *typeWalk) visit(t addr.In) (end addr.In, err error) {
 	if w.Number(t+flagsOffset, 1)&hasUncommon != 0 {
 		end += uncommonSize + w.visitMethods(end)
 	}
-	return end + w.visitKind(t, kind, size), nil
+	end += w.visitKind(t, kind, size)
+	w.listed += uint64(end - t - size)
+	return end, nil
 }
+
+var errOverlong = errors.New("the Go types list more fields and methods than the file can hold; it is damaged")
+
+func (w *typeWalk) isOverlong() bool { return w.listed > uint64(len(w.Data)) }
 
 // shapeOf returns the size of a kind's descriptor, and how many types follow the common fields.
 func (w *typeWalk) shapeOf(kind reflect.Kind) (size, types addr.In) {

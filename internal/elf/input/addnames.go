@@ -10,7 +10,8 @@ import (
 // Named is a function that something other than a symbol names.
 type Named struct {
 	addr.Range
-	Name string
+	Name    string
+	IsLocal bool
 }
 
 // AddNames gives a file without .symtab the names of some functions, besides its dynamic symbols. Those of a debug file stay its Names.
@@ -30,7 +31,11 @@ func (f *File) AddNames(functions []Named) {
 		if home == nil || home.Index >= SectionIndex(elf.SHN_LORESERVE) {
 			continue
 		}
-		t.All = append(t.All, Symbol{NameOffset: uint32(len(text)), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC),
+		binding := elf.STB_GLOBAL
+		if function.IsLocal {
+			binding = elf.STB_LOCAL
+		}
+		t.All = append(t.All, Symbol{NameOffset: uint32(len(text)), Info: elf.ST_INFO(binding, elf.STT_FUNC),
 			Shndx: uint16(home.Index), Value: function.Start, Size: function.Size()})
 		text = append(append(text, function.Name...), 0)
 	}

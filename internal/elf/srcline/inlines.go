@@ -39,6 +39,7 @@ func (t *Table) Inlines() (*Inlines, error) {
 			return nil, err
 		}
 	}
+	t.appendGoInlines(all)
 	slices.SortStableFunc(all.spans, func(a, b span) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
 	for i := range all.spans {
 		all.spans[i].outer = all.holder(i-1, all.spans[i].start)

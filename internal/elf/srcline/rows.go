@@ -24,6 +24,10 @@ type Row struct {
 	File, Line uint32
 	// IsStatement says that a statement starts here.
 	IsStatement bool
+	// IsUnmarked says that the table does not mark statements, so that any instruction of the row may start one.
+	IsUnmarked bool
+	// IsGenerated says that the code has no line because the compiler made it up.
+	IsGenerated bool
 	ends        bool
 }
 
@@ -39,6 +43,7 @@ func (t *Table) Rows() (*Rows, error) {
 			return nil, err
 		}
 	}
+	t.appendGoRows(all, numbers)
 	// One sequence may start where another ends.
 	slices.SortStableFunc(all.rows, func(a, b Row) int {
 		if a.Address != b.Address || a.ends == b.ends {

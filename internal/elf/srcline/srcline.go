@@ -1,4 +1,4 @@
-// Package srcline finds the source lines of addresses in a file's DWARF.
+// Package srcline finds the source lines of addresses in a file's DWARF, and in Go's own tables.
 package srcline
 
 import (
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/elf/gobinary"
 	"github.com/gobolt/gobolt/internal/elf/input"
 )
 
@@ -22,8 +24,11 @@ type Frame struct {
 	Line           int
 }
 
-// Table is the DWARF of one file. It is not safe for concurrent use.
+// Table is the lines of one file. It is not safe for concurrent use.
 type Table struct {
+	// golang is nil for a file without Go's tables. The units are only those that it does not cover.
+	golang *gobinary.Binary
+
 	data *dwarf.Data
 	// alt is what dwz moved to a shared file, or nil.
 	alt        *dwarf.Data
@@ -105,6 +110,9 @@ func holds(ranges [][2]uint64, pc uint64) bool {
 
 // Frames returns the place of an address, and then those of the calls that were inlined there, from the inside out.
 func (t *Table) Frames(pc uint64) ([]Frame, error) {
+	if frames := t.goFrames(addr.In(pc)); frames != nil {
+		return frames, nil
+	}
 	i := slices.IndexFunc(t.units, func(u unit) bool { return holds(u.ranges, pc) })
 	if i < 0 {
 		return nil, nil

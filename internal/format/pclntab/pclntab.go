@@ -97,6 +97,10 @@ func New(h Header, parts [PartCount][]byte) (*Table, error) {
 	if h.Count == 0 || h.Count >= uint64(len(records))/indexEntry {
 		return nil, fmt.Errorf("an index of %d functions does not suit a table of %d bytes", h.Count, len(records))
 	}
+	// Records share names and tables. With no limit to that, reading them all could take the square of their size.
+	const nameSharing, valueSharing, spare = 4, 64, 1 << 20
+	namesLeft := nameSharing*(len(parts[Names])+len(records)) + spare
+	valuesLeft := valueSharing*(len(parts[Values])+len(records)) + spare
 	for i := range t.Len() {
 		offset := uint64(t.RecordOffset(i))
 		if t.Start(i) > t.Start(i+1) {
@@ -110,6 +114,14 @@ func New(h Header, parts [PartCount][]byte) (*Table, error) {
 			if uint64(r.ValuesOffset(slot)) >= uint64(len(parts[Values])) {
 				return nil, fmt.Errorf("the record of function %d names values past the table's end", i)
 			}
+			valuesLeft -= 1 + t.valuesSize(r.ValuesOffset(slot))
+			if valuesLeft < 0 {
+				return nil, fmt.Errorf("the functions up to %d share more values than a linker would", i)
+			}
+		}
+		namesLeft -= len(t.Name(r.NameOffset()))
+		if namesLeft < 0 {
+			return nil, fmt.Errorf("the functions up to %d share longer names than a linker would", i)
 		}
 	}
 	return t, nil
@@ -133,22 +145,29 @@ func (t *Table) Record(i int) Record {
 
 func (t *Table) recordAt(offset uint32) Record { return Record{t.Parts[Records][offset:], t.Magic} }
 
+// Longer names are cut short.
+const (
+	maxName = 1 << 16
+	maxPath = 1 << 12
+)
+
 // Name returns the function's name at an offset in Names.
-func (t *Table) Name(offset uint32) string { return stringAt(t.Parts[Names], offset) }
+func (t *Table) Name(offset uint32) string { return stringAt(t.Parts[Names], offset, maxName) }
 
 // FileName returns the name of a file by its number in a function's tables, or "".
 func (t *Table) FileName(r Record, number int32) string {
 	at := 4 * (uint64(r.unit()) + uint64(number))
 	if units := t.Parts[Units]; number >= 0 && at+4 <= uint64(len(units)) {
-		return stringAt(t.Parts[Files], order.Uint32(units[at:]))
+		return stringAt(t.Parts[Files], order.Uint32(units[at:]), maxPath)
 	}
 	return ""
 }
 
-func stringAt(part []byte, offset uint32) string {
+func stringAt(part []byte, offset uint32, limit int) string {
 	if uint64(offset) >= uint64(len(part)) {
 		return ""
 	}
-	text, _, _ := bytes.Cut(part[offset:], []byte{0})
+	rest := part[offset:]
+	text, _, _ := bytes.Cut(rest[:min(len(rest), limit)], []byte{0})
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }

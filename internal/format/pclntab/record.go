@@ -18,6 +18,7 @@ const (
 	startLineField   = 36
 
 	// These count back from the end of the fixed fields.
+	funcIDField        = 4
 	flagsField         = 3
 	funcdataCountField = 1
 
@@ -97,6 +98,9 @@ func (r Record) StartLine() int32 {
 }
 
 func (r Record) unit() uint32 { return r.word(unitField) }
+
+// FuncID is 0 unless the runtime treats the function specially. The numbers differ by release.
+func (r Record) FuncID() uint8 { return r.Bytes[r.magic.recordSize()-funcIDField] }
 
 // IsAssembly reports whether the function was written by hand.
 func (r Record) IsAssembly() bool { return r.Bytes[r.magic.recordSize()-flagsField]&assemblyFlag != 0 }
@@ -184,6 +188,22 @@ func (c InlinedCall) NameOffset() uint32 {
 		return order.Uint32(c.Bytes[12:])
 	}
 	return order.Uint32(c.Bytes[4:])
+}
+
+// FuncID is that of the inlined function.
+func (c InlinedCall) FuncID() uint8 {
+	if c.magic == Go118 {
+		return c.Bytes[2]
+	}
+	return c.Bytes[0]
+}
+
+// StartLine is that of the inlined function.
+func (c InlinedCall) StartLine() int32 {
+	if c.magic == Go118 {
+		return 0
+	}
+	return int32(order.Uint32(c.Bytes[12:]))
 }
 
 // Parent is the place of an instruction that has the line and the inline index of the call.

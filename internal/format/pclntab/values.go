@@ -1,6 +1,7 @@
 package pclntab
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"sort"
@@ -30,14 +31,27 @@ func (t *Table) AppendRuns(runs Runs, offset uint32) (_ Runs, encoded []byte) {
 		change, n := uvarint(data[at:])
 		length, m := uvarint(data[at+n:])
 		end := uint64(run.End) + length*uint64(t.Quantum)
-		if m == 0 || end > math.MaxInt32 {
+		isPadded := n > 1 && data[at+n-1] == 0
+		if m == 0 || isPadded || end > math.MaxInt32 {
 			break
 		}
 		at += n + m
 		run = Run{uint32(end), run.Value + (int32(uint32(change)>>1) ^ -int32(change&1))}
 		runs = append(runs, run)
+		if data[at-1] == 0 {
+			break // only the last run may be empty
+		}
 	}
 	return runs, data[:min(at+1, len(data))]
+}
+
+// valuesSize bounds how much AppendRuns reads of a table: no more than up to the first zero after its start.
+func (t *Table) valuesSize(offset uint32) int {
+	if offset == 0 {
+		return 0
+	}
+	rest, _, _ := bytes.Cut(t.Parts[Values][offset:][1:], []byte{0})
+	return 1 + len(rest)
 }
 
 // uvarint takes no bytes of a number that is cut short or too long.

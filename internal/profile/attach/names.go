@@ -10,6 +10,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/internal/program"
 )
 
@@ -59,8 +60,9 @@ func Addresses(p *program.Program, names []string) []addr.In {
 	}
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
-		base, _, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
-		wanted[base] = true
+		for _, r := range readingsOf(name) {
+			wanted[r.base] = true
+		}
 	}
 	symbols := namesakes(p.File.Names, func(name string) bool { return wanted[name] })
 	// A full table spells an exported name with its version.
@@ -68,13 +70,27 @@ func Addresses(p *program.Program, names []string) []addr.In {
 	maps.Copy(symbols, exported)
 	addresses := make([]addr.In, len(names))
 	for i, name := range names {
-		base, qualifier, _ := strings.Cut(strings.TrimSuffix(name, pltSuffix), "/")
-		addresses[i] = pick(symbols[base], qualifier)
-		if addresses[i] == 0 {
-			addresses[i] = namelessAddress(p, base)
+		for _, r := range readingsOf(name) {
+			if addresses[i] == 0 {
+				addresses[i] = cmp.Or(pick(symbols[r.base], r.qualifier), namelessAddress(p, r.base))
+			}
 		}
 	}
 	return addresses
+}
+
+// reading is a name cut into that of a symbol, and the "N" or "FILE/N" of a local one.
+type reading struct{ base, qualifier string }
+
+// readingsOf returns the ways to cut a name, since both a file's name and that of a Go function may hold slashes.
+func readingsOf(name string) []reading {
+	name = strings.TrimSuffix(name, pltSuffix)
+	base, isLocal := symname.CutNumber(name)
+	if !isLocal {
+		return []reading{{name, ""}}
+	}
+	first, rest, _ := strings.Cut(name, "/")
+	return slices.Compact([]reading{{base, name[len(base)+1:]}, {first, rest}})
 }
 
 // pick returns the symbol that "", "N" or "FILE/N" selects.

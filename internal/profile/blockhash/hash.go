@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
 )
@@ -54,10 +55,7 @@ func Stem(name string) string {
 			return name[:i]
 		}
 	}
-	if i := strings.IndexAny(name, "./"); i > 0 {
-		return name[:i]
-	}
-	return name
+	return symname.Stem(name)
 }
 
 func hashName(name string) uint64 {

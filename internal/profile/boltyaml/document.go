@@ -7,6 +7,7 @@
 package boltyaml
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/profile"
@@ -86,9 +87,10 @@ func (t *taken) add(other taken) {
 
 // symbol is the function's name without the "(*2)" that says how many it has.
 func (f *function) symbol() string {
-	name, _, _ := strings.Cut(f.name, "(*")
-	return name
+	return aliasCount.ReplaceAllString(f.name, "")
 }
+
+var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
 
 // weight is the sum of the function's counts.
 func (f *function) weight() float64 {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/attach"
 	"github.com/gobolt/gobolt/internal/program"
@@ -47,7 +47,7 @@ func originalSymbols(p *program.Program, m *addrmap.Map) []profile.Symbol {
 	locals := map[string]int{}
 	for i := range symbols {
 		s := &symbols[i]
-		if name, _, isLocal := strings.Cut(s.Name, "/"); isLocal {
+		if name, isLocal := symname.CutNumber(s.Name); isLocal {
 			locals[name]++
 			s.Name = name + "/" + strconv.Itoa(locals[name])
 		}

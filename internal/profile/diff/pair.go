@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
 
+	"github.com/gobolt/gobolt/internal/format/symname"
 	"github.com/gobolt/gobolt/internal/profile/blockhash"
 )
 
@@ -90,8 +90,8 @@ func pairByStem(inA, inB []*function) {
 
 // areNamesakes reports whether two names differ only in the numbers of local symbols.
 func areNamesakes(a, b *function) bool {
-	symbolA, _, isLocalA := strings.Cut(a.Name, "/")
-	symbolB, _, isLocalB := strings.Cut(b.Name, "/")
+	symbolA, isLocalA := symname.CutLocal(a.Name)
+	symbolB, isLocalB := symname.CutLocal(b.Name)
 	return isLocalA && isLocalB && symbolA == symbolB && a.Name != b.Name
 }
 

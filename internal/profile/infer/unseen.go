@@ -8,7 +8,7 @@ import (
 )
 
 // findUnlikely marks the blocks that the code itself shows to be rare: those that the compiler set
-// apart, landing pads, and those from which every path ends in a trap or in a call that does not return.
+// apart, landing pads, the slow paths of its checks, and those from which every path ends in a trap or in a call that does not return.
 func (s *Solver) findUnlikely(p *program.Program) {
 	f := s.f
 	s.unlikely = append(s.unlikely[:0], make([]bool, len(f.Blocks))...)
@@ -16,7 +16,7 @@ func (s *Solver) findUnlikely(p *program.Program) {
 		b := &f.Blocks[id]
 		frag := f.Fragments[b.Fragment]
 		ends := slices.ContainsFunc(frag.RefsIn(b.Body()), func(ref program.Ref) bool { return ref.Use == program.Calls && p.NeverReturns(ref.Target) })
-		s.unlikely[id] = ends || b.Fragment > 0 || b.Exit == program.Trap || b.Last == isa.Trap || b.RefKinds&program.ByUnwinder != 0
+		s.unlikely[id] = ends || p.CallsSlowPath(frag, b.Body()) || b.Fragment > 0 || b.Exit == program.Trap || b.Last == isa.Trap || b.RefKinds&program.ByUnwinder != 0
 	}
 	// Jumps go forwards and backwards, so this takes a pass in each direction.
 	for id := range slices.Backward(f.Blocks) {

@@ -106,6 +106,7 @@ func (t *Tables) Read(in *table.Input) error {
 		return err
 	}
 	t.readFIPS(in)
+	t.markSlowPaths(in)
 	if !in.PositionIndependent() {
 		t.findPointers(in, types)
 	}

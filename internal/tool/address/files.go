@@ -65,11 +65,18 @@ func (mp *mapper) findOriginal(id note.ID) {
 	}
 }
 
-// readLines reports whether a file, which may be nil, or its debug file has DWARF that can be read.
+// readLines reports whether a file, which may be nil, has lines that can be read.
 func (mp *mapper) readLines(in *load.Input) bool {
 	if in == nil {
 		return false
 	}
+	mp.readDWARF(in)
+	mp.lines = srcline.WithGo(mp.lines, in.File)
+	return mp.lines != nil
+}
+
+// readDWARF takes that of the file, or else of its debug file.
+func (mp *mapper) readDWARF(in *load.Input) {
 	for _, f := range []*input.File{in.File, in.Debug} {
 		if f == nil || !debugfile.HasDWARF(f) {
 			continue
@@ -83,12 +90,11 @@ func (mp *mapper) readLines(in *load.Input) bool {
 			alt.Close()
 		}
 		if err == nil {
-			return true
+			return
 		}
 		mp.lines = nil
 		mp.warnings = append(mp.warnings, fmt.Sprintf("%s: its DWARF cannot be read: %v", f.Handle().Name(), err))
 	}
-	return false
 }
 
 func (mp *mapper) close() {

@@ -46,7 +46,7 @@ func suspectsIn(ctx context.Context, in *load.Input, opts *Options) (suspects []
 		}
 	}
 	// Any other character could mean something to a shell, a terminal or the list of patterns.
-	plain := regexp.MustCompile(`^[\w.$][\w.$/@+-]*$`)
+	plain := regexp.MustCompile(`^[\w.$][\w.$/@+:%()*\[\]-]*$`)
 	for _, f := range loaded.Program.Functions {
 		if f.Treatment == program.Pinned {
 			continue

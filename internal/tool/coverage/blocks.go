@@ -25,6 +25,7 @@ type counter struct {
 	builder  lift.Builder
 	blocks   []Block
 	branches []Branch
+	implied  []bool // by block of the graph
 	inst     isa.Inst
 }
 
@@ -49,9 +50,16 @@ func (c *counter) count(code *program.Function) {
 	c.blocks = c.blocks[:0]
 	c.branches = c.branches[:0]
 	graph := c.builder.Sketch(c.p, code)
+	c.findImplied(graph)
 	for id := range graph.Blocks {
-		if b := &graph.Blocks[id]; !b.Added {
-			c.countBlock(graph.Fragments[b.Fragment], b)
+		b := &graph.Blocks[id]
+		if b.Added {
+			continue
+		}
+		first := len(c.blocks)
+		c.countBlock(graph.Fragments[b.Fragment], b)
+		for i := first; i < len(c.blocks); i++ {
+			c.blocks[i].IsImplied = c.implied[id] || c.startsAgain(graph, b)
 		}
 	}
 	c.f.Blocks = slices.Clone(c.blocks)
@@ -81,7 +89,7 @@ func (c *counter) countBlock(frag *program.InputFragment, b *program.Block) {
 				c.f.Transfers = append(c.f.Transfers, t)
 			}
 		}
-		if isLast && b.Exit == program.Branch {
+		if isLast && b.Exit == program.Branch && !c.isCheck(b) {
 			c.branches = append(c.branches, Branch{at, b.Taken.Target, taken, fell})
 		}
 		// A call in a bundle, as for a thread's variable, has no record.

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/gobolt/gobolt/internal/elf/debugfile"
+	"github.com/gobolt/gobolt/internal/elf/gobinary"
+	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/srcline"
 	"github.com/gobolt/gobolt/internal/hint"
 	"github.com/gobolt/gobolt/internal/load"
@@ -44,7 +46,7 @@ func (b *Binary) warnOfMissingLines() {
 	var all, missing uint64
 	for _, f := range b.Program.Functions {
 		all += f.Size()
-		if b.PositionAt(f.Entry()).Line == 0 {
+		if b.PositionAt(f.Entry()).Line == 0 && !b.IsGenerated(&b.Functions[f.Index]) {
 			missing += f.Size()
 		}
 	}
@@ -73,19 +75,16 @@ func (b *Binary) readLines(in *load.Input, roots []string) error {
 	if in.Debug != nil && debugfile.HasDWARF(in.Debug) {
 		f = in.Debug
 	}
-	if !debugfile.HasDWARF(f) {
-		return nil
-	}
-	alt := debugfile.FindAlt(f, roots)
-	if alt != nil {
-		defer alt.Close()
-	}
 	damaged := func(err error) error {
 		return fmt.Errorf("%s: its DWARF cannot be read: %w; strip it to go on without source lines", f.Handle().Name(), err)
 	}
-	table, err := srcline.Read(f, alt)
+	table, err := readDWARF(f, roots)
 	if err != nil {
 		return damaged(err)
+	}
+	table = srcline.WithGo(table, in.File)
+	if table == nil {
+		return nil
 	}
 	rows, err := table.Rows()
 	if err != nil {
@@ -93,6 +92,12 @@ func (b *Binary) readLines(in *load.Input, roots []string) error {
 	}
 	if len(rows.Files) == 0 {
 		return nil
+	}
+	if gobinary.Is(in.File) {
+		b.module = findGoModule()
+		for i, name := range rows.Files {
+			rows.Files[i] = b.module.locate(name)
+		}
 	}
 	b.rows = rows
 	b.inlines = sync.OnceValues(func() (*srcline.Inlines, error) {
@@ -103,6 +108,18 @@ func (b *Binary) readLines(in *load.Input, roots []string) error {
 		return inlines, nil
 	})
 	return nil
+}
+
+// readDWARF returns nil for a file that has none.
+func readDWARF(f *input.File, roots []string) (*srcline.Table, error) {
+	if !debugfile.HasDWARF(f) {
+		return nil, nil
+	}
+	alt := debugfile.FindAlt(f, roots)
+	if alt != nil {
+		defer alt.Close()
+	}
+	return srcline.Read(f, alt)
 }
 
 func (b *Binary) count(r *convert.Reading) error {

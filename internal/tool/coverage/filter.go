@@ -4,6 +4,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func anyOf(patterns []string) *regexp.Regexp {
 	return regexp.MustCompile("(?s)" + strings.Join(choices, "|"))
 }
 
-// Keeps reports whether a source file is chosen.
-func (f Filter) Keeps(file string) bool {
-	return (f.include == nil || f.include.MatchString(file)) && (f.exclude == nil || !f.exclude.MatchString(file))
+// Keeps reports whether the source file that goes by these names is chosen.
+func (f Filter) Keeps(names ...string) bool {
+	return (f.include == nil || slices.ContainsFunc(names, f.include.MatchString)) && (f.exclude == nil || !slices.ContainsFunc(names, f.exclude.MatchString))
 }

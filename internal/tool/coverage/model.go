@@ -29,6 +29,7 @@ type Binary struct {
 
 	rows    *srcline.Rows // nil without debug information
 	inlines func() (*srcline.Inlines, error)
+	module  goModule
 }
 
 // Function is the counts of one function.
@@ -43,7 +44,7 @@ type Function struct {
 	WhyUnknown string
 	// Blocks are fragment by fragment, and by address. Unless BlocksKnown, each is a whole fragment with the count 0.
 	Blocks []Block
-	// Branches are all of its conditional jumps, if BlocksKnown.
+	// Branches are its conditional jumps other than the compiler's checks, if BlocksKnown.
 	Branches []Branch
 	// Transfers are the calls, and the jumps that were taken, in the order of the blocks. Those that never ran are left out.
 	Transfers []Transfer
@@ -56,6 +57,8 @@ type Block struct {
 	Instructions uint32
 	// IsPadding marks nops that control falls through.
 	IsPadding bool
+	// IsImplied marks code of the compiler's own, which stands for no statement of the source.
+	IsImplied bool
 }
 
 // Branch is a conditional jump.
@@ -158,6 +161,14 @@ func (b *Binary) Start(f *Function) Position {
 	}
 	return b.PositionAt(f.Address)
 }
+
+// IsGenerated tells a function that the compiler made up, and that so has no source.
+func (b *Binary) IsGenerated(f *Function) bool {
+	return b.rows != nil && b.rows.At(uint64(f.Address)).IsGenerated
+}
+
+// Keeps reports whether Filter chooses a source file. One of a Go module may go by that module's path too.
+func (b *Binary) Keeps(file string) bool { return b.Filter.Keeps(file, b.module.recorded(file)) }
 
 func (b *Binary) positionOf(row srcline.Row) Position {
 	if row.Line == 0 {

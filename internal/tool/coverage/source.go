@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/gobolt/gobolt/internal/elf/srcline"
 )
 
 // Source is the coverage of one source file, summed over all code that was made from it.
@@ -47,7 +49,7 @@ func Sources(binaries []*Binary) []*Source {
 	}
 	var sources []*Source
 	for _, path := range slices.Sorted(maps.Keys(g.files)) {
-		if binaries[0].Filter.Keeps(path) {
+		if binaries[0].Keeps(path) {
 			sources = append(sources, g.files[path].source(path))
 		}
 	}
@@ -90,6 +92,10 @@ func (g *gatherer) add(b *Binary, f *Function) {
 	closing := b.rows.At(uint64(b.Program.FragmentAt(f.Address).End) - 1)
 	// Otherwise only the starts of statements count: an optimizer moves other instructions to where their line does not run.
 	for _, block := range f.Blocks {
+		if row := b.rows.At(uint64(block.Start)); row.IsUnmarked {
+			g.addUnmarked(b, block, row)
+			continue
+		}
 		if closing.IsStatement && uint64(block.Start) > closing.Address && b.rows.At(uint64(block.Start)) == closing {
 			g.note(b.positionOf(closing), block.Count)
 		}
@@ -122,6 +128,17 @@ func (g *gatherer) add(b *Binary, f *Function) {
 		line.State = stateOf(line.Count, f.BlocksKnown && line.State != Unknown)
 	}
 	g.own = map[Position]uint64{}
+}
+
+// addUnmarked counts a block for the line of each of its instructions. It starts in the row first.
+func (g *gatherer) addUnmarked(b *Binary, block Block, first srcline.Row) {
+	if block.IsPadding || block.IsImplied {
+		return
+	}
+	g.note(b.positionOf(first), block.Count)
+	for _, row := range b.rows.In(uint64(block.Start), uint64(block.End)) {
+		g.note(b.positionOf(row), block.Count)
+	}
 }
 
 func (g *gathered) source(path string) *Source {
@@ -184,10 +201,10 @@ func (s *Source) Tallies() (functions, lines, branches Tally) {
 	return functions, lines, branches
 }
 
-// Tallies sums up the function. Padding is left out.
+// Tallies sums up the function. Padding and implied code are left out.
 func (f *Function) Tallies() (blocks, branches Tally) {
 	for _, b := range f.Blocks {
-		if !b.IsPadding {
+		if !b.IsPadding && !b.IsImplied {
 			blocks.Add(stateOf(b.Count, f.BlocksKnown))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobolt/gobolt/internal/elf/gobinary"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/llvmmap"
 	"github.com/gobolt/gobolt/internal/isa/machines"
@@ -24,6 +25,7 @@ type overview struct {
 	Bits        int      `json:"bits"`
 	ByteOrder   string   `json:"byte_order"`
 	Has         []string `json:"has"`
+	Go          *goBuild `json:"go,omitempty"`
 	Optimizable bool     `json:"optimizable"`
 	Refusal     string   `json:"refusal,omitempty"`
 	Treatments  []share  `json:"treatments"`
@@ -57,6 +59,7 @@ func Overview(pool parallel.Pool, f *input.File) (Report, error) {
 	}
 	v := overview{Kind: kindOf(f), Machine: machines.Name(f), Bits: 8 * f.PointerSize(), ByteOrder: "little-endian", Has: featuresOf(f),
 		Optimizable: loaded != nil, Refusal: refusal, Treatments: []share{}, Reasons: []share{}, Warnings: []string{}, Advice: []string{}}
+	v.Go = goBuildOf(f)
 	if f.Order == binary.BigEndian {
 		v.ByteOrder = "big-endian"
 	}
@@ -103,6 +106,7 @@ func featuresOf(f *input.File) []string {
 		{hasRelocs, hasStaticRelocs(f)},
 		{hasFrames, f.Section(".eh_frame") != nil},
 		{"debug information", f.Section(".debug_info") != nil || f.Section(".zdebug_info") != nil},
+		{"Go's tables", gobinary.Is(f)},
 		{"BTF", f.Section(".BTF") != nil},
 		{hasFuncMap, len(llvmmap.FuncMaps(f)) > 0},
 		{"block map", len(llvmmap.BlockMaps(f)) > 0},
@@ -148,17 +152,19 @@ func (s *share) add(f *program.Function) {
 
 func (v *overview) advise(isKernel bool) {
 	has := func(feature string) bool { return slices.Contains(v.Has, feature) }
+	isGo := v.Go != nil // its own tables say all that is needed
 	for _, advice := range []struct {
 		applies bool
 		text    string
 	}{
-		{!has(hasRelocs) && !isKernel, "link with -Wl,--emit-relocs, so that more of the code can move"},
+		{!has(hasRelocs) && !isKernel && !isGo, "link with -Wl,--emit-relocs, so that more of the code can move"},
 		{!has(hasRelocs) && isKernel, "link vmlinux with --emit-relocs and keep the relocations, so that functions can change places"},
-		{!has(hasSymbols), "use the file as it was before it was stripped"},
-		{!has(hasFrames) && !has(hasSymbols), "compile with -fasynchronous-unwind-tables, so that functions can be told apart"},
+		{!has(hasSymbols) && !isGo, "use the file as it was before it was stripped"},
+		{!has(hasFrames) && !has(hasSymbols) && !isGo, "compile with -fasynchronous-unwind-tables, so that functions can be told apart"},
 		{v.percent(v.Treatments[program.Free]) < 90, "see which functions are held back, and why, with --functions"},
 		{has(hasFuncMap), "a recorded profile orders blocks too; the function map's counts order only functions"},
 		{!isKernel, "record a profile and optimize with: gobolt optimize FILE -o OUT --train '{} ARGUMENTS'"},
+		{isGo, "or optimize with a CPU profile of pprof's: gobolt optimize FILE -o OUT --data cpu.pprof"},
 		{isKernel, "to record a profile, boot or load the output of: gobolt instrument FILE -o OUT"},
 	} {
 		if advice.applies {
@@ -179,6 +185,9 @@ func (v overview) text(say say) {
 	row := func(label, text string) { say("%-12s %s", label, text) }
 	row("file", fmt.Sprintf("%s, %s, %d-bit, %s", v.Kind, v.Machine, v.Bits, v.ByteOrder))
 	row("has", cmp.Or(strings.Join(v.Has, ", "), "no symbols, static relocations or unwind tables"))
+	if v.Go != nil {
+		row("go", v.Go.String())
+	}
 	if !v.Optimizable {
 		row("optimizable", "no: "+v.Refusal)
 		return

@@ -42,7 +42,7 @@ func newSymbols(f *input.File) *symbols {
 	t := &symbols{file: f}
 	table := &f.Symbols
 	if len(table.All) == 0 {
-		table = &f.Dynsyms
+		table = f.Guides // the dynamic symbols, and those that a Go program's table lends
 	}
 	for i := range table.All {
 		s := &table.All[i]

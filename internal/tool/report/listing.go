@@ -153,7 +153,7 @@ func disassemblyRows(f function) []listingRow {
 				row = countedRow(coverage.Unknown, 0, nil)
 			case instruction.Count > 0:
 				row = countedRow(coverage.Covered, instruction.Count, branches[instruction.Start])
-			case !block.IsPadding:
+			case !block.IsPadding && !block.IsImplied:
 				row = countedRow(coverage.NotCovered, 0, branches[instruction.Start])
 			}
 			row.Place = strconv.FormatUint(uint64(instruction.Start), 16)
