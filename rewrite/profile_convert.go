@@ -95,29 +95,39 @@ func (opts *ConvertOptions) check() error {
 	return nil
 }
 
-// MergeProfiles writes the sum of profiles, without their program. YAML goes only with YAML.
+// MergeProfiles writes the sum of profiles, without their program. YAML goes only with YAML, and pprof with pprof.
 // The output may be one of the profiles. If its format is not stated, it is MergedFormat's.
 func MergeProfiles(ctx context.Context, profiles []string, out ProfileOutput) (warnings []string, err error) {
 	if len(profiles) == 0 {
 		return nil, errors.New("merging needs a profile")
 	}
-	if out.report() != nil {
-		return nil, errors.New("a report for another tool needs the program; use " + hint.ConvertAll)
-	}
 	if out.statedFormat() == FormatByName {
 		out.Format = MergedFormat(profiles)
 	}
+	isPprof := out.statedFormat() == FormatPprof && MergedFormat(profiles) == FormatPprof
+	if out.report() != nil && !isPprof {
+		return nil, errors.New("a report for another tool needs the program; use " + hint.ConvertAll)
+	}
 	err = writeProfiles([]ProfileOutput{out}, func(outputs []convert.Output) (err error) {
+		if isPprof {
+			return convert.MergePprof(ctx, profiles, outputs[0])
+		}
 		warnings, err = convert.Merge(ctx, profiles, outputs[0])
 		return err
 	})
 	return warnings, err
 }
 
-// MergedFormat is the format that suits the sum of these profiles: YAML for YAML, and otherwise fdata.
+// MergedFormat is the format that suits the sum of these profiles: YAML for YAML, pprof for pprof, and otherwise fdata.
 func MergedFormat(profiles []string) ProfileFormat {
-	if len(profiles) > 0 && convert.MergesAs(profiles) == convert.YAML {
+	if len(profiles) == 0 {
+		return FormatFdata
+	}
+	switch convert.MergesAs(profiles) {
+	case convert.YAML:
 		return FormatYAML
+	case convert.Pprof:
+		return FormatPprof
 	}
 	return FormatFdata
 }

@@ -15,9 +15,8 @@ func AddCounts(a, b uint64) uint64 { return min(min(a, MaxCount)+min(b, MaxCount
 // Compact sorts the records by address, and sums those of the same place or pair of
 // places. The order in which they were read then has no effect on what is made from them.
 func (p *Profile) Compact() {
-	p.Branches = sortAndSum(p.Branches, compareBranches, func(sum, b Branch) Branch {
-		return Branch{b.From, b.To, AddCounts(sum.Count, b.Count), AddCounts(sum.Mispredicted, b.Mispredicted)}
-	})
+	p.Branches = sortAndSum(p.Branches, compareBranches, addBranches)
+	p.Stacked = sortAndSum(p.Stacked, compareBranches, addBranches)
 	p.Samples = sortAndSum(p.Samples, compareSamples, addSamples)
 	p.Runs = sortAndSum(p.Runs, compareRuns, func(sum, r Run) Run {
 		return Run{r.Start, r.Last, AddCounts(sum.Count, r.Count)}
@@ -38,6 +37,10 @@ func compareBranches(a, b Branch) int {
 		return cmp.Compare(a.From, b.From)
 	}
 	return cmp.Compare(a.To, b.To)
+}
+
+func addBranches(sum, b Branch) Branch {
+	return Branch{b.From, b.To, AddCounts(sum.Count, b.Count), AddCounts(sum.Mispredicted, b.Mispredicted)}
 }
 
 func compareSamples(a, b Sample) int { return cmp.Compare(a.At, b.At) }

@@ -56,9 +56,11 @@ func (p *Profile) relocate(newStart func(Symbol) addr.In) {
 		}
 		*a = starts[id] + offset
 	}
-	for i := range p.Branches {
-		move(&p.Branches[i].From)
-		move(&p.Branches[i].To)
+	for _, branches := range [...][]Branch{p.Branches, p.Stacked} {
+		for i := range branches {
+			move(&branches[i].From)
+			move(&branches[i].To)
+		}
 	}
 	for i := range p.Samples {
 		move(&p.Samples[i].At)

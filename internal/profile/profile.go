@@ -23,6 +23,9 @@ type Profile struct {
 	Samples  []Sample
 	// Runs come from branch stacks. Conversion turns them into the branches that fall through.
 	Runs []Run
+	// Stacked go with samples that have call stacks. Each leads from a call to its callee's entry, or to Outside,
+	// and counts the samples that were taken while the call lasted. No format stores them.
+	Stacked []Branch
 
 	// Build is the code that was profiled, if a file says. MixesBuilds says that files disagree.
 	Build       *Build
@@ -113,6 +116,7 @@ func (p *Profile) Add(other *Profile) {
 	p.Branches = join(p.Branches, other.Branches)
 	p.Samples = join(p.Samples, other.Samples)
 	p.Runs = join(p.Runs, other.Runs)
+	p.Stacked = join(p.Stacked, other.Stacked)
 	for _, event := range other.Events {
 		if !slices.Contains(p.Events, event) {
 			p.Events = append(p.Events, event)

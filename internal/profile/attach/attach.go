@@ -3,6 +3,8 @@
 package attach
 
 import (
+	"slices"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -26,6 +28,8 @@ type evidence struct {
 	transfers []stretch
 	left      bool
 	samples   []profile.Sample
+	// stacked are its calls that were in the stacks of samples. To is 0 where that is not known.
+	stacked []program.Call
 	// called is how often sampled code seems to call it, if it has no samples itself.
 	called uint64
 	// fit and misfit are the counts of its records that lie on instructions, and that do not.
@@ -59,6 +63,9 @@ func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructio
 	}
 	for _, s := range prof.Samples {
 		g.addSample(s)
+	}
+	for _, call := range prof.Stacked {
+		g.addStacked(call)
 	}
 	if len(prof.Samples) > 0 {
 		g.countCallSites()
@@ -215,8 +222,9 @@ func (g *gatherer) heatOf(e *evidence, w *weigher) program.Heat {
 	heat := program.Heat{Ran: true}
 	if e.f.Treatment != program.Free || e.misfit > maxMisfit*(e.fit+e.misfit) || e.onlyEntered() {
 		heat.Bytes = uint64(min(e.fit+e.misfit, maxCount)) * min(e.f.Size(), bytesPerTransfer)
-		if len(e.samples) > 0 {
-			heat.Bytes = uint64(min(e.fit+e.misfit, infer.MaxSamples)) * infer.SampleWeight
+		if e.isSampled() {
+			heat.Bytes = uint64(min(max(e.fit+e.misfit, provenSamples), infer.MaxSamples) * infer.SampleWeight)
+			e.calls = slices.DeleteFunc(e.stacked, func(call program.Call) bool { return call.To == 0 })
 		}
 		return heat
 	}
@@ -236,4 +244,6 @@ func (g *gatherer) heatOf(e *evidence, w *weigher) program.Heat {
 
 // onlyEntered tells a function that the profile did not look into. That no block
 // of it has a record does not mean that none ran.
-func (e *evidence) onlyEntered() bool { return len(e.samples) == 0 && e.called == 0 && !e.left }
+func (e *evidence) onlyEntered() bool { return !e.isSampled() && e.called == 0 && !e.left }
+
+func (e *evidence) isSampled() bool { return len(e.samples)+len(e.stacked) > 0 }

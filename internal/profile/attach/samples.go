@@ -18,8 +18,9 @@ func (g *gatherer) weighBySamples(w *weigher, e *evidence, heat *program.Heat) [
 	for id := range f.Blocks {
 		w.seen = append(w.seen, g.timeBlock(f, &f.Blocks[id]))
 	}
-	if len(e.samples) > 0 {
+	if e.isSampled() {
 		placeSamples(f, e.samples, w.seen)
+		placeStacked(f, e.stacked, w.seen)
 		w.solver.FromSamples(p, f, w.seen)
 	} else {
 		w.solver.FromCalls(p, f, w.seen, e.called)
@@ -27,7 +28,11 @@ func (g *gatherer) weighBySamples(w *weigher, e *evidence, heat *program.Heat) [
 		f.Weighted = false
 		heat.Bytes = f.Blocks[0].Count * f.Size()
 	}
-	return append(f.DirectCalls(p.Arch), callsThroughGOT(p, f)...)
+	calls := append(f.DirectCalls(p.Arch), callsThroughGOT(p, f)...)
+	if len(e.stacked) > 0 {
+		calls = append(calls, hiddenCalls(f, e.stacked, calls)...)
+	}
+	return calls
 }
 
 // placeSamples adds the samples to their blocks. It sorts them, as several records may name one instruction.

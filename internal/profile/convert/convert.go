@@ -22,6 +22,8 @@ const (
 	YAML
 	// Gobolt is the format that instrumented programs count into. It alone has the hashes that match a profile to a later build.
 	Gobolt
+	// Pprof is only for the sum of such files.
+	Pprof
 )
 
 // Sampling says how to find a program in a perf.data file.

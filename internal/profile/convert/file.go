@@ -11,6 +11,7 @@ import (
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/counters"
 	"github.com/gobolt/gobolt/internal/profile/fdata"
+	"github.com/gobolt/gobolt/internal/profile/pprof"
 )
 
 // profileFile is an open profile of any format. It may be a pipe.
@@ -45,6 +46,8 @@ func openProfile(path string) (*profileFile, error) {
 	}
 	return f, nil
 }
+
+func (f *profileFile) isPprof() bool { return !f.counted && pprof.Is(f.Head) }
 
 // checkUnchanged returns an error if the file was written to since it was opened, as a part of a profile may look like a whole one.
 func (f *profileFile) checkUnchanged() error {

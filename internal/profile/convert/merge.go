@@ -26,6 +26,9 @@ func MergesAs(paths []string) Format {
 		return Fdata
 	}
 	defer f.Close()
+	if f.isPprof() {
+		return Pprof
+	}
 	if boltyaml.Is(f.Head) {
 		return YAML
 	}
@@ -78,6 +81,9 @@ func sumOf(ctx context.Context, paths []string) (*profile.Profile, error) {
 
 // addNamed adds a file whose records have names, so that it needs no program.
 func addNamed(sum *profile.Profile, f *profileFile) error {
+	if f.isPprof() {
+		return fmt.Errorf("%s: is a pprof profile, which without its program can be merged only with others, into a .pprof file; or %s", f.Path, fdata.ConvertFirst)
+	}
 	if boltyaml.Is(f.Head) || preagg.Is(f.Head) {
 		return fmt.Errorf("%s: is neither fdata nor in gobolt's format; %s", f.Path, fdata.ConvertFirst)
 	}
@@ -94,6 +100,13 @@ func ReadAlone(ctx context.Context, path string) (*profile.Profile, *perf.Spread
 	if perf.Is(f.Head) {
 		spread, err := spreadOf(ctx, f, 0)
 		return nil, spread, err
+	}
+	if f.isPprof() {
+		recording, err := readPprof(f)
+		if err != nil {
+			return nil, nil, err
+		}
+		return recording.ByFunction(), nil, nil
 	}
 	prof := new(profile.Profile)
 	if err := addNamed(prof, f); err != nil {

@@ -135,6 +135,8 @@ func (r *Reader) readAny(ctx context.Context, f *profileFile) (prof *profile.Pro
 		if err != nil {
 			err = fmt.Errorf("%s: %w", f.Path, err)
 		}
+	case f.isPprof():
+		prof, err = r.fromPprof(f)
 	case boltyaml.Is(f.Head):
 		prof, err = r.fromYAML(f)
 	case preagg.Is(f.Head):

@@ -42,7 +42,7 @@ var forms = []struct {
 }
 
 // goFrame matches the lines of a Go traceback that hold only arguments, or only an offset in a function that is not named there.
-var goFrame = regexp.MustCompile(`^\S.*\((?:0x[0-9a-f]+\??|[{}, _]|\.\.\.)+\)$|\.(?:go|s):\d+ \+0x[0-9a-f]+$|^goroutine \d+ `)
+var goFrame = regexp.MustCompile(`^\S+\.\S+\((?:0x[0-9a-f]+\??|[{}, _]|\.\.\.)+\)$|\.(?:go|s):\d+ \+0x[0-9a-f]+$|^goroutine \d+ `)
 
 // Parse finds the address in a word or a line.
 func Parse(text string) (q Query, found bool) {
