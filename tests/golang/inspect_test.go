@@ -1,7 +1,9 @@
 package golang
 
 import (
+	"bytes"
 	"debug/buildinfo"
+	"debug/elf"
 	"debug/gosym"
 	"encoding/json"
 	"fmt"
@@ -28,7 +30,12 @@ func decodeJSON(t *testing.T, into any, args ...string) {
 // symbolTable is Go's own reading of a file's table.
 func symbolTable(t *testing.T, path string) *gosym.Table {
 	t.Helper()
-	f := harness.ReadELF(t, path)
+	file, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	symbols, _ := file.Symbols() // it may be stripped
+	f := harness.ELF{File: file, Symtab: symbols}
 	start := f.Section(".text").Addr
 	if text, found := f.Lookup("runtime.text"); found {
 		start = text.Value

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"debug/elf"
 	"path/filepath"
 	"slices"
@@ -14,7 +15,10 @@ const SampledPID = 7
 
 // MapCode records that the first segment of code is mapped, as the kernel would.
 func MapCode(t *testing.T, r *perftest.Recording, path string, base uint64) {
-	file := ReadELF(t, path)
+	file, err := elf.NewFile(bytes.NewReader(ReadFile(t, path)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	code := file.Progs[slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 })]
 	lead := code.Vaddr % 4096
 	r.Map(SampledPID, perftest.Mapping{Start: base + code.Vaddr - lead, Size: lead + code.Filesz, Offset: code.Off - lead, Path: path})
