@@ -61,14 +61,15 @@ func TestCoverageAgreesWithGos(t *testing.T) {
 		t.Fatal(err)
 	}
 	source := strings.Split(string(harness.ReadFile(t, path)), "\n")
-	variants := []variant{stripped.with("-trimpath")}
+	// This gives the names that -trimpath does, without compiling Go's library again.
+	variants := []variant{stripped.with("-gcflags=./book=-trimpath=" + filepath.Dir(path) + "=>example.com/ledger/book")}
 	for _, root := range roots(t)[1:] {
 		variants = append(variants, variant{root: root})
 	}
 	forVariants(t, "ledger", variants, func(t *testing.T, p harness.Program) {
 		dir := t.TempDir()
 		info, page := filepath.Join(dir, "c.info"), filepath.Join(dir, "c.html")
-		outcome := harness.Command{Dir: "testdata/ledger", Args: []string{string(gobolt), "cover", p.Main(), "--run", "{}", "-o", info, "--html", page, "--exclude", "src", "--exclude", "runtime"}}.Run(t)
+		outcome := harness.Command{Dir: "testdata/ledger", Args: []string{string(gobolt), "cover", p.Main(), "--run", "{}", "-o", info, "--html", page, "--exclude", "src"}}.Run(t)
 		if outcome.Exit != 0 || strings.Contains(outcome.Stderr, "warning") {
 			t.Fatal(outcome)
 		}

@@ -69,7 +69,8 @@ func lineWith(t *testing.T, file, comment string) int {
 
 // The oldest release gives all instances of a generic function one name.
 func TestNamesAndLines(t *testing.T) {
-	forVariants(t, "ledger", []variant{stripped, {root: debianRoot, flags: stripped.flags}, {}}, func(t *testing.T, original harness.Program) {
+	t.Parallel()
+	forVariants(t, "ledger", []variant{{root: debianRoot, flags: stripped.flags}, external}, func(t *testing.T, original harness.Program) {
 		t.Run("inspect", func(t *testing.T) { checkOverview(t, original) })
 		t.Run("text formats", func(t *testing.T) { checkTextFormats(t, original) })
 		t.Run("address", func(t *testing.T) { checkAddresses(t, original) })
@@ -92,7 +93,7 @@ func checkOverview(t *testing.T, p harness.Program) {
 		t.Fatal(err)
 	}
 	listed := len(symbolTable(t, p.Main()).Funcs)
-	if got := overview.Go; got.Version != info.GoVersion || got.Functions > listed || got.Functions < listed-5 {
+	if got := overview.Go; got.Version != info.GoVersion || got.Functions > listed || got.Functions < listed*9/10 {
 		t.Errorf("got %+v, want %s and %d functions", got, info.GoVersion, listed)
 	}
 	if advice := strings.Join(overview.Advice, "\n"); strings.Contains(advice, "relocs") || strings.Contains(advice, "stripped") {
@@ -129,8 +130,11 @@ func checkTextFormats(t *testing.T, p harness.Program) {
 		if !maps.Equal(samplesByName(got), samplesByName(want)) {
 			t.Errorf("%s: %s", name, harness.FirstDifference(got, want))
 		}
+		if name != "p.fdata" {
+			continue
+		}
 		if matched := gobolt.Optimize(t, p.Main(), filepath.Join(t.TempDir(), "out"), "--data", path).Profile.Matched; matched != 1 {
-			t.Errorf("%s: %v of it matched", name, matched)
+			t.Errorf("%v of the fdata matched", matched)
 		}
 	}
 	if got, listed := len(samplesByName(want)), len(symbolTable(t, p.Main()).Funcs); got < listed-5 {

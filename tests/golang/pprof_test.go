@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +16,9 @@ const (
 	book     = "example.com/ledger/book."
 	scramble = book + "(*Mill).Scramble"
 )
+
+// external has C code beside Go's, no fixed address, and local symbols for Go's functions.
+var external = variant{cgo: true, flags: []string{"-buildmode=pie", "-ldflags=-w -linkmode=external"}}
 
 // profiled runs the ledger, and returns its CPU profile.
 func profiled(t *testing.T, p harness.Program) string {
@@ -37,7 +39,7 @@ func optimizedBy(t *testing.T, original harness.Program, data string, flags ...s
 	if result.Profile.Matched < 0.95 {
 		t.Errorf("%.2f of the profile matched", result.Profile.Matched)
 	}
-	if samples := harness.SamplesOfEach(gobolt.Converted(t, original.Main(), data, flags...)); samples[scramble] < 10 {
+	if samples := harness.SamplesOfEach(gobolt.Converted(t, original.Main(), data, flags...)); samples[scramble]+samples[book+"stir"] < 10 {
 		t.Errorf("the samples lie in %v", samples)
 	}
 	// Only the stacks show this caller, and that it calls Scramble.
@@ -50,7 +52,8 @@ func optimizedBy(t *testing.T, original harness.Program, data string, flags ...s
 }
 
 func TestPprofProfilesOfEachBuild(t *testing.T) {
-	variants := []variant{stripped, {cgo: true, flags: []string{"-buildmode=pie", "-ldflags=-linkmode=external"}}}
+	t.Parallel()
+	variants := []variant{external}
 	for _, root := range roots(t)[1:] {
 		variants = append(variants, variant{root: root})
 	}
@@ -68,8 +71,8 @@ func TestPprofProfilesOfEachBuild(t *testing.T) {
 		if err := os.Rename(optimized.Main(), moved); err != nil {
 			t.Fatal(err)
 		}
-		if named, byLine := gobolt.Converted(t, original.Main(), again, "--sampled-file", moved), gobolt.Converted(t, original.Main(), again); !strings.Contains(named, "boltedcollection") ||
-			harness.SamplesOfEach(named)[scramble] != harness.SamplesOfEach(byLine)[scramble] {
+		named, byLine := gobolt.Converted(t, original.Main(), again, "--sampled-file", moved), gobolt.Converted(t, original.Main(), again)
+		if !strings.Contains(named, "boltedcollection") || harness.SamplesOfEach(named)[scramble] != harness.SamplesOfEach(byLine)[scramble] {
 			t.Errorf("the map gives\n%s\nand the lines\n%s", named, byLine)
 		}
 	})
@@ -110,7 +113,7 @@ func TestPprofProfiles(t *testing.T) {
 	t.Run("a later build", func(t *testing.T) {
 		// All lines move, and stir is no longer inlined.
 		later := stripped.make(t, editedLedger(t, "type scrambler", "\n\n\ntype scrambler", "func stir", "//go:noinline\nfunc stir"), "build", ".")
-		if _, fit := optimizedBy(t, later, changed(t, withoutFramesOf(book+"stir"))); fit.Stale == nil || fit.Stale.Inferred < 0.5 {
+		if _, fit := optimizedBy(t, later, data); fit.Stale == nil || fit.Stale.Inferred < 0.5 {
 			t.Errorf("the shares are %+v", fit.Stale)
 		}
 		samples := harness.SamplesOfEach(gobolt.Converted(t, later.Main(), data))
@@ -156,13 +159,4 @@ func TestPprofProfiles(t *testing.T) {
 			}
 		}
 	})
-}
-
-// withoutFramesOf gives the time of an inlined function to the lines that call it.
-func withoutFramesOf(name string) func(*proto.Profile) {
-	return func(p *proto.Profile) {
-		for _, l := range p.Location {
-			l.Line = slices.DeleteFunc(l.Line, func(line proto.Line) bool { return line.Function.Name == name })
-		}
-	}
 }

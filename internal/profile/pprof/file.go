@@ -156,6 +156,15 @@ func (r *Recording) countOf(s *proto.Sample) uint64 {
 	return uint64(max(value/r.unit, min(value, 1)))
 }
 
+// stackOf leaves out the routine that Go's runtime enters to preempt a goroutine. Its signal and the
+// profiler's often come together, and the time is then that of the instruction which it interrupted.
+func stackOf(s *proto.Sample) []*proto.Location {
+	if stack := s.Location; len(stack) > 1 && len(stack[0].Line) > 0 && nameOf(stack[0].Line[0]) == "runtime.asyncPreempt" {
+		return stack[1:]
+	}
+	return s.Location
+}
+
 // Paths returns the files that the profiled processes had mapped, each once.
 func (r *Recording) Paths() []string {
 	var paths []string
@@ -170,11 +179,12 @@ func (r *Recording) Paths() []string {
 func (r *Recording) ByFunction() *profile.Profile {
 	prof := &profile.Profile{Events: []string{event}}
 	for _, s := range r.parsed.Sample {
-		if len(s.Location) == 0 {
+		stack := stackOf(s)
+		if len(stack) == 0 {
 			continue
 		}
 		at := profile.Outside
-		if frames := s.Location[0].Line; len(frames) > 0 {
+		if frames := stack[0].Line; len(frames) > 0 {
 			at = prof.Declare(cmp.Or(nameOf(frames[len(frames)-1]), profile.NoSymbolName))
 		}
 		prof.Samples = append(prof.Samples, profile.Sample{At: at, Count: r.countOf(s)})

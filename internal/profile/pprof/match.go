@@ -60,7 +60,7 @@ func (r *Recording) Match(p *program.Program, opts Options) (*profile.Profile, s
 		return nil, m.shares, err
 	}
 	for _, s := range r.parsed.Sample {
-		m.addStack(s.Location, r.countOf(s))
+		m.addStack(stackOf(s), r.countOf(s))
 	}
 	m.finish()
 	return m.prof, m.shares, nil

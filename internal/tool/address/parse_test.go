@@ -13,6 +13,9 @@ var examples = []Query{
 	{Text: "#1 0x5512 in f (/bin/app+0x12)", file: "/bin/app", number: 0x12, inFile: true},
 	{Text: "RIP: 0010:f.cold+0x12/0x80", symbol: "f.cold", number: 0x12, inFile: true},
 	{Text: "#2  0x00005512 in main ()", number: 0x5512},
+	{Text: "net/http.(*conn).serve+0x12", symbol: "net/http.(*conn).serve", number: 0x12, inFile: true},
+	{Text: "main.G[go.shape.struct { a int }].func1+0x12", symbol: "main.G[go.shape.struct { a int }].func1", number: 0x12, inFile: true},
+	{Text: "/src/a.go:12 +0x1d fp=0xc0001 sp=0xc0000 pc=0x4012", number: 0x4012},
 }
 
 func TestParse(t *testing.T) {
@@ -21,7 +24,7 @@ func TestParse(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	for _, text := range []string{"", "dead", "Segmentation fault", "0x12345678901234567"} {
+	for _, text := range []string{"", "dead", "Segmentation fault", "0x12345678901234567", "main.(*T).M(0xc0001, {0x12?, 0x3})", "/src/a.go:12 +0x1d"} {
 		if got, found := Parse(text); found {
 			t.Errorf("found %+v", got)
 		}
