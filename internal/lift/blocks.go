@@ -193,7 +193,7 @@ func (b *Builder) takePadding(frag *program.InputFragment, insts []instruction, 
 	kept = n
 	for ; n < len(insts) && !b.leader.has(insts[n].at-frag.Start) && labels.refKindsAt(insts[n].at) == 0; n++ {
 		isTrap := insts[n].flow == isa.Breakpoint && last != isa.Branch
-		if insts[n].flow != isa.Nop && !isTrap {
+		if insts[n].flow != isa.Nop && !isTrap || frag.IsStatement(insts[n].at) {
 			break
 		}
 		// A trap directly behind a return stops straight-line speculation.
