@@ -155,7 +155,7 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets se
 		}
 		u.moveTo(at)
 		sets.add(u)
-		next = u.End
+		next = u.End + addr.Out(pl.p.FragmentGap)
 	}
 	s.Name = img.FreshName(s.Name)
 	s.Data = make([]byte, next-start)
@@ -164,6 +164,7 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets se
 		pl.p.Arch.FillTraps(s.Data[end-start : u.Start-start])
 		end = u.End
 	}
+	pl.p.Arch.FillTraps(s.Data[end-start:])
 	img.Load(s)
 	return nil
 }

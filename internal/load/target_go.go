@@ -21,9 +21,11 @@ func goTarget(f *input.File, arch isa.Arch) (*target, error) {
 		return nil, err
 	}
 	// Go's linker aligns functions to this, and pads its jumps to suit.
-	align := uint64(16)
+	align, gap := uint64(16), uint64(0)
 	if f.Machine == elf.EM_X86_64 {
 		align = 32
+		// Profiles and inlined calls name an instruction by its address plus one, and a return has only one byte.
+		gap = 1
 	}
 	return &target{
 		constraints: program.Constraints{
@@ -33,6 +35,7 @@ func goTarget(f *input.File, arch isa.Arch) (*target, error) {
 			MayGrow:       true,
 			MayOmit:       true,
 			MayPad:        arch.Traits().BranchRange == nil,
+			FragmentGap:   gap,
 			FunctionAlign: align,
 			HasStartUp:    true,
 			StackIsTight:  true,

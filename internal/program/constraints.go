@@ -29,6 +29,8 @@ type Constraints struct {
 	FixedEntries bool
 	// FunctionAlign is the alignment that every function needs, or 0 if each needs only what its address shows.
 	FunctionAlign uint64
+	// FragmentGap is how many bytes behind each fragment must belong to no other, as stack traces may name its last instruction by them.
+	FragmentGap uint64
 	// TracesByName says that stack traces are searched for the names of functions, so a shuffle must not split off a call.
 	TracesByName bool
 

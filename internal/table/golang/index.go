@@ -71,6 +71,9 @@ func (t *Tables) newIndex(out *table.Output) (*index, error) {
 			}
 		}
 	}
+	if out.Map.FragmentAt(x.end-1) != nil {
+		x.end += addr.Out(out.Program.FragmentGap)
+	}
 	x.settle()
 	x.text = t.Text.Unmoved()
 	if !someStay {
