@@ -203,10 +203,10 @@ func (w *walker) remade(f *addrmap.Fragment, i int, was, now []byte) {
 	}
 }
 
-func (w *walker) isJumpOrTraps(code []byte) bool {
+func (p *pair) isJumpOrTraps(code []byte) bool {
 	var inst isa.Inst
-	w.arch.DecodeMade(code, 0, &inst)
-	return inst.Flow == isa.Jump && int(inst.Len) == len(code) || w.consistsOf(code, isa.Breakpoint)
+	p.arch.DecodeMade(code, 0, &inst)
+	return inst.Flow == isa.Jump && int(inst.Len) == len(code) || p.consistsOf(code, isa.Breakpoint)
 }
 
 // callThroughSlot checks a call that does the work of the PLT entry that it went to.

@@ -136,6 +136,11 @@ func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) 
 	w.noteOperand(s, operand{at, was, !inst.TakesAddress})
 	if inst.TakesAddress {
 		w.names = append(w.names, was)
+		w.goJumpTable(at, was)
+	}
+	// The runtime knows a function only by its new address.
+	if now == was.Unmoved() && w.isKeptGoEntry(was) && w.isGoCode(at) {
+		return false
 	}
 	return w.points(now, was) || w.namesCopy(now, was) || along && s.mayHoldData && s.Start < was && was <= s.End
 }
@@ -167,7 +172,7 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 	}
 	r := s.relocAt(at)
 	if r == nil {
-		return same
+		return same && !w.isLostGoEntry(at, old)
 	}
 	w.operands++
 	symbol := &w.old.Symbols.All[r.Symbol()]
@@ -186,8 +191,11 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 	return same
 }
 
-// isSure reports whether direct branches alone lead to a from the start of its function.
+// isSure reports whether direct branches alone lead to a from the start of its function, or Go's tables show it to be code.
 func (w *walker) isSure(s *stretch, a addr.In) bool {
+	if a < s.End && w.isCompiledGo(a) {
+		return true
+	}
 	i, _ := slices.BinarySearch(w.starts, min(a+1, s.End))
 	if i == 0 {
 		return false
@@ -210,9 +218,9 @@ func (w *walker) isSure(s *stretch, a addr.In) bool {
 			if inst.Flow == isa.Branch || inst.Flow == isa.Jump || inst.Flow == isa.FixedBranch {
 				work = append(work, inst.Target)
 			}
-			// Data may follow a call that does not return, but not inside an FDE.
+			// Data may follow a call that does not return, but not inside an FDE or a Go function.
 			next := at + addr.In(inst.Len)
-			if inst.Flow != isa.Invalid && !inst.Flow.Ends() && (inst.Flow != isa.Call || w.oldFrames.at(next) != nil) {
+			if inst.Flow != isa.Invalid && !inst.Flow.Ends() && (inst.Flow != isa.Call || w.oldFrames.at(next) != nil || w.isGoCode(next)) {
 				work = append(work, next)
 			}
 		}

@@ -46,7 +46,7 @@ func (p *pair) pointerValue(at addr.In, now addr.Out, was addr.In) {
 // checkRelocatedData checks the fields of data that static relocations show, and the GOT.
 func checkRelocatedData(p *pair) error {
 	p.sortClaims()
-	if len(p.relocs) == 0 && len(p.m.Vacated) > 0 {
+	if len(p.relocs) == 0 && len(p.m.Vacated) > 0 && p.golang == nil {
 		p.unchecked("ranges of removed code, to which no relocations show the pointers", len(p.m.Vacated))
 	}
 	for _, s := range p.old.LoadedSections() {

@@ -86,6 +86,8 @@ func (p *pair) dynamicReloc(symbols *input.SymbolTable, was, now *input.Reloc) {
 	case p.m.Moved(was.At):
 		p.differ(was.At, "the loader relocates code that has moved")
 	case was.At == now.At && p.hotUses[was.At]:
+	case was.At == now.At && was.Info == now.Info && p.golang != nil && p.golang.words[was.At]:
+		p.wordFollows(was.At, now.Addend)
 	case was.At == now.At && was.Info == now.Info && (class == isa.LoadBase || class == isa.Resolver):
 		p.pointerValue(was.At, addr.Out(now.Addend), addr.In(was.Addend))
 		p.wordFollows(was.At, now.Addend)

@@ -25,7 +25,7 @@ type operand struct {
 
 // noteOperand keeps the operands by which sure code may come by a function's address or size.
 func (w *walker) noteOperand(s *stretch, o operand) {
-	if (o.loads || w.isFunction(o.target)) && (!s.mayHoldData || w.isSure(s, o.at)) {
+	if w.golang == nil && (o.loads || w.isFunction(o.target)) && (!s.mayHoldData || w.isSure(s, o.at)) {
 		w.ownOperands = append(w.ownOperands, o)
 	}
 }
@@ -76,7 +76,8 @@ func (p *pair) scanData(field isa.Field, align addr.In, found func(at, target ad
 
 // checkHeldAddresses checks what the program may do with the addresses of code that it holds.
 func checkHeldAddresses(p *pair) error {
-	if p.kernel {
+	// Go's code cannot do these things, and no other code of a Go program moves.
+	if p.kernel || p.golang != nil {
 		return nil
 	}
 	stored, err := p.storedPointers()

@@ -42,13 +42,16 @@ func (w *walker) pagedInstruction(s *stretch, at addr.In, inst *isa.Inst, was, n
 			return aimedAtTextEnd(field, target)
 		}
 		if home := w.old.SectionAt(target); home == nil || !home.IsCode() {
-			return aimedAt(field, w.dataAddress(target))
+			return aimedAt(field, w.dataAddress(target)) && !w.isRetired(target)
 		}
 		if w.namesSigner(at) {
 			return aimedAt(field, w.signerFor(s, target))
 		}
 		// All halves must agree, so only one value will do.
 		want := w.m.Pointer(target)
+		if w.isKeptGoEntry(target) && !w.isGoCode(at) {
+			want = target.Unmoved()
+		}
 		return aimedAt(field, want) && w.points(want, target)
 	}
 	if inst.Field == isa.NoField {
@@ -91,6 +94,9 @@ func (w *walker) relaxed(s *stretch, at addr.In, inst *isa.Inst) (target addr.In
 // half returns the part of an address that an instruction holds, by its relocation.
 func (w *walker) half(s *stretch, at addr.In) (field isa.Field, target addr.In, is bool) {
 	r := s.relocAt(at)
+	if r == nil && w.golang != nil {
+		return w.goHalf(s, at)
+	}
 	if r == nil {
 		return 0, 0, false
 	}
@@ -117,7 +123,7 @@ func (w *walker) isWordOfPointer(s *stretch, at addr.In) bool {
 func (w *walker) fixedAddresses(s *stretch) {
 	w.paging.Completions(s.was, s.Start, func(addr.Range) bool { return false }, func(c isa.Completion) {
 		adjacent := uint64(c.Place-c.Page) == w.arch.Traits().Align
-		if !adjacent || s.relocAt(c.Page) != nil || w.textEndValues(c.Target) != nil {
+		if !adjacent || s.relocAt(c.Page) != nil || w.textEndValues(c.Target) != nil || w.isGoCode(c.Page) {
 			return
 		}
 		if !w.points(c.Target.Unmoved(), c.Target) && (!s.mayHoldData || w.isSure(s, c.Page)) {

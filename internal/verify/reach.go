@@ -93,7 +93,7 @@ func (p *pair) reaches(now addr.Out, was addr.In) bool {
 // isIntact reports whether the old address a may still be used.
 func (p *pair) isIntact(a addr.In) bool {
 	r, forwards := rangeAt(p.m.Forwarders, a)
-	return !p.m.IsVacated(a) && (!forwards || a == r.Start)
+	return !forwards && !p.m.IsVacated(a) || forwards && a == r.Start
 }
 
 // points reports whether now is the right value for what was a pointer to was.
@@ -102,12 +102,12 @@ func (p *pair) points(now addr.Out, was addr.In) bool {
 		return slices.Contains(allowed, now)
 	}
 	if s := p.old.SectionAt(was); s == nil || !s.IsCode() {
-		return now == p.dataAddress(was)
+		return now == p.dataAddress(was) && !p.isRetired(was)
 	}
 	want := p.m.Pointer(was)
 	if now == was.Unmoved() && p.m.FragmentAt(now) == nil {
 		// A function has one address, but a label may be used in either copy.
-		return !p.m.IsVacated(was) && (want == now || !p.isFunction(was))
+		return !p.m.IsVacated(was) && (want == now || !p.isFunction(was)) || p.isKeptGoEntry(was)
 	}
 	return (now == want || !p.m.Identities[was] && now == p.m.Entry(was)) && p.reaches(now, was)
 }

@@ -21,7 +21,10 @@ func checkSegments(p *pair) error {
 		return err
 	}
 	for _, s := range p.old.LoadedSections() {
-		if was, now := rightsAt(p.old, s.Start), rightsAt(p.new, s.Start); was != now && p.keepsPlace(s) {
+		was, now := rightsAt(p.old, s.Start), rightsAt(p.new, s.Start)
+		// Go's linker puts notes in the segment of the text, which may be all that is left of it.
+		lostIdleRight := p.golang != nil && !s.IsCode() && now == was&^elf.PF_X
+		if was != now && !lostIdleRight && p.keepsPlace(s) {
 			p.differ(s.Start, "was loaded as %v, and is now loaded as %v", was, now)
 		}
 	}
@@ -34,7 +37,9 @@ func checkSegments(p *pair) error {
 		switch was.Type {
 		case elf.PT_TLS, elf.PT_DYNAMIC, elf.PT_GNU_RELRO, elf.PT_GNU_STACK, elf.PT_INTERP:
 			if !slices.ContainsFunc(p.new.Segments, func(now input.Segment) bool {
-				return now.Type == was.Type && now.Flags == was.Flags && now.MemSize == was.MemSize && now.FileSize == was.FileSize &&
+				// The loader protects RELRO by its size in memory.
+				isStored := now.FileSize == was.FileSize || was.Type == elf.PT_GNU_RELRO && now.FileSize < was.FileSize
+				return now.Type == was.Type && now.Flags == was.Flags && now.MemSize == was.MemSize && isStored &&
 					(now.Addr.Unmoved() == p.dataAddress(was.Addr) || was.Type == elf.PT_GNU_STACK)
 			}) {
 				p.differ(was.Addr, "the program header %v is changed or gone", was.Type)

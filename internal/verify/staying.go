@@ -17,14 +17,15 @@ func checkStayingCode(p *pair) error {
 		if !s.IsCode() {
 			continue
 		}
-		if uint64(len(p.newBytes(s.Start.Unmoved()))) < s.Size() {
-			if !p.isEmptied(s) {
-				p.differ(s.Start, "the section is gone or cut short")
-			}
+		if uint64(len(p.newBytes(s.Start.Unmoved()))) < s.Size() && p.isEmptied(s) {
 			continue
 		}
 		for r := range without(s.Range, gone) {
-			stretches = p.appendCut(stretches, r)
+			if p.new.BytesAt(r.Start, int(r.Size())) != nil {
+				stretches = p.appendCut(stretches, r)
+			} else if !p.isIdle(s, r) {
+				p.differ(r.Start, "the section is gone or cut short")
+			}
 		}
 	}
 	for _, r := range p.m.Forwarders {
@@ -58,7 +59,18 @@ func (p *pair) isEmptied(s *input.Section) bool {
 	return slices.Contains(p.old.AddedSections(), s)
 }
 
-// checkVacated makes sure that old code is traps, unless new code lies there.
+// isIdle tells the code that a Go program may lose along with its old text: traps, and a PLT without entries.
+func (p *pair) isIdle(s *input.Section, r addr.Range) bool {
+	if p.golang == nil {
+		return false
+	}
+	if slots := p.old.Section(".rela.plt"); s.Name == ".plt" && slots != nil && slots.Size() == 0 {
+		return true
+	}
+	return p.consistsOf(s.From(r.Start)[:r.Size()], isa.Breakpoint)
+}
+
+// checkVacated makes sure that old code is traps or absent, unless new code or a forwarder lies there.
 func (p *pair) checkVacated() {
 	trap := make([]byte, p.arch.TrapSize())
 	p.arch.FillTraps(trap)
@@ -68,18 +80,29 @@ func (p *pair) checkVacated() {
 			fragments = append(fragments, addr.Range{Start: addr.In(f.Start), End: addr.In(f.End)})
 		}
 	}
-	used := merged(append(fragments, p.claimed...))
+	used := merged(slices.Concat(fragments, p.claimed, p.m.Forwarders))
 	for _, vacated := range p.m.Vacated {
 		if s := p.old.SectionAt(vacated.Start); s == nil || !s.IsCode() || vacated.End > s.End {
 			p.differ(vacated.Start, "the map vacates what is not code")
 			continue
 		}
 		for r := range without(vacated, used) {
-			for i, b := range p.new.BytesAt(r.Start, int(r.Size())) {
-				if b != trap[i%len(trap)] {
-					p.differ(r.Start+addr.In(i), "the old code is not filled with traps")
-					break
-				}
+			p.checkTraps(r, trap)
+		}
+	}
+}
+
+// checkTraps looks at what the output has left of a range of code.
+func (p *pair) checkTraps(r addr.Range, trap []byte) {
+	for _, s := range p.new.LoadedSections() {
+		if !s.IsCode() || !s.Overlaps(r) {
+			continue
+		}
+		start := max(r.Start, s.Start)
+		for i, b := range s.From(start)[:min(r.End, s.End)-start] {
+			if b != trap[i%len(trap)] {
+				p.differ(start+addr.In(i), "the old code is not filled with traps")
+				return
 			}
 		}
 	}

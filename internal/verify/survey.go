@@ -70,15 +70,20 @@ func takeSurvey(p *pair) (err error) {
 	for i := range p.m.Fragments {
 		p.starts = append(p.starts, p.m.Fragments[i].Owner)
 	}
+	for i := 0; p.golang != nil && i < p.golang.was.Len(); i++ {
+		if e := p.golang.was.entryAt(i); e.isGo() {
+			p.starts = append(p.starts, e.entry)
+		}
+	}
 	slices.Sort(p.starts)
 	p.starts = slices.Compact(p.starts)
 	return nil
 }
 
 // isMovedData reports whether now is the section of data was, at another address.
-// Unwind tables are written anew, and followBSSExtension deals with a kernel's data.
+// Unwind tables and Go's table are written anew, and followBSSExtension deals with a kernel's data.
 func (p *pair) isMovedData(was, now *input.Section) bool {
-	if p.kernel || was.IsCode() || isFrameSection(was) || isAddedLSDAs(was) {
+	if p.kernel || was.IsCode() || isFrameSection(was) || isAddedLSDAs(was) || p.golang != nil && was.Range == p.golang.retired {
 		return false
 	}
 	isSame := now.Loaded() && now.Size() == was.Size() && p.old.Section(was.Name) == was

@@ -17,12 +17,12 @@ func checkSymbols(p *pair) error {
 	if was.Section != nil {
 		p.explained = append(p.explained, was.Section.Range)
 	}
-	textEnds := was.TextEndSymbols()
+	textEnds, marks := was.TextEndSymbols(), p.goMarks()
 	for i := range was.All {
 		a, b := &was.All[i], &now.All[i]
 		same := a.NameOffset == b.NameOffset && a.Info == b.Info && a.Other == b.Other && a.IsDefined() == b.IsDefined()
 		namesCode := was.InCode(input.SymbolIndex(i)) && !a.IsSection() && a.Value != was.Home(input.SymbolIndex(i)).End
-		if a.IsDefined() && p.isHotBound(was.Name(a)) {
+		if a.IsDefined() && (p.isHotBound(was.Name(a)) || marks[was.Name(a)] != 0) {
 			same = a.NameOffset == b.NameOffset && b.IsDefined()
 		} else if namesCode || slices.Contains(textEnds, a) {
 			same = same && p.points(b.Value.Unmoved(), a.Value)
@@ -58,10 +58,10 @@ func (p *pair) checkFunctionSymbols() {
 		}
 	}
 	var missing []*input.Symbol
-	count := 0
+	count, marks := 0, p.goMarks()
 	for i := range was.All {
 		s := &was.All[i]
-		if !s.IsFunc() || !was.InCode(input.SymbolIndex(i)) || p.isHotBound(was.Name(s)) {
+		if !s.IsFunc() || !was.InCode(input.SymbolIndex(i)) || p.isHotBound(was.Name(s)) || marks[was.Name(s)] != 0 {
 			continue
 		}
 		if span, moved := p.m.SpanAt(s.Value); moved {

@@ -27,7 +27,8 @@ type textEndHalf struct {
 // checkTextEnd works out where etext must be, and checks the symbols and the words of data that no relocation shows.
 // The other references are checked with all the rest, through textEndValues.
 func checkTextEnd(p *pair) error {
-	if p.kernel {
+	// In a Go program, etext bounds only the foreign code, which stays.
+	if p.kernel || p.golang != nil {
 		return nil
 	}
 	for _, was := range p.old.TextEnds() {

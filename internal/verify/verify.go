@@ -21,6 +21,7 @@ import (
 // difference goes to pair.differ.
 func checks() []func(*pair) error {
 	return []func(*pair) error{
+		openGo,
 		takeSurvey,
 		findBindable,
 		checkSegments,
@@ -28,6 +29,7 @@ func checks() []func(*pair) error {
 		checkModule,
 		checkKernel,
 		checkKASLR,
+		checkGo,
 		checkTextEnd,
 		checkHotText,
 		checkCode,
@@ -59,6 +61,8 @@ type pair struct {
 	kernel bool
 	// shipped says that the original was unpacked, so that its relocations stand for a KASLR list.
 	shipped bool
+	// golang is nil unless they are a Go program.
+	golang *goPair
 
 	// claimed are the input's bytes that checkLoadedBytes leaves to another check.
 	claimed []addr.Range
