@@ -22,6 +22,8 @@ import (
 type extras struct {
 	fixed    []input.Extent
 	appended input.Extent
+	// endOfGaps is behind the last gap, even one that the image copies.
+	endOfGaps addr.Offset
 }
 
 func findExtras(img *output.Image) extras {
@@ -32,6 +34,7 @@ func findExtras(img *output.Image) extras {
 	}
 	hasCopy := false
 	for _, gap := range gaps {
+		e.endOfGaps = gap.End()
 		if gap.End() > img.OriginalEnd {
 			e.fixed = append(e.fixed, gap)
 			hasCopy = hasCopy || bytes.Contains(gap.Data, appended.Data)
@@ -43,14 +46,8 @@ func findExtras(img *output.Image) extras {
 	return e
 }
 
-// endOfFixedBytes returns the offset from which on the input's bytes may move in the file.
-func endOfFixedBytes(img *output.Image) addr.Offset {
-	end := findExtras(img).end()
-	if gaps, _ := img.File.Extras(); len(gaps) > 0 {
-		end = max(end, gaps[len(gaps)-1].End())
-	}
-	return end
-}
+// movableFrom is the offset from which on the input's bytes may move in the file.
+func (e extras) movableFrom() addr.Offset { return max(e.end(), e.endOfGaps) }
 
 // end is the first offset that is free of fixed bytes.
 func (e extras) end() addr.Offset {

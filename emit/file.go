@@ -15,16 +15,11 @@ import (
 )
 
 // WriteFile writes the image as an ELF file. The input's loaded bytes keep
-// their offsets up to the first hole, and are followed by the added segments, the sections
+// their offsets unless there are holes, and are followed by the added segments, the sections
 // that are not loaded, the section headers, and whatever was appended to the input.
 func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.WriterAt) error {
 	img.Repack()
-	stored := []stretch{{size: img.OriginalEnd}}
-	if len(img.Holes) > 0 {
-		stored = closeHoles(img, room)
-	} else {
-		trimSegments(img)
-	}
+	packed := pack(img, room)
 	sections, err := numberSections(img, room)
 	if err != nil {
 		return err
@@ -34,7 +29,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	}
 	names := img.Of(img.File.SectionNames)
 	nameOffsets := nameSections(img, sections, names)
-	end := placeLoaded(img, room, sections)
+	end := placeLoaded(img, room, packed, sections)
 
 	w := &writer{out: inPieces{out}, buffered: bufio.NewWriterSize(nil, pieceSize)}
 	for _, extent := range room.extras.fixed {
@@ -57,7 +52,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	header.Shoff = uint64(table)
 	header.Shnum, header.Shstrndx = uint16(len(sections)), uint16(names.Index)
 	w.put(addr.Offset(header.Shoff), encode(sectionHeaders(sections, nameOffsets)))
-	w.loaded(img, room, stored, header)
+	w.loaded(img, room, packed.stretches, header)
 	return w.err
 }
 
@@ -123,18 +118,23 @@ func nameSections(img *output.Image, sections []*output.Section, names *output.S
 }
 
 // placeLoaded gives the loaded sections their offsets, and returns the end of the last.
-func placeLoaded(img *output.Image, room HeaderRoom, sections []*output.Section) addr.Offset {
+func placeLoaded(img *output.Image, room HeaderRoom, packed packing, sections []*output.Section) addr.Offset {
 	for _, s := range sections {
 		if s.Loaded() {
 			s.Offset += addr.Offset(room.lowered)
 		}
 	}
 	end := max(img.OriginalEnd+addr.Offset(room.lowered), placeGrown(img, sections), room.extras.end())
-	if slices.ContainsFunc(img.Added, func(s *output.Segment) bool { return s.Flags&elf.PF_X != 0 }) {
+	if packed.code == 0 && slices.ContainsFunc(img.Added, func(s *output.Segment) bool { return s.Flags&elf.PF_X != 0 }) {
 		end = behindZeroedData(img, room, end)
 	}
+	endOfCode := packed.code + addr.Offset(room.lowered)
 	for _, segment := range img.Added {
-		start := addr.AlignUp(end, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
+		free := &end
+		if packed.code != 0 && segment.Flags&elf.PF_X != 0 {
+			free = &endOfCode
+		}
+		start := firstOffsetFor(segment, *free)
 		start = inStepWithOldCode(img, room, segment, start)
 		if first := firstLoad(img); slices.Contains(segment.Sections, room.far) {
 			// Linux before 5.18 takes the table's offset for its distance from the base.
@@ -143,9 +143,14 @@ func placeLoaded(img *output.Image, room HeaderRoom, sections []*output.Section)
 		for _, s := range segment.Sections {
 			s.Offset = start + addr.Offset(s.Addr-segment.Start)
 		}
-		end = start + addr.Offset(segment.FileSize())
+		*free = start + addr.Offset(segment.FileSize())
 	}
 	return end
+}
+
+// firstOffsetFor returns an offset from free on that suits a segment's address.
+func firstOffsetFor(segment *output.Segment, free addr.Offset) addr.Offset {
+	return addr.AlignUp(free, segment.Align) + addr.Offset(uint64(segment.Start)%segment.Align)
 }
 
 func sectionHeaders(sections []*output.Section, nameOffsets []uint32) []elf.Section64 {

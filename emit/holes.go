@@ -2,7 +2,6 @@ package emit
 
 import (
 	"cmp"
-	"debug/elf"
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -28,10 +27,10 @@ func omitDead(p *program.Plan, m *addrmap.Map, img *output.Image) {
 	if !p.KeepsTraps {
 		dead = append(dead, deadCode(m, img)...)
 	}
-	fixed := endOfFixedBytes(img)
+	movable := findExtras(img).movableFrom()
 	var holes []output.Hole
 	for _, r := range dead {
-		if hole, pays := img.HoleFor(r); pays && offsetOf(img.File, r.Start) >= fixed {
+		if hole, pays := img.HoleFor(r); pays && offsetOf(img.File, r.Start) >= movable {
 			holes = append(holes, hole)
 		}
 	}
@@ -77,57 +76,4 @@ func dropIdlePLT(img *output.Image) {
 	if slices.ContainsFunc(img.Holes, func(h output.Hole) bool { return addr.AlignUp(h.End, max(plt.Align, 1)) == plt.Start }) {
 		img.Drop(plt)
 	}
-}
-
-// stretch is bytes of the draft, and their place in the output.
-type stretch struct {
-	from, to, size addr.Offset
-}
-
-// closeHoles moves the input's segments up in the file, over the holes and over all else that
-// lies between them from the first hole on. It returns what is to be copied from the draft.
-func closeHoles(img *output.Image, room HeaderRoom) []stretch {
-	img.SplitSegments()
-	stretches := storedStretches(img)
-	moved := func(old addr.Offset) addr.Offset {
-		i := len(stretches) - 1
-		for stretches[i].from > old {
-			i--
-		}
-		return stretches[i].to + min(old-stretches[i].from, stretches[i].size)
-	}
-	for _, s := range img.Sections {
-		if s.Loaded() && !slices.Contains(room.shifted, s) {
-			s.Offset = moved(s.Offset)
-		}
-	}
-	for i := range img.Headers {
-		img.Headers[i].Offset = moved(img.Headers[i].Offset)
-	}
-	img.OriginalEnd = moved(img.OriginalEnd)
-	return stretches
-}
-
-// storedStretches returns what the headers need of the draft, in order. The first starts the file.
-func storedStretches(img *output.Image) []stretch {
-	var needed []stretch
-	for _, h := range img.Headers {
-		isAdded := h.Section != nil || h.Offset >= img.OriginalEnd
-		if !isAdded && h.MemSize > 0 && (h.FileSize > 0 || h.Type == elf.PT_LOAD) {
-			needed = append(needed, stretch{from: h.Offset, size: addr.Offset(h.FileSize)})
-		}
-	}
-	slices.SortFunc(needed, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
-	step := addr.Offset(img.SegmentAlign())
-	stretches := []stretch{{size: min(offsetOf(img.File, img.Holes[0].Start), img.OriginalEnd)}}
-	for _, next := range needed {
-		last := &stretches[len(stretches)-1]
-		if end := last.from + last.size; next.from > end {
-			next.to = last.to + last.size + (next.from-end)%step
-			stretches = append(stretches, next)
-		} else {
-			last.size = max(last.size, next.from+next.size-last.from)
-		}
-	}
-	return stretches
 }

@@ -22,7 +22,7 @@ func isSmallGap(from, to addr.Offset) bool {
 func behindZeroedData(img *output.Image, room HeaderRoom, end addr.Offset) addr.Offset {
 	behind := end
 	for _, h := range img.Headers {
-		if h.Type == elf.PT_LOAD && h.MemSize > h.FileSize && !img.InHole(h.Addr+addr.In(h.MemSize)-1) {
+		if h.Type == elf.PT_LOAD && h.MemSize > h.FileSize {
 			behind = max(behind, h.Offset+addr.Offset(room.lowered)+addr.Offset(h.MemSize))
 		}
 	}

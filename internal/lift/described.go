@@ -142,44 +142,47 @@ func (s *scanner) isLiteral(a addr.In) bool {
 	return slices.ContainsFunc(s.literals, func(r addr.Range) bool { return r.Contains(a) })
 }
 
+// noPlace stands for a field that is not that of a jump.
+const noPlace addr.In = 0
+
 // keepEntriesForForeignCode looks at every place in foreign code that may be a field.
 func (l *Lifter) keepEntriesForForeignCode() {
-	keep := func(target addr.In) {
-		if to := l.p.FragmentAt(target); to != nil && to.Entry == to && to.Start == target {
-			to.KeepsEntry = true
-		}
-	}
 	for _, frag := range l.p.Fragments {
 		if frag.Entry != nil {
 			continue
+		}
+		keep := func(place, target addr.In) {
+			if to := l.p.FragmentAt(target); to != nil && to.Entry == to && to.Start == target && !l.adoptForwarder(frag, place, target) {
+				to.KeepsEntry = true
+			}
 		}
 		code := frag.Bytes(frag.Start)
 		if l.paging != nil {
 			l.keepPagedTargets(frag, keep)
 			continue
 		}
-		l.p.Arch.PossibleRefs(code, frag.Start, func(_, target addr.In, _ bool) { keep(target) })
+		l.p.Arch.PossibleRefs(code, frag.Start, func(place, target addr.In, _ bool) { keep(place, target) })
 		for ; len(code) >= isa.Abs32.Size() && !l.p.PositionIndependent(); code = code[1:] {
-			keep(addr.In(isa.Abs32.Get(code)))
+			keep(noPlace, addr.In(isa.Abs32.Get(code)))
 		}
 	}
 }
 
-func (l *Lifter) keepPagedTargets(frag *program.InputFragment, keep func(addr.In)) {
+func (l *Lifter) keepPagedTargets(frag *program.InputFragment, keep func(place, target addr.In)) {
 	var inst isa.Inst
 	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
 		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
 		if inst.Field == isa.NoField || inst.Field == isa.Page {
 			continue
 		}
-		keep(inst.Target)
+		keep(at, inst.Target)
 		// A linker's veneer for an erratum jumps back into the function that it took an instruction from.
 		if to := l.p.FragmentAt(inst.Target); to != nil && to.Entry != nil && inst.Flow == isa.Jump && inst.Target != to.Start {
 			to.Restrict(program.Pinned, reason.BehindVeneer)
 		}
 	}
 	hasCode := func(page addr.Range) bool { return len(l.p.FragmentsIn(page)) > 0 }
-	l.paging.Completions(frag.Bytes(frag.Start), frag.Start, hasCode, func(c isa.Completion) { keep(c.Target) })
+	l.paging.Completions(frag.Bytes(frag.Start), frag.Start, hasCode, func(c isa.Completion) { keep(noPlace, c.Target) })
 }
 
 // JumpsIndirect reports whether a fragment has an indirect jump.

@@ -15,7 +15,7 @@ const MapSection = ".note.gobolt.map"
 const OldTextSection = ".text.original"
 
 // AddedSegments returns the indexes of the segments that earlier rewrites added, in order.
-// They are not writable, and lie above all others both in memory and in the file.
+// They are not writable, and lie above all others in memory. All but code do so in the file too.
 func (f *File) AddedSegments() (added []int) {
 	if f.Section(MapSection) == nil || f.Symbols.Lookup("linux_banner") != nil {
 		return nil
@@ -52,9 +52,10 @@ func (f *File) holdsOnlyAdded(segment Segment) bool {
 	return end == segment.Stored().End
 }
 
-// isNotAbove reports whether another loadable segment lies behind this one, in memory or in the file.
+// isNotAbove reports whether another loadable segment lies behind this one, in memory or, unless this is code, in the file.
 func (s Segment) isNotAbove(other Segment) bool {
-	return other.Type == elf.PT_LOAD && (s.Addr <= other.Addr || other.FileSize > 0 && s.Offset <= other.Offset)
+	isBehindInFile := other.FileSize > 0 && s.Offset <= other.Offset
+	return other.Type == elf.PT_LOAD && (s.Addr <= other.Addr || isBehindInFile && s.Flags&elf.PF_X == 0)
 }
 
 // AddedSections returns the sections in the segments that earlier rewrites added.
