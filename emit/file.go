@@ -277,6 +277,10 @@ func (w *writer) loaded(img *output.Image, room HeaderRoom, stored []stretch, he
 		clear(old)
 	}
 	table, at := room.programHeaders(img)
+	if isTooLongForLinux(img.File, len(table)) {
+		w.err = fmt.Errorf("the output would have %d program headers, and most Linux kernels run no file with more than %d; rewrite the original instead", len(table), mostHeaders)
+		return
+	}
 	header.Phoff, header.Phnum = uint64(at), uint16(len(table))
 	room.updateOldHeaders(img, header)
 	for _, s := range stored {

@@ -17,6 +17,15 @@ const (
 	sectionHeaderSize = 64
 )
 
+// mostHeaders is how many program headers fit in a page.
+const mostHeaders = firstPage / programHeaderSize
+
+// isTooLongForLinux reports whether that many program headers would keep a program from running.
+func isTooLongForLinux(f *input.File, count int) bool {
+	isProgram := f.Type == elf.ET_EXEC || f.Segment(elf.PT_INTERP) != nil
+	return isProgram && count > mostHeaders && len(f.Segments) <= mostHeaders
+}
+
 func firstLoad(img *output.Image) *output.Header {
 	return &img.Headers[slices.IndexFunc(img.Headers, func(h output.Header) bool { return h.Type == elf.PT_LOAD })]
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxHeaders leaves room for the notes in the first page. Linux refuses a table that is larger than a page.
-	maxHeaders = 64
+	// headerBudget leaves room for the notes in the first page.
+	headerBudget = 64
 	// laterHeaders is the most that probes and tables add once the code has its place.
 	laterHeaders = 6
 )
@@ -35,7 +35,7 @@ func omitDead(p *program.Plan, m *addrmap.Map, img *output.Image) {
 		}
 	}
 	slices.SortStableFunc(holes, func(a, b output.Hole) int { return cmp.Compare(b.Size(), a.Size()) })
-	budget := max(0, maxHeaders-laterHeaders-len(img.Headers)-len(img.Added))
+	budget := max(0, headerBudget-laterHeaders-len(img.Headers)-len(img.Added))
 	img.Omit(holes[:min(len(holes), budget)])
 	dropIdlePLT(img)
 }
