@@ -86,7 +86,7 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 	for _, f := range p.Functions {
 		size += f.Size()
 	}
-	p = passes.WithinReach(p, mostGrowth*size, 0)
+	p = withinReach(p, mostGrowth*size)
 	plan := program.NewPlan(p)
 	var s *survey
 	var order []*program.Function
@@ -112,6 +112,10 @@ func Place(pool parallel.Pool, p *program.Program, machine runtime.Machine, inli
 		}
 	}
 	s.arrivalsKnown = arrivalsKnown
+	if p.MovesTogether && p.Far == program.AllFar {
+		order = calledByRestLast(plan, order)
+		clear(s.arrivalsKnown) // callers no longer come first
+	}
 	sharded := machine.CountSharded(false) != nil && s.mayShard()
 	count := machine.Count
 	if sharded {

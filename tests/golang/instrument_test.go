@@ -20,7 +20,7 @@ const (
 )
 
 func TestCountsAreExact(t *testing.T) {
-	variants := []variant{pie, {arm64: true}, {cgo: true, flags: []string{"-race"}}}
+	variants := []variant{pie, {arm64: true}, {arm64: true, flags: []string{"-tags=large"}}, {cgo: true, flags: []string{"-race"}}}
 	for _, root := range roots(t) {
 		variants = append(variants, variant{root: root})
 	}
