@@ -25,7 +25,7 @@ func TestCountsAreExact(t *testing.T) {
 		variants = append(variants, variant{root: root})
 	}
 	forVariants(t, "counted", variants, func(t *testing.T, original harness.Program) {
-		counting := original.Derive(t, func(in, out string) { gobolt.Must(t, "instrument", in, "-o", out) })
+		counting := gobolt.Instrumented(t, original)
 		counting.Expect(t, original.Output(t), "instrumented")
 		counts := gobolt.MainCounts(t, counting)
 		for _, c := range []struct {
@@ -63,10 +63,10 @@ func TestCountsAreExact(t *testing.T) {
 	})
 }
 
-// usesOfStack counts the instructions of package main that name the stack pointer or move it.
+// usesOfStack counts the instructions of the sample's functions that name the stack pointer or move it.
 func usesOfStack(t *testing.T, p harness.Program) int {
 	t.Helper()
-	listing := harness.Must(t, "go", "tool", "objdump", "-s", `^main\.`, p.Main()).Stdout
+	listing := harness.Must(t, "go", "tool", "objdump", "-s", `^main\.(measure|apply|choose|order|descend|unchecked|deepest|faulting|spin|work)$`, p.Main()).Stdout
 	return len(regexp.MustCompile(`(?m)^.*\b(R?SP|PUSH\w*|POP[QF]\w*|CALL)\b.*$`).FindAllString(listing, -1))
 }
 
