@@ -51,6 +51,7 @@ func measurements() []measurement {
 		{"aarch64", measureAArch64, nil},
 		{"dwarf", measureDWARF, nil},
 		{"kernel", measureKernel, nil},
+		{"go", measureGo, nil},
 	}
 }
 
