@@ -18,9 +18,12 @@ import (
 // Gobolt is the path of the command under test.
 type Gobolt string
 
-// BuildGobolt builds the command into dir.
+// BuildGobolt builds the command into dir, unless the variable GOBOLT_UNDER_TEST has the path of one to try.
 func BuildGobolt(dir string) (Gobolt, error) {
 	path := filepath.Join(dir, "gobolt")
+	if given := os.Getenv("GOBOLT_UNDER_TEST"); given != "" {
+		return Gobolt(path), exec.Command("cp", given, path).Run()
+	}
 	out, err := exec.Command("go", "build", "-o", path, "github.com/gobolt/gobolt/cmd/gobolt").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("building gobolt: %w\n%s", err, out)
