@@ -39,7 +39,7 @@ func (m *matcher) checkProgram(own *image) error {
 	if all.unknown <= all.known {
 		return nil
 	}
-	return fmt.Errorf("the pprof profile is of another program, %s: %s lacks %d of the %d functions that tell, such as %s; collect one from this program",
+	return fmt.Errorf("the pprof profile is of another program, %s: %s lacks %d of its %d own functions, such as %s; collect one from this program",
 		m.profiled(), own.Path, all.unknown, all.known+all.unknown, lines.Quote(all.example))
 }
 
