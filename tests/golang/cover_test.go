@@ -81,7 +81,8 @@ func TestCoverageAgreesWithGos(t *testing.T) {
 		compared := 0
 		for number, count := range counts {
 			text := source[number-1]
-			if ran, known := want[number]; known {
+			// Go counts a case's line with its body, though the line holds the test.
+			if ran, known := want[number]; known && !strings.HasPrefix(text, "\tcase ") {
 				compared++
 				if ran != (count > 0) {
 					t.Errorf("line %d has the count %d: %s", number, count, text)

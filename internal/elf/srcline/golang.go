@@ -62,7 +62,7 @@ func (t *Table) appendGoRows(all *Rows, numbers map[string]uint32) {
 		first := len(all.rows)
 		for span := range s.Spans() {
 			frame := s.Innermost(span.Start)
-			row := Row{Address: uint64(span.Start), IsUnmarked: true, IsGenerated: frame.IsGenerated}
+			row := Row{Address: uint64(span.Start), IsUnmarked: true, IsInlined: s.IsInlined(span.Start), IsGenerated: frame.IsGenerated}
 			if !frame.IsGenerated && frame.File != "" {
 				number, isKnown := numbers[frame.File]
 				if !isKnown {

@@ -26,6 +26,8 @@ type Row struct {
 	IsStatement bool
 	// IsUnmarked says that the table does not mark statements, so that any instruction of the row may start one.
 	IsUnmarked bool
+	// IsInlined is known only of such a row.
+	IsInlined bool
 	// IsGenerated says that the code has no line because the compiler made it up.
 	IsGenerated bool
 	ends        bool

@@ -59,7 +59,7 @@ func (c *counter) count(code *program.Function) {
 		first := len(c.blocks)
 		c.countBlock(graph.Fragments[b.Fragment], b)
 		for i := first; i < len(c.blocks); i++ {
-			c.blocks[i].IsImplied = c.implied[id] || c.startsAgain(graph, b)
+			c.blocks[i].IsImplied = c.implied[id] || c.startsAgain(graph, b) || c.recovers(b)
 		}
 	}
 	c.f.Blocks = slices.Clone(c.blocks)

@@ -8,25 +8,21 @@ import "github.com/gobolt/gobolt/internal/program"
 // findImplied marks the blocks of a graph that no statement of the source asks for.
 func (c *counter) findImplied(f *program.Graph) {
 	c.implied = append(c.implied[:0], make([]bool, len(f.Blocks))...)
-	isReached := make([]bool, len(f.Blocks))
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
 		c.implied[id] = c.p.CallsSlowPath(f.Fragments[b.Fragment], b.Body())
-		for e := range b.Edges {
-			if e.To != program.Outside {
-				isReached[e.To] = true
-			}
-		}
 	}
 	for id := range f.Blocks {
-		b := &f.Blocks[id]
-		onlyJumps := b.BodySize == 0 && b.Exit == program.Goto
-		// Only the runtime comes here, to return after a panic was recovered. In other languages that is a handler, with source.
-		isEpilogue := c.p.Described && id > 0 && !isReached[id] && b.RefKinds&^program.AsSite == program.ByUnwinder
-		if onlyJumps && c.isImplied(b.Next.To) || isEpilogue {
+		if b := &f.Blocks[id]; b.BodySize == 0 && b.Exit == program.Goto && c.isImplied(b.Next.To) {
 			c.implied[id] = true
 		}
 	}
+}
+
+// recovers tells the epilogue through which Go's runtime returns after a panic is recovered. It may have the line
+// of any return statement. In other languages such a block is a handler, with source of its own.
+func (c *counter) recovers(b *program.Block) bool {
+	return c.p.Described && b.RefKinds&program.ByUnwinder != 0
 }
 
 func (c *counter) isImplied(id program.BlockID) bool { return id != program.Outside && c.implied[id] }

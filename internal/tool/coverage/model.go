@@ -5,6 +5,7 @@ package coverage
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/srcline"
@@ -162,9 +163,9 @@ func (b *Binary) Start(f *Function) Position {
 	return b.PositionAt(f.Address)
 }
 
-// IsGenerated tells a function that the compiler made up, and that so has no source.
+// IsGenerated tells a function that the compiler made up, or a mark of Go's linker, and that so has no source.
 func (b *Binary) IsGenerated(f *Function) bool {
-	return b.rows != nil && b.rows.At(uint64(f.Address)).IsGenerated
+	return b.rows != nil && b.rows.At(uint64(f.Address)).IsGenerated || strings.HasPrefix(f.Name, "go:text")
 }
 
 // Keeps reports whether Filter chooses a source file. One of a Go module may go by that module's path too.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/gobolt/gobolt/internal/elf/srcline"
 )
 
 // Source is the coverage of one source file, summed over all code that was made from it.
@@ -38,7 +36,7 @@ type Line struct {
 // Sources returns the source files of the binaries, by path. Code without debug information is in none.
 // The first binary's Filter goes for all.
 func Sources(binaries []*Binary) []*Source {
-	g := gatherer{files: map[string]*gathered{}, own: map[Position]uint64{}}
+	g := gatherer{files: map[string]*gathered{}, own: map[Position]uint64{}, ranInlined: map[Position]bool{}}
 	for _, b := range binaries {
 		if !b.HasLines() {
 			continue
@@ -47,6 +45,7 @@ func Sources(binaries []*Binary) []*Source {
 			g.add(b, &b.Functions[i])
 		}
 	}
+	g.dropIdleFrames()
 	var sources []*Source
 	for _, path := range slices.Sorted(maps.Keys(g.files)) {
 		if binaries[0].Keeps(path) {
@@ -59,6 +58,9 @@ func Sources(binaries []*Binary) []*Source {
 type gatherer struct {
 	files map[string]*gathered
 	own   map[Position]uint64 // the lines of the function at hand
+	// Of code with unmarked rows, ranInlined has each line that was inlined, and idle each function that was not called.
+	ranInlined map[Position]bool
+	idle       []outline
 }
 
 type gathered struct {
@@ -87,15 +89,11 @@ func (g *gatherer) note(at Position, count uint64) {
 	}
 }
 
-func (g *gatherer) add(b *Binary, f *Function) {
+func (g *gatherer) noteStatements(b *Binary, f *Function) {
 	// GCC's row for the closing brace may start in code that did not run, such as a landing pad, and go on over the epilogue.
 	closing := b.rows.At(uint64(b.Program.FragmentAt(f.Address).End) - 1)
 	// Otherwise only the starts of statements count: an optimizer moves other instructions to where their line does not run.
 	for _, block := range f.Blocks {
-		if row := b.rows.At(uint64(block.Start)); row.IsUnmarked {
-			g.addUnmarked(b, block, row)
-			continue
-		}
 		if closing.IsStatement && uint64(block.Start) > closing.Address && b.rows.At(uint64(block.Start)) == closing {
 			g.note(b.positionOf(closing), block.Count)
 		}
@@ -104,6 +102,14 @@ func (g *gatherer) add(b *Binary, f *Function) {
 				g.note(b.positionOf(row), block.Count)
 			}
 		}
+	}
+}
+
+func (g *gatherer) add(b *Binary, f *Function) {
+	if b.rows.At(uint64(f.Address)).IsUnmarked {
+		g.noteUnmarked(b, f)
+	} else {
+		g.noteStatements(b, f)
 	}
 	for _, branch := range f.Branches {
 		if at := b.PositionAt(branch.At); at.Line != 0 {
@@ -128,17 +134,6 @@ func (g *gatherer) add(b *Binary, f *Function) {
 		line.State = stateOf(line.Count, f.BlocksKnown && line.State != Unknown)
 	}
 	g.own = map[Position]uint64{}
-}
-
-// addUnmarked counts a block for the line of each of its instructions. It starts in the row first.
-func (g *gatherer) addUnmarked(b *Binary, block Block, first srcline.Row) {
-	if block.IsPadding || block.IsImplied {
-		return
-	}
-	g.note(b.positionOf(first), block.Count)
-	for _, row := range b.rows.In(uint64(block.Start), uint64(block.End)) {
-		g.note(b.positionOf(row), block.Count)
-	}
 }
 
 func (g *gathered) source(path string) *Source {
