@@ -12,15 +12,21 @@ import (
 // isGoCode reports whether an address of the input lies in a Go function.
 func (p *pair) isGoCode(a addr.In) bool { return p.golang != nil && p.golang.was.hasCode(a) }
 
-// isCompiledGo reports whether an address lies in an instruction from Go's compiler, which puts nothing else in a function but literals.
-func (p *pair) isCompiledGo(a addr.In) bool {
+// isCompiledGoFunction is isGoCode without Go's assembly.
+func (p *pair) isCompiledGoFunction(a addr.In) bool {
 	if p.golang == nil {
 		return false
 	}
 	e, found := p.golang.was.find(a)
-	if !found || !e.isGo() || e.record.IsAssembly() {
+	return found && e.isGo() && !e.record.IsAssembly()
+}
+
+// isCompiledGo reports whether an address lies in an instruction from Go's compiler, which puts nothing else in a function but literals.
+func (p *pair) isCompiledGo(a addr.In) bool {
+	if !p.isCompiledGoFunction(a) {
 		return false
 	}
+	e, _ := p.golang.was.find(a)
 	var inst isa.Inst
 	for at := e.Start; at < a && p.paging != nil; at += addr.In(inst.Len) {
 		code := p.oldBytes(at)
@@ -54,11 +60,6 @@ func (w *walker) goHalf(s *stretch, at addr.In) (field isa.Field, target addr.In
 		w.goJumpTable(at, target)
 	}
 	return field, target, true
-}
-
-func (p *pair) isCompiledGoFunction(a addr.In) bool {
-	e, found := p.golang.was.find(a)
-	return found && e.isGo() && !e.record.IsAssembly()
 }
 
 // isKeptGoEntry tells the old entry of a Go function that jumps to the new one, for the sake of what cannot be rewritten.

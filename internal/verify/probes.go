@@ -36,8 +36,8 @@ func (w *walker) added(f *addrmap.Fragment, i int, code []byte) int {
 	}
 	w.probes++
 	w.probeOperands(s, &probe)
-	if probe.BorrowsRegisters && w.golang == nil {
-		w.differ(s.In, "the probe at %s changes registers that only Go's code leaves unused", s.Out)
+	if probe.BorrowsRegisters && !w.isCompiledGoFunction(f.Owner) {
+		w.differ(s.In, "the probe at %s changes registers that only Go's compiler leaves unused", s.Out)
 	}
 	if next, leads := w.newLanding(end); probe.ChangesFlags && leads && w.readsFlags(next) {
 		w.differ(s.In, "the probe at %s changes flags that are in use", s.Out)
