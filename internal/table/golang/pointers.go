@@ -183,7 +183,8 @@ func (s *pointerSearch) takeAssemblyTable(table addr.In) {
 func (s *pointerSearch) takeFuncValues(candidates []addr.In) {
 	if s.Layout.EndTable != 0 {
 		for _, step := range [...]int64{-wordSize, wordSize} {
-			for at := s.types.FuncValue; s.namesEntry(at); at += addr.In(step) {
+			// Each is named, unlike the words of a string or an array that lies next to the row.
+			for at := s.types.FuncValue; s.namesEntry(at) && s.named.has(at); at += addr.In(step) {
 				s.add(at)
 			}
 		}
