@@ -90,7 +90,10 @@ func shuffleAll(t *testing.T, original harness.Program, seed int) harness.Progra
 
 func TestSkippedFunctionsStay(t *testing.T) {
 	forVariants(t, "stress", []variant{{}, {root: debianRoot, flags: pie.flags}}, func(t *testing.T, original harness.Program) {
-		for _, rewritten := range gobolt.InEveryMode(t, original, "--skip-funcs", `main\.descend,main\.fail,runtime\.mallocgc`) {
+		all := gobolt.InEveryMode(t, original, "--skip-funcs", `main\.descend,main\.fail,runtime\.mallocgc`)
+		optimized := all[len(all)-1]
+		gobolt.Shuffled(t, optimized, 2).Expect(t, original.Output(t), "rewritten twice")
+		for _, rewritten := range all {
 			if harness.Moved(t, original, rewritten, "main.descend") || !harness.Moved(t, original, rewritten, "main.step") {
 				t.Error("want main.descend to stay, and main.step to move")
 			}

@@ -74,6 +74,7 @@ func (t *Tables) newIndex(out *table.Output) (*index, error) {
 	if out.Map.FragmentAt(x.end-1) != nil {
 		x.end += addr.Out(out.Program.FragmentGap)
 	}
+	x.closeSections(out)
 	x.settle()
 	x.text = t.Text.Unmoved()
 	if !someStay {
@@ -93,6 +94,20 @@ func (t *Tables) find(a addr.In) (int, bool) {
 func (x *index) add(r addr.OutRange, f *function) {
 	x.entries = append(x.entries, entry{r.Start, f})
 	x.end = max(x.end, r.End)
+}
+
+// closeSections lets a gap follow each section of moved code, so that no entry reaches out of its section.
+func (x *index) closeSections(out *table.Output) {
+	var end addr.Out
+	var gaps []entry
+	for i := range out.Map.Fragments {
+		if f := &out.Map.Fragments[i]; f.Size() > 0 && f.Start >= end {
+			end = out.SectionAt(f.Start).Range().End
+			gaps = append(gaps, entry{start: end})
+		}
+	}
+	// An empty gap must come before the entry that starts where it does.
+	x.entries = append(gaps, x.entries...)
 }
 
 // settle sorts the entries, and leaves out each gap that is empty.
