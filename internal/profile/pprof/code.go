@@ -24,6 +24,8 @@ func (i instruction) isCall() bool { return i.flow == isa.Call || i.flow == isa.
 type code struct {
 	p       *program.Program
 	decoded map[*program.InputFragment][]instruction
+	// wrappers has the entry of each (*T).M by the name T.M, once one was asked for.
+	wrappers map[string]addr.In
 }
 
 // from returns the instruction that holds an address, and the rest of its fragment.

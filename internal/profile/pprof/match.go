@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/profile"
 	"github.com/gobolt/gobolt/internal/profile/stale"
 	"github.com/gobolt/gobolt/internal/program"
@@ -40,7 +41,7 @@ type matcher struct {
 // Match returns the samples and the calls at the addresses of a program, without its symbols.
 // The shares are 0 unless the recording is of another build.
 func (r *Recording) Match(p *program.Program, opts Options) (*profile.Profile, stale.Shares, error) {
-	m := &matcher{Recording: r, code: code{p, map[*program.InputFragment][]instruction{}}, prof: &profile.Profile{Events: []string{event}},
+	m := &matcher{Recording: r, code: code{p: p, decoded: map[*program.InputFragment][]instruction{}}, prof: &profile.Profile{Events: []string{event}},
 		byAddress: map[*proto.Location]instruction{}, byLine: map[[2]*proto.Location]*site{}, calls: map[profile.Branch]uint64{}}
 	var own *image
 	for _, i := range opts.Images {
@@ -156,12 +157,22 @@ func (m *matcher) addCall(l, caller *proto.Location, callee addr.In, count uint6
 		}
 		inst = callAmong(s.instructions, callee)
 	}
-	call := profile.Branch{From: inst.at}
-	if inst.isCall() {
-		call.To = callee
+	if !inst.isCall() {
+		callee = profile.Outside
 	}
-	m.calls[call] = profile.AddCounts(m.calls[call], count)
+	if inst.flow == isa.IndirectCall {
+		if inner, isWrapped := m.wrapperCall(callee); isWrapped {
+			m.countCall(inner, callee, count)
+			callee = m.entryOf(inner)
+		}
+	}
+	m.countCall(inst.at, callee, count)
 	return inst.at
+}
+
+func (m *matcher) countCall(from, to addr.In, count uint64) {
+	call := profile.Branch{From: from, To: to}
+	m.calls[call] = profile.AddCounts(m.calls[call], count)
 }
 
 // siteOf returns nil, or a site that has instructions.

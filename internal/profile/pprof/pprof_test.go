@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"maps"
+	"path"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/load"
 	"github.com/gobolt/gobolt/internal/parallel"
@@ -42,11 +45,13 @@ func callee() []uintptr {
 //go:noinline
 func caller() []uintptr { return callee() }
 
-// stackProfile has seven samples in callee, with caller below it, and no addresses.
-func stackProfile() *proto.Profile {
+func stackProfile() *proto.Profile { return profileOf(caller()) }
+
+// profileOf has seven samples of a stack, and no addresses.
+func profileOf(stack []uintptr) *proto.Profile {
 	sample := &proto.Sample{Value: []int64{70}}
 	p := &proto.Profile{SampleType: []*proto.ValueType{{Type: "cpu"}}, Period: 10, Sample: []*proto.Sample{sample}}
-	for i, pc := range caller() {
+	for i, pc := range stack {
 		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
 		_, start := frame.Func.FileLine(frame.Entry)
 		const shift = 100 // the file has been edited since
@@ -94,6 +99,40 @@ func TestLinesLeadToSamplesAndCalls(t *testing.T) {
 		if p.FragmentAt(s.At).Start != call.To || s.At == call.To {
 			t.Errorf("a sample lies at %s", p.Describe(s.At))
 		}
+	}
+}
+
+type walker [2]int
+
+//go:noinline
+func (walker) walk() []uintptr {
+	stack := make([]uintptr, 2)
+	runtime.Callers(1, stack)
+	return stack
+}
+
+var anyWalker interface{ walk() []uintptr } = walker{}
+
+//go:noinline
+func throughInterface() []uintptr { return anyWalker.walk() }
+
+func TestWrappersArePutBackInStacks(t *testing.T) {
+	p := ownProgram(t)
+	r, err := pprof.Read(bytes.NewReader(encoded(t, profileOf(throughInterface()))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	prof, _, err := r.Match(p, pprof.Options{Images: []pprof.Image{{File: p.File}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	callees := map[string]string{}
+	short := func(a addr.In) string { return strings.TrimPrefix(path.Base(p.FragmentAt(a).Name), "pprof_test.") }
+	for _, call := range prof.Stacked {
+		callees[short(call.From)] = short(call.To)
+	}
+	if want := map[string]string{"throughInterface": "(*walker).walk", "(*walker).walk": "walker.walk"}; !maps.Equal(callees, want) {
+		t.Errorf("the calls are %v, want %v", callees, want)
 	}
 }
 
