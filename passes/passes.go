@@ -57,6 +57,7 @@ func functionPasses() []pass {
 	return []pass{
 		// This one comes first, since it changes the edges that the others go by.
 		{"thread jumps", func(c *planner, f *program.Graph) bool { return c.Shuffle || f.Weighted }, threadJumps},
+		{"hold the prologue", func(_ *planner, f *program.Graph) bool { return f.Fragments[0].PrologueEnd != 0 }, holdPrologue},
 		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassPLT && (c.Shuffle || f.Weighted) }, bypassPLT},
 		{"bind calls through the GOT", func(c *planner, _ *program.Graph) bool { return len(c.plan.Bound.BySlot) > 0 }, bindGOTCalls},
 		{"order blocks", func(c *planner, f *program.Graph) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},

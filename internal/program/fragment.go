@@ -30,6 +30,8 @@ type InputFragment struct {
 	FallsTo addr.In
 	// FirstTarget is the first byte after Start that a jump or label names, or else Limit.
 	FirstTarget addr.In
+	// PrologueEnd is behind the instruction that starts to make its frame, if a table says so; or else 0.
+	PrologueEnd addr.In
 	// Bundles are sorted and apart once the program is classified.
 	Bundles []Bundle
 	// Statements are sorted places at which even a jump or a nop must survive, for the sake of breakpoints or of a table.
