@@ -42,7 +42,7 @@ type abbreviations struct {
 	plans  map[style]*plan
 }
 
-func readAbbreviations(c cursor.Cursor) (*abbreviations, error) {
+func readAbbreviations(c *cursor.Cursor) (*abbreviations, error) {
 	t := &abbreviations{sparse: map[uint64]int{}, plans: map[style]*plan{}}
 	attributes := make([]attribute, 0, 256)
 	for code := c.ULEB(); code != 0; code = c.ULEB() {

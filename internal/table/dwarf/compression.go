@@ -87,6 +87,14 @@ func (p packing) reader() (io.ReadCloser, error) {
 	return r.IOReadCloser(), nil
 }
 
+// zlibLevel is the fastest if the stream's header says so, as it does from Go's linker and lld.
+func (p packing) zlibLevel() int {
+	if len(p.stream) >= 2 && p.stream[1]>>6 == 0 {
+		return zlib.BestSpeed
+	}
+	return zlib.DefaultCompression
+}
+
 // pack returns data with a header, compressed as p says.
 func (p packing) pack(data []byte) []byte {
 	var header []byte
@@ -99,7 +107,7 @@ func (p packing) pack(data []byte) []byte {
 	packed := bytes.NewBuffer(header)
 	var w io.WriteCloser
 	if p.method == elf.COMPRESS_ZLIB {
-		w = zlib.NewWriter(packed)
+		w, _ = zlib.NewWriterLevel(packed, p.zlibLevel())
 	} else {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<21), zstd.WithZeroFrames(true))
 		encoder.ResetContentSize(packed, int64(len(data)))

@@ -34,7 +34,8 @@ func groupUnits(units []*unit) []*job {
 }
 
 func (j *job) readRoots(s contents) (*abbreviations, error) {
-	t, err := readAbbreviations(s.at(".debug_abbrev", j.units[0].abbrevs.value))
+	c := s.at(".debug_abbrev", j.units[0].abbrevs.value)
+	t, err := readAbbreviations(&c)
 	j.roots = make([]root, len(j.units))
 	for i := 0; i < len(j.units) && err == nil; i++ {
 		j.roots[i], err = j.units[i].readRoot(t)

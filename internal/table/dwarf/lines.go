@@ -97,6 +97,21 @@ func (m *lineMover) moves(s lineSequence) bool {
 	return slices.ContainsFunc(fragmentsOf(m.out.Program, s), func(frag *program.InputFragment) bool { return m.out.Moves.Has(frag.Func) })
 }
 
+// movesAsOne reports whether a sequence needs only a new address, as it is all of a function that moved whole and left no copy.
+func (m *lineMover) movesAsOne(s lineSequence) bool {
+	frags := fragmentsOf(m.out.Program, s)
+	if !s.isRelative || m.definitions != nil || len(frags) != 1 || len(frags[0].Func.Fragments) != 1 {
+		return false
+	}
+	moved, gone := m.fragments[frags[0].Func], m.out.Map.VacatedFrom(s.Start)
+	if len(moved) != 1 || !moved[0].Whole || len(gone) == 0 {
+		return false
+	}
+	span := moved[0].Span(0)
+	covers := func(r addr.Range) bool { return r.Start <= s.Start && s.End <= r.End }
+	return moved[0].SpanCount() == 1 && span.Kind == addrmap.Copied && covers(span.InRange()) && covers(gone[0])
+}
+
 // rewrite returns the table that was read last, for the new layout.
 func (m *lineMover) rewrite() []byte {
 	w := &m.writer
@@ -104,6 +119,11 @@ func (m *lineMover) rewrite() []byte {
 	m.placed = m.placed[:0]
 	for _, s := range m.sequences {
 		switch {
+		case m.movesAsOne(s):
+			address := len(w.program) + len(setAddressHead)
+			w.program = append(w.program, s.program...)
+			distance := uint64(m.out.Map.Exact(s.Start)) - uint64(s.Start)
+			le.PutUint64(w.program[address:], le.Uint64(w.program[address:])+distance)
 		case m.moves(s):
 			if rows := m.rows[s.first:s.end]; !slices.IsSortedFunc(rows, byRowAddress) {
 				slices.SortStableFunc(rows, byRowAddress)

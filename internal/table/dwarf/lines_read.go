@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -32,6 +33,9 @@ const (
 	lineSetDiscriminator
 )
 
+// setAddressHead is what comes before the operand of DW_LNE_set_address.
+const setAddressHead = "\x00\x09\x02"
+
 type lineFlags uint8
 
 const (
@@ -56,6 +60,8 @@ type lineSequence struct {
 	addr.Range
 	first, end int
 	program    []byte
+	// isRelative says that program starts by setting an address of 8 bytes, and sets no other.
+	isRelative bool
 }
 
 // lineHeader is what running and writing a line program needs of its header.
@@ -77,6 +83,8 @@ type lineTable struct {
 	sequences []lineSequence
 	// definitions are the instructions that add files.
 	definitions []byte
+	// addressesSet counts those of the sequence that is being read.
+	addressesSet int
 }
 
 // lineTableStarts returns where each table of a section starts, and last the section's size.
@@ -167,8 +175,11 @@ func (t *lineTable) run(c *cursor.Cursor, section []byte) {
 		case t.runExtended(c, &row, section):
 			if first < len(t.rows) {
 				r := addr.Range{Start: t.rows[first].at, End: row.at}
-				t.sequences = append(t.sequences, lineSequence{r, first, len(t.rows), section[programStart:c.Offset()]})
+				program := section[programStart:c.Offset()]
+				isRelative := t.addressesSet == 1 && bytes.HasPrefix(program, []byte(setAddressHead))
+				t.sequences = append(t.sequences, lineSequence{r, first, len(t.rows), program, isRelative})
 			}
+			t.addressesSet = 0
 			row = t.initialRow()
 			first = len(t.rows)
 			programStart = c.Offset()
@@ -218,6 +229,7 @@ func (t *lineTable) runExtended(c *cursor.Cursor, row *lineRow, section []byte) 
 	op := operands.U8()
 	switch op {
 	case lineSetAddress:
+		t.addressesSet++
 		if size := operands.Remaining(); size == 4 || size == 8 {
 			row.at = addr.In(operands.Uint(int(size)))
 		} else {

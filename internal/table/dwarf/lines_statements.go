@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gobolt/gobolt/internal/addr"
+	"github.com/gobolt/gobolt/internal/format/cursor"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
@@ -81,6 +82,9 @@ func unoptimizedTables(s contents, load func(name string) error) (tables []uint6
 	if err := load(".debug_abbrev"); err != nil {
 		return nil, err
 	}
+	if !mayHaveUnoptimized(s.at(".debug_abbrev", 0)) {
+		return nil, nil
+	}
 	if err := load(".debug_info"); err != nil {
 		return nil, err
 	}
@@ -104,6 +108,17 @@ func unoptimizedTables(s contents, load func(name string) error) (tables []uint6
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables), nil
+}
+
+// mayHaveUnoptimized goes by the abbreviations alone, which saves unpacking the entries.
+func mayHaveUnoptimized(c cursor.Cursor) bool {
+	for c.More() {
+		t, err := readAbbreviations(&c)
+		if err != nil || t.lookUnoptimized(encoding{version: 5}) {
+			return true
+		}
+	}
+	return false
 }
 
 // lookUnoptimized reports whether there are variables, each has one place for

@@ -67,8 +67,10 @@ func (rw *rewriter) run() error {
 		return err
 	}
 	jobs = append(rw.rebuilt, jobs...)
-	for which, name := range chunkNames {
+	for _, name := range chunkNames {
 		rw.old[name] = nil
+	}
+	for which, name := range chunkNames {
 		var err error
 		if rw.changed[name], err = concatenate(jobs, which); err != nil {
 			return fmt.Errorf("%s: offset %w", name, err)

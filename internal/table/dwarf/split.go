@@ -163,7 +163,8 @@ func (j *job) patchSplitUnit(p *patcher, s *splitUnit, skeleton *unit, sections 
 		return errors.New("it has no unit that suits its skeleton")
 	}
 	u := units[i]
-	t, err := readAbbreviations(sections.at(".debug_abbrev.dwo", 0))
+	abbrevs := sections.at(".debug_abbrev.dwo", 0)
+	t, err := readAbbreviations(&abbrevs)
 	if err != nil {
 		return err
 	}

@@ -88,9 +88,10 @@ func cureFor(link *input.Section) string {
 	return "; " + hint.DebugOut + " writes a new debug file"
 }
 
-// inputs are the sections that are read. The others hold no addresses, and are copied.
+// inputs are the sections that are read first; .debug_line follows once the old lists are freed.
+// The others hold no addresses, and are copied.
 var inputs = [...]string{".debug_info", ".debug_types", ".debug_abbrev", ".debug_addr", ".debug_ranges", ".debug_rnglists",
-	".debug_loc", ".debug_loclists", ".debug_aranges", ".debug_line", ".debug_frame", ".debug_macro", ".gdb_index"}
+	".debug_loc", ".debug_loclists", ".debug_aranges", ".debug_frame", ".debug_macro", ".gdb_index"}
 
 // rewrite updates the DWARF of f, which is the input or its debug file.
 func (t *Table) rewrite(out *table.Output, f *input.File) (_ *rewriter, err error) {
@@ -112,16 +113,21 @@ func (t *Table) rewrite(out *table.Output, f *input.File) (_ *rewriter, err erro
 		return nil, err
 	}
 	for i, name := range inputs {
-		rw.old[name] = data[i]
+		rw.old[name], data[i] = data[i], nil
 	}
-	rw.moveLines = func(users map[uint64]lineUsers) (err error) {
-		rw.changed[".debug_line"], rw.lineOffsets, err = rewriteLines(out, rw.old[".debug_line"], users)
+	rw.moveLines = func(users map[uint64]lineUsers) error {
+		old, err := rw.read(".debug_line")
+		if err != nil {
+			return err
+		}
+		rw.changed[".debug_line"], rw.lineOffsets, err = rewriteLines(out, old, users)
 		return err
 	}
 	if frames := rw.old[".debug_frame"]; len(frames) > 0 {
 		if rw.changed[".debug_frame"], err = rewriteFrames(out, frames); err != nil {
 			return nil, err
 		}
+		rw.old[".debug_frame"] = nil
 	}
 	if isPacked(f, inputSection(f, ".debug_info")) {
 		rw.changed[".debug_info"] = rw.old[".debug_info"] // it is a copy already
