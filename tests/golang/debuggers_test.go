@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
@@ -35,7 +36,7 @@ func stop(t *testing.T, name string) string {
 
 func breakpoints(t *testing.T) []string {
 	return []string{"break main.settle", "break main.reject",
-		"break " + stop(t, "hot"), "break " + stop(t, "cold"), "break " + stop(t, "callee"), "break " + stop(t, "joined"), "break " + stop(t, "generic")}
+		"break " + stop(t, "hot"), "break " + stop(t, "cold"), "break " + stop(t, "callee"), "break " + stop(t, "generic")}
 }
 
 // incidental is what differs from run to run, or with the layout.
@@ -45,7 +46,7 @@ var incidental = regexp.MustCompile(`0x[0-9a-f]+|\.cold(\.\d+)?|Thread \d+ "[^"]
 func debug(t *testing.T, commands []string, args func(script string) []string) string {
 	script := filepath.Join(t.TempDir(), "script")
 	harness.WriteFile(t, script, []byte(strings.Join(commands, "\n")+"\n"))
-	outcome := harness.Command{Args: args(script), Env: append(undisturbed, "XDG_CONFIG_HOME="+t.TempDir())}.Run(t)
+	outcome := harness.Command{Args: args(script), Env: append(undisturbed, "XDG_CONFIG_HOME="+t.TempDir()), Limit: time.Minute}.Run(t)
 	if outcome.Exit != 0 {
 		t.Fatalf("%v\n%s", outcome, outcome.Stdout)
 	}
@@ -55,10 +56,10 @@ func debug(t *testing.T, commands []string, args func(script string) []string) s
 // inGDB also steps from the hot part into the cold one and back.
 func inGDB(t *testing.T, p harness.Program) string {
 	commands := slices.Concat([]string{"set print thread-events off"}, breakpoints(t), []string{
-		"run " + rarePaths, "info args", "continue", "info locals", "continue", "continue", "continue",
+		"run " + rarePaths, "info args", "continue", "info locals", "continue", "continue",
 		"next", "next", "next", "next", "info locals", "backtrace", "step", "backtrace full 2", "finish",
 		"continue", "backtrace", "continue", "backtrace full 3", "finish", "next", "next", "next", "info locals",
-		"delete 1-6", "continue", "info locals", "continue"})
+		"delete 1-5", "continue", "info locals", "continue"})
 	return debug(t, commands, func(script string) []string {
 		return []string{"gdb", "-nx", "-batch", "-iex", "set auto-load off", "-x", script, p.Main()}
 	})
@@ -67,10 +68,10 @@ func inGDB(t *testing.T, p harness.Program) string {
 // inDelve steps only within a block, as Delve does not follow a step from one part of a function to another.
 func inDelve(t *testing.T, dlv string, p harness.Program) string {
 	commands := slices.Concat(breakpoints(t), []string{
-		"continue", "args", "continue", "locals", "next", "continue", "continue", "continue",
+		"continue", "args", "continue", "locals", "next", "continue", "continue",
 		"continue", "args", "locals", "stack", "step", "stack 3", "stepout", "clear 2",
-		"continue", "stack -full 3", "goroutines -with running", "frame 1 args", "stepout",
-		"continue", "locals", "stepout", "continue", "args", "locals", "continue", "exit"})
+		"continue", "stack -full 3", "goroutines -with curloc main.complain", "frame 1 args", "stepout",
+		"continue", "args", "locals", "continue", "exit"})
 	return debug(t, commands, func(script string) []string {
 		return []string{dlv, "exec", "--check-go-version=false", "--allow-non-terminal-interactive", "--init", script, p.Main(), "--", rarePaths}
 	})

@@ -79,9 +79,11 @@ type lineMover struct {
 	scopes    scopeMap
 	isGo      bool
 
-	placed []placedRow
-	writer lineWriter
-	stops  breakpointKeeper
+	// isSplit says that the sequence at hand is in several fragments.
+	isSplit bool
+	placed  []placedRow
+	writer  lineWriter
+	stops   breakpointKeeper
 }
 
 // fragmentsOf returns the code of a sequence. One that the linker discarded starts
@@ -194,7 +196,9 @@ func (m *lineMover) placeMoved(s lineSequence) {
 	slices.SortStableFunc(fragments, func(a, b *addrmap.Fragment) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
 	})
-	for _, f := range slices.Compact(fragments) {
+	fragments = slices.Compact(fragments)
+	m.isSplit = len(fragments) > 1
+	for _, f := range fragments {
 		first := len(m.placed)
 		m.place(s, f.Spans)
 		// To Delve a cold part is a function, and a breakpoint at its start would be moved behind a prologue.
@@ -232,6 +236,11 @@ func (m *lineMover) place(s lineSequence, spans iter.Seq[addrmap.Span]) {
 		i, span := stretch.Value, &stretch.Span
 		if i == none {
 			finish()
+			continue
+		}
+		// Delve breaks on a line in each part that has a row of it, so a jump to another part goes on with the line before it.
+		if m.isGo && m.isSplit && span.Kind == addrmap.Added && last != none {
+			end = stretch.End
 			continue
 		}
 		starts := span.InSize > 0 && rows[i].at == span.Origin(stretch.Start)

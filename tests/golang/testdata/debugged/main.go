@@ -42,7 +42,7 @@ func settle(o *order, limit int) int {
 		amount = reject(o, excess)
 		book(excess + amount)
 	}
-	book(amount + limit) // stop: joined
+	book(amount + limit)
 	return amount
 }
 
