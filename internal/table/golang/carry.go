@@ -42,6 +42,9 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 	ends := make([]uint32, max(f.Record.Slots(), pclntab.UnsafePoint+1))
 	for slot := range pclntab.Slot(len(ends)) {
 		c.old, _ = t.AppendRuns(c.old[:0], f.Record.ValuesOffset(slot))
+		if slot == pclntab.UnsafePoint {
+			c.dropRestarts(t.Quantum)
+		}
 		if len(c.old) > 0 || slot == pclntab.UnsafePoint {
 			c.carryRuns(out, f, slot)
 			if len(c.old) > 0 || len(c.new) > 1 {
@@ -56,6 +59,20 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 		}
 	}
 	return carried{append([]byte(nil), c.encoded...), ends}
+}
+
+// dropRestarts replaces the runs that preemption starts again, which must neither grow nor touch each other.
+// It can still stop at the first instruction of each, which may be the only place in a loop where a signal arrives.
+func (c *carrier) dropRestarts(quantum uint32) {
+	c.new = c.new[:0]
+	for _, run := range c.old {
+		if run.Value < pclntab.Unsafe {
+			c.new = c.new.Extend(c.new.End()+quantum, pclntab.Safe)
+			run.Value = pclntab.Unsafe
+		}
+		c.new = c.new.Extend(run.End, run.Value)
+	}
+	c.old, c.new = c.new, c.old
 }
 
 // carryRuns lets the last value of each fragment go on up to the next one.
@@ -79,8 +96,7 @@ func (c *carrier) carryRuns(out *table.Output, f *function, slot pclntab.Slot) {
 			}
 			at, from = at+size, from+size
 			value := run.Value
-			// A run that preemption restarts must not grow or touch another, and an unsafe one needs no such care.
-			if slot == pclntab.UnsafePoint && (value < pclntab.Unsafe || c.isProbe(out, s)) {
+			if slot == pclntab.UnsafePoint && c.isProbe(out, s) {
 				value = pclntab.Unsafe
 			}
 			c.new = c.new.Extend(at, value)
