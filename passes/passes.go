@@ -60,6 +60,7 @@ func functionPasses() []pass {
 		{"hold the prologue", func(_ *planner, f *program.Graph) bool { return f.Fragments[0].PrologueEnd != 0 }, holdPrologue},
 		{"bypass the PLT", func(c *planner, f *program.Graph) bool { return c.BypassPLT && (c.Shuffle || f.Weighted) }, bypassPLT},
 		{"bind calls through the GOT", func(c *planner, _ *program.Graph) bool { return len(c.plan.Bound.BySlot) > 0 }, bindGOTCalls},
+		{"drop nops", func(c *planner, f *program.Graph) bool { return c.plan.MayDropNops && (c.Shuffle || f.Weighted) }, dropNops},
 		{"order blocks", func(c *planner, f *program.Graph) bool { return c.OrderBlocks && f.Weighted && !c.Shuffle }, orderBlocks},
 		{"reverse blocks", func(c *planner, _ *program.Graph) bool { return c.ReverseBlocks && !c.Shuffle }, reverseBlocks},
 		{"split", func(c *planner, f *program.Graph) bool { return c.maySplit(f) && f.Weighted }, splitCold},

@@ -32,6 +32,7 @@ func goTarget(f *input.File, arch isa.Arch) (*target, error) {
 			Validated:     true,
 			Described:     true,
 			MovesTogether: true,
+			MayDropNops:   true,
 			MayGrow:       true,
 			MayOmit:       true,
 			MayPad:        arch.Traits().BranchRange == nil,

@@ -25,6 +25,8 @@ type Constraints struct {
 	MayReuseText bool
 	// MayPad says that code can get padding and branch islands, as its size decides neither its room nor its reach.
 	MayPad bool
+	// MayDropNops says that nothing patches a nop or counts on its place, unless a table has asked for it to stay.
+	MayDropNops bool
 	// FixedEntries says that each function must still start where it does.
 	FixedEntries bool
 	// FunctionAlign is the alignment that every function needs, or 0 if each needs only what its address shows.
