@@ -100,6 +100,9 @@ func (c *goComparison) values(s addrmap.Span) bool {
 				c.differ(from, "the Go table has no %s for its new place %s", slotName(slot), at)
 				return false
 			case slot == pclntab.UnsafePoint && now.value == pclntab.Unsafe:
+			case slot == pclntab.UnsafePoint && now.value == pclntab.Safe && was.value < pclntab.Unsafe && from == was.Start &&
+				(s.Kind != addrmap.Copied || min(now.End, end)-at <= addr.In(g.was.Quantum)):
+				// To stop at the start of a run is to restart it.
 			case was.value != now.value:
 				c.differ(from, "its %s in the Go table was %d, and is %d at %s", slotName(slot), was.value, now.value, at)
 				return false

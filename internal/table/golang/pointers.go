@@ -183,9 +183,11 @@ func (s *pointerSearch) takeAssemblyTable(table addr.In) {
 func (s *pointerSearch) takeFuncValues(candidates []addr.In) {
 	if s.Layout.EndTable != 0 {
 		for _, step := range [...]int64{-wordSize, wordSize} {
-			// Each is named, unlike the words of a string or an array that lies next to the row.
-			for at := s.types.FuncValue; s.namesEntry(at) && s.named.has(at); at += addr.In(step) {
-				s.add(at)
+			for at := s.types.FuncValue; s.namesEntry(at); at += addr.In(step) {
+				// Each is named, unlike the words of a string that lies next to the row.
+				if s.named.has(at) && (s.named.has(at-wordSize) || s.named.has(at+wordSize)) {
+					s.add(at)
+				}
 			}
 		}
 		return

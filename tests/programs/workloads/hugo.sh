@@ -1,8 +1,8 @@
-# Hugo, with libsass and libwebp inside.
-# toolchain: Go 1.23, gcc (C, C++)
+# Hugo, with its templates, highlighter and bundler.
+# toolchain: Go 1.23
 # conda: hugo=0.135
 # files: $PREFIX/bin/hugo
-# moves: 90%
+# moves: 99%
 
 build() {
   hugo --quiet --cacheDir "$PWD/cache" "$@"
@@ -22,9 +22,8 @@ train() {
 
 beyond() {
   printf -- '---\ntitle: Code\n---\n```sh\n%s\n```\n' "$(cat "$TESTS/run")" >content/code.md
-  echo '$w: 3px; @for $i from 1 through 200 { .c#{$i} { a { width: $w * $i; color: lighten(#123, $i / 4); } } }' >assets/style.scss
   echo 'const f = (x: number) => x ** 2; console.log(f(3))' >assets/code.ts
-  echo '{{(resources.Get "style.scss" | toCSS).RelPermalink}} {{(resources.Get "code.ts" | js.Build).RelPermalink}}' >layouts/index.html
+  echo '{{(resources.Get "code.ts" | js.Build).RelPermalink}}' >layouts/index.html
   build --minify
   echo '{{index .Nothing 1}}' >layouts/index.html
   fails hugo --quiet --cacheDir "$PWD/cache" | grep -c 'evaluate field\|^status'
