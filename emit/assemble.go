@@ -75,6 +75,7 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	as.f = f
 	as.outFrags = make([]code, len(f.Layout))
 	as.mayGrow = a.p.MayGrow
+	as.hasExceptionTables = !a.p.Described
 	as.resetSlots()
 	for i := range as.outFrags {
 		as.outFrags[i].End = as.relax(i)
@@ -126,20 +127,23 @@ func (a *Assembler) EntrySize(f *program.Graph) uint64 {
 	as := a.scratch.Get().(*assembly)
 	defer a.release(as)
 	as.arch, as.spread, as.f = a.p.Arch, a.spread, f
+	as.hasExceptionTables = !a.p.Described
 	as.resetSlots()
 	return uint64(as.relax(0))
 }
 
 // assembly is the work on one function. Its buffers serve the next too.
 type assembly struct {
-	arch     isa.Arch
-	spread   int64
-	mayGrow  bool
-	f        *program.Graph
-	slots    []slot // by block
-	near     []nearJump
-	paddings []padding
-	outFrags []code
+	arch    isa.Arch
+	spread  int64
+	mayGrow bool
+	// hasExceptionTables says that no landing pad may start a fragment, as the offset 0 stands for none there.
+	hasExceptionTables bool
+	f                  *program.Graph
+	slots              []slot // by block
+	near               []nearJump
+	paddings           []padding
+	outFrags           []code
 
 	spanList
 	made  []byte

@@ -150,7 +150,7 @@ func (as *assembly) placeBlocks(outFrag int) (end addr.Out) {
 		s := &as.slots[id]
 		s.at = end
 		// In an exception table, a landing pad at offset 0 would read as none.
-		if s.at == 0 && outFrag > 0 && as.startsWithLandingPad(outFrag) {
+		if s.at == 0 && outFrag > 0 && as.hasExceptionTables && as.startsWithLandingPad(outFrag) {
 			s.at = addr.Out(as.arch.TrapSize())
 		}
 		if s.startsLine {
