@@ -40,10 +40,12 @@ func (t *goTable) defineColdParts() {
 func (b *rebuilder) enterFunction(c *cursor.Cursor, a *abbreviation) *splitFunction {
 	var cold []*addrmap.Fragment
 	whole := b.code[:0]
+	b.keepsOrder = true
 	for _, r := range b.code {
 		f := b.mover.FragmentAt(r.Start)
 		if f != nil && !f.Whole {
 			r = f.OutRange
+			b.keepsOrder = false
 		}
 		if slices.Contains(whole, r) {
 			continue

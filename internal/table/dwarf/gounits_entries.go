@@ -22,7 +22,9 @@ type rebuilder struct {
 	values []value
 	code   []addr.OutRange
 
-	depth int
+	// keepsOrder says that the function at hand is as it was, so that the line table has no use for its scopes.
+	keepsOrder bool
+	depth      int
 }
 
 // value is an attribute's field, and all the bytes that it takes.
@@ -35,7 +37,7 @@ func (b *rebuilder) rebuild(rw *rewriter, g *goUnit) error {
 	u, c := g.old, g.old.entries
 	b.unit, b.info, b.nameOf = g, rw.changed[".debug_info"], rw.nameOf
 	b.unitState = rw.stateFor(u, &g.root)
-	b.isGo = true
+	b.isGo, b.keepsOrder = true, false
 	if base := g.root.addrBase; base.present() {
 		// Go's linker writes one header for the tables of all units.
 		table := rw.old.at(".debug_addr", base.value)
@@ -133,7 +135,11 @@ func (b *rebuilder) copyEntry(c *cursor.Cursor) bool {
 	if a.tag == dwarf.TagSubprogram && s.coversCode() {
 		split = b.enterFunction(c, a)
 	}
-	b.scopes.enter(a, c.Offset(), b.scope)
+	if b.keepsOrder {
+		b.scopes.enter(a, c.Offset(), nil)
+	} else {
+		b.scopes.enter(a, c.Offset(), b.scope)
+	}
 	b.write(c, a, s)
 	if a.hasChildren != 0 {
 		b.copyChildren(c, b.copyEntry)

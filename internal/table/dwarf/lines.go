@@ -142,6 +142,9 @@ func (m *lineMover) rewrite() []byte {
 			w.endSequence(s.End.Unmoved())
 		}
 	}
+	if m.isGo {
+		m.sortSequences()
+	}
 	m.stops.keep(m)
 	for _, p := range m.placed {
 		if p.restarts || p.flags == rowEndsSequence {
@@ -157,6 +160,21 @@ func (m *lineMover) rewrite() []byte {
 		data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(data[:0], math.MaxUint32), uint64(size))
 	}
 	return append(append(data, m.raw...), w.program...)
+}
+
+// sortSequences puts the placed sequences in order, as Delve looks for a line only from a function's entry on.
+// A function has several in one fragment if an earlier rewrite had split it.
+func (m *lineMover) sortSequences() {
+	var sequences [][]placedRow
+	first := 0
+	for i, p := range m.placed {
+		if p.flags == rowEndsSequence {
+			sequences = append(sequences, m.placed[first:i+1])
+			first = i + 1
+		}
+	}
+	slices.SortStableFunc(sequences, func(a, b []placedRow) int { return cmp.Compare(a[0].at, b[0].at) })
+	m.placed = slices.Concat(sequences...)
 }
 
 func byRowAddress(a, b lineRow) int { return cmp.Compare(a.at, b.at) }
