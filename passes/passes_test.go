@@ -207,3 +207,12 @@ func TestAShuffleDependsOnItsSeedAlone(t *testing.T) {
 		t.Errorf("20 seeds give only %d layouts", len(seen))
 	}
 }
+
+func TestPrologueStaysBehindItsCheck(t *testing.T) {
+	l := Lift(t, Program{Relocs: true, Text: Func("f", Branch(Equal, "grow"), Label("frame"), Branch(Equal, "done"), Label("body"), Ret(), Label("done"), Ret(), Label("grow"), Trap())})
+	l.Fragment("f").PrologueEnd = l.Addr("frame") + 1
+	plan := run(t, l, l.Counts(Ran(9, "f", "frame", "done")), passes.Config{ReverseBlocks: true})
+	if got, want := layoutOf(l, graphOf(t, plan, "f")), "f frame grow done body"; got != want {
+		t.Errorf("the layout is %q, want %q", got, want)
+	}
+}
