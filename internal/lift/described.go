@@ -193,16 +193,14 @@ func (l *Lifter) JumpsIndirect(frag *program.InputFragment) bool {
 // HasUnreachedCode reports whether a fragment has code that no jump leads to, nor any label so far.
 func (l *Lifter) HasUnreachedCode(frag *program.InputFragment) bool { return l.hasUnreachedCode(frag) }
 
-// TakenAddresses calls visit with each address that a fragment of a described program computes. It is safe for concurrent use.
-func (l *Lifter) TakenAddresses(frag *program.InputFragment, visit func(addr.In)) {
+// NamedAddresses calls visit with each address that a fragment of a described program computes, or else reads or writes.
+func (l *Lifter) NamedAddresses(frag *program.InputFragment, visit func(a addr.In, computes bool)) {
 	for _, ref := range frag.Refs {
 		switch ref.Use {
-		case program.TakesAddress:
-			visit(ref.Target)
+		case program.TakesAddress, program.Accesses:
+			visit(ref.Target, ref.Use == program.TakesAddress)
 		case program.Locates:
-			if target, takesAddress := l.paging.Complete(frag.Bytes(frag.PlaceOf(ref)), frag.PlaceOf(ref)); takesAddress {
-				visit(target)
-			}
+			visit(l.paging.Complete(frag.Bytes(frag.PlaceOf(ref)), frag.PlaceOf(ref)))
 		}
 	}
 }

@@ -54,6 +54,12 @@ func TestAssemblyMovesWhole(t *testing.T) {
 	})
 }
 
+func TestPointerIntoAssembly(t *testing.T) {
+	forVariants(t, "assembly", []variant{stripped.with("-tags=middle"), pie.with("-tags=middle")}, func(t *testing.T, original harness.Program) {
+		gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")
+	})
+}
+
 // checkAllMoved wants the text above all of the original, which is where it goes only if no Go function stays.
 func checkAllMoved(t *testing.T, original, rewritten harness.Program) {
 	t.Helper()

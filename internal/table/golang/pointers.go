@@ -26,8 +26,8 @@ type pointerSearch struct {
 	types *gobinary.Types
 	// data are the sections that may hold them.
 	data []*input.Section
-	// found are the words that are known to be pointers, and named those whose address code or data holds.
-	found, named wordSet
+	// found are the words that are known to be pointers, named those whose address code or data holds, and used those that code names in any way.
+	found, named, used wordSet
 	// switches are the functions, by entry, that a jump table was found for.
 	switches map[*program.InputFragment]bool
 }
@@ -58,17 +58,23 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 		return
 	}
 	extent := addr.Range{Start: s.data[0].Start, End: s.data[len(s.data)-1].End}
-	s.found, s.named = newWordSet(extent), newWordSet(extent)
+	s.found, s.named, s.used = newWordSet(extent), newWordSet(extent), newWordSet(extent)
 	for _, frag := range in.Fragments {
-		in.Lifter.TakenAddresses(frag, s.named.add)
-		if frag.Entry != nil && in.Lifter.JumpsIndirect(frag) {
-			in.Lifter.TakenAddresses(frag, func(table addr.In) { s.takeJumpTable(frag, table) })
-		}
+		hasSwitch := frag.Entry != nil && in.Lifter.JumpsIndirect(frag)
+		in.Lifter.NamedAddresses(frag, func(a addr.In, computes bool) {
+			s.used.add(a)
+			if computes {
+				s.named.add(a)
+			}
+			if computes && hasSwitch {
+				s.takeJumpTable(frag, a)
+			}
+		})
 	}
 	candidates := s.wordsNamingCode()
 	for _, frag := range in.Fragments {
 		if frag.Handwritten {
-			in.Lifter.TakenAddresses(frag, s.takeAssemblyTable)
+			in.Lifter.NamedAddresses(frag, func(a addr.In, _ bool) { s.takeAssemblyTable(a) })
 		}
 	}
 	for _, place := range types.Pointers {
@@ -261,8 +267,11 @@ func (s *pointerSearch) keepValid(place addr.In) {
 		s.in.FragmentAt(target).KeepsEntry = true
 		return
 	}
-	// Only an indirect jump leads to the middle of a function, and by a table that has more than one entry.
 	frag, function := s.in.FragmentAt(target), s.instructionOf(target)
+	if function != nil && frag.Handwritten && s.used.has(place) {
+		frag.Restrict(program.Pinned, reason.PossiblePointer)
+	}
+	// Only an indirect jump leads to the middle of compiled code, and by a table that has more than one entry.
 	if function == nil || function != s.instructionOf(s.Pointer(place+wordSize)) || !s.in.Lifter.JumpsIndirect(frag) {
 		return
 	}

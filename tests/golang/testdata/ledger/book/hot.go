@@ -9,7 +9,7 @@ type Mill struct{ rounds int }
 var mill scrambler = &Mill{rounds: 2000}
 
 func stir(x uint64) uint64 {
-	return x*6364136223846793005 + x>>29 // stirred
+	return (x*6364136223846793005+x>>29)*(x|1)*(x|3)*(x|5) ^ x // stirred
 }
 
 // Scramble is reached only through an interface.
