@@ -15,7 +15,7 @@ func bisectCommand() command {
 	return command{
 		name:    "bisect",
 		summary: "find the functions whose rewriting breaks a test",
-		usage:   "gobolt bisect IN --data PROFILE --test 'COMMAND' [flags]\n  gobolt bisect IN --shuffle SEED --test 'COMMAND' [flags]",
+		usage:   "gobolt bisect IN --data PROFILE --test 'COMMAND' [flags]\n  gobolt bisect IN --train 'COMMAND' --test 'COMMAND' [flags]\n  gobolt bisect IN --shuffle SEED --test 'COMMAND' [flags]",
 		about: `Rewrites fewer and fewer functions of IN, as optimize would with the same flags,
 to find a smallest set that makes the test fail. Prints the --skip-funcs with
 which the test passes. The test must exit with 0 on IN itself.`,

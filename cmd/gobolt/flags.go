@@ -136,9 +136,9 @@ func flagTable(s *settings) []flag {
 	}
 	return slices.Concat(s.inspection.flags(), s.application.flags(), workloadTable(&s.workload), addressTable(s), []flag{
 		{"o", "output", "OUT", outputFlags, "the file to write; may name the input", setPath(&o.Output)},
-		{"data", "b", "PROFILE", dataFlags, "a profile in any format, or perf.data; several are summed", addPath(&o.Profiles)},
+		{"data", "b", "PROFILE", dataFlags, "a profile in any format, such as perf.data or pprof; several are summed", addPath(&o.Profiles)},
 		{"ignore-build-id", "", "", samplingFlags, "take perf.data's samples of a file of the same name, whatever its build-id", setBool(&o.IgnoreBuildID)},
-		{"sampled-file", "", "FILE", samplingFlags, "the optimized file that perf.data was recorded from, if it has moved", setPath(&o.SampledFile)},
+		{"sampled-file", "", "FILE", samplingFlags, "the optimized file that was sampled, if it has moved", setPath(&o.SampledFile)},
 		{"pid", "", "PID", samplingFlags, "take only this process's samples from perf.data", setPID(&o.PID)},
 		{"check", "", "COMMAND", optimizeFlags, "write nothing unless this shell command succeeds with the output in the input's place", setCommand(&o.Check)},
 		{"test", "", "COMMAND", bisectFlags, "a shell command that exits with 0 if the input, or {}, works", setCommand(&s.test)},

@@ -14,7 +14,8 @@ func instrumentCommand() command {
 		summary: "make a copy of a program that records a profile",
 		usage:   "gobolt instrument IN -o OUT [flags]",
 		about: `Writes a copy of the program or shared library IN that counts what runs.
-All its runs add up in one profile.`,
+All its runs add up in one profile. For a kernel or a module, 'gobolt profile
+collect' reads the counts.`,
 		examples: `  gobolt instrument app -o app.inst
   ./app.inst typical-input
   gobolt optimize app -o app.opt --data app.inst.profile

@@ -11,10 +11,10 @@ func optimizeCommand() command {
 		name:    "optimize",
 		summary: "lay out a program's code by a profile",
 		usage:   "gobolt optimize IN -o OUT --train 'COMMAND' [flags]\n  gobolt optimize IN -o OUT --data PROFILE [flags]\n  gobolt optimize --all -o FOLDER --train 'COMMAND' [flags]",
-		about: `Rewrites the program, shared library or kernel IN so that the code
-which runs lies together. With --all, does so for every file that the command
-executes or loads, into a folder for 'gobolt run'. No tuning flag is needed: the defaults are
-ext-tsp, cdsort, and every boolean on that is always safe. Turn one off with =0.`,
+		about: `Rewrites the program, shared library, kernel or module IN so that the code which
+runs lies together. With --all, does so for every file that the command executes
+or loads, into a folder for 'gobolt run'. No tuning flag is needed, as the useful
+ones are on. Turn a boolean off with =0.`,
 		examples: `  # Record a profile and optimize. {} is an instrumented copy of app.
   gobolt optimize app -o app.opt --train '{} typical-input'
 
@@ -23,9 +23,14 @@ ext-tsp, cdsort, and every boolean on that is always safe. Turn one off with =0.
 
   # Optimize an installed compiler, with its libraries.
   gobolt optimize --all --train 'clang-19 -O2 -c big.c' -o fast
+
   # Start a server, wait for it, give it work, and stop it.
   gobolt optimize --all -o fast --train 'redis-server --save ""' \
       --ready 'redis-cli ping' --load 'redis-benchmark -q'
+
+  # Optimize a Go program by its CPU profile.
+  gobolt optimize app -o app.opt --data cpu.pprof
+
   # Sum two profiles, leave some functions alone, and keep the figures.
   gobolt optimize app -o app.opt --data a.fdata --data b.fdata \
       --skip-funcs 'sha256_.*,main' --stats stats.json

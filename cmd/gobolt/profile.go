@@ -41,7 +41,7 @@ func profileCommand() command {
 		name:    "profile",
 		summary: "convert, merge, show, diff, reset or collect profiles",
 		usage:   strings.Join(usages, "\n  "),
-		about:   "The format of a FILE is told by its content. That of OUT is told by --format,\nor else by its name: .yaml, .yml, .profile (gobolt's own) or .fdata.\n\n" + strings.Join(summaries, "\n"),
+		about:   "The format of a FILE is told by its content. That of OUT is told by --format,\nor else by its name, such as .fdata, .yaml, .profile (gobolt's own) or .pprof.\n\n" + strings.Join(summaries, "\n"),
 		examples: `  gobolt profile convert app perf.data -o app.fdata
   gobolt profile merge monday.profile tuesday.fdata -o all.fdata
   gobolt profile show all.fdata
