@@ -20,7 +20,11 @@ func (pl *Placement) WriteCode(pool parallel.Pool, pointers []program.Pointer, i
 		return err
 	}
 	err := parallel.EachWith(pool, len(pl.fragments), func(_ *struct{}, i int) error {
-		return pl.writeFragment(pl.fragments[i], img.Bytes(pl.fragments[i].OutRange))
+		u := pl.fragments[i]
+		if end := u.Start - addr.Out(u.lead()); u.gap > 0 {
+			pl.p.Arch.FillTraps(img.Bytes(addr.OutRange{Start: end - addr.Out(u.gap), End: end}))
+		}
+		return pl.writeFragment(u, img.Bytes(u.OutRange))
 	})
 	pl.fragments = nil
 	pl.p.File.ReleaseAll()

@@ -25,7 +25,9 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 		return err
 	}
 	for _, finish := range img.Numbered {
-		finish()
+		if err := finish(); err != nil {
+			return err
+		}
 	}
 	names := img.Of(img.File.SectionNames)
 	nameOffsets := nameSections(img, sections, names)

@@ -41,6 +41,8 @@ type codeFragment struct {
 	prefix *code
 	// siblings are all fragments of its function.
 	siblings []code
+	// gap is how many bytes before it, and before its prefix, are yet to be filled with traps.
+	gap uint32
 }
 
 // newCodeFragments pairs the fragments with their code, which asm must have assembled.
@@ -90,14 +92,8 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 		return nil, fmt.Errorf("internal error: there is no room for %s; please report it", rest[0].OutputFragment.Owner().Name())
 	}
 	pl.startHugePages(img, rest)
-	known := len(img.Sections)
-	for _, cold := range []bool{false, true} {
-		if err := pl.loadSection(img, rest, sets, cold); err != nil {
-			return nil, err
-		}
-	}
-	if moved := slices.Clone(img.Sections[known:]); len(moved) > 0 && claimsText(p, img) {
-		claimText(img, p.Arch, moved)
+	if err := pl.loadSections(img, rest, sets); err != nil {
+		return nil, err
 	}
 	pl.finishHugePages(img, rest)
 	for _, u := range fragments {
@@ -125,24 +121,30 @@ func Place(pool parallel.Pool, plan *program.Plan, asm *Assembler, img *output.I
 	return pl, pl.copyJumpTables(img)
 }
 
-// loadSection makes a section of the cold fragments, or of the others.
-func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets setModel, cold bool) error {
-	s := &output.Section{Name: ".text.gobolt", Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: 64}
-	if cold {
-		s.Name += ".cold"
+// loadSections gives the hot fragments a section and the cold ones another, unless tools need them in one.
+func (pl *Placement) loadSections(img *output.Image, fragments []*codeFragment, sets setModel) error {
+	hot := slices.DeleteFunc(slices.Clone(fragments), func(u *codeFragment) bool { return u.Cold })
+	cold := slices.DeleteFunc(slices.Clone(fragments), func(u *codeFragment) bool { return !u.Cold })
+	if len(fragments) > 0 && claimsText(pl.p, img) {
+		vacateTextName(img)
+		return pl.loadSection(img, ".text", append(hot, cold...), sets)
 	}
-	var fragments []*codeFragment
-	for _, u := range all {
-		if u.Cold == cold {
-			fragments = append(fragments, u)
-			s.Align = max(s.Align, u.Align)
-		}
+	if err := pl.loadSection(img, ".text.gobolt", hot, sets); err != nil {
+		return err
 	}
+	return pl.loadSection(img, ".text.gobolt.cold", cold, sets)
+}
+
+func (pl *Placement) loadSection(img *output.Image, name string, fragments []*codeFragment, sets setModel) error {
 	if len(fragments) == 0 {
 		return nil
 	}
+	s := &output.Section{Name: img.FreshName(name), Type: elf.SHT_PROGBITS, Flags: elf.SHF_EXECINSTR, Align: cacheLine}
+	for _, u := range fragments {
+		s.Align = max(s.Align, u.Align)
+	}
 	start := img.Next(s.Flags, s.Align)
-	next := start
+	next, end := start, start
 	if pl.p.MovesTogether && uint64(start)%pl.p.Arch.PageSize() == 0 {
 		next += cacheLine // as a linker leaves it, no function starts where a mapping does
 	}
@@ -155,15 +157,10 @@ func (pl *Placement) loadSection(img *output.Image, all []*codeFragment, sets se
 		}
 		u.moveTo(at)
 		sets.add(u)
-		next = u.End + addr.Out(pl.p.FragmentGap)
+		u.gap = uint32(u.Start - addr.Out(u.lead()) - end)
+		next, end = u.End+addr.Out(pl.p.FragmentGap), u.End
 	}
-	s.Name = img.FreshName(s.Name)
 	s.Data = make([]byte, next-start)
-	end := start
-	for _, u := range fragments {
-		pl.p.Arch.FillTraps(s.Data[end-start : u.Start-start])
-		end = u.End
-	}
 	pl.p.Arch.FillTraps(s.Data[end-start:])
 	img.Load(s)
 	return nil

@@ -2,7 +2,6 @@ package lift
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
@@ -55,23 +54,32 @@ func DiscoverDescribed(f *input.File, arch isa.Arch, extents []Extent, frames []
 
 // describedClaims lets symbols name the extents, and cut up what lies between them.
 func describedClaims(f *input.File, arch isa.Arch, extents []Extent, frames []addr.Range) []claim {
-	var claims []claim
+	claims := make([]claim, 0, len(extents))
 	for _, c := range collectClaims(f, frames) {
-		i := sort.Search(len(extents), func(i int) bool { return extents[i].End > c.Start })
+		for ; len(extents) > 0 && extents[0].End <= c.Start; extents = extents[1:] {
+			claims = appendUnnamed(claims, extents[0])
+		}
 		switch {
 		case c.Size() == 0 && isPadding(arch, f.BytesAt(c.Start, 1)): // a marker
-		case i == len(extents) || max(c.End, c.Start+1) <= extents[i].Start:
+		case len(extents) == 0 || max(c.End, c.Start+1) <= extents[0].Start:
 			claims = append(claims, c)
-		case c.Start == extents[i].Start && c.Size() > 0:
-			c.End = extents[i].End
+		case c.Start == extents[0].Start && c.Size() > 0:
+			c.End = extents[0].End
 			claims = append(claims, c)
 		}
 	}
-	claims = slices.Grow(claims, len(extents))
 	for _, e := range extents {
-		claims = append(claims, claim{Range: e.Range, rank: foundRank})
+		claims = appendUnnamed(claims, e)
 	}
-	return sortClaims(claims)
+	return claims
+}
+
+// appendUnnamed claims an extent, unless a symbol just did.
+func appendUnnamed(claims []claim, e Extent) []claim {
+	if n := len(claims); n > 0 && claims[n-1].Start == e.Start {
+		return claims
+	}
+	return append(claims, claim{Range: e.Range, rank: foundRank})
 }
 
 // namesDescribedEntry tells a reference that bytes of data would not make by chance.

@@ -31,7 +31,7 @@ type Image struct {
 	// OriginalEnd is where Draft would end without the segments that earlier rewrites added.
 	OriginalEnd addr.Offset
 	// Numbered are called once each section has its index, before anything is written.
-	Numbered []func()
+	Numbered []func() error
 	Warnings []string
 	// HasLines says that tools will look up source lines, in the output or in its debug file.
 	HasLines bool

@@ -92,6 +92,32 @@ func (runs Runs) At(offset uint32) Run {
 	return Run{math.MaxUint32, runs[last].Value}
 }
 
+// Cursor answers At quickly for places that lie near the one before.
+type Cursor struct {
+	runs Runs
+	last int
+}
+
+// Cursor starts at the first run.
+func (runs Runs) Cursor() Cursor { return Cursor{runs: runs} }
+
+// At is Runs.At.
+func (c *Cursor) At(offset uint32) Run {
+	const near = 4
+	runs, i := c.runs, c.last
+	if len(runs) < 2 || offset >= runs[len(runs)-2].End {
+		return runs[max(len(runs)-1, 0):].At(offset)
+	}
+	if i > 0 && offset < runs[i-1].End || i+near < len(runs) && offset >= runs[i+near].End {
+		i = sort.Search(len(runs), func(i int) bool { return runs[i].End > offset })
+	}
+	for runs[i].End <= offset {
+		i++
+	}
+	c.last = i
+	return runs[i]
+}
+
 // Extend gives a value to the code from the end of the runs up to a place.
 func (runs Runs) Extend(end uint32, value int32) Runs {
 	switch last := len(runs) - 1; {

@@ -148,6 +148,7 @@ func (b *builder) sizeBound() int {
 func (b *builder) part(phase int, fill func()) addr.OutRange {
 	b.reserve((phase - len(b.Section.Data)) & (partAlign - 1))
 	start := len(b.Section.Data)
+	b.ReleaseAll() // each part is read once
 	fill()
 	return addr.OutRange{Start: b.Addr + addr.Out(start), End: b.Addr + addr.Out(len(b.Section.Data))}
 }

@@ -10,10 +10,17 @@ import (
 
 // carrier makes the tables of values for one function after another, reusing its buffers.
 type carrier struct {
-	spans    []addrmap.Span
+	pieces   []piece
 	old, new pclntab.Runs
 	encoded  []byte
 	inst     isa.Inst
+}
+
+// piece is output code of the function. Its places count from the old and the new entry.
+type piece struct {
+	from, start, end uint32
+	// One that is not copied has the values at from throughout.
+	isCopied, isProbe bool
 }
 
 // carried are a function's new tables by slot, one after another. An empty one stands for none.
@@ -31,11 +38,12 @@ func (c carried) table(slot pclntab.Slot) []byte {
 
 // carry gives each instruction the values that it had, in every slot, known or not. It also re-aims the inline tree.
 func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) carried {
-	c.spans, c.encoded = c.spans[:0], c.encoded[:0]
+	c.pieces, c.encoded = c.pieces[:0], c.encoded[:0]
 	for _, fragment := range f.fragments {
 		for s := range fragment.Spans {
 			if s.OutSize > 0 {
-				c.spans = append(c.spans, s)
+				start := uint32(s.Out - f.address)
+				c.pieces = append(c.pieces, piece{uint32(s.In - f.Entry), start, start + s.OutSize, s.Kind == addrmap.Copied, c.isProbe(out, &s)})
 			}
 		}
 	}
@@ -46,7 +54,7 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 			c.dropRestarts(t.Quantum)
 		}
 		if len(c.old) > 0 || slot == pclntab.UnsafePoint {
-			c.carryRuns(out, f, slot)
+			c.carryRuns(slot)
 			if len(c.old) > 0 || len(c.new) > 1 {
 				c.encoded = c.new.Append(c.encoded, t.Quantum)
 			}
@@ -76,30 +84,23 @@ func (c *carrier) dropRestarts(quantum uint32) {
 }
 
 // carryRuns lets the last value of each fragment go on up to the next one.
-func (c *carrier) carryRuns(out *table.Output, f *function, slot pclntab.Slot) {
+func (c *carrier) carryRuns(slot pclntab.Slot) {
 	c.new = c.new[:0]
-	var run pclntab.Run
-	var runStart uint32 // no later than where the run starts
-	for i := range c.spans {
-		s := &c.spans[i]
-		from, at := uint32(s.In-f.Entry), uint32(s.Out-f.address)
+	old := c.old.Cursor()
+	for _, p := range c.pieces {
 		if n := len(c.new); n > 0 {
-			c.new[n-1].End = at
+			c.new[n-1].End = p.start
 		}
-		for end := at + s.OutSize; at < end; {
-			if from < runStart || from >= run.End {
-				run, runStart = c.old.At(from), from
-			}
-			size := end - at
-			if s.Kind == addrmap.Copied {
+		for from, at := p.from, p.start; at < p.end; {
+			run, size := old.At(from), p.end-at
+			if p.isCopied {
 				size = min(size, run.End-from)
 			}
-			at, from = at+size, from+size
-			value := run.Value
-			if slot == pclntab.UnsafePoint && c.isProbe(out, s) {
-				value = pclntab.Unsafe
+			if p.isProbe && slot == pclntab.UnsafePoint {
+				run.Value = pclntab.Unsafe
 			}
-			c.new = c.new.Extend(at, value)
+			from, at = from+size, at+size
+			c.new = c.new.Extend(at, run.Value)
 		}
 	}
 }

@@ -56,6 +56,7 @@ func Open(f *input.File, arch isa.Arch) (*Tables, error) {
 		}
 	}
 	b.LendNames()
+	f.ReleaseAll()
 	return t, nil
 }
 
@@ -107,6 +108,7 @@ func (t *Tables) Read(in *table.Input) error {
 	}
 	t.readFIPS(in)
 	t.markSlowPaths(in)
+	t.ReleaseAll()
 	if !in.PositionIndependent() {
 		t.findPointers(in, types)
 	}
@@ -123,7 +125,10 @@ func (t *Tables) Write(out *table.Output) error {
 	if err != nil {
 		return err
 	}
-	t.writeMethods(out, index.text)
+	t.ReleaseAll()
+	if err := t.writeMethods(out, index.text); err != nil {
+		return err
+	}
 	t.writeModule(out, index, built)
 	t.moveSymbols(out, index, built)
 	t.retireTable(out)

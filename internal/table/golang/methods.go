@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/gobinary"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/table"
 )
@@ -24,8 +25,9 @@ func (t *Tables) readMethods(in *table.Input, types *gobinary.Types) error {
 	return nil
 }
 
-func (t *Tables) writeMethods(out *table.Output, text addr.Out) {
-	for _, place := range t.methods {
+func (t *Tables) writeMethods(out *table.Output, text addr.Out) error {
+	return parallel.Each(out.Pool, t.methods, func(place addr.In) error {
 		t.Order.PutUint32(out.Old(place), uint32(out.Map.Pointer(t.method(place))-text))
-	}
+		return nil
+	})
 }

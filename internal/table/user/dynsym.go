@@ -5,6 +5,7 @@ import (
 
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/elf/output"
+	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/program"
 	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
@@ -33,16 +34,17 @@ func (dynamicSymbols) Write(out *table.Output) error {
 	if symbols.Section == nil || !symbols.Section.Loaded() {
 		return nil
 	}
-	out.Numbered = append(out.Numbered, func() {
+	out.Numbered = append(out.Numbered, func() error {
 		data := out.Of(symbols.Section).Data
-		for i := range symbols.All {
+		return parallel.EachWith(out.Pool, len(symbols.All), func(_ *struct{}, i int) error {
 			s := moveSymbol(out, symbols, input.SymbolIndex(i), out.Map.Pointer)
 			if s.home != nil && s.home.Dropped {
 				// It must stay defined, which any section's index says.
 				s.home = out.Of(symbols.Section)
 			}
 			s.encode(data[i*input.SymbolSize:])
-		}
+			return nil
+		})
 	})
 	return nil
 }
