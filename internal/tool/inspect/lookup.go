@@ -8,6 +8,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/gobolt/gobolt/internal/format/display"
 	"github.com/gobolt/gobolt/internal/hint"
 )
 
@@ -22,8 +23,7 @@ const maxListed = 5
 
 // lookUp returns the position of the one candidate that a name, an address or a demangled name selects.
 func lookUp(candidates []candidate, name string) (int, error) {
-	// Back-references let a short name stand for an exponentially long one.
-	limit := demangle.MaxLength(14)
+	const maxLengthLog2 = 14
 	named := func(match func(string) bool) func(candidate) bool {
 		return func(c candidate) bool { return slices.ContainsFunc(c.names, match) }
 	}
@@ -31,13 +31,15 @@ func lookUp(candidates []candidate, name string) (int, error) {
 	isAddress := err == nil && strings.HasPrefix(name, "0x")
 	squeezed := strings.ReplaceAll(name, " ", "")
 	demangles := func(options ...demangle.Option) func(candidate) bool {
-		return named(func(n string) bool { return strings.ReplaceAll(demangle.Filter(n, options...), " ", "") == squeezed })
+		return named(func(n string) bool {
+			return strings.ReplaceAll(display.Demangle(n, maxLengthLog2, options...), " ", "") == squeezed
+		})
 	}
 	for _, match := range []func(candidate) bool{
 		named(func(n string) bool { return n == name }),
 		func(c candidate) bool { return isAddress && c.Address == address(number) },
-		demangles(limit),
-		demangles(limit, demangle.NoParams),
+		demangles(),
+		demangles(demangle.NoParams),
 	} {
 		switch found := matching(candidates, match); {
 		case len(found) == 1:
@@ -47,7 +49,10 @@ func lookUp(candidates []candidate, name string) (int, error) {
 		}
 	}
 	lower := strings.ToLower(name)
-	similar := matching(candidates, named(func(n string) bool { return strings.Contains(strings.ToLower(demangle.Filter(n, limit)), lower) }))
+	isSimilar := func(n string) bool {
+		return strings.Contains(strings.ToLower(display.Demangle(n, maxLengthLog2)), lower)
+	}
+	similar := matching(candidates, named(isSimilar))
 	if len(similar) > 0 {
 		return 0, fmt.Errorf("has no function %q; similar are %s; "+hint.ViewFunctions+" lists all", name, listed(candidates, similar))
 	}
