@@ -2,6 +2,7 @@ package golang
 
 import (
 	"flag"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,6 +92,16 @@ func (v variant) make(t *testing.T, dir, verb, target string) harness.Program {
 func (v variant) build(t *testing.T, sample string) harness.Program {
 	t.Helper()
 	return v.make(t, filepath.Join("testdata", sample), "build", ".")
+}
+
+// copySample returns a folder with a copy of a module in testdata, for a test to edit.
+func copySample(t *testing.T, sample string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", sample))); err != nil {
+		t.Fatal(err)
+	}
+	return dir
 }
 
 // forVariants runs check in parallel on each variant of a sample.

@@ -27,11 +27,7 @@ func stop(t *testing.T, name string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	before, _, found := strings.Cut(string(harness.ReadFile(t, path)), "// stop: "+name+"\n")
-	if !found {
-		t.Fatalf("no line is marked %s", name)
-	}
-	return fmt.Sprintf("%s:%d", path, 1+strings.Count(before, "\n"))
+	return fmt.Sprintf("%s:%d", path, lineWith(t, path, "stop: "+name))
 }
 
 func breakpoints(t *testing.T) []string {

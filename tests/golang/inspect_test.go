@@ -1,11 +1,7 @@
 package golang
 
 import (
-	"bytes"
 	"debug/buildinfo"
-	"debug/elf"
-	"debug/gosym"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -19,53 +15,6 @@ import (
 	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/harness"
 )
-
-func decodeJSON(t *testing.T, into any, args ...string) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(gobolt.Must(t, args...).Stdout), into); err != nil {
-		t.Fatalf("gobolt %q: %v", args, err)
-	}
-}
-
-// symbolTable is Go's own reading of a file's table.
-func symbolTable(t *testing.T, path string) *gosym.Table {
-	t.Helper()
-	file, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	symbols, _ := file.Symbols() // it may be stripped
-	f := harness.ELF{File: file, Symtab: symbols}
-	start := f.Section(".text").Addr
-	if text, found := f.Lookup("runtime.text"); found {
-		start = text.Value
-	}
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(f.Contents(t, ".gopclntab"), start))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return table
-}
-
-// addressesIn returns the entry of each function.
-func addressesIn(t *testing.T, path string) map[string]uint64 {
-	t.Helper()
-	entries := map[string]uint64{}
-	for _, f := range slices.Backward(symbolTable(t, path).Funcs) {
-		entries[f.Name] = f.Entry
-	}
-	return entries
-}
-
-// lineWith returns the number of the line in one of the ledger's files that ends in a comment.
-func lineWith(t *testing.T, file, comment string) int {
-	t.Helper()
-	before, _, found := strings.Cut(string(harness.ReadFile(t, filepath.Join("testdata/ledger", file))), "// "+comment+"\n")
-	if !found {
-		t.Fatalf("%s has no comment %q", file, comment)
-	}
-	return 1 + strings.Count(before, "\n")
-}
 
 // The oldest release gives all instances of a generic function one name.
 func TestNamesAndLines(t *testing.T) {
@@ -160,7 +109,7 @@ func checkAddresses(t *testing.T, original harness.Program) {
 	for offset := range (f.End - f.Entry) / 2 {
 		args = append(args, fmt.Sprintf("%s+%#x", scramble, offset))
 	}
-	stirred, stirring := lineWith(t, "book/hot.go", "stirred"), lineWith(t, "book/hot.go", "stirring")
+	stirred, stirring := lineWith(t, "testdata/ledger/book/hot.go", "stirred"), lineWith(t, "testdata/ledger/book/hot.go", "stirring")
 	for _, flags := range [][]string{nil, {"--original", original.Main()}} {
 		var mapping rewrite.AddressMapping
 		decodeJSON(t, &mapping, slices.Concat(args, flags)...)

@@ -2,7 +2,6 @@ package golang
 
 import (
 	"bytes"
-	"debug/elf"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,24 +57,6 @@ func TestPointerIntoAssembly(t *testing.T) {
 	forVariants(t, "assembly", []variant{stripped.with("-tags=middle"), pie.with("-tags=middle")}, func(t *testing.T, original harness.Program) {
 		gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")
 	})
-}
-
-// checkAllMoved wants the text above all of the original, which is where it goes only if no Go function stays.
-func checkAllMoved(t *testing.T, original, rewritten harness.Program) {
-	t.Helper()
-	before, after := sectionOf(t, original.Main(), ".text"), sectionOf(t, rewritten.Main(), ".text")
-	if after.Addr < before.Addr+before.Size {
-		t.Errorf("the text is at %#x, and was at %#x", after.Addr, before.Addr)
-	}
-}
-
-func sectionOf(t *testing.T, path, name string) *elf.Section {
-	t.Helper()
-	f, err := elf.NewFile(bytes.NewReader(harness.ReadFile(t, path)))
-	if err != nil || f.Section(name) == nil {
-		t.Fatalf("%s has no section %s: %v", path, name, err)
-	}
-	return f.Section(name)
 }
 
 // shuffleAll wants nine tenths of the code to move, and traps in the place of as much.

@@ -3,7 +3,6 @@ package golang
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,10 +37,7 @@ func TestNumbersAreNotTakenForPointers(t *testing.T) {
 		v := variant{root: root}
 		t.Run(v.String(), func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "numbers"))); err != nil {
-				t.Fatal(err)
-			}
+			dir := copySample(t, "numbers")
 			// The first build tells where the second will have its functions.
 			writeNumbers(t, dir, slices.Repeat([]uint64{1 << 22}, count))
 			entries := func(p harness.Program) (all []uint64) {

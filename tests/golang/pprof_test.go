@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	proto "github.com/google/pprof/profile"
+
 	"github.com/gobolt/gobolt/rewrite"
 	"github.com/gobolt/gobolt/tests/internal/harness"
-	proto "github.com/google/pprof/profile"
 )
 
 const (
@@ -81,10 +82,7 @@ func TestPprofProfilesOfEachBuild(t *testing.T) {
 // editedLedger returns the folder of a copy of the ledger, with texts replaced in all of its files.
 func editedLedger(t *testing.T, oldNew ...string) string {
 	t.Helper()
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/ledger")); err != nil {
-		t.Fatal(err)
-	}
+	dir := copySample(t, "ledger")
 	for _, name := range []string{"go.mod", "main.go", "book/hot.go", "book/audit.go"} {
 		path := filepath.Join(dir, name)
 		harness.WriteFile(t, path, []byte(strings.NewReplacer(oldNew...).Replace(string(harness.ReadFile(t, path)))))

@@ -106,10 +106,7 @@ func TestFirstExecutableSegmentIsTheText(t *testing.T) {
 func TestHolesAreLimitedByTheProgramHeaders(t *testing.T) {
 	t.Parallel()
 	const count, page = 200, 4096
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "numbers"))); err != nil {
-		t.Fatal(err)
-	}
+	dir := copySample(t, "numbers")
 	// Numbers equal entries all over the text, so that a jump stays at each.
 	writeNumbers(t, dir, slices.Repeat([]uint64{1 << 22}, count))
 	symbols := harness.ReadELF(t, variant{}.make(t, dir, "build", ".").Main()).Symtab

@@ -2,7 +2,6 @@ package golang
 
 import (
 	"debug/dwarf"
-	"debug/elf"
 	"debug/gosym"
 	"fmt"
 	"io"
@@ -89,7 +88,7 @@ func disagreements(t *testing.T, p harness.Program) map[string]bool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table, found, rows := goTable(t, f), map[string]bool{}, 0
+	table, found, rows := symbolTable(t, p.Main()), map[string]bool{}, 0
 	for r := data.Reader(); ; {
 		e, err := r.Next()
 		if err != nil {
@@ -117,22 +116,6 @@ func disagreements(t *testing.T, p harness.Program) map[string]bool {
 		t.Errorf("only %d rows were compared, for %d functions", rows, len(table.Funcs))
 	}
 	return found
-}
-
-func goTable(t *testing.T, f harness.ELF) *gosym.Table {
-	i := slices.IndexFunc(f.Sections, func(s *elf.Section) bool { return strings.HasSuffix(s.Name, ".gopclntab") })
-	var data []byte
-	if i >= 0 {
-		data = f.Contents(t, f.Sections[i].Name)
-	} else { // an external linker has merged it with other data
-		start := f.Symbol(t, "runtime.pclntab").Value
-		data = f.At(t, start, f.Symbol(t, "runtime.epclntab").Value-start)
-	}
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, f.Symbol(t, "runtime.text").Value))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return table
 }
 
 // compareLines adds to found the statements of a unit that differ from the table, and returns how many it compared.
