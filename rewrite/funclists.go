@@ -26,7 +26,7 @@ type funcList struct {
 }
 
 func isPlain(pattern string) bool {
-	return regexp.QuoteMeta(pattern) == pattern || symname.IsNoPattern(pattern)
+	return regexp.QuoteMeta(pattern) == pattern || symname.IsLiteral(pattern)
 }
 
 func wholeName(patterns ...string) (*regexp.Regexp, error) {

@@ -193,7 +193,7 @@ func (s *settings) listFile(add func(string) error) func(string) error {
 
 func addPattern(patterns *[]string) func(string) error {
 	return func(pattern string) error {
-		if _, err := regexp.Compile(pattern); err != nil && !symname.IsNoPattern(pattern) {
+		if _, err := regexp.Compile(pattern); err != nil && !symname.IsLiteral(pattern) {
 			return err
 		}
 		*patterns = append(*patterns, pattern)

@@ -34,7 +34,7 @@ func (l *Lifter) readFragmentsWithData() {
 	for again := true; again; {
 		again = false
 		for _, frag := range l.p.Fragments {
-			if l.p.Described && frag.Entry == nil {
+			if l.isForeign(frag) {
 				continue
 			}
 			if l.isIdleVeneer(frag) {
@@ -80,7 +80,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	case frag.Unexplained || f.undecodable || f.descended || frag.RefKinds&program.AsData != 0:
 		return reason.DataInCode, true
 	}
-	if frag.Handwritten && l.hasUnreachedCode(frag) {
+	if frag.Handwritten && l.HasUnreachedCode(frag) {
 		return reason.DataInCode, true
 	}
 	if l.p.Validated && !frag.Handwritten {
@@ -98,7 +98,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 			return reason.DataInCode, true
 		case !l.isInstruction(frag, label.At):
 			return reason.OverlappingInstructions, true
-		case label.RefKinds&program.ByAddress != 0 && (!frag.Framed || l.p.KeepsAllOldCopies()) && l.hasUnreachedCode(frag):
+		case label.RefKinds&program.ByAddress != 0 && (!frag.Framed || l.p.KeepsAllOldCopies()) && l.HasUnreachedCode(frag):
 			return reason.DataInCode, true
 		case onlyByNumber && !f.jumpsIndirect && !l.mayBeColdFragment(frag) && isOrphan(f.orphans, label.At):
 			return reason.DataInCode, true
@@ -106,7 +106,7 @@ func (l *Lifter) dataInCode(frag *program.InputFragment, read map[addr.In]bool) 
 	}
 	// Not every use of a page is seen, so there any code that nothing reaches may be read.
 	taken := frag.RefKinds&(program.ByAddress|program.ByPointer) != 0 || l.paging != nil && l.p.NoRelocs
-	return reason.DataInCode, taken && (read[frag.Start] || !f.jumpsIndirect) && l.hasUnreachedCode(frag)
+	return reason.DataInCode, taken && (read[frag.Start] || !f.jumpsIndirect) && l.HasUnreachedCode(frag)
 }
 
 // mayBeColdFragment tells what a compiler may have split from a function.
@@ -119,8 +119,8 @@ func isOrphan(orphans []addr.Range, a addr.In) bool {
 	return i < len(orphans) && orphans[i].Start <= a
 }
 
-// hasUnreachedCode reports whether the fragment has code that no jump or label leads to.
-func (l *Lifter) hasUnreachedCode(frag *program.InputFragment) bool {
+// HasUnreachedCode reports whether the fragment has code that no jump leads to, nor any label so far.
+func (l *Lifter) HasUnreachedCode(frag *program.InputFragment) bool {
 	orphans := l.facts[frag.Index].orphans
 	if len(orphans) == 0 {
 		return false

@@ -82,6 +82,11 @@ func appendUnnamed(claims []claim, e Extent) []claim {
 	return append(claims, claim{Range: e.Range, rank: foundRank})
 }
 
+// isForeign tells the code of a described program that its table does not describe.
+func (l *Lifter) isForeign(frag *program.InputFragment) bool {
+	return l.p.Described && frag.Entry == nil
+}
+
 // namesDescribedEntry tells a reference that bytes of data would not make by chance.
 func (l *Lifter) namesDescribedEntry(from *program.InputFragment, target addr.In, field isa.Field) bool {
 	to := l.p.FragmentAt(target)
@@ -150,56 +155,10 @@ func (s *scanner) isLiteral(a addr.In) bool {
 	return slices.ContainsFunc(s.literals, func(r addr.Range) bool { return r.Contains(a) })
 }
 
-// noPlace stands for a field that is not that of a jump.
-const noPlace addr.In = 0
-
-// keepEntriesForForeignCode looks at every place in foreign code that may be a field.
-func (l *Lifter) keepEntriesForForeignCode() {
-	for _, frag := range l.p.Fragments {
-		if frag.Entry != nil {
-			continue
-		}
-		keep := func(place, target addr.In) {
-			if to := l.p.FragmentAt(target); to != nil && to.Entry == to && to.Start == target && !l.adoptForwarder(frag, place, target) {
-				to.KeepsEntry = true
-			}
-		}
-		code := frag.Bytes(frag.Start)
-		if l.paging != nil {
-			l.keepPagedTargets(frag, keep)
-			continue
-		}
-		l.p.Arch.PossibleRefs(code, frag.Start, func(place, target addr.In, _ bool) { keep(place, target) })
-		for ; len(code) >= isa.Abs32.Size() && !l.p.PositionIndependent(); code = code[1:] {
-			keep(noPlace, addr.In(isa.Abs32.Get(code)))
-		}
-	}
-}
-
-func (l *Lifter) keepPagedTargets(frag *program.InputFragment, keep func(place, target addr.In)) {
-	var inst isa.Inst
-	for at := frag.Start; at < frag.End; at += addr.In(inst.Len) {
-		l.p.Arch.Decode(frag.Bytes(at), at, &inst)
-		if inst.Field == isa.NoField || inst.Field == isa.Page {
-			continue
-		}
-		keep(at, inst.Target)
-		// A linker's veneer for an erratum jumps back into the function that it took an instruction from.
-		if to := l.p.FragmentAt(inst.Target); to != nil && to.Entry != nil && inst.Flow == isa.Jump && inst.Target != to.Start {
-			to.Restrict(program.Pinned, reason.BehindVeneer)
-		}
-	}
-	hasCode := func(page addr.Range) bool { return len(l.p.FragmentsIn(page)) > 0 }
-	l.paging.Completions(frag.Bytes(frag.Start), frag.Start, hasCode, func(c isa.Completion) { keep(noPlace, c.Target) })
-}
-
 // JumpsIndirect reports whether a fragment has an indirect jump.
 func (l *Lifter) JumpsIndirect(frag *program.InputFragment) bool {
 	return l.facts[frag.Index].jumpsIndirect
 }
-
-// HasUnreachedCode reports whether a fragment has code that no jump leads to, nor any label so far.
-func (l *Lifter) HasUnreachedCode(frag *program.InputFragment) bool { return l.hasUnreachedCode(frag) }
 
 // NamedAddresses calls visit with each address that a fragment of a described program computes, or else reads or writes.
 func (l *Lifter) NamedAddresses(frag *program.InputFragment, visit func(a addr.In, computes bool)) {

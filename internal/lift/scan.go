@@ -39,11 +39,12 @@ func (s *scanner) scan(l *Lifter, frag *program.InputFragment, sure []addr.In) {
 	clear(s.found.starts)
 	*s.found = facts{starts: s.found.starts, descended: sure != nil}
 	s.relocs, s.literals = nil, s.literals[:0]
-	if !l.p.Described {
-		s.relocs = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range)
-	} else if frag.Entry == nil {
+	if l.isForeign(frag) {
 		s.found.returns = true
 		return
+	}
+	if !l.p.Described {
+		s.relocs = input.RelocsIn(l.p.Relocs(frag.Section), frag.Range)
 	}
 	s.found.returns = frag.Handwritten
 	s.lastTLS = 0

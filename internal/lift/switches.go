@@ -67,7 +67,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	seen, hasCases := map[addr.In]bool{}, map[addr.In]bool{}
 	var sources []isa.Source
 	for round, grew := 0, true; grew && round < maxTableRounds; round++ {
-		_, sources = TraceJumps(l.p.Program, f)
+		_, sources = traceJumps(l.p.Program, f)
 		grew = false
 		for _, source := range sources {
 			if l.isCopyable(f, source) && !seen[source.Table] {
@@ -92,7 +92,7 @@ func (l *Lifter) traceTables(f *program.Function) (r recovered) {
 	if slices.ContainsFunc(sources, func(s isa.Source) bool { return s.Kind == isa.Computed }) {
 		r.tables = slices.DeleteFunc(r.tables, func(s isa.Source) bool { return len(s.Namers) > 1 })
 	}
-	if entry := f.Fragments[0]; !understood && (l.hasUnreachedCode(entry) || len(f.Fragments) > 1) {
+	if entry := f.Fragments[0]; !understood && (l.HasUnreachedCode(entry) || len(f.Fragments) > 1) {
 		entry.FirstTarget = min(entry.FirstTarget, l.firstPossibleCase(entry))
 	}
 	return r

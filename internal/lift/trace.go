@@ -10,8 +10,8 @@ import (
 	"github.com/gobolt/gobolt/internal/program"
 )
 
-// TraceJumps returns a function's indirect jumps, and where each gets its target.
-func TraceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Source) {
+// traceJumps returns a function's indirect jumps, and where each gets its target.
+func traceJumps(p *program.Program, f *program.Function) ([]addr.In, []isa.Source) {
 	b := newBody(p, f, nil)
 	return b.jumps, p.Arch.TraceIndirect(b, b.jumps)
 }

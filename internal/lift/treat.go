@@ -55,7 +55,7 @@ func (l *Lifter) judgeFunction(f *program.Function) {
 				hasPointers = true
 			}
 		}
-		hasUnreached = hasUnreached || l.hasUnreachedCode(frag)
+		hasUnreached = hasUnreached || l.HasUnreachedCode(frag)
 	}
 	takesOwnAddress := slices.ContainsFunc(f.Fragments[0].Refs, func(r program.Ref) bool {
 		return r.Use == program.TakesAddress && r.Target == f.Entry()

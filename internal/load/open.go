@@ -58,17 +58,18 @@ func Open(path string, search DebugSearch) (*Input, error) {
 
 // findGoNames leaves it to the rewrite to refuse tables that it does not know, as the other commands can do without.
 func (in *Input) findGoNames() error {
-	if len(in.Symbols.All) > 0 || !gobinary.Is(in.File) {
+	if len(in.Symbols.All) > 0 {
 		return nil
 	}
-	if b, err := gobinary.Open(in.File); err == nil {
+	if b := gobinary.Find(in.File); b != nil {
 		b.LendNames()
 	}
 	return nil
 }
 
 func (in *Input) openDebug(path string) (err error) {
-	if in.Debug, err = input.Open(path); err != nil {
+	in.Debug, err = input.Open(path)
+	if err != nil {
 		return err
 	}
 	err = in.Debug.Guard(func() error { return in.TakeNames(in.Debug) })

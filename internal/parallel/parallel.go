@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -32,6 +33,24 @@ func Each[T any](p Pool, items []T, job func(item T) error) error {
 // All runs some different jobs. See EachWith.
 func All(p Pool, jobs ...func() error) error {
 	return Each(p, jobs, func(job func() error) error { return job() })
+}
+
+// Gather is EachWith for jobs that leave results in their scratch space. It
+// returns each space that was used, in no fixed order. All start as copies of initial.
+func Gather[Scratch any](p Pool, n int, initial Scratch, job func(s *Scratch, i int)) ([]*Scratch, error) {
+	var used []*Scratch
+	var mutex sync.Mutex
+	err := EachWith(p, n, func(own **Scratch, i int) error {
+		if *own == nil {
+			*own = new(initial)
+			mutex.Lock()
+			used = append(used, *own)
+			mutex.Unlock()
+		}
+		job(*own, i)
+		return nil
+	})
+	return used, err
 }
 
 // EachWith calls job for 0 to n-1, giving it scratch space that no other job

@@ -85,9 +85,9 @@ func TestVersion1KernelLocatorOpens(t *testing.T) {
 	copy(memory[0x1f0:], l.ID.Bytes)
 	copy(memory[0x1000:], "Linux version 0\n")
 	memory[0x4000] = 42
-	values, err := l.Collect(bytes.NewReader(memory), int64(len(memory)))
+	snapshot, err := l.Collect(bytes.NewReader(memory), int64(len(memory)))
 	must(t, err)
-	file, err := counters.WithCounters(description, values)
+	file, err := counters.WithCounters(description, snapshot.Counts)
 	must(t, err)
 	expectFdata(t, readStored(t, file), "0 [unknown] 0 1 g 0 0 42\n")
 }

@@ -8,7 +8,8 @@ type Constraints struct {
 	NoRelocs bool
 	// Validated says that a tool has checked the code: it holds no data, and no function runs into the next.
 	Validated bool
-	// Described says that a table gives the bounds of the functions, and that the tables know all that names them. Other code is foreign, and stays as it is.
+	// Described says that a table gives the bounds of the functions, and that the tables know all that names them,
+	// so static relocations are neither read nor written. Other code is foreign, and stays as it is.
 	Described bool
 	// MovesTogether says that tools look for all described functions in the section .text, so every one moves that can.
 	MovesTogether bool

@@ -90,7 +90,8 @@ func New(f *input.File, arch isa.Arch, frags []*InputFragment) (*Program, error)
 			continue
 		}
 		var err error
-		if p.relocs[s], err = f.StaticRelocs(s); err != nil {
+		p.relocs[s], err = f.StaticRelocs(s)
+		if err != nil {
 			return nil, err
 		}
 		f.Release(s.Relocs.Offset, s.Relocs.Size())

@@ -19,17 +19,7 @@ type walker struct {
 
 // walk runs job for 0 to n-1, and sums up what the walkers found.
 func (p *pair) walk(n int, instructions string, job func(w *walker, i int)) error {
-	var walkers []*walker
-	err := parallel.EachWith(p.pool, n, func(w *walker, i int) error {
-		if w.pair == nil {
-			p.mutex.Lock()
-			w.pair = p
-			walkers = append(walkers, w)
-			p.mutex.Unlock()
-		}
-		job(w, i)
-		return nil
-	})
+	walkers, err := parallel.Gather(p.pool, n, walker{pair: p}, job)
 	for _, w := range walkers {
 		p.checked(instructions, w.instructions)
 		p.checked("branches and fall-throughs", w.transfers)

@@ -193,7 +193,7 @@ func (w *walker) absolute(s *stretch, at addr.In, was, now []byte) bool {
 
 // isSure reports whether direct branches alone lead to a from the start of its function, or Go's tables show it to be code.
 func (w *walker) isSure(s *stretch, a addr.In) bool {
-	if a < s.End && w.isCompiledGo(a) {
+	if a < s.End && w.isCompiledGoInstruction(a) {
 		return true
 	}
 	i, _ := slices.BinarySearch(w.starts, min(a+1, s.End))

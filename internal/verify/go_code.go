@@ -18,11 +18,11 @@ func (p *pair) isCompiledGoFunction(a addr.In) bool {
 		return false
 	}
 	e, found := p.golang.was.find(a)
-	return found && e.isGo() && !e.record.IsAssembly()
+	return found && e.record.IsGo() && !e.record.IsAssembly()
 }
 
-// isCompiledGo reports whether an address lies in an instruction from Go's compiler, which puts nothing else in a function but literals.
-func (p *pair) isCompiledGo(a addr.In) bool {
+// isCompiledGoInstruction reports whether an address lies in an instruction from Go's compiler, which puts nothing else in a function but literals.
+func (p *pair) isCompiledGoInstruction(a addr.In) bool {
 	if !p.isCompiledGoFunction(a) {
 		return false
 	}

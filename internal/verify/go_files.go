@@ -14,6 +14,7 @@ import (
 
 // A Go program has no relocations to show what names its code, but its runtime has tables that describe all of it.
 // The checks in the go_ files read the output's tables as the runtime does, and want the answers that the input's give.
+// They search the index, the types and the FIPS module in their own way, so that they share no mistake with the rewrite.
 
 const goWord = 8
 
@@ -105,13 +106,10 @@ func (g goFile) find(a addr.In) (e goEntry, found bool) {
 	return g.entryAt(sort.Search(g.Len(), func(i int) bool { return g.Address(g.Start(i+1)) > a })), true
 }
 
-// isGo tells the code whose frames the runtime knows from that of other languages, and from mere marks.
-func (e *goEntry) isGo() bool { return e.record.ValuesOffset(pclntab.FrameSize) != 0 }
-
 // hasCode reports whether an address lies in a Go function, or in the padding behind one.
 func (g goFile) hasCode(a addr.In) bool {
 	e, found := g.find(a)
-	return found && e.isGo()
+	return found && e.record.IsGo()
 }
 
 // isEntry reports whether a function with a record starts at an address.

@@ -21,17 +21,7 @@ type goComparison struct {
 
 // compareGo runs job for 0 to n-1, and returns the fields that were checked.
 func (p *pair) compareGo(n int, what string, job func(c *goComparison, i int)) (fields []addr.Range, err error) {
-	var all []*goComparison
-	err = parallel.EachWith(p.pool, n, func(c *goComparison, i int) error {
-		if c.pair == nil {
-			p.mutex.Lock()
-			c.pair = p
-			all = append(all, c)
-			p.mutex.Unlock()
-		}
-		job(c, i)
-		return nil
-	})
+	all, err := parallel.Gather(p.pool, n, goComparison{pair: p}, job)
 	for _, c := range all {
 		p.checked(what, c.count)
 		fields = append(fields, c.fields...)
@@ -56,7 +46,7 @@ func (c *goComparison) record(i int) {
 	g := c.golang
 	e := g.was.entryAt(i)
 	g.records[i] = noRecord
-	if !e.isGo() || e.Size() == 0 {
+	if !e.record.IsGo() || e.Size() == 0 {
 		return
 	}
 	entry := c.m.Entry(e.entry)

@@ -27,7 +27,7 @@ func (p *pair) checkGoValues() error {
 	}
 	gone := merged(slices.Clone(p.m.Vacated))
 	_, err = p.compareGo(p.golang.was.Len(), what, func(c *goComparison, i int) {
-		if e := p.golang.was.entryAt(i); e.isGo() {
+		if e := p.golang.was.entryAt(i); e.record.IsGo() {
 			for r := range without(e.Range, gone) {
 				c.copiedSpan(addrmap.Span{In: r.Start, Out: r.Start.Unmoved(), InSize: uint32(r.Size()), OutSize: uint32(r.Size())})
 			}
@@ -45,7 +45,7 @@ func (c *goComparison) span(f *addrmap.Fragment, s addrmap.Span) bool {
 	if !s.Kind.HasInput() {
 		home = f.Owner
 	}
-	if !c.was.load(c.golang.was, home) || !c.was.isGo() {
+	if !c.was.load(c.golang.was, home) || !c.was.record.IsGo() {
 		c.differ(s.In, "is no Go code, but was made anew at %s", s.Out)
 		return false
 	}
@@ -65,7 +65,7 @@ func (c *goComparison) span(f *addrmap.Fragment, s addrmap.Span) bool {
 func (c *goComparison) copiedSpan(s addrmap.Span) bool {
 	g := c.golang
 	for at, end := s.In, s.InRange().End; at < end; at = addr.AlignUp(c.was.End, uint64(g.was.Quantum)) {
-		if !c.was.load(g.was, at) || !c.was.isGo() && !strings.HasPrefix(g.was.NameOf(c.was.record), fipsMarkPrefix) {
+		if !c.was.load(g.was, at) || !c.was.record.IsGo() && !strings.HasPrefix(g.was.NameOf(c.was.record), fipsMarkPrefix) {
 			c.differ(at, "is no Go code, but has moved")
 			return false
 		}

@@ -71,7 +71,7 @@ func takeSurvey(p *pair) (err error) {
 		p.starts = append(p.starts, p.m.Fragments[i].Owner)
 	}
 	for i := 0; p.golang != nil && i < p.golang.was.Len(); i++ {
-		if e := p.golang.was.entryAt(i); e.isGo() {
+		if e := p.golang.was.entryAt(i); e.record.IsGo() {
 			p.starts = append(p.starts, e.entry)
 		}
 	}

@@ -23,7 +23,7 @@ type Fragment struct {
 }
 
 // IsGo tells Go's code and its assembly from that of other languages, which the linker may list too.
-func (f *Fragment) IsGo() bool { return f.Record.ValuesOffset(pclntab.FrameSize) != 0 }
+func (f *Fragment) IsGo() bool { return f.Record.IsGo() }
 
 // Fragments yields all that the index lists, by address.
 func (b *Binary) Fragments() iter.Seq[Fragment] {
@@ -43,7 +43,7 @@ func (b *Binary) Fragments() iter.Seq[Fragment] {
 func (b *Binary) fragment(i int, runs pclntab.Runs) (Fragment, pclntab.Runs) {
 	f := Fragment{Range: addr.Range{Start: b.Address(b.Start(i)), End: b.Address(b.Start(i + 1))}, Index: i, Record: b.Record(i)}
 	f.Entry = b.Address(f.Record.Entry())
-	// The last may be a mark of one byte.
+	// The last entry may be a mark of one byte, even where instructions are longer.
 	f.End = addr.AlignUp(f.End, uint64(b.Quantum))
 	runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
 	if f.IsGo() {
@@ -58,7 +58,7 @@ func (b *Binary) NameOf(r pclntab.Record) string { return b.Name(r.NameOffset())
 // LendNames gives a stripped file the names in its table of functions.
 func (b *Binary) LendNames() {
 	if b.Guides != &b.Dynsyms {
-		return
+		return // it has a symbol table, or has been lent the names already
 	}
 	functions := make([]input.Named, 0, b.Len())
 	split := map[addr.In]int{}

@@ -57,6 +57,18 @@ func Open(f *input.File) (*Binary, error) {
 	return b, nil
 }
 
+// Find returns nil unless a file has Go's tables in a known form. It is for those that can do without them.
+func Find(f *input.File) *Binary {
+	if !Is(f) {
+		return nil
+	}
+	b, err := Open(f)
+	if err != nil {
+		return nil
+	}
+	return b
+}
+
 func (b *Binary) readUnstored() error {
 	b.unstored = map[addr.In]addr.In{}
 	if b.Type != elf.ET_DYN {

@@ -101,7 +101,8 @@ func (b *Binary) readModule(h pclntab.Header) (err error) {
 		}
 		parts[part] = b.BytesAt(r.Start, int(r.Size()))
 	}
-	if b.Table, err = pclntab.New(h, parts); err != nil {
+	b.Table, err = pclntab.New(h, parts)
+	if err != nil {
 		return err
 	}
 	b.Text = b.Get(TextField)

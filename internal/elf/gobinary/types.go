@@ -36,6 +36,7 @@ const (
 	methodSize          = 16
 	itabMethodsOffset   = 3 * wordSize
 
+	// deadMethod stands for the offset of what the linker has dropped.
 	deadMethod = 1<<32 - 1
 )
 
@@ -141,8 +142,8 @@ func (w *typeWalk) visit(t addr.In) (end addr.In, err error) {
 	if w.isOverlong() {
 		return 0, errOverlong
 	}
-	size, made := w.shapeOf(kind)
-	for i := range made {
+	size, typeCount := w.shapeOf(kind)
+	for i := range typeCount {
 		w.add(w.Pointer(t + commonSize + wordSize*i))
 	}
 	if offset := w.Number(t+pointerToOffset, 4); offset != 0 && offset != deadMethod {
@@ -181,6 +182,7 @@ func (w *typeWalk) shapeOf(kind reflect.Kind) (size, types addr.In) {
 	return commonSize, 0
 }
 
+// mapWords is what a map adds to the common fields. That grew with the Swiss tables of Go 1.24, and again in 1.27.
 func (w *typeWalk) mapWords() addr.In {
 	switch {
 	case w.Build.Release < 24 || strings.Contains(w.Build.Version, "noswissmap"):

@@ -11,13 +11,10 @@ import (
 )
 
 // WithGo returns a table that takes the lines of Go's code from the runtime's tables in f, and all others from t, which may be nil.
-// A stripped file so has the same lines as the full one. It returns t if f has no such tables, and is valid until f is closed.
+// So a stripped file has the same lines as the full one. It returns t if f has no such tables, and is valid until f is closed.
 func WithGo(t *Table, f *input.File) *Table {
-	if !gobinary.Is(f) {
-		return t
-	}
-	b, err := gobinary.Open(f)
-	if err != nil {
+	b := gobinary.Find(f)
+	if b == nil {
 		return t // the DWARF of an unknown release is still good
 	}
 	if t == nil {
@@ -64,13 +61,7 @@ func (t *Table) appendGoRows(all *Rows, numbers map[string]uint32) {
 			frame := s.Innermost(span.Start)
 			row := Row{Address: uint64(span.Start), IsUnmarked: true, IsInlined: s.IsInlined(span.Start), IsGenerated: frame.IsGenerated}
 			if !frame.IsGenerated && frame.File != "" {
-				number, isKnown := numbers[frame.File]
-				if !isKnown {
-					number = uint32(len(all.Files))
-					all.Files = append(all.Files, strings.Clone(frame.File))
-					numbers[all.Files[number]] = number
-				}
-				row.File, row.Line = number, uint32(frame.Line)
+				row.File, row.Line = all.fileNumber(frame.File, numbers), uint32(frame.Line)
 			}
 			all.rows = append(all.rows, row)
 		}

@@ -85,16 +85,22 @@ func (t *Table) appendRows(all *Rows, root *dwarf.Entry, numbers map[string]uint
 		}
 		number, isKnown := known[entry.File]
 		if !isKnown {
-			name := t.pathOf(root, entry.File)
-			if number, isKnown = numbers[name]; !isKnown {
-				number = uint32(len(all.Files))
-				numbers[name] = number
-				all.Files = append(all.Files, name)
-			}
+			number = all.fileNumber(t.pathOf(root, entry.File), numbers)
 			known[entry.File] = number
 		}
 		all.rows = append(all.rows, Row{Address: entry.Address, File: number, Line: uint32(max(0, entry.Line)), IsStatement: entry.IsStmt})
 	}
+}
+
+// fileNumber returns the position of a path in Files, and adds a copy of it if it is new.
+func (r *Rows) fileNumber(name string, numbers map[string]uint32) uint32 {
+	number, isKnown := numbers[name]
+	if !isKnown {
+		number = uint32(len(r.Files))
+		r.Files = append(r.Files, strings.Clone(name))
+		numbers[r.Files[number]] = number
+	}
+	return number
 }
 
 // endSequence drops rows that describe no code: those at the very end, and all of a sequence that the linker discarded.

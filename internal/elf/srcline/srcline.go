@@ -48,7 +48,8 @@ type unit struct {
 func Read(f, alt *input.File) (_ *Table, err error) {
 	t := &Table{order: f.Order}
 	var sections map[string][]byte
-	if t.data, sections, err = parse(f); err != nil {
+	t.data, sections, err = parse(f)
+	if err != nil {
 		return nil, err
 	}
 	t.lines, t.lineStrings, t.strings = sections["line"], sections["line_str"], sections["str"]
@@ -87,7 +88,8 @@ func parse(f *input.File) (_ *dwarf.Data, sections map[string][]byte, err error)
 		if !isDWARF || !slices.Contains(wanted, name) {
 			continue
 		}
-		if sections[name], err = s.Data(); err != nil {
+		sections[name], err = s.Data()
+		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", s.Name, err)
 		}
 	}
@@ -221,7 +223,8 @@ func (t *Table) nameOf(e *dwarf.Entry) (name string) {
 		}
 		r := data.Reader()
 		r.Seek(offset)
-		if e, _ = r.Next(); e == nil {
+		e, _ = r.Next()
+		if e == nil {
 			break
 		}
 	}

@@ -36,9 +36,6 @@ func NewResolver(f *input.File, s *input.Section) (*Resolver, error) {
 	if s.Relocs == nil {
 		return nil, fmt.Errorf("section %q (number %d) has no relocation section, so its addresses are unknown", s.Name, s.Index)
 	}
-	if len(f.Symbols.All) == 0 || s.Relocs.Link != f.Symbols.Section.Index {
-		return nil, fmt.Errorf("section %q has no symbol table; the file is damaged", s.Relocs.Name)
-	}
 	relocs, err := machines.ReadRelocs(f, s.Relocs)
 	if err != nil {
 		return nil, err

@@ -105,6 +105,9 @@ func (r Record) FuncID() uint8 { return r.Bytes[r.magic.recordSize()-funcIDField
 // IsAssembly reports whether the function was written by hand.
 func (r Record) IsAssembly() bool { return r.Bytes[r.magic.recordSize()-flagsField]&assemblyFlag != 0 }
 
+// IsGo tells Go's code and its assembly from that of other languages and from mere marks, which have no frame sizes.
+func (r Record) IsGo() bool { return r.ValuesOffset(FrameSize) != 0 }
+
 // Slots is the number of its tables of values.
 func (r Record) Slots() Slot { return UnsafePoint + Slot(r.word(pcdataCountField)) }
 

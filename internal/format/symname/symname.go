@@ -51,8 +51,8 @@ func Stem(name string) string {
 	return name
 }
 
-// IsNoPattern tells the names of Go's methods and generic functions, which as regular expressions are faulty or match other names.
-func IsNoPattern(name string) bool {
+// IsLiteral tells the names of Go's methods and generic functions, which as regular expressions are faulty or match other names.
+func IsLiteral(name string) bool {
 	return strings.Contains(name, ".(*") && !strings.Contains(name, `\`) || goBrackets.MatchString(name)
 }
 

@@ -22,13 +22,13 @@ func TestStemsAndLocals(t *testing.T) {
 	}
 }
 
-func TestIsNoPattern(t *testing.T) {
+func TestIsLiteral(t *testing.T) {
 	for name, want := range map[string]bool{
 		"main.(*T).M": true, "main.G[go.shape.int]": true, "main.G[...]": true, "main.G[[]int]": true,
 		`main\.\(\*T\)\..*`: false, "sha[0-9]+_.*": false, "main.*": false, `main\.G\[go\.shape\..*`: false,
 	} {
-		if IsNoPattern(name) != want {
-			t.Errorf("IsNoPattern(%q) is not %t", name, want)
+		if IsLiteral(name) != want {
+			t.Errorf("IsLiteral(%q) is not %t", name, want)
 		}
 	}
 }

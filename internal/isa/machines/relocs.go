@@ -3,6 +3,7 @@ package machines
 import (
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -65,9 +66,12 @@ func addressRelocs(m elf.Machine) (short, long []int) {
 	return nil, nil
 }
 
-// ReadRelocs is File.ReadRelocs for any machine. Little-endian MIPS64 has the
-// symbol in the low half of r_info, and the bytes of the type in reverse.
+// ReadRelocs is File.ReadRelocs for an object file of any machine. Little-endian MIPS64
+// has the symbol in the low half of r_info, and the bytes of the type in reverse.
 func ReadRelocs(f *input.File, s *input.Section) ([]input.Reloc, error) {
+	if len(f.Symbols.All) == 0 || s.Link != f.Symbols.Section.Index {
+		return nil, fmt.Errorf("section %q has no symbol table; the file is damaged", s.Name)
+	}
 	if f.Machine != elf.EM_MIPS || f.Class != elf.ELFCLASS64 || f.Order != binary.LittleEndian || s.Type == input.TypeCREL {
 		return f.ReadRelocs(s)
 	}

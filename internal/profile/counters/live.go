@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,19 +47,12 @@ func Await(f *os.File) (fs.FileInfo, error) {
 
 // IsAt reports whether path names a regular file that a program may be counting into.
 func IsAt(path string) bool {
-	if !atomicfile.IsRegular(path) {
-		return false
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return isCountedInto(f)
+	head, err := atomicfile.Head(path)
+	return err == nil && isCountedInto(bytes.NewReader(head))
 }
 
 // isCountedInto tells an instrumented program's file, even a damaged one, from all else.
-func isCountedInto(f *os.File) bool {
+func isCountedInto(f io.ReaderAt) bool {
 	var id [IDSize]byte
 	if n, _ := f.ReadAt(id[:], 0); n < len(Magic) || string(id[:len(Magic)]) != Magic {
 		return false

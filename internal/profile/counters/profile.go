@@ -45,7 +45,8 @@ func (f *File) profile(name string) (*profile.Profile, error) {
 	p.Build = &profile.Build{Code: f.Code, Outlines: f.Outlines}
 	p.Census = f.census
 	if f.shape.Counters > 0 && len(f.Outlines) > 0 {
-		if p.Census, err = profile.NewCensus(p.Build, exits); err != nil {
+		p.Census, err = profile.NewCensus(p.Build, exits)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -18,12 +18,12 @@ import (
 
 const baselineMagic = "gobolt baseline\x01"
 
-// snapshot is the counts at one moment.
-type snapshot struct {
+// Snapshot is the counts at one moment.
+type Snapshot struct {
 	id   [sha256.Size]byte // of the instrumented file
 	boot bootSigns
-	// counts has the counters, and from tableOffset on the table of targets.
-	counts      []byte
+	// Counts has the counters, and from tableOffset on the table of targets.
+	Counts      []byte
 	tableOffset uint64
 	// textLead is how much further a module's code was moved than its counters.
 	textLead uint64
@@ -61,7 +61,7 @@ func (b *bootSigns) compare(other *bootSigns) (same, different int) {
 func BaselinePath(instrumented string) string { return instrumented + ".baseline" }
 
 // store writes the snapshot as a baseline.
-func (s *snapshot) store(path string) error {
+func (s *Snapshot) store(path string) error {
 	if s.boot == (bootSigns{}) {
 		return fmt.Errorf("%s: not written, as nothing in the dump tells this boot from another; reset on the running kernel itself", path)
 	}
@@ -72,7 +72,7 @@ func (s *snapshot) store(path string) error {
 	for _, sign := range s.boot {
 		data = append(data, sign[:]...)
 	}
-	data = append(data, s.counts...)
+	data = append(data, s.Counts...)
 	sum := sha256.Sum256(data)
 	return atomicfile.WriteFile(path, append(data, sum[:]...), 0o666)
 }
@@ -94,7 +94,7 @@ func readBaseline(path string) ([]byte, error) {
 }
 
 // sinceReset subtracts the baseline at path, if there is one.
-func (s *snapshot) sinceReset(path string) error {
+func (s *Snapshot) sinceReset(path string) error {
 	stored, err := readBaseline(path)
 	if err != nil || stored == nil {
 		return err
@@ -105,7 +105,7 @@ func (s *snapshot) sinceReset(path string) error {
 	return nil
 }
 
-func (s *snapshot) subtract(stored []byte) error {
+func (s *Snapshot) subtract(stored []byte) error {
 	body := stored[:max(0, len(stored)-sha256.Size)]
 	if sum := sha256.Sum256(body); !bytes.HasSuffix(stored, sum[:]) {
 		return errors.New("the baseline is damaged")
@@ -119,7 +119,7 @@ func (s *snapshot) subtract(stored []byte) error {
 	}
 	before := c.Bytes(c.Remaining())
 	switch same, different := s.boot.compare(&boot); {
-	case !bytes.Equal(id, s.id[:]) || len(before) != len(s.counts):
+	case !bytes.Equal(id, s.id[:]) || len(before) != len(s.Counts):
 		return errors.New("the reset was of another instrumented file")
 	case different > 0:
 		return errors.New("the reset was in another boot, or another load of the module")
@@ -128,13 +128,13 @@ func (s *snapshot) subtract(stored []byte) error {
 	}
 	le := binary.LittleEndian
 	for at := uint64(0); at+wordSize <= uint64(len(before)); at += wordSize {
-		was, now := le.Uint64(before[at:]), le.Uint64(s.counts[at:])
+		was, now := le.Uint64(before[at:]), le.Uint64(s.Counts[at:])
 		isKey := at >= s.tableOffset && (at-s.tableOffset)%SlotSize != 0
 		if isKey && was != 0 && was != now || !isKey && was > now {
 			return errors.New("the counts do not go on from those at the reset")
 		}
 		if !isKey {
-			le.PutUint64(s.counts[at:], now-was)
+			le.PutUint64(s.Counts[at:], now-was)
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ func words(values ...uint64) []byte {
 }
 
 // snapshotOf reads memory with two counters, one slot, and a random value of the boot.
-func snapshotOf(t testing.TB, description string, boot byte, counts ...uint64) *snapshot {
+func snapshotOf(t testing.TB, description string, boot byte, counts ...uint64) *Snapshot {
 	l := newLocator(description)
 	l.Targets = addr.OutRange{Start: textStart + 0x310, End: textStart + 0x320}
 	l.Boot = []addr.OutRange{{Start: textStart + 0x380, End: textStart + 0x390}}
@@ -31,7 +31,7 @@ func snapshotOf(t testing.TB, description string, boot byte, counts ...uint64) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := l.snapshot(bytes.NewReader(memory), int64(len(memory)))
+	s, err := l.Collect(bytes.NewReader(memory), int64(len(memory)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,10 +47,10 @@ func TestBaseline(t *testing.T) {
 		t.Fatal(err)
 	}
 	later := snapshotOf(t, "graphs", 7, 10, 23, 9, 99)
-	if err := later.sinceReset(path); err != nil || !bytes.Equal(later.counts, words(0, 3, 4, 99)) {
-		t.Errorf("got %v, %v", later.counts, err)
+	if err := later.sinceReset(path); err != nil || !bytes.Equal(later.Counts, words(0, 3, 4, 99)) {
+		t.Errorf("got %v, %v", later.Counts, err)
 	}
-	for failure, s := range map[string]*snapshot{
+	for failure, s := range map[string]*Snapshot{
 		"another boot":         snapshotOf(t, "graphs", 8, 10, 23, 9, 99),
 		"nothing shows":        snapshotOf(t, "graphs", 0, 10, 23, 9, 99),
 		"another instrumented": snapshotOf(t, "others", 7, 10, 23, 9, 99),
@@ -93,7 +93,7 @@ func FuzzBaseline(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		sum := signOf(body)
 		s := snapshotOf(t, "graphs", 7, 10, 23, 9, 99)
-		if err := s.subtract(slices.Concat(body, sum[:])); err == nil && binary.LittleEndian.Uint64(s.counts) > 10 {
+		if err := s.subtract(slices.Concat(body, sum[:])); err == nil && binary.LittleEndian.Uint64(s.Counts) > 10 {
 			t.Error("a count grew")
 		}
 	})

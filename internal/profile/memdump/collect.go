@@ -32,7 +32,7 @@ func Profile(kernelPath, dumpPath string) ([]byte, error) {
 	if err := s.sinceReset(BaselinePath(kernelPath)); err != nil {
 		return nil, err
 	}
-	profile, err := l.profile(description, s.counts, s.textLead)
+	profile, err := l.profile(description, s.Counts, s.textLead)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kernelPath, err)
 	}
@@ -75,7 +75,7 @@ func readKernel(path string) (*Locator, []byte, error) {
 	return l, slices.Clone(description.Data), err
 }
 
-func collectFrom(l *Locator, path string) (*snapshot, error) {
+func collectFrom(l *Locator, path string) (*Snapshot, error) {
 	// Opening a pipe would wait for its writer.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("is not a regular file; save the dump in one")
@@ -92,10 +92,10 @@ func collectFrom(l *Locator, path string) (*snapshot, error) {
 		return nil, err
 	}
 	bootID := runningBoot(info) // first, as this makes the kernel choose it
-	var s *snapshot
+	var s *Snapshot
 	switch {
 	case l.module == nil:
-		s, err = l.snapshot(f, info.Size())
+		s, err = l.Collect(f, info.Size())
 	case isLive(info):
 		s, err = l.moduleSnapshot(f, info.Size(), sysModules)
 	default:

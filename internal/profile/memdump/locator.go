@@ -112,16 +112,8 @@ func (l *Locator) isSound() bool {
 		len(l.Boot) <= maxBootValues && !slices.ContainsFunc(l.Boot, func(r addr.OutRange) bool { return r.Size() > maxBootValueSize })
 }
 
-// Collect returns the bytes of the counters, up to the end of any table of targets, from a dump: a kcore, QEMU's ELF dump, or raw memory from a multiple of 2 MiB on.
-func (l *Locator) Collect(file io.ReaderAt, size int64) ([]byte, error) {
-	s, err := l.snapshot(file, size)
-	if err != nil {
-		return nil, err
-	}
-	return s.counts, nil
-}
-
-func (l *Locator) snapshot(file io.ReaderAt, size int64) (*snapshot, error) {
+// Collect reads the counters from a dump: a kcore, QEMU's ELF dump, or raw memory from a multiple of 2 MiB on.
+func (l *Locator) Collect(file io.ReaderAt, size int64) (*Snapshot, error) {
 	d, err := openDump(file, size)
 	if err != nil {
 		return nil, unreadable(err)
@@ -137,7 +129,7 @@ func (l *Locator) snapshot(file io.ReaderAt, size int64) (*snapshot, error) {
 	if bytes.Count(counters, []byte{0}) == len(counters) {
 		return nil, errors.New("all counts in it are 0; take the dump after the kernel has booted")
 	}
-	s := &snapshot{id: sha256.Sum256(l.ID.Bytes), counts: counters, tableOffset: l.tableOffset()}
+	s := &Snapshot{id: sha256.Sum256(l.ID.Bytes), Counts: counters, tableOffset: l.tableOffset()}
 	for i, r := range l.Boot {
 		if value := make([]byte, r.Size()); d.read(value, uint64(r.Start)+shift) == nil {
 			s.boot[1+i] = signOf(value)

@@ -78,8 +78,8 @@ func TestCollect(t *testing.T) {
 		{"compressed", slices.Concat([]byte("KDUMP   "), memory), "compressed"},
 	} {
 		got, err := l.Collect(bytes.NewReader(c.dump), int64(len(c.dump)))
-		if c.failure == "" && string(got) != counts || c.failure != "" && (err == nil || !strings.Contains(err.Error(), c.failure)) {
-			t.Errorf("%s: got %q and %v, want the failure %q", c.name, got, err, c.failure)
+		if c.failure == "" && (err != nil || string(got.Counts) != counts) || c.failure != "" && (err == nil || !strings.Contains(err.Error(), c.failure)) {
+			t.Errorf("%s: got %v and %v, want the failure %q", c.name, got, err, c.failure)
 		}
 	}
 }
@@ -102,8 +102,8 @@ func FuzzCollect(f *testing.F) {
 		if read, err := ReadLocator(stored, []byte("graphs")); err == nil && !bytes.HasPrefix(stored[4:], read.Encode()[4:]) {
 			t.Error("the locator changed")
 		}
-		if got, err := l.Collect(bytes.NewReader(dump), int64(len(dump))); err == nil && len(got) != len(counts) {
-			t.Errorf("got %d bytes", len(got))
+		if got, err := l.Collect(bytes.NewReader(dump), int64(len(dump))); err == nil && len(got.Counts) != len(counts) {
+			t.Errorf("got %d bytes", len(got.Counts))
 		}
 	})
 }

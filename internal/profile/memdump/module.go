@@ -70,7 +70,7 @@ func sectionAddress(folder, section string) (uint64, error) {
 }
 
 // moduleSnapshot reads a module's counts from the running kernel's memory. modules is sysModules.
-func (l *Locator) moduleSnapshot(file io.ReaderAt, size int64, modules string) (*snapshot, error) {
+func (l *Locator) moduleSnapshot(file io.ReaderAt, size int64, modules string) (*Snapshot, error) {
 	folder := filepath.Join(modules, l.module.name)
 	load, err := loadOf(folder)
 	if err != nil {
@@ -96,9 +96,9 @@ func (l *Locator) moduleSnapshot(file io.ReaderAt, size int64, modules string) (
 	if !bytes.Equal(id, l.ID.Bytes) {
 		return nil, errors.New("the module that is loaded was instrumented differently; name the very file that was loaded")
 	}
-	s := &snapshot{id: sha256.Sum256(id), counts: make([]byte, l.countsSize()), tableOffset: l.tableOffset()}
+	s := &Snapshot{id: sha256.Sum256(id), Counts: make([]byte, l.countsSize()), tableOffset: l.tableOffset()}
 	s.textLead = textShift - (counters - uint64(l.Counters.Start))
-	if err := d.read(s.counts, counters); err != nil {
+	if err := d.read(s.Counts, counters); err != nil {
 		return nil, unreadable(err)
 	}
 	if now, err := loadOf(folder); err != nil || now != load {

@@ -18,7 +18,7 @@ func TestModuleSnapshot(t *testing.T) {
 		module: &loadable{"small", addr.OutRange{Start: text, End: text + 128}}}
 	l.Identify(nil)
 	modules := t.TempDir()
-	read := func(id []byte) (*snapshot, error) {
+	read := func(id []byte) (*Snapshot, error) {
 		memory := make([]byte, 0x4000)
 		copy(memory, words(7, 9))
 		copy(memory[loadedText-loadedCounters+32:], id)
@@ -47,7 +47,7 @@ func TestModuleSnapshot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !bytes.Equal(s.counts, words(7, 9)) || s.textLead != loadedText-loadedCounters+counters-text {
-		t.Errorf("the counts are %x, and the code leads by %#x", s.counts, s.textLead)
+	if !bytes.Equal(s.Counts, words(7, 9)) || s.textLead != loadedText-loadedCounters+counters-text {
+		t.Errorf("the counts are %x, and the code leads by %#x", s.Counts, s.textLead)
 	}
 }

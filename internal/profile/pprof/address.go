@@ -6,10 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	proto "github.com/google/pprof/profile"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/gobinary"
 	"github.com/gobolt/gobolt/internal/elf/input"
-	proto "github.com/google/pprof/profile"
 )
 
 // Go's linker gave programs no build-id before 1.24, and a merged profile may be of many builds. But the runtime
@@ -27,17 +28,13 @@ type Image struct {
 type image struct {
 	Image
 	buildID string
-	golang  *gobinary.Binary // or nil
+	golang  *gobinary.Binary // or nil, and then only the mappings decide
 	sources map[int]*gobinary.Source
 }
 
 func newImage(i Image) *image {
 	note, _ := i.File.BuildID()
-	im := &image{Image: i, buildID: hex.EncodeToString(note.Desc), sources: map[int]*gobinary.Source{}}
-	if gobinary.Is(i.File) {
-		im.golang, _ = gobinary.Open(i.File) // without the tables, only the mappings decide
-	}
-	return im
+	return &image{Image: i, buildID: hex.EncodeToString(note.Desc), golang: gobinary.Find(i.File), sources: map[int]*gobinary.Source{}}
 }
 
 // find returns the address of a location in the file's code, if it is a location of this file.
@@ -61,7 +58,9 @@ func (im *image) find(l *proto.Location, ignoreBuildID bool) (a addr.In, found b
 }
 
 // mayBeGo tells a location whose function has a package.
-func mayBeGo(l *proto.Location) bool { return len(l.Line) > 0 && strings.Contains(nameOf(l.Line[0]), ".") }
+func mayBeGo(l *proto.Location) bool {
+	return len(l.Line) > 0 && strings.Contains(nameOf(l.Line[0]), ".")
+}
 
 // unbiased goes by the offset in the file, as each segment has its own distance between offset and address.
 func (im *image) unbiased(l *proto.Location) addr.In {

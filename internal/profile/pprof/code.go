@@ -97,7 +97,13 @@ func (c *code) entryOf(a addr.In) addr.In {
 // callAmong picks the instruction that most likely called a function: a direct call of it, an indirect call, or any other.
 func callAmong(list []instruction, callee addr.In) instruction {
 	rank := func(i instruction) int {
-		return slices.Index([]bool{i.flow == isa.Call && i.target == callee, i.flow == isa.IndirectCall, true}, true)
+		switch {
+		case i.flow == isa.Call && i.target == callee:
+			return 0
+		case i.flow == isa.IndirectCall:
+			return 1
+		}
+		return 2
 	}
 	return slices.MinFunc(list, func(a, b instruction) int { return rank(a) - rank(b) })
 }

@@ -66,10 +66,12 @@ func (r *Recording) profiled() string {
 	return lines.Quote(r.parsed.Mapping[0].File)
 }
 
-// shared matches the names in the standard library, those that the tool chain makes up, and those of every package main.
-var shared = regexp.MustCompile(`^(?:(?:archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|go|` +
+// commonNames matches the names in the standard library, those that the tool chain makes up, and those of every package main.
+var commonNames = regexp.MustCompile(`^(?:(?:archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|go|` +
 	`hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|` +
 	`testing|text|time|type|unicode|unique|vendor|weak)(?:[/:]|\.[^/\[]*(?:\[|$))|main\.(?:main|init)(?:\.|$))`)
 
-// isTelling reports whether a name is that of a Go function which not any program may have.
-func isTelling(name string) bool { return strings.Contains(name, ".") && !shared.MatchString(name) }
+// isTelling reports whether a name is that of a Go function which tells one program from another.
+func isTelling(name string) bool {
+	return strings.Contains(name, ".") && !commonNames.MatchString(name)
+}

@@ -40,8 +40,8 @@ func (b *rebuilder) rebuild(rw *rewriter, g *goUnit) error {
 	b.isGo, b.keepsOrder = true, false
 	if base := g.root.addrBase; base.present() {
 		// Go's linker writes one header for the tables of all units.
-		table := rw.old.at(".debug_addr", base.value)
-		b.pool = &addressPool{old: table.Bytes(table.Remaining())}
+		addresses := rw.old.at(".debug_addr", base.value)
+		b.pool = &addressPool{old: addresses.Bytes(addresses.Remaining())}
 	}
 	b.base = b.address(&c, g.root.low)
 	b.newRanges.reset()

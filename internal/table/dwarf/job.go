@@ -101,7 +101,8 @@ func (j *job) enter(rw *rewriter, p *patcher, u *unit, r *root) (err error) {
 	if base := r.addrBase; base.present() {
 		p.pool = j.pools[base.value]
 		if p.pool == nil {
-			if p.pool, err = readAddressPool(rw.old, u.encoding, base.value, rw.addressBases, rw.mover); err != nil {
+			p.pool, err = readAddressPool(rw.old, u.encoding, base.value, rw.addressBases, rw.mover)
+			if err != nil {
 				return err
 			}
 			j.pools[base.value] = p.pool

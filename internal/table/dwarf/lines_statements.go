@@ -33,7 +33,8 @@ func KeepStatements(pool parallel.Pool, p *program.Draft, everywhere bool) error
 		return err
 	}
 	if everywhere {
-		if tables, err = lineTableStarts(s[".debug_line"]); err != nil {
+		tables, err = lineTableStarts(s[".debug_line"])
+		if err != nil {
 			return err
 		}
 		tables = tables[:len(tables)-1]

@@ -72,7 +72,8 @@ func (rw *rewriter) run() error {
 	}
 	for which, name := range chunkNames {
 		var err error
-		if rw.changed[name], err = concatenate(jobs, which); err != nil {
+		rw.changed[name], err = concatenate(jobs, which)
+		if err != nil {
 			return fmt.Errorf("%s: offset %w", name, err)
 		}
 	}

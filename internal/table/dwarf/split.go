@@ -52,11 +52,13 @@ func (rw *rewriter) openSplit() (err error) {
 	sp := &rw.split
 	sp.strings = contents{}
 	for _, name := range []string{".debug_str", ".debug_line_str", ".debug_str_offsets"} {
-		if sp.strings[name], err = rw.read(name); err != nil {
+		sp.strings[name], err = rw.read(name)
+		if err != nil {
 			return err
 		}
 	}
-	if sp.outputPath, err = filepath.Abs(sp.outputPath); err != nil {
+	sp.outputPath, err = filepath.Abs(sp.outputPath)
+	if err != nil {
 		return err
 	}
 	path := sp.inputPath + ".dwp"
@@ -74,7 +76,8 @@ func (rw *rewriter) openSplit() (err error) {
 	} else if atomicfile.Replaces(sp.newPack, path) {
 		return fmt.Errorf("%q %w", path, errSharedPackage)
 	}
-	if sp.pack, err = readPackage(path); err != nil {
+	sp.pack, err = readPackage(path)
+	if err != nil {
 		return fmt.Errorf("%q: %w", path, err)
 	}
 	return nil

@@ -103,7 +103,8 @@ func (t *Frames) Read(in *table.Input) error {
 	}
 	problems, lsdas := make([]reason.Reason, len(t.fdes)), make([]*unwind.LSDA, len(t.fdes))
 	err := parallel.EachWith(in.Pool, len(t.fdes), func(_ *struct{}, i int) (err error) {
-		if lsdas[i], err = t.lsda(&t.fdes[i]); err != nil {
+		lsdas[i], err = t.lsda(&t.fdes[i])
+		if err != nil {
 			problems[i] = reason.BadExceptionTable
 		} else if t.fdes[i].Check() != nil {
 			problems[i] = reason.UnmovableUnwindRules

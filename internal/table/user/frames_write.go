@@ -30,7 +30,8 @@ func (t *Frames) Write(out *table.Output) error {
 		}
 	}
 	dropUnusedLSDAs(out, fdes)
-	if fdes, err = writeLSDAs(out, fdes, frames); err != nil {
+	fdes, err = writeLSDAs(out, fdes, frames)
+	if err != nil {
 		return err
 	}
 	movePersonalities(out.Map, fdes)
@@ -59,7 +60,8 @@ func writeLSDAs(out *table.Output, fdes []unwind.OutFDE, frames [][]cfi.Frame) (
 		for _, frame := range ofFragment {
 			if frame.HasLSDA {
 				frame.LSDA = at + addr.Out(len(s.Data))
-				if s.Data, err = unwind.AppendLSDA(s.Data, at, frame.Range, frame.Sites, frame.Actions); err != nil {
+				s.Data, err = unwind.AppendLSDA(s.Data, at, frame.Range, frame.Sites, frame.Actions)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -118,7 +120,8 @@ func writeFrameSections(out *table.Output, fdes []unwind.OutFDE) error {
 	}
 	frame.Data = data
 	out.Load(frame)
-	if header.Data, err = unwind.EncodeHeader(out.Next(header.Flags, header.Align), frame.Addr, index); err != nil {
+	header.Data, err = unwind.EncodeHeader(out.Next(header.Flags, header.Align), frame.Addr, index)
+	if err != nil {
 		return err
 	}
 	out.Load(header)

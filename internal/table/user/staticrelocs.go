@@ -22,7 +22,7 @@ func (staticRelocs) Read(*table.Input) error { return nil }
 
 func (t staticRelocs) Write(out *table.Output) error {
 	if out.Program.Described {
-		return nil
+		return nil // droppedRelocs has removed them
 	}
 	for _, s := range out.Sections {
 		var relocs *output.Section

@@ -68,7 +68,8 @@ type mapper struct {
 // Map answers each query.
 func Map(ctx context.Context, opts Options, queries []Query) (answers []Answer, warnings []string, err error) {
 	mp := &mapper{Options: opts}
-	if mp.output, err = load.Open(opts.Output, opts.Debug); err != nil {
+	mp.output, err = load.Open(opts.Output, opts.Debug)
+	if err != nil {
 		return nil, nil, err
 	}
 	defer mp.close()

@@ -26,8 +26,11 @@ func (mp *mapper) open() error {
 	mp.m = m
 	if mp.Original == "" {
 		mp.findOriginal(id)
-	} else if mp.original, err = mp.openOriginal(mp.Original, id); err != nil {
-		return err
+	} else {
+		mp.original, err = mp.openOriginal(mp.Original, id)
+		if err != nil {
+			return err
+		}
 	}
 	// The original's lines are the compiler's own, so they come first.
 	mp.linesAreOld = mp.readLines(mp.original)

@@ -44,10 +44,12 @@ type search struct {
 func Run(ctx context.Context, opts Options) ([]string, error) {
 	s := &search{Options: opts, ctx: ctx}
 	var err error
-	if s.suspects, err = listSuspects(ctx, &opts); err != nil {
+	s.suspects, err = listSuspects(ctx, &opts)
+	if err != nil {
 		return nil, err
 	}
-	if s.session, err = train.PrepareTest(opts.Input, opts.Test); err != nil {
+	s.session, err = train.PrepareTest(opts.Input, opts.Test)
+	if err != nil {
 		return nil, err
 	}
 	defer s.session.Close()

@@ -22,7 +22,7 @@ func (c *counter) findImplied(f *program.Graph) {
 // recovers tells the epilogue through which Go's runtime returns after a panic is recovered. It may have the line
 // of any return statement. In other languages such a block is a handler, with source of its own.
 func (c *counter) recovers(b *program.Block) bool {
-	return c.p.Described && b.RefKinds&program.ByUnwinder != 0
+	return c.p.RecoversFromFaults && b.RefKinds&program.ByUnwinder != 0
 }
 
 func (c *counter) isImplied(id program.BlockID) bool { return id != program.Outside && c.implied[id] }

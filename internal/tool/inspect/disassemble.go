@@ -94,7 +94,8 @@ func (d decoder) fromSymbol(name, refusal string) (Report, error) {
 			code.End = min(code.End, functions[i+1].at)
 		}
 	}
-	if d.relocs, err = d.pendingRelocs(s.home); err != nil {
+	d.relocs, err = d.pendingRelocs(s.home)
+	if err != nil {
 		return nil, err
 	}
 	entry := functionEntry{location: candidates[i].location, Size: code.Size(), Treatment: noTreatment}

@@ -19,12 +19,9 @@ type goBuild struct {
 
 // goBuildOf returns nil unless the file has Go's tables in a known form.
 func goBuildOf(f *input.File) *goBuild {
-	if !gobinary.Is(f) {
+	b := gobinary.Find(f)
+	if b == nil {
 		return nil
-	}
-	b, err := gobinary.Open(f)
-	if err != nil {
-		return nil // the refusal says why
 	}
 	build := &goBuild{Version: b.Build.Version, Mode: b.Build.Mode}
 	for _, part := range b.Parts {

@@ -74,9 +74,6 @@ func (space *addressSpace) relocate(s *input.Section) ([]byte, error) {
 	if s.Relocs == nil {
 		return s.Data, nil
 	}
-	if len(f.Symbols.All) == 0 || s.Relocs.Link != f.Symbols.Section.Index {
-		return nil, fmt.Errorf("section %q has no symbol table; the file is damaged", s.Relocs.Name)
-	}
 	relocs, err := machines.ReadRelocs(f, s.Relocs)
 	if err != nil {
 		return nil, err
