@@ -142,6 +142,10 @@ func (w *walker) relative(s *stretch, at addr.In, inst *isa.Inst, now addr.Out) 
 	if now == was.Unmoved() && w.isKeptGoEntry(was) && w.isGoCode(at) {
 		return false
 	}
+	// Only Go's runtime reads its table, so these bytes of foreign code are data.
+	if now == was.Unmoved() && w.golang != nil && w.isRetired(was) && !w.isGoCode(at) {
+		return true
+	}
 	return w.points(now, was) || w.namesCopy(now, was) || along && s.mayHoldData && s.Start < was && was <= s.End
 }
 

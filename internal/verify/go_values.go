@@ -177,6 +177,11 @@ func (c *goComparison) probe(s addrmap.Span) bool {
 		c.differ(s.In, "the probe at %s uses the goroutine's stack", s.Out)
 		return false
 	}
+	var first isa.Inst
+	c.arch.Decode(c.newBytes(s.Out), 0, &first)
+	if uint32(first.Len) == s.OutSize {
+		return true // it has no time to borrow a register
+	}
 	for at := addr.In(s.Out); at < addr.In(s.OutRange().End); {
 		run, _ := c.now.runAt(pclntab.UnsafePoint, at)
 		if run.value != pclntab.Unsafe {

@@ -53,6 +53,13 @@ func TestAssemblyMovesWhole(t *testing.T) {
 	})
 }
 
+// BoringCrypto has strings among its code, and checks a sum of that code at start-up.
+func TestBoringCrypto(t *testing.T) {
+	t.Setenv("GOEXPERIMENT", "boringcrypto")
+	original := variant{cgo: true}.build(t, "stress")
+	gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")
+}
+
 func TestPointerIntoAssembly(t *testing.T) {
 	forVariants(t, "assembly", []variant{stripped.with("-tags=middle"), pie.with("-tags=middle")}, func(t *testing.T, original harness.Program) {
 		gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")

@@ -20,7 +20,7 @@ type carrier struct {
 type piece struct {
 	from, start, end uint32
 	// One that is not copied has the values at from throughout.
-	isCopied, isProbe bool
+	isCopied, mayBorrow bool
 }
 
 // carried are a function's new tables by slot, one after another. An empty one stands for none.
@@ -43,7 +43,7 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 		for s := range fragment.Spans {
 			if s.OutSize > 0 {
 				start := uint32(s.Out - f.address)
-				c.pieces = append(c.pieces, piece{uint32(s.In - f.Entry), start, start + s.OutSize, s.Kind == addrmap.Copied, c.isProbe(out, &s)})
+				c.pieces = append(c.pieces, piece{uint32(s.In - f.Entry), start, start + s.OutSize, s.Kind == addrmap.Copied, c.mayBorrow(out, &s)})
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func (c *carrier) carryRuns(slot pclntab.Slot) {
 			if p.isCopied {
 				size = min(size, run.End-from)
 			}
-			if p.isProbe && slot == pclntab.UnsafePoint {
+			if p.mayBorrow && slot == pclntab.UnsafePoint {
 				run.Value = pclntab.Unsafe
 			}
 			from, at = from+size, at+size
@@ -105,11 +105,11 @@ func (c *carrier) carryRuns(slot pclntab.Slot) {
 	}
 }
 
-// isProbe tells added code that may borrow registers, which preemption would not expect.
-func (c *carrier) isProbe(out *table.Output, s *addrmap.Span) bool {
+// mayBorrow tells added code of several instructions. It may borrow registers, which preemption would not expect.
+func (c *carrier) mayBorrow(out *table.Output, s *addrmap.Span) bool {
 	if s.Kind != addrmap.Added {
 		return false
 	}
 	out.Program.Arch.Decode(out.Bytes(s.OutRange()), 0, &c.inst)
-	return c.inst.Flow != isa.Jump && c.inst.Flow != isa.Breakpoint || uint32(c.inst.Len) != s.OutSize
+	return uint32(c.inst.Len) != s.OutSize
 }
