@@ -62,7 +62,8 @@ type link struct {
 
 // NewAssembler returns an assembler for the functions of a program.
 func NewAssembler(p *program.Program) *Assembler {
-	return &Assembler{p: p, spread: isa.Far, outFrags: make([][]code, len(p.Functions)), scratch: sync.Pool{New: func() any { return new(assembly) }}}
+	newAssembly := func() any { return &assembly{hasExceptionTables: !p.NoExceptionTables} }
+	return &Assembler{p: p, spread: isa.Far, outFrags: make([][]code, len(p.Functions)), scratch: sync.Pool{New: newAssembly}}
 }
 
 // Assemble assembles all fragments of a function, whose blocks must not change any more.
@@ -75,7 +76,6 @@ func (a *Assembler) Assemble(plan *program.Plan, f *program.Graph) {
 	as.f = f
 	as.outFrags = make([]code, len(f.Layout))
 	as.mayGrow = a.p.MayGrow
-	as.hasExceptionTables = !a.p.Described
 	as.resetSlots()
 	for i := range as.outFrags {
 		as.outFrags[i].End = as.relax(i)
@@ -127,7 +127,6 @@ func (a *Assembler) EntrySize(f *program.Graph) uint64 {
 	as := a.scratch.Get().(*assembly)
 	defer a.release(as)
 	as.arch, as.spread, as.f = a.p.Arch, a.spread, f
-	as.hasExceptionTables = !a.p.Described
 	as.resetSlots()
 	return uint64(as.relax(0))
 }

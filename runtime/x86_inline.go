@@ -75,7 +75,7 @@ func (t *InlineTargets) Count(code []byte, at addr.In, branch *isa.Inst) *isa.Sn
 func (c *x86Code) countInBucket(slots uint32) {
 	ax, slot, key := register(x86.REG_AX), register(x86.REG_CX), register(x86.REG_DX)
 	storedKey := memory(x86.REG_CX, wordSize)
-	next, add := c.newLabel(), c.newLabel()
+	add := c.newLabel()
 
 	c.lowered(inlineDepth + wordSize)
 	c.emit(x86.APOPQ, obj.Addr{}, key)
@@ -93,20 +93,27 @@ func (c *x86Code) countInBucket(slots uint32) {
 	c.emit(x86.AMOVB, immediate(0), register(x86.REG_AL))
 	c.emit(x86.AADDQ, ax, slot)
 
-	look := c.here()
-	c.emit(x86.AMOVQ, storedKey, ax)
-	c.emit(x86.ACMPQ, ax, key)
-	c.emitBranch(x86.AJEQ, add)
-	c.emit(x86.ATESTQ, ax, ax)
-	c.emitBranch(x86.AJNE, next)
-	c.locked(x86.ACMPXCHGQ, key, storedKey)
-	c.jump(look)
-	c.mark(next)
-	c.emit(x86.AADDB, immediate(slotSize), register(x86.REG_CL))
-	c.emitBranch(x86.AJCC, look)
+	c.searchBucket(key, storedKey, register(x86.REG_CL), add)
 	c.emit(x86.ALEAQ, c.elsewhere(obj.TYPE_MEM), slot)
 	c.link(isa.Rel32, isa.ToCounter)
 	c.mark(add)
 	c.locked(x86.AINCQ, obj.Addr{}, memory(x86.REG_CX, 0))
 	c.restoreRegisters(x86.REG_AX, x86.REG_CX, x86.REG_DX)
+}
+
+// searchBucket goes to found with the slot that has the key, which takes the first empty one. It falls through
+// if the bucket is full. low is the lowest byte of the slot's address. It changes rax.
+func (c *x86Code) searchBucket(key, storedKey, low obj.Addr, found label) {
+	ax, next := register(x86.REG_AX), c.newLabel()
+	look := c.here()
+	c.emit(x86.AMOVQ, storedKey, ax)
+	c.emit(x86.ACMPQ, ax, key)
+	c.emitBranch(x86.AJEQ, found)
+	c.emit(x86.ATESTQ, ax, ax)
+	c.emitBranch(x86.AJNE, next)
+	c.locked(x86.ACMPXCHGQ, key, storedKey)
+	c.jump(look)
+	c.mark(next)
+	c.emit(x86.AADDB, immediate(slotSize), low)
+	c.emitBranch(x86.AJCC, look)
 }

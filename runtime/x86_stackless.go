@@ -86,7 +86,7 @@ func (c *x86Code) countCallTarget(through int16) {
 	// slot points to a slot's count, so that the probe's own counter can take its place.
 	ax, key, slot, target := register(x86.REG_AX), register(x86.REG_R12), register(x86.REG_R13), register(x86.REG_R15)
 	storedKey := memory(x86.REG_R13, -wordSize)
-	next, own, add := c.newLabel(), c.newLabel(), c.newLabel()
+	own, add := c.newLabel(), c.newLabel()
 	slotAt := func(to isa.Anchor) {
 		c.emit(x86.ALEAQ, c.elsewhere(obj.TYPE_MEM), slot)
 		c.link(isa.Rel32, to)
@@ -114,17 +114,7 @@ func (c *x86Code) countCallTarget(through int16) {
 	slotAt(isa.ToTargetTable)
 	c.emit(x86.AADDQ, ax, slot)
 
-	look := c.here()
-	c.emit(x86.AMOVQ, storedKey, ax)
-	c.emit(x86.ACMPQ, ax, key)
-	c.emitBranch(x86.AJEQ, add)
-	c.emit(x86.ATESTQ, ax, ax)
-	c.emitBranch(x86.AJNE, next)
-	c.locked(x86.ACMPXCHGQ, key, storedKey)
-	c.jump(look)
-	c.mark(next)
-	c.emit(x86.AADDB, immediate(slotSize), register(x86.REG_R13B))
-	c.emitBranch(x86.AJCC, look)
+	c.searchBucket(key, storedKey, register(x86.REG_R13B), add)
 	c.mark(own)
 	slotAt(isa.ToCounter)
 	c.mark(add)

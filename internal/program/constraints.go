@@ -47,6 +47,10 @@ type Constraints struct {
 
 	// StackIsTight says that the stack has no room below its pointer, so probes must do with the registers that Go's compiler leaves them.
 	StackIsTight bool
+	// OnlyAssemblyKeepsFlags says that no compiled function passes flags to another, but that one may count on assembly to keep them.
+	OnlyAssemblyKeepsFlags bool
+	// NoExceptionTables says that the unwinder finds where to resume by other means, so a landing pad may start a fragment.
+	NoExceptionTables bool
 	// RecoversFromFaults says that any access to memory may end its function while the program goes on.
 	RecoversFromFaults bool
 	// RestartsFunctions says that a function may call for more stack, and then jump back to its start. That is no second entry.

@@ -80,7 +80,7 @@ func (fs *flagSearch) from(at addr.In) bool {
 			return fs.mode == cautious && (kept || fs.surelyRead(next))
 		case isa.Call:
 			callee := fs.p.FragmentAt(inst.Target)
-			if fs.p.StackIsTight && callee != nil && callee.Handwritten && !fs.p.NeverReturns(inst.Target) {
+			if fs.p.OnlyAssemblyKeepsFlags && callee != nil && callee.Handwritten && !fs.p.NeverReturns(inst.Target) {
 				continue // Go's compiler knows of assembly routines that keep the flags, such as duffzero
 			}
 			return fs.mode == cautious && callee != nil && (fs.keepsFlags[callee.Index] || fs.surelyRead(inst.Target))

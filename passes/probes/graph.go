@@ -26,7 +26,7 @@ type flowGraph struct {
 	// Scratch space:
 	inflow       []float32
 	leader       []counters.Node
-	fed          []bool
+	fed          []bool // by node: an edge of the tree leads to it, or it is joined to the outside
 	keys         []uint64
 	counted      []*site
 	edits        []program.Edit

@@ -43,7 +43,7 @@ func newSurvey(pool parallel.Pool, p *program.Program) (*survey, error) {
 	s.makesSystemCalls = slices.ContainsFunc(found, func(f findings) bool { return f.systemCall })
 	s.noteExclusive(found)
 	s.spreadStops(found)
-	if !p.StackIsTight { // Go's compiler passes no flags between its own functions
+	if !p.OnlyAssemblyKeepsFlags {
 		s.spreadFlags(found)
 	}
 	return s, err

@@ -36,6 +36,15 @@ func TestUnknownReleasesAreRefused(t *testing.T) {
 	expectRefusal(t, harness.FileWith(t, bytes.ReplaceAll(data, []byte("-buildmode=exe"), []byte("-buildmode=new"))), `-buildmode="new"`)
 }
 
+func TestUnknownFIPSBoundsAreRefused(t *testing.T) {
+	t.Parallel()
+	const startOfCode = 56
+	path := variant{}.build(t, "stress").Main()
+	data := harness.ReadFile(t, path)
+	data[sectionOf(t, path, ".go.fipsinfo").Offset+startOfCode] ^= 1
+	expectRefusal(t, harness.FileWith(t, data), "FIPS module")
+}
+
 func TestPluginIsRefusedButItsHostIsNot(t *testing.T) {
 	t.Parallel()
 	v := variant{cgo: true}

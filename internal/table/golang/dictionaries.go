@@ -11,7 +11,7 @@ func (s *pointerSearch) takeDictionary(first addr.In) {
 	for s.isReadOnly(end) && s.namesEntry(end) && (end == first || !s.named.has(end)) {
 		end += wordSize
 	}
-	if s.Build.Release < 20 && !s.followsDictionary(first) || s.Build.Release >= 20 && !s.startsDictionary(first, end) {
+	if end == first || !s.isInDictionary(first, end) {
 		return
 	}
 	for at := first; at < end; at += wordSize {
@@ -19,7 +19,10 @@ func (s *pointerSearch) takeDictionary(first addr.In) {
 	}
 }
 
-func (s *pointerSearch) startsDictionary(first, end addr.In) bool {
+func (s *pointerSearch) isInDictionary(first, end addr.In) bool {
+	if s.Build.Release < 20 {
+		return s.followsDictionary(first)
+	}
 	if !s.named.has(first) || s.named.has(end) || !s.isDictionaryEntry(s.Pointer(end)) {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/reason"
@@ -29,10 +30,10 @@ type fipsInfo struct {
 	holds bool
 }
 
-func (t *Tables) readFIPS(in *table.Input) {
+func (t *Tables) readFIPS(in *table.Input) error {
 	s := t.Section(fipsSection)
 	if s == nil || t.BytesAt(s.Start, fipsBoundsAt+fipsRangeCount*2*wordSize) == nil {
-		return
+		return nil
 	}
 	info := &fipsInfo{sum: s.Start + fipsSumOffset, bounds: s.Start + fipsBoundsAt}
 	var contents [fipsRangeCount][]byte
@@ -42,8 +43,11 @@ func (t *Tables) readFIPS(in *table.Input) {
 		contents[i] = t.BytesAt(info.ranges[i].Start, int(info.ranges[i].Size()))
 	}
 	code := info.ranges[0]
+	if code.Size() == 0 {
+		return nil
+	}
 	if !isEntry(in.Program, code.Start) || !isEntry(in.Program, code.End) {
-		return
+		return fmt.Errorf("section %q gives the FIPS module bounds at which no Go function starts; use the file as the linker wrote it", s.Name)
 	}
 	info.holds = bytes.Equal(fipsSum(contents), t.BytesAt(info.sum, sha256.Size))
 	t.fips = info
@@ -52,6 +56,7 @@ func (t *Tables) readFIPS(in *table.Input) {
 	for _, frag := range in.FragmentsIn(withEndMark) {
 		frag.NoProbes = true
 	}
+	return nil
 }
 
 func (t *Tables) writeFIPS(out *table.Output) {

@@ -106,7 +106,9 @@ func (t *Tables) Read(in *table.Input) error {
 	if err := t.readMethods(in, types); err != nil {
 		return err
 	}
-	t.readFIPS(in)
+	if err := t.readFIPS(in); err != nil {
+		return err
+	}
 	t.markSlowPaths(in)
 	t.ReleaseAll()
 	if !in.PositionIndependent() {

@@ -26,7 +26,7 @@ type pointerSearch struct {
 	types *gobinary.Types
 	// data are the sections that may hold them.
 	data []*input.Section
-	// found are the words that are known to be pointers, named those whose address code or data holds, and used those that code names in any way.
+	// found are the words that are known to be pointers, named those whose address code or data holds, and used those that assembly names in any way.
 	found, named, used wordSet
 	// switches are the functions, by entry, that a jump table was found for.
 	switches map[*program.InputFragment]bool
@@ -62,7 +62,6 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 	for _, frag := range in.Fragments {
 		hasSwitch := frag.Entry != nil && in.Lifter.JumpsIndirect(frag)
 		in.Lifter.NamedAddresses(frag, func(a addr.In, computes bool) {
-			s.used.add(a)
 			if computes {
 				s.named.add(a)
 			}
@@ -74,7 +73,10 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 	candidates := s.wordsNamingCode()
 	for _, frag := range in.Fragments {
 		if frag.Handwritten {
-			in.Lifter.NamedAddresses(frag, func(a addr.In, _ bool) { s.takeAssemblyTable(a) })
+			in.Lifter.NamedAddresses(frag, func(a addr.In, _ bool) {
+				s.used.add(a)
+				s.takeAssemblyTable(a)
+			})
 		}
 	}
 	for _, place := range types.Pointers {
