@@ -59,7 +59,7 @@ func TestFilesThatAreRefused(t *testing.T) {
 		"has no section headers":         func(f *input.File) { f.Sections = nil },
 		"has no code in a section .text": func(f *input.File) { f.Section(".text").Flags = elf.SHF_ALLOC },
 		"has no loadable segment":        func(f *input.File) { f.Segments = nil },
-		"which release built it":         rename(".gopclntab"),
+		"is a Go program that does not":  rename(".gopclntab"),
 		"is instrumented":                rename(load.CountersSection),
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -35,7 +35,6 @@ func TestUnsuitableFilesAreRefused(t *testing.T) {
 		{"a big-endian program", compiled("--target=powerpc64-linux-gnu -Wl,-q"), "(?i)machine|endian|ppc"},
 		{"a directory", t.TempDir(), "directory|regular"},
 		{"a missing file", filepath.Join(t.TempDir(), "missing"), "no such file"},
-		{"a Go program", string(gobolt), `\bGo\b`},
 	} {
 		outcome := gobolt.OverExisting(t, c.what, c.path, "--shuffle", "1")
 		before, after, named := strings.Cut(outcome.Stderr, c.path)
