@@ -19,7 +19,7 @@ func (l *Lifter) keepEntriesForForeignCode() {
 			continue
 		}
 		keep := func(place, target addr.In) {
-			if to := l.p.FragmentAt(target); to != nil && to.Entry == to && to.Start == target && !l.adoptForwarder(frag, place, target) {
+			if to := l.p.DescribedEntry(target); to != nil && !l.adoptForwarder(frag, place, target) {
 				to.KeepsEntry = true
 			}
 		}

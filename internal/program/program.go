@@ -110,6 +110,14 @@ func (p *Program) FragmentAt(a addr.In) *InputFragment {
 	return nil
 }
 
+// DescribedEntry returns the first fragment of the described function that starts at a, or nil.
+func (p *Program) DescribedEntry(a addr.In) *InputFragment {
+	if frag := p.FragmentAt(a); frag != nil && frag.Entry == frag && frag.Start == a {
+		return frag
+	}
+	return nil
+}
+
 // FragmentsIn returns the fragments that overlap r with their bytes or their padding.
 func (p *Program) FragmentsIn(r addr.Range) []*InputFragment {
 	if r.End <= r.Start {

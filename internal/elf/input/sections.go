@@ -48,6 +48,11 @@ func (s *Section) IsCode() bool {
 	return s.Loaded() && s.Flags&elf.SHF_EXECINSTR != 0 && len(s.Data) > 0
 }
 
+// HoldsVariables reports whether the section is of a type that a program's own data can have.
+func (s *Section) HoldsVariables() bool {
+	return s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
+}
+
 // IsStaticRelocs reports whether the section holds relocations for the linker, not the loader.
 func (s *Section) IsStaticRelocs() bool {
 	return !s.Loaded() && (s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL || s.Type == TypeCREL)

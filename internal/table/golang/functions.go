@@ -36,8 +36,13 @@ func (t *Tables) readFunctions(in *table.Input) error {
 		frag := in.FragmentAt(f.Start)
 		for _, ref := range frag.Refs {
 			// The runtime reads the frame's size at the return address, even of a call that never returns.
-			if next := frag.PlaceOf(ref) + addr.In(ref.Field.Size()); ref.Use == program.Calls && next < frag.End && t.isNop(in, frag, next, &inst) {
-				keep(next)
+			next := frag.PlaceOf(ref) + addr.In(ref.Field.Size())
+			if ref.Use != program.Calls || next >= frag.End {
+				continue
+			}
+			in.Arch.Decode(frag.Bytes(next), next, &inst)
+			if inst.Flow == isa.Nop {
+				frag.Statements = append(frag.Statements, next)
 			}
 		}
 		if f.Start != f.Entry {
@@ -69,11 +74,6 @@ func (t *Tables) readFunctions(in *table.Input) error {
 	return nil
 }
 
-func (t *Tables) isNop(in *table.Input, frag *program.InputFragment, a addr.In, inst *isa.Inst) bool {
-	in.Arch.Decode(frag.Bytes(a), a, inst)
-	return inst.Flow == isa.Nop
-}
-
 // eachInlinedCall visits a tree, which is as long as the function's inline indexes show.
 func (t *Tables) eachInlinedCall(tree []byte, indexes pclntab.Runs, visit func(pclntab.InlinedCall)) {
 	for i := range indexes.Highest() + 1 {
@@ -86,10 +86,7 @@ func (t *Tables) eachInlinedCall(tree []byte, indexes pclntab.Runs, visit func(p
 }
 
 // isEntry reports whether a Go function starts at an address.
-func isEntry(p *program.Program, a addr.In) bool {
-	frag := p.FragmentAt(a)
-	return frag != nil && frag.Entry == frag && frag.Start == a
-}
+func isEntry(p *program.Program, a addr.In) bool { return p.DescribedEntry(a) != nil }
 
 // wrapped returns where a wrapper's record names the function that it wraps, and that function; or zeros.
 func (t *Tables) wrapped(p *program.Program, f *gobinary.Fragment) (place, target addr.In) {

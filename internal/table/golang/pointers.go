@@ -102,8 +102,7 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 }
 
 func (t *Tables) mayHoldPointers(s *input.Section) bool {
-	hasVariables := s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
-	return hasVariables && !s.IsCode() && s != t.ownSection() && !strings.HasPrefix(s.Name, ".got") && !strings.HasPrefix(s.Name, ".eh_frame")
+	return s.HoldsVariables() && !s.IsCode() && s != t.ownSection() && !strings.HasPrefix(s.Name, ".got") && !strings.HasPrefix(s.Name, ".eh_frame")
 }
 
 // wordsNamingCode returns the places of all words that lead into Go's code, and notes those that lead to data.

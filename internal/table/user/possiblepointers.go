@@ -3,8 +3,6 @@ package user
 import (
 	"strings"
 
-	"debug/elf"
-
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
@@ -17,17 +15,13 @@ import (
 func searchDataForPointers(in *table.Input) {
 	for _, s := range in.File.LoadedSections() {
 		switch {
-		case s.IsCode() || in.IsClaimed(s) || !holdsVariables(s) || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
+		case s.IsCode() || in.IsClaimed(s) || !s.HoldsVariables() || s.Name == ".eh_frame_hdr" || s.Name == ".interp":
 		case !isOrdinaryData(s) && pinTable(in, s):
 		case !in.PositionIndependent() && strings.HasPrefix(s.Name, ".got"): // its pointers are known
 		default:
 			in.Lifter.SearchData(s)
 		}
 	}
-}
-
-func holdsVariables(s *input.Section) bool {
-	return s.Type == elf.SHT_PROGBITS || s.Type == elf.SHT_INIT_ARRAY || s.Type == elf.SHT_FINI_ARRAY || s.Type == elf.SHT_PREINIT_ARRAY
 }
 
 // pinTable pins the instructions that a section with no known purpose names, if
