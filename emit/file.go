@@ -33,7 +33,7 @@ func WriteFile(pool parallel.Pool, img *output.Image, room HeaderRoom, out io.Wr
 	nameOffsets := nameSections(img, sections, names)
 	end := placeLoaded(img, room, packed, sections)
 
-	w := &writer{out: inPieces{out}, buffered: bufio.NewWriterSize(nil, pieceSize)}
+	w := newWriter(out)
 	for _, extent := range room.extras.fixed {
 		w.put(extent.Offset, extent.Data)
 	}
@@ -201,6 +201,10 @@ type writer struct {
 	err      error
 }
 
+func newWriter(out io.WriterAt) *writer {
+	return &writer{out: inPieces{out}, buffered: bufio.NewWriterSize(nil, pieceSize)}
+}
+
 func (w *writer) put(at addr.Offset, data []byte) {
 	if w.err == nil {
 		_, w.err = w.out.WriteAt(data, int64(at))
@@ -227,7 +231,7 @@ func (w *writer) unloaded(sections []*output.Section, end addr.Offset) (addr.Off
 
 // writeAdded writes the added segments.
 func writeAdded(img *output.Image, out io.WriterAt) error {
-	w := &writer{out: inPieces{out}}
+	w := newWriter(out)
 	for _, segment := range img.Added {
 		if segment.Huge {
 			if err := writeHugePages(segment, out); err != nil {
@@ -236,14 +240,28 @@ func writeAdded(img *output.Image, out io.WriterAt) error {
 			continue
 		}
 		for _, s := range segment.Sections {
-			w.put(s.Offset, s.Data)
+			if err := w.loadedSection(s); err != nil {
+				return err
+			}
 		}
 	}
-	return w.err
+	return nil
+}
+
+func (w *writer) loadedSection(s *output.Section) error {
+	if s.Stream == nil {
+		w.put(s.Offset, s.Data)
+		return w.err
+	}
+	size, err := w.stream(s)
+	if err == nil && size != s.Size {
+		return fmt.Errorf("internal error: section %s has %d bytes in place of %d; please report it", s.Name, size, s.Size)
+	}
+	return err
 }
 
 // section writes a section that is not loaded, and settles its size.
-func (w *writer) section(s *output.Section) error {
+func (w *writer) section(s *output.Section) (err error) {
 	if s.Stream == nil {
 		w.put(s.Offset, s.Data)
 		if s.Type != elf.SHT_NOBITS {
@@ -251,17 +269,21 @@ func (w *writer) section(s *output.Section) error {
 		}
 		return w.err
 	}
+	s.Size, err = w.stream(s)
+	return err
+}
+
+func (w *writer) stream(s *output.Section) (size uint64, err error) {
 	target := io.NewOffsetWriter(w.out, int64(s.Offset))
 	w.buffered.Reset(target)
 	if err := s.Stream(w.buffered); err != nil {
-		return err
+		return 0, err
 	}
 	if err := w.buffered.Flush(); err != nil {
-		return err
+		return 0, err
 	}
-	size, err := target.Seek(0, io.SeekCurrent)
-	s.Size = uint64(size)
-	return err
+	end, err := target.Seek(0, io.SeekCurrent)
+	return uint64(end), err
 }
 
 // loaded writes the rest of what is loaded. The headers come last, as they overwrite sections that moved.

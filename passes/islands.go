@@ -33,9 +33,10 @@ func addBranchIslands(c *planner, f *program.Graph) {
 		isHot[id] = true
 	}
 	var gaps []gap
+	var islands []program.Block
 	distance, next, longJump := islandReach, program.Outside, arch.JumpSize(isa.Always, isa.Far)
 	for i, id := range slices.Backward(order) {
-		b := f.Blocks[id] // a copy, as the list may grow
+		b := &f.Blocks[id]
 		conditional, _, always := b.Jumps(next)
 		if ends := always != nil || b.Exit == program.Stop; ends && !b.Sticky && (next == program.Outside || f.Blocks[next].Count*gapDrop < b.Count) {
 			gaps = append(gaps, gap{at: i + 1})
@@ -51,15 +52,20 @@ func addBranchIslands(c *planner, f *program.Graph) {
 			}
 			if last := len(gaps) - 1; length != 0 && conditional.To != program.Outside && last >= 0 &&
 				distance+longJump*len(gaps[last].islands) < islandReach && b.Count*islandShare >= f.Blocks[0].Count {
-				conditional.To = gaps[last].islandFor(f, &b, *conditional)
+				conditional.To = gaps[last].islandFor(f, &islands, b, *conditional)
 				length = 0
-				f.Blocks[id] = b
 			}
 			distance += arch.JumpSize(b.Cond, length)
 		}
 		distance, next = distance+int(b.BodySize), id
 	}
 
+	// A list that append had to grow would stay up to twice its size.
+	if cap(f.Blocks)-len(f.Blocks) < len(islands) {
+		f.Blocks = slices.Concat(f.Blocks, islands)
+	} else {
+		f.Blocks = append(f.Blocks, islands...)
+	}
 	withIslands, done := make([]program.BlockID, 0, len(f.Blocks)), 0
 	for _, g := range slices.Backward(gaps) {
 		withIslands = append(append(withIslands, order[done:g.at]...), g.islands...)
@@ -68,15 +74,16 @@ func addBranchIslands(c *planner, f *program.Graph) {
 	f.Layout[0] = append(withIslands, order[done:]...)
 }
 
-// islandFor returns the gap's branch island that goes on along an edge.
-func (g *gap) islandFor(f *program.Graph, from *program.Block, e program.Edge) program.BlockID {
+// islandFor returns the gap's branch island that goes on along an edge. The added ones will follow the graph's blocks.
+func (g *gap) islandFor(f *program.Graph, added *[]program.Block, from *program.Block, e program.Edge) program.BlockID {
+	first := program.BlockID(len(f.Blocks))
 	for _, id := range g.islands {
-		if f.Blocks[id].Next.To == e.To {
+		if (*added)[id-first].Next.To == e.To {
 			return id
 		}
 	}
-	id := program.BlockID(len(f.Blocks))
+	id := first + program.BlockID(len(*added))
 	g.islands = append(g.islands, id)
-	f.Blocks = append(f.Blocks, program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: e, Added: true})
+	*added = append(*added, program.Block{Start: from.Body().End, Fragment: from.Fragment, Exit: program.Goto, Next: e, Added: true})
 	return id
 }

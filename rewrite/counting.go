@@ -91,7 +91,7 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	code.Data = c.routines.Bytes
 	out.Load(code)
 	counters := &output.Section{Name: load.CountersSection, Type: elf.SHT_PROGBITS, Flags: elf.SHF_WRITE, Align: pageSize}
-	out.LoadZeros(counters, shape.CountsSize+runtime.PrivateSize)
+	out.LoadSized(counters, shape.CountsSize+runtime.PrivateSize)
 	description := &output.Section{Name: ".gobolt.description", Type: elf.SHT_PROGBITS, Align: 8, Data: head}
 	out.Load(description)
 	plan.Counts = counters.Addr

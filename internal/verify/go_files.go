@@ -147,7 +147,7 @@ func (f *goFunction) load(g goFile, a addr.In) bool {
 		if int(slot) == len(f.tables) {
 			f.tables = append(f.tables, nil)
 		}
-		f.tables[slot], _ = g.AppendRuns(f.tables[slot][:0], e.record.ValuesOffset(slot))
+		f.tables[slot] = g.AppendRuns(f.tables[slot][:0], e.record.ValuesOffset(slot))
 	}
 	return true
 }

@@ -45,7 +45,7 @@ func (b *Binary) fragment(i int, runs pclntab.Runs) (Fragment, pclntab.Runs) {
 	f.Entry = b.Address(f.Record.Entry())
 	// The last entry may be a mark of one byte, even where instructions are longer.
 	f.End = addr.AlignUp(f.End, uint64(b.Quantum))
-	runs, _ = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
+	runs = b.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
 	if f.IsGo() {
 		f.End = max(f.Start, min(f.End, f.Entry+addr.In(runs.End())))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/gobolt/gobolt/internal/format/pclntab"
 )
 
-const wordSize = 8
+const wordSize = pclntab.WordSize
 
 // Binary is a Go program or library. It is valid until its file is closed, and safe for concurrent use.
 type Binary struct {

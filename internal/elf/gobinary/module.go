@@ -36,7 +36,7 @@ func ElementSize(part pclntab.Part) uint64 {
 
 // Layout has the other fields. One that a release lacks is 0.
 type Layout struct {
-	// Funcdata is what the offsets of funcdata count from. Where there is an EndTable, they lie in the table, before that.
+	// Funcdata is what the offsets of funcdata count from.
 	Funcdata, EndTable Field
 	TextSections       Field
 
@@ -46,6 +46,9 @@ type Layout struct {
 	typesSize, itabsStart, itabSize Field
 	pluginPath, moduleName          Field
 }
+
+// HoldsFuncdata tells the releases whose table needs no relocations, and has the funcdata in it, before EndTable.
+func (l *Layout) HoldsFuncdata() bool { return l.EndTable != 0 }
 
 func layoutOf(r Release) Layout {
 	switch {
@@ -72,7 +75,7 @@ func (b *Binary) IsOneOfSeveral() bool {
 	return b.Get(b.Layout.pluginPath+1) != 0 || b.Get(b.Layout.moduleName+1) != 0
 }
 
-// findModule looks for the word that names a header, and is followed by the address of that header's first part.
+// findModule looks for the word that names a header, and is followed by the slice of that header's first part.
 func (b *Binary) findModule() error {
 	for _, name := range [...]string{".go.module", ".noptrdata"} {
 		s := b.Section(name)
@@ -80,9 +83,13 @@ func (b *Binary) findModule() error {
 			continue
 		}
 		for at := addr.AlignUp(s.Start, wordSize); at+wordSize <= s.End; at += wordSize {
-			start := b.Pointer(at)
+			start, names := b.Pointer(at), at+wordSize
+			// Following every word would read much of the file.
+			if length := b.Number(names+wordSize, wordSize); length == 0 || length != b.Number(names+2*wordSize, wordSize) {
+				continue
+			}
 			h, isHeader := pclntab.ReadHeader(b.BytesAt(start, pclntab.HeaderSize))
-			if isHeader && b.Pointer(at+wordSize) == start+addr.In(h.Offsets[pclntab.Names]) {
+			if isHeader && b.Pointer(names) == start+addr.In(h.Offsets[pclntab.Names]) {
 				b.Module = at
 				return b.readModule(h)
 			}

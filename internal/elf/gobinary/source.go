@@ -31,9 +31,9 @@ const maxInlineDepth = 64
 // SourceOf decodes a fragment's tables.
 func (b *Binary) SourceOf(f Fragment) *Source {
 	s := &Source{Fragment: f, b: b, tree: b.Rest(b.FuncdataOf(f.Record, pclntab.InlineTree))}
-	s.files, _ = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.FileNumber))
-	s.lines, _ = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.Line))
-	s.inlined, _ = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.InlineIndex))
+	s.files = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.FileNumber))
+	s.lines = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.Line))
+	s.inlined = b.AppendRuns(nil, f.Record.ValuesOffset(pclntab.InlineIndex))
 	return s
 }
 

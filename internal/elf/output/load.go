@@ -22,8 +22,8 @@ func (img *Image) Load(s *Section) {
 	img.load(s)
 }
 
-// LoadZeros is Load for a section of zeros, which needs no Data: it becomes a hole in the file.
-func (img *Image) LoadZeros(s *Section, size uint64) {
+// LoadSized is Load for a section without Data. Its Stream gives that many bytes. Without one it is zeros, and a hole in the file.
+func (img *Image) LoadSized(s *Section, size uint64) {
 	s.Size = size
 	img.load(s)
 }

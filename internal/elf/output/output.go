@@ -61,7 +61,7 @@ type Section struct {
 	Info      uint32
 	Target    *Section // takes the place of Info
 
-	// Data is the content, unless Stream, which may give any size, is set.
+	// Data is the content, unless Stream is set. That may give any size if the section is not loaded.
 	Data    []byte
 	Stream  func(io.Writer) error
 	Dropped bool

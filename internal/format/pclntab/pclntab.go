@@ -18,6 +18,9 @@ const (
 	Go120 Magic = 0xfffffff1
 )
 
+// WordSize is that of a pointer.
+const WordSize = 8
+
 // The header is the magic, two zeros, the quantum and the size of a pointer, and then eight words.
 const (
 	HeaderSize = 72
@@ -27,7 +30,6 @@ const (
 	countWord   = 8
 	filesWord   = 16
 	offsetWords = 32
-	pointerSize = 8
 	indexEntry  = 8
 )
 
@@ -67,20 +69,20 @@ func ReadHeader(data []byte) (h Header, ok bool) {
 	h = Header{Magic: Magic(order.Uint32(data)), Quantum: uint32(data[6]),
 		Count: order.Uint64(data[countWord:]), FileCount: order.Uint64(data[filesWord:]), Text: order.Uint64(data[TextWord:])}
 	for part := range h.Offsets {
-		h.Offsets[part] = order.Uint64(data[offsetWords+pointerSize*part:])
+		h.Offsets[part] = order.Uint64(data[offsetWords+WordSize*part:])
 	}
-	return h, (h.Magic == Go118 || h.Magic == Go120) && data[4]|data[5] == 0 && (h.Quantum == 1 || h.Quantum == 4) && data[7] == pointerSize
+	return h, (h.Magic == Go118 || h.Magic == Go120) && data[4]|data[5] == 0 && (h.Quantum == 1 || h.Quantum == 4) && data[7] == WordSize
 }
 
 // Put stores the header at the start of data.
 func (h *Header) Put(data []byte) {
 	order.PutUint32(data, uint32(h.Magic))
-	copy(data[4:], []byte{0, 0, byte(h.Quantum), pointerSize})
+	copy(data[4:], []byte{0, 0, byte(h.Quantum), WordSize})
 	order.PutUint64(data[countWord:], h.Count)
 	order.PutUint64(data[filesWord:], h.FileCount)
 	order.PutUint64(data[TextWord:], h.Text)
 	for part, offset := range h.Offsets {
-		order.PutUint64(data[offsetWords+pointerSize*part:], offset)
+		order.PutUint64(data[offsetWords+WordSize*part:], offset)
 	}
 }
 
@@ -114,7 +116,7 @@ func New(h Header, parts [PartCount][]byte) (*Table, error) {
 			if uint64(r.ValuesOffset(slot)) >= uint64(len(parts[Values])) {
 				return nil, fmt.Errorf("the record of function %d names values past the table's end", i)
 			}
-			valuesLeft -= 1 + t.valuesSize(r.ValuesOffset(slot))
+			valuesLeft -= 1 + len(t.valuesAt(r.ValuesOffset(slot)))
 			if valuesLeft < 0 {
 				return nil, fmt.Errorf("the functions up to %d share more values than a linker would", i)
 			}

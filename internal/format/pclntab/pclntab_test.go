@@ -3,6 +3,7 @@ package pclntab
 import (
 	"bytes"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestRunsSurviveEncoding(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, encoded := table.AppendRuns(nil, 1)
+	got, encoded := table.AppendRuns(nil, 1), table.valuesAt(1)
 	if !slices.Equal(got, want) || len(got) != 4 || !bytes.Equal(encoded, data) {
 		t.Errorf("got %v from %x, want %v from %x", got, encoded, want, data)
 	}
@@ -38,6 +39,77 @@ func TestRunsSurviveEncoding(t *testing.T) {
 	}
 	if r := table.Record(0); table.Name(r.NameOffset()) != "main.f" || table.FileName(r, 0) != "a.go" || table.FileName(r, 1) != "" || table.FileName(r, -1) != "" {
 		t.Error("the names are wrong")
+	}
+}
+
+func TestValuesEndWhereTheRuntimeStops(t *testing.T) {
+	for _, want := range [][]byte{{2, 1, 0}, {0, 4, 0}, {2, 0x80, 1, 0}, {2, 1, 4, 0, 0}, {0, 0, 0}, {0x82, 1, 1, 4, 0, 0}} {
+		table, err := New(tableOf(1, "f", append(slices.Clone(want), 0, 4, 0)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := table.valuesAt(1); !bytes.Equal(got, want) {
+			t.Errorf("got %x, want %x", got, want)
+		}
+	}
+}
+
+func randomRuns(random *rand.Rand) (runs Runs) {
+	for range random.IntN(40) {
+		runs = runs.Extend(runs.End()+1+random.Uint32N(200), random.Int32N(300)-2)
+	}
+	return runs
+}
+
+func TestCursorAgreesWithASearch(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		runs := randomRuns(random)
+		cursor, at := runs.Cursor(), uint32(0)
+		for range 100 {
+			at += random.Uint32N(150)
+			if random.IntN(4) == 0 {
+				at = random.Uint32N(runs.End() + 10)
+			}
+			if got, want := cursor.At(at), runs.At(at); got != want {
+				t.Fatalf("at %d of %v: got %v, want %v", at, runs, got, want)
+			}
+		}
+	}
+}
+
+func TestKeptValuesAreThereOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	old := &Table{Header: Header{Magic: Go120, Quantum: 1}}
+	old.Parts[Values] = []byte{0}
+	var records []Record
+	wantSize := 1
+	for i := range 200 {
+		r, values := Go120.NewRecord(0), randomRuns(random).Extend(1<<20, 400).Append(nil, 1)
+		r.SetValuesOffset(Line, uint32(len(old.Parts[Values])))
+		old.Parts[Values] = append(old.Parts[Values], values...)
+		if i%3 != 0 {
+			r.SetValuesOffset(FileNumber, r.ValuesOffset(Line))
+			records, wantSize = append(records, r), wantSize+len(values)
+		}
+	}
+	kept := old.NewKept()
+	for _, r := range slices.Backward(records) {
+		kept.Add(r)
+	}
+	end := kept.Pack(1)
+	now := &Table{Header: old.Header}
+	now.Parts[Values] = slices.Concat(slices.AppendSeq([][]byte{{0}}, kept.All)...)
+	if len(now.Parts[Values]) != wantSize || end != uint64(wantSize) {
+		t.Fatalf("%d bytes end at %d, want %d", len(now.Parts[Values]), end, wantSize)
+	}
+	for _, r := range records {
+		want := old.AppendRuns(nil, r.ValuesOffset(Line))
+		kept.Redirect(r)
+		got := now.AppendRuns(nil, r.ValuesOffset(Line))
+		if !slices.Equal(got, want) || r.ValuesOffset(FileNumber) != r.ValuesOffset(Line) || r.ValuesOffset(FrameSize) != 0 {
+			t.Fatalf("the record %x has %v, want %v", r.Bytes, got, want)
+		}
 	}
 }
 
@@ -83,9 +155,10 @@ func FuzzTable(f *testing.F) {
 			table.Name(r.NameOffset())
 			r.FuncdataOffset(InlineTree)
 			for slot := range r.Slots() {
-				runs, encoded := table.AppendRuns(nil, r.ValuesOffset(slot))
-				if len(encoded) > table.valuesSize(r.ValuesOffset(slot))+2 {
-					t.Fatalf("%x is longer than New has reckoned", encoded)
+				runs, encoded := table.AppendRuns(nil, r.ValuesOffset(slot)), table.valuesAt(r.ValuesOffset(slot))
+				alone := Table{Header: h, Parts: [PartCount][]byte{Values: append([]byte{0}, encoded...)}}
+				if again := alone.AppendRuns(nil, 1); !slices.Equal(again, runs) {
+					t.Fatalf("a copy of %x gives %v, not %v", encoded, again, runs)
 				}
 				table.FileName(r, runs.At(0).Value)
 				if call, ok := h.Magic.InlinedCall(values, runs.Highest()); ok {

@@ -20,10 +20,10 @@ type Run struct {
 // Runs are a decoded table.
 type Runs []Run
 
-// AppendRuns decodes the table at an offset in Values, and returns its bytes too. One that is cut short ends there.
-func (t *Table) AppendRuns(runs Runs, offset uint32) (_ Runs, encoded []byte) {
+// AppendRuns decodes the table at an offset in Values. One that is cut short ends there.
+func (t *Table) AppendRuns(runs Runs, offset uint32) Runs {
 	if offset == 0 {
-		return runs, nil
+		return runs
 	}
 	data := t.Parts[Values][offset:]
 	run, at := Run{Value: -1}, 0
@@ -42,16 +42,29 @@ func (t *Table) AppendRuns(runs Runs, offset uint32) (_ Runs, encoded []byte) {
 			break // only the last run may be empty
 		}
 	}
-	return runs, data[:min(at+1, len(data))]
+	return runs
 }
 
-// valuesSize bounds how much AppendRuns reads of a table: no more than up to the first zero after its start.
-func (t *Table) valuesSize(offset uint32) int {
+// valuesAt returns the bytes of a table without decoding it. They end with the first zero after its start,
+// or with the next if the first is the length of an empty run.
+func (t *Table) valuesAt(offset uint32) []byte {
 	if offset == 0 {
-		return 0
+		return nil
 	}
-	rest, _, _ := bytes.Cut(t.Parts[Values][offset:][1:], []byte{0})
-	return 1 + len(rest)
+	data := t.Parts[Values][offset:]
+	rest, _, _ := bytes.Cut(data[1:], []byte{0})
+	size := min(1+len(rest)+1, len(data))
+	if size < len(data) && data[size] == 0 && numbersIn(data[:size])%2 == 0 {
+		size++
+	}
+	return data[:size]
+}
+
+func numbersIn(data []byte) (count int) {
+	for _, b := range data {
+		count += int(^b >> 7)
+	}
+	return count
 }
 
 // uvarint takes no bytes of a number that is cut short or too long.

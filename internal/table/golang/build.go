@@ -1,9 +1,11 @@
 package golang
 
 import (
+	"bufio"
 	"bytes"
 	"debug/elf"
 	"errors"
+	"io"
 	"math"
 
 	"github.com/gobolt/gobolt/internal/addr"
@@ -13,6 +15,8 @@ import (
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
 )
+
+// The table may be a third of the file, and most of it is a copy. So it is only laid out here, and goes straight into the file later.
 
 const (
 	tableSection = ".gopclntab"
@@ -29,28 +33,33 @@ type built struct {
 	funcdata, buckets addr.OutRange
 }
 
-// builder appends one part after another.
+// builder places one stretch of the table after another.
 type builder struct {
 	*Tables
 	out *table.Output
 	*index
 	built
+	stretches []stretch
 	// funcdataCopy stands in for the input's funcdata, if they move with the table.
 	funcdataCopy []byte
-	// values are the new tables of the functions that need them, by position in the input's index.
-	values []carried
-	// offsets are where each record's tables are, in the order of the records.
-	offsets []uint32
+	// kept are the values of the functions that have no carried ones.
+	kept *pclntab.Kept
+}
+
+// stretch is a part of the table, or something else in its section. The writer keeps the first error.
+type stretch struct {
+	addr.OutRange
+	write func(*bufio.Writer)
 }
 
 func (t *Tables) build(out *table.Output, x *index) (*built, error) {
-	b := &builder{Tables: t, out: out, index: x, values: make([]carried, len(t.listed))}
+	b := &builder{Tables: t, out: out, index: x}
 	if r := t.movingFuncdata(); r.Size() > 0 {
 		b.funcdataCopy = bytes.Clone(t.BytesAt(r.Start, int(r.Size())))
 	}
 	err := parallel.EachWith(out.Pool, len(x.entries), func(c *carrier, i int) error {
 		if e := x.entries[i]; e.hasRecord() && e.fragments != nil {
-			b.values[e.Index] = c.carry(t, out, e.function, b.funcdataAt(t.FuncdataOf(e.Record, pclntab.InlineTree)))
+			e.carried = c.carry(t, out, e.function, b.funcdataAt(t.FuncdataOf(e.Record, pclntab.InlineTree)))
 		}
 		return nil
 	})
@@ -58,22 +67,20 @@ func (t *Tables) build(out *table.Output, x *index) (*built, error) {
 		return nil, err
 	}
 	b.writeWrappers()
-	b.Section = &output.Section{Name: tableSection, Type: elf.SHT_PROGBITS, Align: partAlign}
+	b.Section = &output.Section{Name: tableSection, Type: elf.SHT_PROGBITS, Align: partAlign, Stream: b.write}
 	b.Addr = out.Next(b.Section.Flags, b.Section.Align)
 	b.layOut()
-	if len(b.Section.Data) > math.MaxInt32 {
+	size := uint64(b.buckets.End - b.Addr)
+	if size > math.MaxInt32 {
 		return nil, errors.New("its table of Go functions would be larger than 2 GiB")
 	}
-	out.Load(b.Section)
+	out.LoadSized(b.Section, size)
 	return &b.built, nil
 }
 
-// hasRecord tells the first entry of a function.
-func (e entry) hasRecord() bool { return e.function != nil && e.start == e.address }
-
 // movingFuncdata returns the funcdata if they lie in the table.
 func (t *Tables) movingFuncdata() addr.Range {
-	if t.Layout.EndTable == 0 {
+	if !t.Layout.HoldsFuncdata() {
 		return addr.Range{}
 	}
 	r := addr.Range{Start: t.Get(t.Layout.Funcdata), End: t.Get(t.Layout.EndTable)}
@@ -102,152 +109,67 @@ func (b *builder) writeWrappers() {
 }
 
 func (b *builder) layOut() {
-	b.Section.Data = make([]byte, pclntab.HeaderSize, b.sizeBound())
-	b.parts[pclntab.Names] = b.part(0, func() { b.append(b.Parts[pclntab.Names]) })
-	gap := b.Magic.NewRecord(b.nameGap())
-	b.parts[pclntab.Units] = b.part(0, func() { b.append(b.Parts[pclntab.Units]) })
-	b.parts[pclntab.Files] = b.part(0, func() { b.append(b.Parts[pclntab.Files]) })
-	b.parts[pclntab.Values] = b.part(0, b.appendValues)
-	b.parts[pclntab.Records] = b.part(0, func() { b.appendRecords(gap) })
+	header := make([]byte, pclntab.HeaderSize)
+	b.placeBytes(0, header)
+	gap := b.Magic.NewRecord(b.placeNames())
+	b.parts[pclntab.Units] = b.placeBytes(0, b.Parts[pclntab.Units])
+	b.parts[pclntab.Files] = b.placeBytes(0, b.Parts[pclntab.Files])
+	b.parts[pclntab.Values] = b.placeValues()
+	written := pclntab.Table{Header: b.Table.Header}
+	written.Count = uint64(len(b.entries))
+	b.parts[pclntab.Records], written.Parts[pclntab.Records] = b.placeRecords(gap)
 	if b.funcdataCopy != nil {
-		b.funcdata = b.part(int(b.Get(b.Layout.Funcdata)%partAlign), func() { b.append(b.funcdataCopy) })
+		b.funcdata = b.placeBytes(addr.Out(b.Get(b.Layout.Funcdata)%partAlign), b.funcdataCopy)
 	}
-	b.header = b.Table.Header
-	b.header.Count = uint64(len(b.entries))
-	if b.header.Text != 0 || b.Layout.EndTable == 0 {
+	buckets := make([]byte, pclntab.BucketsSize(uint32(b.end-b.entries[0].start)))
+	written.PutBuckets(buckets)
+	b.buckets = b.placeBytes(0, buckets)
+
+	b.header = written.Header
+	if b.header.Text != 0 || !b.Layout.HoldsFuncdata() {
 		b.header.Text = uint64(b.text)
 	}
-	written := pclntab.Table{}
 	for part, r := range b.parts {
 		b.header.Offsets[part] = uint64(r.Start - b.Addr)
-		written.Parts[part] = b.Section.Data[r.Start-b.Addr:]
 	}
-	written.Header = b.header
-	b.header.Put(b.Section.Data)
-	b.buckets = b.part(0, func() { written.PutBuckets(b.reserve(b.bucketsSize())) })
+	b.header.Put(header)
 }
 
-func (b *builder) bucketsSize() int { return pclntab.BucketsSize(uint32(b.end - b.entries[0].start)) }
-
-// sizeBound saves growing what may be a third of the file.
-func (b *builder) sizeBound() int {
-	const slack, perRecord = 1024, 8
-	size := slack + len(b.funcdataCopy) + b.bucketsSize() + pclntab.IndexSize(len(b.entries))
-	for _, part := range b.Parts {
-		size += len(part)
+// place adds a stretch, which starts phase bytes past an aligned address.
+func (b *builder) place(phase addr.Out, size uint64, write func(*bufio.Writer)) addr.OutRange {
+	start := b.Addr
+	if n := len(b.stretches); n > 0 {
+		start = b.stretches[n-1].End
 	}
-	for _, values := range b.values {
-		if values.ends != nil {
-			size += len(values.data) + perRecord
-		}
-	}
-	return size
+	start += (phase - start) & (partAlign - 1)
+	r := addr.OutRange{Start: start, End: start + addr.Out(size)}
+	b.stretches = append(b.stretches, stretch{r, write})
+	b.ReleaseAll() // the next reads another part of the input
+	return r
 }
 
-// part returns where all that fill appends lies. It starts that far into an aligned stretch.
-func (b *builder) part(phase int, fill func()) addr.OutRange {
-	b.reserve((phase - len(b.Section.Data)) & (partAlign - 1))
-	start := len(b.Section.Data)
-	b.ReleaseAll() // each part is read once
-	fill()
-	return addr.OutRange{Start: b.Addr + addr.Out(start), End: b.Addr + addr.Out(len(b.Section.Data))}
+func (b *builder) placeBytes(phase addr.Out, data []byte) addr.OutRange {
+	return b.place(phase, uint64(len(data)), func(w *bufio.Writer) { w.Write(data) })
 }
 
-func (b *builder) append(data []byte) { b.Section.Data = append(b.Section.Data, data...) }
-
-func (b *builder) reserve(size int) []byte {
-	b.Section.Data = append(b.Section.Data, make([]byte, size)...)
-	return b.Section.Data[len(b.Section.Data)-size:]
-}
-
-// nameGap ends the names with that of the gaps, and returns its offset.
-func (b *builder) nameGap() uint32 {
+// placeNames ends the names with that of the gaps, and returns its offset.
+func (b *builder) placeNames() uint32 {
 	name := []byte(gobinary.GapName + "\x00")
-	names := &b.parts[pclntab.Names]
-	if !bytes.HasSuffix(b.Section.Data, name) {
-		b.append(name)
-		names.End += addr.Out(len(name))
-	}
-	return uint32(names.Size()) - uint32(len(name))
+	others := bytes.TrimSuffix(b.Parts[pclntab.Names], name)
+	b.parts[pclntab.Names] = b.place(0, uint64(len(others)+len(name)), func(w *bufio.Writer) {
+		w.Write(others)
+		w.Write(name)
+	})
+	return uint32(len(others))
 }
 
-// appendValues goes by the new order, so that the tables of the hot functions lie together too.
-func (b *builder) appendValues() {
-	start := len(b.Section.Data)
-	b.reserve(1) // the offset 0 stands for no table
-	add := func(values []byte) uint32 {
-		if len(values) == 0 {
-			return 0
-		}
-		b.append(values)
-		return uint32(len(b.Section.Data) - len(values) - start)
+func (b *builder) write(to io.Writer) error {
+	w, at := bufio.NewWriter(to), b.Addr
+	for _, s := range b.stretches {
+		w.Write(make([]byte, s.Start-at))
+		s.write(w)
+		at = s.End
+		b.ReleaseAll()
 	}
-	copies := make(map[uint32]uint32, len(b.entries)) // functions share tables
-	var runs pclntab.Runs
-	var values []byte
-	for _, e := range b.entries {
-		if !e.hasRecord() {
-			continue
-		}
-		if own := b.values[e.Index]; own.ends != nil {
-			for slot := range pclntab.Slot(len(own.ends)) {
-				b.offsets = append(b.offsets, add(own.table(slot)))
-			}
-			continue
-		}
-		for slot := range e.Record.Slots() {
-			old := e.Record.ValuesOffset(slot)
-			now, copied := copies[old]
-			if !copied {
-				runs, values = b.AppendRuns(runs[:0], old)
-				now = add(values)
-				copies[old] = now
-			}
-			b.offsets = append(b.offsets, now)
-		}
-	}
-}
-
-func (b *builder) appendRecords(gap pclntab.Record) {
-	start := len(b.Section.Data)
-	b.reserve(pclntab.IndexSize(len(b.entries)))
-	add := func(r pclntab.Record, address addr.Out) (pclntab.Record, uint32) {
-		b.reserve(-len(b.Section.Data) & (wordSize - 1))
-		offset := len(b.Section.Data)
-		b.append(r.Bytes)
-		r.Bytes = b.Section.Data[offset:]
-		r.SetEntry(uint32(address - b.text))
-		return r, uint32(offset - start)
-	}
-	placed := make([]uint32, len(b.listed))
-	for i, e := range b.entries {
-		var offset uint32
-		switch {
-		case e.function == nil:
-			_, offset = add(gap, e.start)
-		case !e.hasRecord():
-			offset = placed[e.Index]
-		default:
-			r := e.Record
-			if e.fragments != nil {
-				r = r.WithUnsafePoints()
-			}
-			r, offset = add(r, e.address)
-			b.update(r, e.function)
-			placed[e.Index] = offset
-		}
-		pclntab.PutEntry(b.Section.Data[start:], i, uint32(e.start-b.text), offset)
-	}
-	pclntab.PutEntry(b.Section.Data[start:], len(b.entries), uint32(b.end-b.text), 0)
-}
-
-// update brings the copy of a record up to date, but for its entry.
-func (b *builder) update(r pclntab.Record, f *function) {
-	for slot := range r.Slots() {
-		r.SetValuesOffset(slot, b.offsets[slot])
-	}
-	b.offsets = b.offsets[r.Slots():]
-	if offset := r.DeferReturn(); offset != 0 {
-		r.SetDeferReturn(uint32(b.out.Map.Entry(f.Entry+addr.In(offset)) - f.address))
-	}
+	return w.Flush()
 }

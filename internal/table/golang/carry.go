@@ -1,6 +1,8 @@
 package golang
 
 import (
+	"bytes"
+
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/addrmap"
 	"github.com/gobolt/gobolt/internal/format/pclntab"
@@ -27,17 +29,25 @@ type piece struct {
 type carried struct {
 	data []byte
 	ends []uint32
+	// offset is where data lies in the new Values.
+	offset uint32
 }
 
-func (c carried) table(slot pclntab.Slot) []byte {
-	if slot == 0 {
-		return c.data[:c.ends[0]]
+// redirect gives them to the copy of their function's record.
+func (c *carried) redirect(r pclntab.Record) {
+	var start uint32
+	for slot, end := range c.ends {
+		var offset uint32
+		if end > start {
+			offset = c.offset + start
+		}
+		r.SetValuesOffset(pclntab.Slot(slot), offset)
+		start = end
 	}
-	return c.data[c.ends[slot-1]:c.ends[slot]]
 }
 
 // carry gives each instruction the values that it had, in every slot, known or not. It also re-aims the inline tree.
-func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) carried {
+func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) *carried {
 	c.pieces, c.encoded = c.pieces[:0], c.encoded[:0]
 	for _, fragment := range f.fragments {
 		for s := range fragment.Spans {
@@ -49,7 +59,7 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 	}
 	ends := make([]uint32, max(f.Record.Slots(), pclntab.UnsafePoint+1))
 	for slot := range pclntab.Slot(len(ends)) {
-		c.old, _ = t.AppendRuns(c.old[:0], f.Record.ValuesOffset(slot))
+		c.old = t.AppendRuns(c.old[:0], f.Record.ValuesOffset(slot))
 		if slot == pclntab.UnsafePoint {
 			c.dropRestarts(t.Quantum)
 		}
@@ -66,7 +76,7 @@ func (c *carrier) carry(t *Tables, out *table.Output, f *function, tree []byte) 
 			})
 		}
 	}
-	return carried{append([]byte(nil), c.encoded...), ends}
+	return &carried{data: bytes.Clone(c.encoded), ends: ends}
 }
 
 // dropRestarts replaces the runs that preemption starts again, which must neither grow nor touch each other.

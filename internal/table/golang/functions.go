@@ -53,11 +53,11 @@ func (t *Tables) readFunctions(in *table.Input) error {
 		if offset := f.Record.DeferReturn(); offset != 0 {
 			in.Enter(f.Entry+addr.In(offset), program.ByUnwinder)
 		}
-		runs, _ = t.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
+		runs = t.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.FrameSize))
 		if len(runs) > 1 {
 			frag.PrologueEnd = f.Entry + addr.In(runs[0].End)
 		}
-		runs, _ = t.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.InlineIndex))
+		runs = t.AppendRuns(runs[:0], f.Record.ValuesOffset(pclntab.InlineIndex))
 		tree := t.FuncdataOf(f.Record, pclntab.InlineTree)
 		if other := owners[tree]; other != nil {
 			other.Restrict(program.Rigid, reason.SharedUnwindEntry)

@@ -15,13 +15,14 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/gobinary"
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/format/lines"
+	"github.com/gobolt/gobolt/internal/format/pclntab"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/lift"
 	"github.com/gobolt/gobolt/internal/parallel"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
-const wordSize = 8
+const wordSize = pclntab.WordSize
 
 // Tables is all of them, as one table.Table.
 type Tables struct {

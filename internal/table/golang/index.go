@@ -34,7 +34,13 @@ type function struct {
 	address addr.Out
 	// fragments are those of the output, in order, unless all distances in it are as they were.
 	fragments []*addrmap.Fragment
+	// carried are its new values, which it needs if it has fragments.
+	carried      *carried
+	recordOffset uint32
 }
+
+// hasRecord tells the first entry of a function.
+func (e entry) hasRecord() bool { return e.function != nil && e.start == e.address }
 
 func (t *Tables) newIndex(out *table.Output) (*index, error) {
 	x := &index{entries: make([]entry, 0, len(t.listed)+len(out.Map.Fragments)/4)}

@@ -59,7 +59,7 @@ func (t *Tables) setWord(out *table.Output, place addr.In, value addr.Out) {
 
 // keepsHeader tells a file in which the loader writes to the header. The runtime then goes on using
 // the old one, which spares the new table a relocation and lets it be read-only.
-func (t *Tables) keepsHeader() bool { return t.Type == elf.ET_DYN && t.Layout.EndTable == 0 }
+func (t *Tables) keepsHeader() bool { return t.Type == elf.ET_DYN && !t.Layout.HoldsFuncdata() }
 
 func (t *Tables) writeModule(out *table.Output, x *index, b *built) {
 	set := func(f gobinary.Field, value addr.Out) { t.setWord(out, t.Place(f), value) }

@@ -188,7 +188,7 @@ func (s *pointerSearch) takeAssemblyTable(table addr.In) {
 
 // takeFuncValues finds the words that stand for functions as values. The linker puts them in a row, or up to Go 1.25 among the funcdata.
 func (s *pointerSearch) takeFuncValues(candidates []addr.In) {
-	if s.Layout.EndTable != 0 {
+	if s.Layout.HoldsFuncdata() {
 		for _, step := range [...]int64{-wordSize, wordSize} {
 			for at := s.types.FuncValue; s.namesEntry(at); at += addr.In(step) {
 				// Each is named, unlike the words of a string that lies next to the row.
