@@ -108,6 +108,7 @@ func Run(pool parallel.Pool, p *program.Program, counts *program.Counts, config 
 			return nil, err
 		}
 	}
+	p.File.ReleaseAll() // the rest reads no code
 	plan.OutputFragments = c.orderFragments()
 	MoveRest(plan)
 	return plan, nil

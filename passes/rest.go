@@ -1,13 +1,18 @@
 package passes
 
-import "github.com/gobolt/gobolt/internal/program"
+import (
+	"slices"
+
+	"github.com/gobolt/gobolt/internal/program"
+)
 
 // MoveRest ends a plan with all functions that can move and do not yet, each as it is, if the program's functions must stay together.
 func MoveRest(plan *program.Plan) {
 	if !plan.MovesTogether {
 		return
 	}
-	var rest []*program.Function
+	rest := make([]*program.Function, 0, len(plan.Fragments))
+	plan.OutputFragments = slices.Grow(plan.OutputFragments, len(plan.Fragments))
 	for i := 0; i < len(plan.Fragments); i++ {
 		first := i
 		if f := plan.Fragments[i].Func; plan.Moves.Has(f) || f.Treatment == program.Pinned {

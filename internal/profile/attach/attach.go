@@ -70,8 +70,10 @@ func Attach(pool parallel.Pool, p *program.Program, instructions lift.Instructio
 	if len(prof.Samples) > 0 {
 		g.countCallSites()
 	}
+	hasBranches := len(prof.Branches) > 0
+	g.resolver = nil // so that the graphs can take the profile's memory
 	err := g.weigh(pool, g.all)
-	if err == nil && len(prof.Branches) == 0 {
+	if err == nil && !hasBranches {
 		err = g.adoptCallees(pool)
 	}
 	attached := g.Attached // a copy, which keeps no hold on the evidence
