@@ -12,6 +12,8 @@ type frameBuilder struct {
 	encoder  unwind.Encoder
 	admitted map[*source]bool
 	last     *source
+	// state is the one that was last added.
+	state *unwind.State
 }
 
 func (b *frameBuilder) begin(first *source, start addr.Out) {
@@ -50,8 +52,8 @@ func (b *frameBuilder) admit(s *source) bool {
 }
 
 func (b *frameBuilder) add(m *addrmap.Map, stretch *addrmap.Stretch[rules]) {
-	b.Range.End = stretch.End
-	b.encoder.Set(uint64(stretch.Start-b.Range.Start), stretch.Value.state)
+	b.Range.End, b.state = stretch.End, stretch.Value.state
+	b.encoder.Set(uint64(stretch.Start-b.Range.Start), b.state)
 	old := stretch.Value.site
 	if old == nil {
 		return
@@ -67,10 +69,13 @@ func (b *frameBuilder) add(m *addrmap.Map, stretch *addrmap.Stretch[rules]) {
 	}
 }
 
-// extend lets what was last added hold up to end. inSite says that it was in a call site.
-func (b *frameBuilder) extend(end addr.Out, inSite bool) {
-	b.Range.End = end
+// extend is add for code from the same old FDE and call site as the last. inSite says that there is such a site.
+func (b *frameBuilder) extend(r addr.OutRange, state *unwind.State, inSite bool) {
+	if state != b.state {
+		b.encoder.Set(uint64(r.Start-b.Range.Start), state)
+	}
+	b.Range.End, b.state = r.End, state
 	if inSite {
-		b.Sites[len(b.Sites)-1].Range.End = end
+		b.Sites[len(b.Sites)-1].Range.End = r.End
 	}
 }

@@ -110,15 +110,16 @@ func (t *worker) carriedFrames(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, er
 		}
 		open = nil
 	}
-	// Most spans have the rules of the one before, and only make the frame longer.
-	var lastState *unwind.State
+	// Most spans lie within the rules of the one before, and at most lower the stack pointer.
 	changes := func(yield func(addrmap.Span) bool) {
 		var s addrmap.Span
 		for i := range f.SpanCount() {
 			f.Unpack(i, &s)
-			if open != nil && finder.holdsThrough(&s, lastState) {
-				open.extend(s.OutRange().End, finder.found.site != nil)
-			} else if !yield(s) {
+			switch {
+			case s.OutSize == 0:
+			case open != nil && finder.holdsThrough(&s):
+				open.extend(s.OutRange(), t.stateIn(&s, finder.found.state), finder.found.site != nil)
+			case !yield(s):
 				return
 			}
 		}
@@ -135,13 +136,20 @@ func (t *worker) carriedFrames(m *addrmap.Map, f *addrmap.Fragment) ([]Frame, er
 			open = &t.builder
 			open.begin(from, stretch.Start)
 		}
-		if stretch.Span.Kind != addrmap.Copied {
-			stretch.Value.state = stretch.Value.state.Before(stretch.Span.In)
-		}
-		stretch.Value.state = finder.store.Lowered(stretch.Value.state, t.stackPointer, int64(stretch.Span.Depth))
+		stretch.Value.state = t.stateIn(&stretch.Span, stretch.Value.state)
 		open.add(m, &stretch)
-		lastState = stretch.Value.state
 	}
 	finish()
 	return frames, finder.err
+}
+
+// stateIn returns the rules in a span, given those of the input at its place.
+func (t *worker) stateIn(s *addrmap.Span, state *unwind.State) *unwind.State {
+	if s.Kind != addrmap.Copied {
+		state = state.Before(s.In)
+	}
+	if s.Depth == 0 {
+		return state
+	}
+	return t.finder.store.Lowered(state, t.stackPointer, int64(s.Depth))
 }

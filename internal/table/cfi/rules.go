@@ -52,15 +52,9 @@ func (r *ruleFinder) at(a addr.In) (found rules, until addr.In) {
 	return r.found, r.valid.End
 }
 
-// holdsThrough reports whether the last answer covers all of a span, and gives it that very state.
-func (r *ruleFinder) holdsThrough(s *addrmap.Span, state *unwind.State) bool {
-	if state != r.found.state || s.Depth != 0 || !r.valid.Contains(s.In) {
-		return false
-	}
-	if s.Kind == addrmap.Copied {
-		return s.InRange().End <= r.valid.End
-	}
-	return state.Before(s.In) == state
+// holdsThrough reports whether the last answer covers all of a span.
+func (r *ruleFinder) holdsThrough(s *addrmap.Span) bool {
+	return r.valid.Contains(s.In) && (s.Kind != addrmap.Copied || s.InRange().End <= r.valid.End)
 }
 
 func (r *ruleFinder) search(a addr.In) (found rules, until addr.In) {
