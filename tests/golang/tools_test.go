@@ -37,6 +37,9 @@ func TestToolsSeeNoDifference(t *testing.T) {
 				rewrites = append(rewrites, gobolt.Shuffled(t, original, 2, "--skip-funcs", `main\.book`))
 			}
 			checkTables(t, original, rewrites)
+			if _, has := harness.ReadELF(t, optimized.Main()).Lookup("$x"); has && v.arm64 {
+				t.Error("mapping symbols may hide the functions from go tool objdump")
+			}
 			if !v.cgo {
 				checkStructure(t, original, optimized)
 			}

@@ -218,7 +218,8 @@ func (t *symbolTable) addMarks(out *table.Output) {
 // markCode tells disassemblers where code starts again, on a machine whose symbols say so.
 func (t *symbolTable) markCode(out *table.Output) {
 	name := out.Program.Arch.Traits().CodeSymbol
-	if name == "" {
+	// Described code comes without them, and Go's disassembler would take one for the function at its address.
+	if name == "" || out.Program.Described {
 		return
 	}
 	s := input.Symbol{NameOffset: t.nextName()}
