@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -50,6 +51,17 @@ func optimizedBy(t *testing.T, original harness.Program, data string, flags ...s
 		t.Errorf("Balance is at %#x, Scramble at %#x and unused at %#x", caller, callee, idle)
 	}
 	return optimized, *result.Profile
+}
+
+// C code stays below the new text, so pprof meets several mappings of the file.
+func TestPprofDisassemblesTheOutput(t *testing.T) {
+	t.Parallel()
+	original := variant{cgo: true}.with("-ldflags=-linkmode=external").build(t, "ledger")
+	optimized, _ := optimizedBy(t, original, profiled(t, original))
+	listing := harness.Must(t, "go", "tool", "pprof", "-disasm", "Scramble", profiled(t, optimized)).Stdout
+	if !regexp.MustCompile(`(?m)^ +\S+s +\S+s +[0-9a-f]+: [A-Z]+ `).MatchString(listing) {
+		t.Errorf("no instruction has samples:\n%s", listing)
+	}
 }
 
 func TestPprofProfilesOfEachBuild(t *testing.T) {
