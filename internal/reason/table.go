@@ -61,7 +61,7 @@ var table = []group{
 	{map[Reason]string{
 		PossiblePointer: "a number may be an address inside it, and there are no relocations to tell",
 		CannotMove:      "it is not free, and without relocations cannot move",
-	}, "Link with `-Wl,--emit-relocs` (a kernel with `--emit-relocs`), and optimize before stripping."},
+	}, "Link with `-Wl,--emit-relocs` (a kernel with `--emit-relocs`), and optimize before stripping. Build a Go program with `-buildmode=pie`."},
 	{map[Reason]string{
 		OwnSection:     "it lies in a section of its own",
 		BetweenSymbols: "it lies between a start and an end symbol",

@@ -60,9 +60,15 @@ func TestBoringCrypto(t *testing.T) {
 	gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")
 }
 
-func TestPointerIntoAssembly(t *testing.T) {
-	forVariants(t, "assembly", []variant{stripped.with("-tags=middle"), pie.with("-tags=middle")}, func(t *testing.T, original harness.Program) {
-		gobolt.Shuffled(t, original, 1).Expect(t, original.Output(t), "shuffled")
+func TestPointersIntoAssembly(t *testing.T) {
+	const want = "41 41 42\n43 42\n41 41\n0 41\n1 42\n"
+	forVariants(t, "entered", []variant{{}, pie, {root: debianRoot}, {arm64: true}}, func(t *testing.T, original harness.Program) {
+		original.Expect(t, want, "as built")
+		for _, rewritten := range gobolt.InEveryMode(t, original) {
+			if !harness.Moved(t, original, rewritten, "main.callAt.abi0") {
+				t.Error("the assembly that no word names has not moved")
+			}
+		}
 	})
 }
 

@@ -10,14 +10,13 @@ import (
 	"github.com/gobolt/gobolt/internal/elf/input"
 	"github.com/gobolt/gobolt/internal/isa"
 	"github.com/gobolt/gobolt/internal/program"
-	"github.com/gobolt/gobolt/internal/reason"
 	"github.com/gobolt/gobolt/internal/table"
 )
 
 // A program with fixed addresses has no relocations, and a large one has constants that equal the address of a function.
 // So a word is rewritten only if it is part of something that Go's tool chain makes to hold addresses: a type, an itab,
 // a func value, a jump table, a package's list of initializers, assembly's table of its routines, or the dictionary of a generic function.
-// Any other word that equals an entry stays as it is, and that entry goes on leading to its function.
+// Any other word is doubtful.
 
 // pointerSearch finds those words.
 type pointerSearch struct {
@@ -26,8 +25,8 @@ type pointerSearch struct {
 	types *gobinary.Types
 	// data are the sections that may hold them.
 	data []*input.Section
-	// found are the words that are known to be pointers, named those whose address code or data holds, and used those that assembly names in any way.
-	found, named, used wordSet
+	// found are the words that are known to be pointers, named those whose address code or data holds, and used those that code names in any way.
+	found, named, used, usedByAssembly wordSet
 	// switches are the functions, by entry, that a jump table was found for.
 	switches map[*program.InputFragment]bool
 }
@@ -58,10 +57,12 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 		return
 	}
 	extent := addr.Range{Start: s.data[0].Start, End: s.data[len(s.data)-1].End}
-	s.found, s.named, s.used = newWordSet(extent), newWordSet(extent), newWordSet(extent)
+	s.found, s.named = newWordSet(extent), newWordSet(extent)
+	s.used, s.usedByAssembly = newWordSet(extent), newWordSet(extent)
 	for _, frag := range in.Fragments {
 		hasSwitch := frag.Entry != nil && in.Lifter.JumpsIndirect(frag)
 		in.Lifter.NamedAddresses(frag, func(a addr.In, computes bool) {
+			s.used.add(a)
 			if computes {
 				s.named.add(a)
 			}
@@ -74,7 +75,7 @@ func (t *Tables) findPointers(in *table.Input, types *gobinary.Types) {
 	for _, frag := range in.Fragments {
 		if frag.Handwritten {
 			in.Lifter.NamedAddresses(frag, func(a addr.In, _ bool) {
-				s.used.add(a)
+				s.usedByAssembly.add(a)
 				s.takeAssemblyTable(a)
 			})
 		}
@@ -258,25 +259,5 @@ func (s *pointerSearch) isInitializer(a addr.In) bool {
 func (s *pointerSearch) takeMainFunction(place addr.In) {
 	if s.named.has(place) && s.isReadOnly(place) && s.nameAt(s.Pointer(place)) == "runtime.main" {
 		s.take(place)
-	}
-}
-
-// keepValid sees to a word that may be either a number or an address.
-func (s *pointerSearch) keepValid(place addr.In) {
-	target := s.Pointer(place)
-	if s.namesEntry(place) {
-		s.in.FragmentAt(target).KeepsEntry = true
-		return
-	}
-	frag, function := s.in.FragmentAt(target), s.instructionOf(target)
-	if function != nil && frag.Handwritten && s.used.has(place) {
-		frag.Restrict(program.Pinned, reason.PossiblePointer)
-	}
-	// Only an indirect jump leads to the middle of compiled code, and by a table that has more than one entry.
-	if function == nil || function != s.instructionOf(s.Pointer(place+wordSize)) || !s.in.Lifter.JumpsIndirect(frag) {
-		return
-	}
-	if !s.switches[function] || s.in.Lifter.HasUnreachedCode(frag) {
-		frag.Restrict(program.Pinned, reason.UnknownJumpTable)
 	}
 }

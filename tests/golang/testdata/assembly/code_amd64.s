@@ -4,20 +4,6 @@ DATA table<>+0(SB)/8, $·one(SB)
 DATA table<>+8(SB)/8, $·two(SB)
 GLOBL table<>(SB), RODATA, $16
 
-// Nothing tells this word from a number.
-DATA lone<>+0(SB)/8, $·three(SB)
-GLOBL lone<>(SB), NOPTR, $8
-
-TEXT ·three(SB), NOSPLIT, $0
-	MOVQ $3, AX
-	RET
-
-TEXT ·viaPointer(SB), NOSPLIT, $0-8
-	MOVQ lone<>(SB), AX
-	CALL AX
-	MOVQ AX, ret+0(FP)
-	RET
-
 TEXT ·one(SB), NOSPLIT, $0
 	MOVQ $1, AX
 	RET

@@ -4,20 +4,6 @@ DATA table<>+0(SB)/8, $·one(SB)
 DATA table<>+8(SB)/8, $·two(SB)
 GLOBL table<>(SB), RODATA, $16
 
-// Nothing tells this word from a number.
-DATA lone<>+0(SB)/8, $·three(SB)
-GLOBL lone<>(SB), NOPTR, $8
-
-TEXT ·three(SB), NOSPLIT, $0
-	MOVD $3, R0
-	RET
-
-TEXT ·viaPointer(SB), NOSPLIT, $16-8
-	MOVD lone<>(SB), R0
-	CALL (R0)
-	MOVD R0, ret+0(FP)
-	RET
-
 TEXT ·one(SB), NOSPLIT, $0
 	MOVD $1, R0
 	RET

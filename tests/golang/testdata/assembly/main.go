@@ -6,12 +6,11 @@ import "fmt"
 func first() int
 func second() int
 func viaTable(i int) int
-func viaPointer() int
 func embedded() uint64
 func tail(x int) int
 
 func double(x int) int { return 2 * x }
 
 func main() {
-	fmt.Println(first(), second(), viaTable(0), viaTable(1), viaPointer(), embedded(), tail(21))
+	fmt.Println(first(), second(), viaTable(0), viaTable(1), embedded(), tail(21))
 }

@@ -1,0 +1,3 @@
+module entered
+
+go 1.18
