@@ -76,6 +76,9 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	}
 	plan := &runtime.Plan{Resume: out.Map.Pointer(c.hook.Target), AtEntry: c.hook.Kind == inithook.EntryPoint, Shape: shape,
 		Path: c.path, AppendPID: c.appendPID, Replace: c.replace, InLoader: c.hook.InLoader, Imports: imports}
+	for _, handler := range out.Program.SignalHandlers {
+		plan.Handlers = append(plan.Handlers, out.Map.Entry(handler))
+	}
 
 	// The routines are linked twice, as their size decides the addresses that they hold.
 	code := newRuntimeSection()
@@ -110,6 +113,9 @@ func (c *counting) load(out *table.Output, placement *emit.Placement) (err error
 	placement.TargetTable = buckets.Start
 	placement.TargetTableSize = buckets.End - buckets.Start
 	placement.TargetBase = d.Base
+	for i, handler := range out.Program.SignalHandlers {
+		placement.Map.PublicThunks[handler] = c.routines.Relays[i]
+	}
 	describeRoutines(out, c.routines)
 	return nil
 }

@@ -9,6 +9,8 @@ type cpu interface {
 	here() label
 	mark(label)
 	jump(label)
+	// jumpFar goes to the program's code. It may change a register that any call may change.
+	jumpFar(addr.Out)
 	jumpIf(a reg, is relation, b operand, to label)
 
 	set(dst reg, src operand)

@@ -3,6 +3,7 @@ package runtime
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/format/unwind"
@@ -83,6 +84,7 @@ const (
 	hookName      = "__gobolt_start"
 	hugifyName    = "__gobolt_hugify"
 	wrapperPrefix = "__gobolt_wrap_"
+	relayPrefix   = "__gobolt_relay_"
 )
 
 // startUp is a hook, less the saving of registers, which each machine puts around it.
@@ -121,6 +123,9 @@ func (c *draft) routines(at addr.Out, all ...routine) (*Routines, error) {
 			linked.TargetRoutine = place.Start
 		case hookName, hugifyName:
 			linked.Hook = place.Start
+		}
+		if strings.HasPrefix(r.name, relayPrefix) {
+			linked.Relays = append(linked.Relays, place.Start)
 		}
 	}
 	return linked, nil

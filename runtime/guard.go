@@ -177,8 +177,7 @@ func (w guardWriter) replaceCounts(replaced label) {
 		w.set(arg2, faultAddress)
 		w.compute(arg2, minus, arg0)
 		w.jumpIf(arg2, atLeast, arg1, outside)
-		w.call(sysMmap, arg0, arg1, protReadWrite, mapPrivate|mapAnonymous|mapFixed|mapNoReserve, imm(-1), imm(0))
-		w.jumpIf(result, less, imm(0), done)
+		w.mapPlainMemory(arg0, arg1, done)
 		w.jump(replaced)
 		w.mark(outside)
 	}
@@ -200,10 +199,15 @@ func (w guardWriter) giveUpShards(replaced, failed label) {
 	// A thread that the kernel does not abort would fault for ever.
 	w.set(arg0, faultAddress)
 	w.compute(arg0, and, imm(-smallestPage))
-	w.call(sysMmap, arg0, imm(smallestPage), protReadWrite, mapPrivate|mapAnonymous|mapFixed|mapNoReserve, imm(-1), imm(0))
-	w.jumpIf(result, less, imm(0), failed)
+	w.mapPlainMemory(arg0, imm(smallestPage), failed)
 	w.jump(replaced)
 	w.mark(outside)
+}
+
+// mapPlainMemory puts zeros in the place of a mapping.
+func (c caller) mapPlainMemory(start, size argument, failed label) {
+	c.call(sysMmap, start, size, protReadWrite, mapPrivate|mapAnonymous|mapFixed|mapNoReserve, imm(-1), imm(0))
+	c.jumpIf(result, less, imm(0), failed)
 }
 
 // jumpIfFault jumps if an instruction raised the signal, and nobody sent it.

@@ -32,7 +32,7 @@ func hookFrameSize(plan *Plan) int64 {
 	return localBuffer + int64(max(pieceSize, len(plan.Path)+messageRoom)+15)&^15
 }
 
-// hookRoutines returns the hook and the wrappers. frame is how the machine saves registers around a hook.
+// hookRoutines returns the hook, the wrappers and the relays. frame is how the machine saves registers around a hook.
 func hookRoutines(c cpu, plan *Plan, g *guard, shards *sharding, cie *unwind.CIE, frame func(startUp)) []routine {
 	h := &hook{signals: signals{caller{c}}, plan: plan, guard: g, sharding: shards, taken: c.newLabel()}
 	if g != nil {
@@ -45,7 +45,7 @@ func hookRoutines(c cpu, plan *Plan, g *guard, shards *sharding, cie *unwind.CIE
 	for _, w := range h.wrappers {
 		routines = append(routines, routine{wrapperPrefix + w.Name, cie, w.write})
 	}
-	return routines
+	return append(routines, relayRoutines(c, plan, cie)...)
 }
 
 func (h *hook) write() {

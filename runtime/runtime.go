@@ -59,6 +59,8 @@ type Plan struct {
 	InLoader bool
 	// Imports are the slots of the functions that Wraps names.
 	Imports []Import
+	// Handlers are the signal handlers of a stackless machine's program.
+	Handlers []addr.Out
 	// Code starts at the description's Base. Targets outside it get no slot.
 	Code addr.OutRange
 	// Head is the loaded copy of what the profile file starts with.
@@ -81,8 +83,10 @@ const PrivateSize = privateImports + maxImports*wordSize
 type Routines struct {
 	Bytes                             []byte
 	Hook, CountRoutine, TargetRoutine addr.Out
-	Symbols                           []Symbol
-	Frames                            []unwind.OutFDE
+	// Relays are to be the addresses of the plan's Handlers.
+	Relays  []addr.Out
+	Symbols []Symbol
+	Frames  []unwind.OutFDE
 }
 
 // Symbol names one routine.

@@ -26,8 +26,7 @@ const (
 	hashFactor32 = 0x9e3779b1
 )
 
-// Stackless returns the machine for code from Go's compiler. Its hook leaves all signals to Go's runtime,
-// which would replace the guard, and then pass it the faults that it should report itself.
+// Stackless returns the machine for code from Go's compiler. It has relays in the place of the guard.
 func Stackless(arch isa.Arch) (Machine, error) {
 	switch arch.Name() {
 	case "x86-64":

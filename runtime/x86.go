@@ -9,6 +9,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
+	"github.com/gobolt/gobolt/internal/addr"
 	"github.com/gobolt/gobolt/internal/format/unwind"
 	"github.com/gobolt/gobolt/internal/isa"
 )
@@ -99,8 +100,12 @@ func (c *x86Code) hook(s startUp) {
 	c.restoreRegisters(all...)
 	c.plain(x86.APOPFQ)
 	c.lowered(-wordSize)
+	c.jumpFar(s.resume)
+}
+
+func (c *x86Code) jumpFar(target addr.Out) {
 	c.emit(obj.AJMP, obj.Addr{}, c.elsewhere(obj.TYPE_BRANCH))
-	c.aimAt(s.resume)
+	c.aimAt(target)
 }
 
 // targetRoutine counts a target. Above its return address lie the counter's number and the target.

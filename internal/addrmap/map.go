@@ -27,7 +27,7 @@ type Map struct {
 	Forwarders []addr.Range
 	// Identities are the moved places whose old address is still the one that pointers hold.
 	Identities map[addr.In]bool
-	// EntryThunks are where direct calls and jumps to some functions go first. Those in PublicThunks are also the function's address.
+	// EntryThunks are where direct calls and jumps to some functions go first, and PublicThunks what stands for their addresses.
 	EntryThunks, PublicThunks map[addr.In]addr.Out
 	// TableCopies are the jump tables of which moved code has copies, by output address.
 	TableCopies []TableCopy

@@ -37,6 +37,8 @@ type Program struct {
 	Space []addr.Range
 	// Obsolete is the data that a table replaces with a copy elsewhere. Each range lies in one section.
 	Obsolete []addr.Range
+	// SignalHandlers are the functions that a runtime in the file installs for all its signals, by a raw system call.
+	SignalHandlers []addr.In
 
 	index  addr.Index
 	relocs map[*input.Section][]input.Reloc

@@ -97,7 +97,7 @@ func (p *pair) readsFlags(a addr.In) bool {
 	return false
 }
 
-// isHook reports whether now is start-up code of the added routines that goes on to the counterpart of was.
+// isHook reports whether now is one of the added routines, such as the start-up code, and goes on to the counterpart of was.
 func (p *pair) isHook(now addr.Out, was addr.In) bool {
 	if !p.isRoutine(addr.In(now)) {
 		return false

@@ -109,7 +109,7 @@ func (p *pair) points(now addr.Out, was addr.In) bool {
 		// A function has one address, but a label may be used in either copy.
 		return !p.m.IsVacated(was) && (want == now || !p.isFunction(was)) || p.isKeptGoEntry(was)
 	}
-	return (now == want || !p.m.Identities[was] && now == p.m.Entry(was)) && p.reaches(now, was)
+	return (now == want || !p.m.Identities[was] && now == p.m.Entry(was)) && (p.reaches(now, was) || p.isHook(now, was))
 }
 
 // dataAddress returns where data is now. Only a few small sections move, to make room for headers.

@@ -70,6 +70,24 @@ func usesOfStack(t *testing.T, p harness.Program) int {
 	return len(regexp.MustCompile(`(?m)^.*\b(R?SP|PUSH\w*|POP[QF]\w*|CALL)\b.*$`).FindAllString(listing, -1))
 }
 
+func TestProgramOutlivesItsEmptiedProfile(t *testing.T) {
+	variants := []variant{pie, {arm64: true}, variant{cgo: true}.with("-tags=c")}
+	for _, root := range roots(t) {
+		variants = append(variants, variant{root: root, flags: stripped.flags})
+	}
+	forVariants(t, "emptied", variants, func(t *testing.T, original harness.Program) {
+		counting := gobolt.Instrumented(t, original)
+		profile, command := harness.ProfileOf(counting.Main()), counting.Command()
+		command.Env = append(command.Env, "PROFILE="+profile)
+		if got, want := command.Run(t), original.Output(t); got.Exit != 0 || got.Stdout != want {
+			t.Errorf("got %v, want %q", got, want)
+		}
+		if left := harness.ReadFile(t, profile); len(left) > 0 {
+			t.Errorf("the profile was not emptied: it has %d bytes", len(left))
+		}
+	})
+}
+
 func TestTraining(t *testing.T) {
 	t.Parallel()
 	original := stripped.build(t, "counted")

@@ -110,7 +110,7 @@ func (t *Tables) Read(in *table.Input) error {
 	if err := t.readFIPS(in); err != nil {
 		return err
 	}
-	t.markSlowPaths(in)
+	t.markRoles(in)
 	t.ReleaseAll()
 	if !in.PositionIndependent() {
 		t.findPointers(in, types)

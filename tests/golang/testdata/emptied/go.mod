@@ -1,0 +1,3 @@
+module emptied
+
+go 1.18
