@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -133,6 +134,9 @@ func symbolStarts(binary string) (map[string]uint64, error) {
 	}
 	defer file.Close()
 	symbols, err := file.Symbols()
+	if errors.Is(err, elf.ErrNoSymbols) {
+		symbols, err = file.DynamicSymbols()
+	}
 	slices.SortStableFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
 	starts, locals := map[string]uint64{}, map[string]int{}
 	for _, s := range symbols {
