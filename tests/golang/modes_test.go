@@ -61,7 +61,7 @@ func TestBoringCrypto(t *testing.T) {
 }
 
 func TestPointersIntoAssembly(t *testing.T) {
-	const want = "41 41 42\n43 42\n41 41\n0 41\n1 42\n"
+	const want = "41 41 42 [1 2 3 4]\n43 42\n41 41\n0 41\n1 42\n"
 	forVariants(t, "entered", []variant{{}, pie, {root: debianRoot}, {arm64: true}}, func(t *testing.T, original harness.Program) {
 		original.Expect(t, want, "as built")
 		for _, rewritten := range gobolt.InEveryMode(t, original) {

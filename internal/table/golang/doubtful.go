@@ -30,14 +30,11 @@ func (s *pointerSearch) keepValid(place addr.In) {
 func (s *pointerSearch) seemsMeant(place addr.In, frag *program.InputFragment) bool {
 	target := s.Pointer(place)
 	if target == frag.Start {
-		return s.used.has(place) || frag.RefKinds&program.ByAddress != 0 || s.in.Lifter.HasUnreachedCode(frag)
-	}
-	if s.instructionOf(target) == nil {
-		return false
+		return s.used.has(place) || frag.RefKinds&program.ByAddress != 0 || frag.HasData || s.in.Lifter.HasUnreachedCode(frag)
 	}
 	next := s.Pointer(place + wordSize)
-	isInRow := next != target && s.instructionOf(next) == frag
-	return s.usedByAssembly.has(place) || (s.used.has(place) || isInRow) && !isRound(target)
+	isInRow := next != target && s.instructionOf(target) == frag && s.instructionOf(next) == frag
+	return target < frag.End && (s.usedByAssembly.has(place) || (s.used.has(place) || isInRow) && !isRound(target))
 }
 
 // isRound tells the sizes and limits that programs have, of which many lie within AArch64's low text.

@@ -19,6 +19,11 @@ DATA ·records+8(SB)/8, $callbacks<>(SB)
 DATA ·records+16(SB)/8, $1
 DATA ·records+24(SB)/8, $callbacks<>(SB)
 GLOBL ·records(SB), NOPTR, $32
+DATA ·constants(SB)/8, $blob<>+9(SB)
+GLOBL ·constants(SB), NOPTR, $8
+
+TEXT blob<>(SB), NOSPLIT|NOFRAME, $0
+	WORD $0; WORD $0; WORD $0x03020100; WORD $0x07060504
 
 TEXT named<>(SB), NOSPLIT|NOFRAME, $0
 	STEP; LEAVE
