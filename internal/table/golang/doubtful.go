@@ -29,12 +29,12 @@ func (s *pointerSearch) keepValid(place addr.In) {
 // seemsMeant judges a word that leads into assembly.
 func (s *pointerSearch) seemsMeant(place addr.In, frag *program.InputFragment) bool {
 	target := s.Pointer(place)
+	hasUnexplainedBytes := frag.HasData || s.in.Lifter.HasUnreachedCode(frag)
 	if target == frag.Start {
-		return s.used.has(place) || frag.RefKinds&program.ByAddress != 0 || frag.HasData || s.in.Lifter.HasUnreachedCode(frag)
+		return s.used.has(place) || frag.RefKinds&program.ByAddress != 0 || hasUnexplainedBytes
 	}
-	next := s.Pointer(place + wordSize)
-	isInRow := next != target && s.instructionOf(target) == frag && s.instructionOf(next) == frag
-	return target < frag.End && (s.usedByAssembly.has(place) || (s.used.has(place) || isInRow) && !isRound(target))
+	isPlace := target < frag.End && (hasUnexplainedBytes || s.instructionOf(target) != nil)
+	return isPlace && (s.usedByAssembly.has(place) || s.used.has(place) && !isRound(target))
 }
 
 // isRound tells the sizes and limits that programs have, of which many lie within AArch64's low text.
