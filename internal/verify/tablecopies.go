@@ -67,9 +67,23 @@ func (p *pair) checkTableEnd(t addrmap.TableCopy, field isa.Field, end, step add
 	if inside == 0 || inside != outside || max(last, beyond)-min(last, beyond) > maxMarkers*addr.In(field.Size()) {
 		return
 	}
+	// A copy may be too long, and the end of a string may read as the distance to any function.
+	if t.Base != 0 && p.entriesInto(t, inside) < 2 {
+		return
+	}
 	if !slices.ContainsFunc(p.m.TableCopies, func(other addrmap.TableCopy) bool { return other.Contains(beyond) }) {
 		p.differ(beyond, "the jump table goes on here, but its copy at %s does not", t.Out)
 	}
+}
+
+// entriesInto counts the distances in a table that lead into a function.
+func (p *pair) entriesInto(t addrmap.TableCopy, function addr.In) (count int) {
+	for entry := range slices.Chunk(p.old.BytesAt(t.Start, int(t.Size())), isa.Rel32.Size()) {
+		if target := t.Base + addr.In(isa.Rel32.Get(entry)); p.old.TouchesCode(target) && p.functionStart(target) == function {
+			count++
+		}
+	}
+	return count
 }
 
 // checkWideCopy checks the table that a widened CompactJumpTable reads.
