@@ -211,6 +211,10 @@ func TestAArch64DWARF(t *testing.T) {
 			t.Parallel()
 			sources := []string{"testdata/dwarf/ledger.c", "testdata/dwarf/settle.c"}
 			original := harness.AArch64().Build(t, harness.Sample{Path: sources[0], Flags: sources[1:]}, harness.Variants(t, variant)[0], harness.KeepRelocations)
+			// Under qemu, gdb gets past a signed return address only if the random signature happens to be 0.
+			emulator := slices.Clone(original.Toolchain.Emulator)
+			emulator[slices.Index(emulator, "-cpu")+1] = "cortex-a72"
+			original.Toolchain.Emulator = emulator
 			observe(t, original, sources).expectOf(t, gobolt.Shuffled(t, original, 1+i))
 		})
 	}
