@@ -1,66 +1,7 @@
-#include "textflag.h"
-
-// Both take four bytes.
 #define STEP ADD $1, R0
 #define LEAVE RET
+#define CONSTANTS WORD $0; WORD $0; WORD $0x03020100; WORD $0x07060504
+#define FRAME 16
+#define CALL_WITH_40(word, result) MOVD $40, R0; MOVD word, R1; CALL (R1); MOVD R0, result
 
-DATA entry<>(SB)/8, $named<>(SB)
-GLOBL entry<>(SB), NOPTR, $8
-DATA inner<>(SB)/8, $enteredByAssembly<>+4(SB)
-GLOBL inner<>(SB), NOPTR, $8
-DATA ·middle(SB)/8, $enteredByGo<>+4(SB)
-GLOBL ·middle(SB), NOPTR, $8
-DATA ·middles+0(SB)/8, $enteredByTable<>+4(SB)
-DATA ·middles+8(SB)/8, $enteredByTable<>+12(SB)
-GLOBL ·middles(SB), NOPTR, $16
-DATA ·row(SB)/8, $enteredByDistance<>(SB)
-GLOBL ·row(SB), NOPTR, $8
-DATA ·records+8(SB)/8, $callbacks<>(SB)
-DATA ·records+16(SB)/8, $1
-DATA ·records+24(SB)/8, $callbacks<>(SB)
-GLOBL ·records(SB), NOPTR, $32
-DATA ·constants(SB)/8, $blob<>+9(SB)
-GLOBL ·constants(SB), NOPTR, $8
-
-TEXT blob<>(SB), NOSPLIT|NOFRAME, $0
-	WORD $0; WORD $0; WORD $0x03020100; WORD $0x07060504
-
-TEXT named<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; LEAVE
-
-TEXT enteredByAssembly<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; STEP; LEAVE
-
-TEXT enteredByGo<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; STEP; STEP; LEAVE
-
-TEXT enteredByTable<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; STEP; STEP; STEP; LEAVE
-
-TEXT enteredByDistance<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; STEP; LEAVE
-
-TEXT callbacks<>(SB), NOSPLIT|NOFRAME, $0
-	STEP; LEAVE
-	STEP; STEP; LEAVE
-
-TEXT ·callAt(SB), NOSPLIT, $16-16
-	MOVD $40, R0
-	MOVD address+0(FP), R1
-	CALL (R1)
-	MOVD R0, ret+8(FP)
-	RET
-
-TEXT ·viaEntry(SB), NOSPLIT, $16-8
-	MOVD $40, R0
-	MOVD entry<>(SB), R1
-	CALL (R1)
-	MOVD R0, ret+0(FP)
-	RET
-
-TEXT ·viaMiddle(SB), NOSPLIT, $16-8
-	MOVD $40, R0
-	MOVD inner<>(SB), R1
-	CALL (R1)
-	MOVD R0, ret+0(FP)
-	RET
+#include "code.h"
