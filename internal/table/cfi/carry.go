@@ -148,8 +148,5 @@ func (t *worker) stateIn(s *addrmap.Span, state *unwind.State) *unwind.State {
 	if s.Kind != addrmap.Copied {
 		state = state.Before(s.In)
 	}
-	if s.Depth == 0 {
-		return state
-	}
 	return t.finder.store.Lowered(state, t.stackPointer, int64(s.Depth))
 }
